@@ -1,0 +1,23 @@
+"""Semi-supervised learning from a few labels.
+
+The names in `__all__` are the public Python interface. Subpackages are private, except
+for the protocols and `_target_` paths that the docs name.
+"""
+
+from importlib import import_module
+from typing import Any
+
+# Resolved on first use: torch and scikit-learn take seconds to import.
+_HOMES: dict[str, str] = {}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'ssl_graph' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Readers, splits and downloads. Everything here is NumPy."""

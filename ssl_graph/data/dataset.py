@@ -1,0 +1,42 @@
+"""What every reader returns."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+UNLABELED = -1
+
+
+class Rows(NamedTuple):
+    """Examples and their classes.
+
+    `x` is uint8 images (rows, channels, height, width) or float32 features (rows, columns).
+    `y` is int64 class indices, or `UNLABELED`.
+    """
+
+    x: np.ndarray
+    y: np.ndarray
+
+    def take(self, indices: np.ndarray) -> "Rows":
+        return Rows(self.x[indices], self.y[indices])
+
+
+@dataclass(frozen=True)
+class Dataset:
+    train: Rows
+    test: Rows | None
+    classes: list[str]
+
+
+def hold_out_test(rows: Rows, classes: list[str], share: float = 0.3) -> Dataset:
+    """Split data that has no official test set, class by class.
+
+    The split never varies, so that no run's validation rows are another run's test rows.
+    """
+    order = np.random.RandomState(0).permutation(len(rows.y))
+    in_test = np.zeros(len(order), dtype=bool)
+    for label in range(len(classes)):
+        members = order[rows.y[order] == label]
+        in_test[members[: round(share * len(members))]] = True
+    return Dataset(rows.take(~in_test), rows.take(in_test), classes)

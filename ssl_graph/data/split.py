@@ -1,0 +1,70 @@
+"""Which training rows keep their labels, and which are set aside for validation."""
+
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from ssl_graph.data.dataset import UNLABELED, Dataset, Rows
+from ssl_graph.errors import InputError
+
+
+@dataclass(frozen=True)
+class Split:
+    """Sorted indices into `dataset.train`. The pool is all but validation, labeled rows too."""
+
+    dataset: Dataset
+    pool: np.ndarray
+    labeled: np.ndarray
+    validation: np.ndarray
+
+    def visible_labels(self) -> np.ndarray:
+        """A label for each row of `dataset.train`, with all but the labeled rows' hidden."""
+        labels = np.full_like(self.dataset.train.y, UNLABELED)
+        labels[self.labeled] = self.dataset.train.y[self.labeled]
+        return labels
+
+    def held_out(self) -> dict[str, Rows]:
+        """The validation and test rows, as far as there are any."""
+        parts = {"val": self.dataset.train.take(self.validation), "test": self.dataset.test}
+        return {name: rows for name, rows in parts.items() if rows is not None and len(rows.y)}
+
+    def fingerprint(self) -> int:
+        """A checksum of all that training sees, to notice data that changed under a run."""
+        checksum = 0
+        for array in (self.dataset.train.x, self.visible_labels(), self.pool):
+            checksum = zlib.crc32(np.ascontiguousarray(array).data, checksum)
+        return checksum
+
+
+def split_dataset(
+    dataset: Dataset, labels_per_class: int | None, validation_size: int | None, seed: int
+) -> Split:
+    """Keep `labels_per_class` labels of each class (None: all), after setting validation aside.
+
+    Both come from opposite ends of one shuffle, so more labels extend the smaller choice and
+    leave the validation rows as they were.
+    """
+    y = dataset.train.y
+    # RandomState, unlike Generator, promises the same stream in every NumPy release.
+    order = np.random.RandomState(seed).permutation(np.flatnonzero(y != UNLABELED))
+    if validation_size is None:
+        validation_size = min(len(order) // 10, 1000)
+    if validation_size >= len(order):
+        raise InputError(
+            f"dataset.validation_size={validation_size} leaves none of the "
+            f"{len(order)} labeled training rows to train on"
+        )
+    candidates, validation = np.split(order, [len(order) - validation_size])
+
+    labeled = []
+    for label, name in enumerate(dataset.classes):
+        members = candidates[y[candidates] == label]
+        if len(members) < (labels_per_class or 1):
+            raise InputError(
+                f"dataset.labels_per_class={labels_per_class}, but class {name!r} has only "
+                f"{len(members)} training rows beside the {validation_size} for validation"
+            )
+        labeled.append(members[:labels_per_class])
+    pool = np.setdiff1d(np.arange(len(y)), validation)
+    return Split(dataset, pool, np.sort(np.concatenate(labeled)), np.sort(validation))

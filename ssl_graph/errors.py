@@ -1,0 +1,19 @@
+"""The failures that a command reports in a few words instead of a traceback."""
+
+import signal
+
+
+class InputError(ValueError):
+    """A setting or a file that cannot be used. The message names it."""
+
+
+class RunError(RuntimeError):
+    """A run that began and cannot go on."""
+
+
+class Interrupted(BaseException):
+    """A signal asked us to stop. Not an `Exception`, so that it also ends a sweep."""
+
+    def __init__(self, signal_number: int = signal.SIGINT) -> None:
+        super().__init__(signal_number)
+        self.exit_code = 128 + signal_number
