@@ -29,6 +29,15 @@ class Dataset:
     classes: list[str]
 
 
+def checked_rows(x: np.ndarray, y: np.ndarray, classes: int) -> Rows:
+    """Fully labeled rows from a file, or a ValueError that says how they are malformed."""
+    if not len(x) or y.shape != (len(x),):
+        raise ValueError(f"{y.size} labels for {len(x)} images")
+    if not np.isin(y, range(classes)).all():
+        raise ValueError(f"labels outside its {classes} classes")
+    return Rows(np.ascontiguousarray(x), y.astype(np.int64))
+
+
 def hold_out_test(rows: Rows, classes: list[str], share: float = 0.3) -> Dataset:
     """Split data that has no official test set, class by class.
 

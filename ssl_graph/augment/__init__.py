@@ -1,0 +1,1 @@
+"""Random views, drawn per image and computed for a whole batch on its device."""

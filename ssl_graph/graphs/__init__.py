@@ -1,0 +1,1 @@
+"""Graph builders, one a file, and the graph loss."""

@@ -1,0 +1,30 @@
+"""What training asks of a graph builder."""
+
+from typing import NamedTuple, Protocol
+
+from torch import Tensor
+
+
+class Evidence(NamedTuple):
+    """A batch as a builder sees it: detached, in float32, with the labeled rows first."""
+
+    student_features: Tensor  # (rows, features)
+    teacher_features: Tensor  # (rows, features)
+    teacher_logits: Tensor  # (rows, classes)
+    labels: Tensor  # (labeled rows,)
+    mu: Tensor  # the ramp μ(t)
+
+
+class Estimate(NamedTuple):
+    classes: Tensor  # (rows,); rows of one class are joined by an edge
+    losses: dict[str, Tensor]  # the terms by name, for the log
+    total: Tensor | None = None  # what the builder's own weights minimise, if it has any
+
+
+class GraphBuilder(Protocol):
+    """An `nn.Module`, built from `num_features`, `num_classes` and its keys in conf/graph/.
+
+    One with parameters also has the attribute `lr`, the rate of its own Adam.
+    """
+
+    def __call__(self, evidence: Evidence) -> Estimate: ...

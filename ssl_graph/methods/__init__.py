@@ -1,0 +1,1 @@
+"""Consistency methods, one a file."""

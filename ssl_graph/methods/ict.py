@@ -1,0 +1,47 @@
+"""Interpolation consistency training (Verma et al., 2019).
+
+The prediction for a mix of two rows should be the same mix of their targets: of the labels for
+labeled rows, and of the averaged network's predictions for the others.
+"""
+
+import torch
+from pydantic import PositiveFloat
+from torch import Tensor, nn
+from torch.distributions import Beta
+from torch.nn import functional as F
+
+from ssl_graph.methods.method import Nodes, Outcome, Step, probability_error
+from ssl_graph.settings import checked
+
+
+class ICT(nn.Module):
+    @checked
+    def __init__(self, num_classes: int, alpha: PositiveFloat = 1.0) -> None:
+        super().__init__()
+        self.num_classes = num_classes
+        self.alpha = alpha
+
+    def forward(self, step: Step) -> Outcome:
+        rows, labeled = len(step.x), len(step.labels)
+        teacher = step.averaged(step.weak(step.x))
+        one_hot = F.one_hot(step.labels, self.num_classes).float()
+        targets = torch.cat([one_hot, teacher.logits[labeled:].softmax(1)])
+
+        # Rows arrive shuffled, so the previous row of the same kind is a random partner.
+        order = torch.arange(rows, device=step.x.device)
+        partner = torch.cat([order[:labeled].roll(1), order[labeled:].roll(1)])
+        alpha = targets.new_full((rows,), self.alpha)
+        share = Beta(alpha, alpha, validate_args=False).sample()
+
+        def mix(values: Tensor) -> Tensor:
+            return values[partner].lerp(values, share.view(-1, *[1] * (values.ndim - 1)))
+
+        view = step.weak(step.x)
+        logits, targets = step.student(mix(view)).logits, mix(targets)
+        losses = {
+            "supervised": F.cross_entropy(logits[:labeled], targets[:labeled]),
+            "consistency": probability_error(logits[labeled:], targets[labeled:]),
+        }
+        # Mixed rows belong to no class, so the graph needs a pass over the unmixed ones.
+        student = step.student(view) if step.needs_nodes else teacher
+        return Outcome(losses, Nodes(student, teacher))

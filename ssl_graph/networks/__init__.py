@@ -1,0 +1,1 @@
+"""Classifiers, their layers, and the autoencoder."""

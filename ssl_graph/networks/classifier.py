@@ -1,0 +1,40 @@
+"""What training asks of a classifier."""
+
+from typing import NamedTuple
+
+from torch import Tensor, nn
+
+
+class Output(NamedTuple):
+    features: Tensor  # (rows, features)
+    logits: Tensor  # (rows, classes)
+
+    def rows(self, which: slice) -> "Output":
+        return Output(self.features[which], self.logits[which])
+
+
+class Classifier(nn.Module):
+    """A body that makes features and a head that makes logits of them.
+
+    Any module serves in its place that is built from `input_shape` and `num_classes`, and
+    returns the pair (features, logits).
+    """
+
+    def __init__(self, body: nn.Module, head: nn.Module) -> None:
+        super().__init__()
+        self.body = body
+        self.head = head
+
+    def forward(self, x: Tensor) -> Output:
+        features = self.body(x)
+        return Output(features, self.head(features))
+
+
+def image_shape(input_shape: tuple[int, ...], smallest: int) -> tuple[int, int]:
+    """The channels and the shorter side, for a network that needs images of a certain size."""
+    if len(input_shape) != 3 or min(input_shape[1:]) < smallest:
+        raise ValueError(
+            f"needs images of at least {smallest}×{smallest} pixels, "
+            f"but the rows have the shape {input_shape}"
+        )
+    return input_shape[0], min(input_shape[1:])

@@ -1,0 +1,40 @@
+"""When batch normalisation's running statistics are taken.
+
+Training uses each batch's own statistics and records none: they would describe noisy or mixed
+views, the student's weights rather than the averaged ones, and one rank's rows. They are measured
+on clean rows just before an evaluation instead.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+
+def stop_tracking_statistics(network: nn.Module) -> None:
+    for layer in _normalization_layers(network):
+        layer.track_running_stats = False
+
+
+@torch.no_grad()
+def measure_statistics(network: nn.Module, batches: Iterable[Tensor]) -> None:
+    """Set the running statistics to their mean over `batches`, with dropout off."""
+    layers = _normalization_layers(network)
+    was_training = network.training
+    network.eval()
+    for layer in layers:
+        layer.train().track_running_stats = True
+        # Start afresh, so that the result depends on the weights and the rows alone.
+        for buffer in layer.buffers(recurse=False):
+            buffer.zero_()
+    for count, batch in enumerate(batches if layers else (), start=1):
+        for layer in layers:
+            layer.momentum = 1 / count
+        network(batch)
+    stop_tracking_statistics(network)
+    network.train(was_training)
+
+
+def _normalization_layers(network: nn.Module) -> list[Any]:
+    return [m for m in network.modules() if getattr(m, "running_mean", None) is not None]
