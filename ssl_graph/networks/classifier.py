@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import torch
 from torch import Tensor, nn
 
 
@@ -24,6 +25,8 @@ class Classifier(nn.Module):
         super().__init__()
         self.body = body
         self.head = head
+        # Convolutions are faster with the channels last, on CPUs and GPUs alike.
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, x: Tensor) -> Output:
         features = self.body(x)

@@ -11,7 +11,8 @@ LEAK = 0.1
 
 class GlobalAveragePool(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
-        return x.mean((2, 3))
+        # The gradient of `mean` comes back channels-first, which slows the layers before it.
+        return F.avg_pool2d(x, x.shape[2:]).flatten(1)
 
 
 class MeanOnlyBatchNorm(nn.Module):
@@ -79,7 +80,7 @@ def initialize_gains(network: nn.Module, first_batch: Callable[[], Tensor]) -> N
     def rescale(layer: WeightNormalized, _: object, output: Tensor) -> Tensor:
         std = output.std([0, *range(2, output.ndim)], correction=0, keepdim=True)
         std = torch.where(std > 1e-6, std, 1.0)
-        layer.gain /= std.flatten()
+        layer.gain.div_(std.flatten())
         return output / std
 
     layers = [layer for layer in network.modules() if isinstance(layer, WeightNormalized)]

@@ -1,0 +1,82 @@
+# Later entries win: a method may choose the graph, a data set brings a recipe that suits a CPU,
+# and an experiment replaces that recipe.
+defaults:
+  - _self_
+  - model: small_cnn
+  - optimizer: adam
+  - trainer: default
+  - logger: wandb
+  - features: null
+  - graph: autoencoder
+  - method: pi
+  - dataset: digits
+  - experiment: null
+  # What an experiment sets for one graph only, so that it can still run with the others.
+  - optional experiment_graph@graph: ${experiment}_${graph}
+  - sweep: null
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+lambda: 0.4 # weight of the graph loss, relative to loss.scale
+margin: 1.0 # distance from which unjoined rows no longer repel
+seed: 0
+split_seed: ${seed} # picks the labeled and the validation rows
+
+steps_per_epoch: 100
+batch: # rows per device
+  labeled: 32 # or "all"
+  unlabeled: 96
+
+loss:
+  scale: 10.0 # the paper's c
+  consistency_weight: ${.scale}
+  consistency_ramp: true
+  pairs: all # or "half": row i of the first half with row i of the second
+  graph_rows: unlabeled # or "all"
+
+ramp: # fractions of the run: 80 and 50 of the paper's 300 epochs
+  up: 0.26666666666666666
+  down: 0.16666666666666666
+
+average:
+  decay: 0.999
+  ramp_up_decay: ${.decay}
+
+augment:
+  normalize: per_image # or per_channel, none
+  shift: 0 # pixels
+  flip: false
+  rotate: 0.0 # degrees
+  scale: 0.0
+  shear: 0.0
+  noise: 0.15 # standard deviation, after normalisation
+  # Strong views, for fixmatch and freematch.
+  strong: digits # or photographs
+  strong_operations: 2
+  cutout: 0.5 # largest side of the patch, as a share of the image's
+
+compile: false
+data_dir: null # $SSL_GRAPH_DATA, else the user's cache folder
+resume: null # a run's folder
+allow_custom_code: false # let a resumed run call a _target_ that is not ours
+
+hydra:
+  output_subdir: null # Hydra would write before we can check whose folder it is.
+  run:
+    dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
+  sweep:
+    dir: multirun/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
+    subdir: ${job_folder:${hydra.overrides.task}}
+  callbacks:
+    ledger:
+      _target_: ssl_graph.commands.sweep.OpenLedger
+  job:
+    name: train
+  help:
+    app_name: ssl-graph train
+    header: |-
+      Train a classifier from a few labels.
+
+        ssl-graph train dataset=mnist                       one run
+        ssl-graph train -m method=ict lambda=0.2,0.4,0.6    a sweep
+        ssl-graph train resume=FOLDER                       continue a run

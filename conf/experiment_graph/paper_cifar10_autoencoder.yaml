@@ -1,0 +1,1 @@
+defaults: [paper_svhn_autoencoder]

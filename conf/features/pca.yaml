@@ -1,0 +1,3 @@
+name: pca
+_target_: ssl_graph.features.maps.Pca
+components: 50

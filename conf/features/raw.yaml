@@ -1,0 +1,2 @@
+name: raw
+_target_: ssl_graph.features.maps.Raw

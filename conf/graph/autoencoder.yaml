@@ -1,0 +1,7 @@
+name: autoencoder
+_target_: ssl_graph.graphs.autoencoder.AutoencoderGraph
+with_student: false # the student's features join the teacher's in the input
+hidden: [300, 300]
+code: null # the number of classes + 5
+input_dropout: 0.9 # the chance that a labeled row's label is hidden in the input
+lr: 1.0e-3

@@ -1,0 +1,2 @@
+name: teacher
+_target_: ssl_graph.graphs.teacher.TeacherGraph

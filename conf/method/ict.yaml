@@ -1,0 +1,3 @@
+name: ict
+_target_: ssl_graph.methods.ict.ICT
+alpha: 1.0 # mixing shares come from Beta(alpha, alpha)

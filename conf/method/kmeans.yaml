@@ -1,0 +1,14 @@
+# @package _global_
+defaults:
+  - override /features: raw
+  - override /graph: none
+
+lambda: null # There is no graph loss.
+
+method:
+  name: kmeans
+  _target_: ssl_graph.KMeansClassifier
+  step_size: 0.1
+  unlabeled_step_size: 0.003
+  temperature: 0.05
+  n_passes: 20

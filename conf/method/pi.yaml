@@ -1,0 +1,2 @@
+name: pi
+_target_: ssl_graph.methods.pi.PiModel

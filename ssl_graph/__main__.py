@@ -1,0 +1,3 @@
+from ssl_graph.commands.cli import main
+
+main()

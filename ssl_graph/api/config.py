@@ -1,0 +1,77 @@
+"""From conf/ and overrides to settings, and the rule on whose code a stored config may name."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import yaml
+
+from ssl_graph.errors import InputError
+from ssl_graph.settings import Settings, parse_settings
+
+if TYPE_CHECKING:
+    from omegaconf import DictConfig
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+# Inside the package in a wheel, and beside it in a clone.
+CONFIG_DIR = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+
+# These steer the command, and are not part of a run.
+_COMMAND_KEYS = ("resume", "allow_custom_code")
+
+
+def compose_settings(overrides: Iterable[str] = ()) -> Settings:
+    """The settings that `train.py` would use, given these overrides."""
+    from hydra import compose, initialize_config_dir
+    from hydra.errors import HydraException
+
+    try:
+        with initialize_config_dir(str(CONFIG_DIR), version_base="1.3"):
+            return to_settings(compose("config", list(overrides)))
+    except HydraException as error:
+        raise InputError(shorten(error)) from error
+
+
+def to_settings(config: "DictConfig") -> Settings:
+    from omegaconf import OmegaConf
+    from omegaconf.errors import OmegaConfBaseException
+
+    try:
+        plain: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    except OmegaConfBaseException as error:
+        raise InputError(f"{error.full_key}: {str(error).splitlines()[0]}") from error
+    return parse_settings({key: value for key, value in plain.items() if key not in _COMMAND_KEYS})
+
+
+def shorten(error: Exception) -> str:
+    """Hydra's message, without its advice to add a mistyped key and its search path."""
+    text = str(error).partition("Config search path")[0]
+    if text.startswith("Could not override '") and "To append to your config" in text:
+        return f"{text.split(chr(39))[1]}: unknown key. `--cfg job` lists the keys."
+    return " ".join(text.split())
+
+
+def refuse_custom_code(settings: Settings, source: Path) -> None:
+    """A `_target_` gets called, so one from a file must be one that conf/ names."""
+    if foreign := sorted(set(_targets(settings.as_config())) - own_targets()):
+        raise InputError(
+            f"{source} would run code that is not part of ssl-graph: {', '.join(foreign)}. "
+            "If you trust it, add allow_custom_code=true."
+        )
+
+
+@cache
+def own_targets() -> set[str]:
+    files = CONFIG_DIR.rglob("*.yaml")
+    return {target for file in files for target in _targets(yaml.safe_load(file.read_bytes()))}
+
+
+def _targets(node: Any) -> Iterator[str]:
+    if isinstance(node, dict):
+        if "_target_" in node:
+            yield str(node["_target_"])
+        node = list(node.values())
+    if isinstance(node, list):
+        for child in node:
+            yield from _targets(child)

@@ -1,0 +1,14 @@
+"""A setting of the C allocator that speeds up training on a CPU."""
+
+import ctypes
+import platform
+
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # From glibc's malloc.h.
+
+
+def reuse_freed_memory() -> None:
+    """glibc hands large blocks back to the kernel, so every step would fault its pages in anew."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_MMAP_THRESHOLD, 32 * 2**20)  # The most that it accepts.
+        mallopt(_TRIM_THRESHOLD, 512 * 2**20)

@@ -1,0 +1,66 @@
+"""A sweep's closing table.
+
+Each job leaves its outcome in a ledger folder, since a launcher may run it on another machine.
+"""
+
+import json
+import logging
+import os
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from hydra.experimental.callback import Callback
+from omegaconf import DictConfig
+from tabulate import tabulate
+
+from ssl_graph.runs.atomic import write_json
+
+log = logging.getLogger(__name__)
+
+_LEDGER = "SSL_GRAPH_SWEEP_LEDGER"
+
+
+class OpenLedger(Callback):
+    def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
+        # Hydra turns an error here into a warning, and then reports it itself.
+        folder = Path(config.hydra.sweep.dir).absolute()
+        folder.mkdir(parents=True, exist_ok=True)
+        os.environ[_LEDGER] = tempfile.mkdtemp(prefix=".jobs-", dir=folder)
+
+
+def record_job(number: int, overrides: list[str], result: dict[str, Any], error: str = "") -> None:
+    outcome = {key: result.get(key) for key in ("val_error", "test_error", "seconds")}
+    outcome |= {"overrides": overrides, "error": error}
+    write_json(Path(os.environ[_LEDGER], f"{number:06}.json"), outcome)
+
+
+def close_ledger() -> int:
+    """Print the table, if a sweep ran. Returns the number of jobs that failed."""
+    if _LEDGER not in os.environ:
+        return 0
+    ledger = Path(os.environ.pop(_LEDGER))
+    jobs = [json.loads(file.read_bytes()) for file in sorted(ledger.glob("[0-9]*.json"))]
+    shutil.rmtree(ledger)
+    if jobs:
+        log.info(f"\n{_table(jobs)}\nSweep    {ledger.parent}")
+    return sum(bool(job["error"]) for job in jobs)
+
+
+def _table(jobs: list[dict[str, Any]]) -> str:
+    scored = [job for job in jobs if job["val_error"] is not None]
+    best = min(scored, key=lambda job: job["val_error"], default=None)
+    common = set.intersection(*(set(job["overrides"]) for job in jobs)) if jobs[1:] else set()
+    rows = [
+        [
+            " ".join(override for override in job["overrides"] if override not in common),
+            job["val_error"],
+            job["test_error"],
+            job["seconds"],
+            "* best by validation error" if job is best else job["error"],
+        ]
+        for job in jobs
+    ]
+    headers = ["job", "val error %", "test error %", "seconds", ""]
+    return tabulate(rows, headers, floatfmt=("", ".2f", ".2f", ".0f"), missingval="-")

@@ -1,0 +1,132 @@
+"""`ssl-graph train` and `python train.py`: Hydra around `api.run.train`."""
+
+import logging
+import math
+import os
+import shlex
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import hydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.errors import HydraException
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from ssl_graph.api.config import CONFIG_DIR, refuse_custom_code, shorten, to_settings
+from ssl_graph.api.run import run_name, train, train_as_rank
+from ssl_graph.commands.allocator import reuse_freed_memory
+from ssl_graph.commands.exits import EXPECTED_ERRORS
+from ssl_graph.commands.overrides import defining, job_folder, quote_path
+from ssl_graph.commands.sweep import close_ledger, record_job
+from ssl_graph.errors import InputError, Interrupted, RunError
+from ssl_graph.runs.folder import OPERATIONAL_KEYS, RunFolder, is_operational
+from ssl_graph.runs.launcher import launched_rank
+from ssl_graph.runs.log import logging_to_file, logging_to_terminal
+from ssl_graph.settings import Settings, parse_settings
+
+log = logging.getLogger(__name__)
+
+OmegaConf.register_new_resolver("job_folder", job_folder, replace=True)
+
+
+def main(arguments: list[str]) -> None:
+    # Hydra reads sys.argv, and prints its own traceback unless it is told to raise.
+    argv = [sys.argv[0], *map(quote_path, arguments)]
+    try:
+        with patch.object(sys, "argv", argv), patch.dict(os.environ, HYDRA_FULL_ERROR="1"):
+            try:
+                hydra.main(str(CONFIG_DIR), "config", version_base="1.3")(_job)()
+            finally:
+                failed = close_ledger()
+    except (HydraException, OmegaConfBaseException) as error:
+        raise InputError(shorten(error)) from error
+    if failed:
+        raise RunError(f"{failed} of the sweep's jobs failed")
+
+
+def _job(config: DictConfig) -> float:
+    """Returns the validation error, for Hydra's optimising sweepers."""
+    about = HydraConfig.get()
+    path = Path(about.runtime.output_dir)
+    reuse_freed_memory()
+    try:
+        with logging_to_terminal():  # A launcher may have called us in a process of its own.
+            result = (_sweep_job if about.mode == RunMode.MULTIRUN else _single_job)(config, path)
+    finally:
+        with suppress(OSError):
+            path.rmdir()  # Hydra made it, and it stayed empty.
+    return math.nan if result.get("val_error") is None else result["val_error"]
+
+
+def _single_job(config: DictConfig, path: Path) -> dict[str, Any]:
+    if config.resume is None:
+        settings = to_settings(config)
+    else:
+        path = Path(str(config.resume))
+        settings = _resumed_settings(config, RunFolder(path))
+    rank = launched_rank(settings.trainer)
+    if rank is None or rank.number == 0:
+        return train(settings, path)
+    folder = RunFolder(path)
+    # Rank 0 alone exits with the signal's code, or the launcher would cut its last words short.
+    with suppress(Interrupted):
+        if not folder.result.exists():
+            train_as_rank(settings, folder, run_name(settings))
+    return {}
+
+
+def _sweep_job(config: DictConfig, path: Path) -> dict[str, Any]:
+    about = HydraConfig.get()
+    number, overrides = about.job.num, defining(about.overrides.task)
+    log.info(f"\nJob {number + 1}: {' '.join(overrides)}")
+    try:
+        result = train(_sweep_settings(config, path), path, " ".join(overrides))
+    except Interrupted:
+        record_job(number, overrides, {}, "interrupted")
+        log.info(
+            f"To continue the sweep, repeat it with hydra.sweep.dir={shlex.quote(str(path.parent))}"
+        )
+        raise
+    except Exception as error:
+        reason = str(error) if isinstance(error, EXPECTED_ERRORS) else repr(error)
+        log.error(f"Error: {reason}")
+        record_job(number, overrides, {}, f"failed: {' '.join(reason.split())}")
+        return {}
+    record_job(number, overrides, result)
+    return result
+
+
+def _sweep_settings(config: DictConfig, path: Path) -> Settings:
+    if config.logger.get("group", "") is None:
+        config.logger.group = "/".join(path.parent.parts[-2:])
+    with logging_to_file(RunFolder(path).log):
+        if config.resume is not None:
+            raise InputError("resume: to continue a sweep, repeat it with its hydra.sweep.dir")
+        settings = to_settings(config)
+        if launched_rank(settings.trainer):
+            raise InputError("torchrun and srun start one run: sweep with a loop around them")
+    return settings
+
+
+def _resumed_settings(config: DictConfig, folder: RunFolder) -> Settings:
+    """The run's own settings, with those overrides that leave it the same run."""
+    stored = folder.read_settings()
+    if config.allow_custom_code is not True:
+        refuse_custom_code(stored, folder.config)
+    merged, given = stored.as_config(), to_settings(config).as_config()
+    for override in HydraConfig.get().overrides.task:
+        key = override.lstrip("+").partition("=")[0]
+        if key in ("resume", "allow_custom_code"):
+            continue
+        if not is_operational(key):
+            raise InputError(
+                f"{key} cannot change on a resume. These can: {', '.join(OPERATIONAL_KEYS)}."
+            )
+        section, _, name = key.partition(".")
+        merged[section] = merged[section] | {name: given[section][name]} if name else given[section]
+    return parse_settings(merged)

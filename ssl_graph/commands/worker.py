@@ -1,0 +1,42 @@
+"""One process of a DDP run, as `training.launch` starts it."""
+
+import os
+import sys
+import threading
+from contextlib import nullcontext, suppress
+from pathlib import Path
+
+from ssl_graph.api.run import train_as_rank
+from ssl_graph.commands.allocator import reuse_freed_memory
+from ssl_graph.commands.exits import EXPECTED_ERRORS, exit_codes
+from ssl_graph.errors import Interrupted
+from ssl_graph.runs.folder import RunFolder
+from ssl_graph.runs.log import logging_to_file, logging_to_terminal
+
+
+def main(path: str, name: str, reason_file: str) -> None:
+    threading.Thread(target=_end_with_the_parent, daemon=True).start()
+    reuse_freed_memory()
+    folder, rank = RunFolder(path), int(os.environ["RANK"])
+    try:
+        with logging_to_file(folder.log), logging_to_terminal() if rank == 0 else nullcontext():
+            train_as_rank(folder.read_settings(), folder, name)
+    except Interrupted:
+        # Rank 0 alone reports it, or the others' exits would cut its farewell to W&B short.
+        if rank == 0:
+            raise
+    except Exception as error:
+        expected = isinstance(error, EXPECTED_ERRORS)
+        with suppress(FileExistsError), Path(reason_file).open("x") as file:
+            file.write(str(error) if expected else f"rank {rank}: {error!r}")
+        sys.exit(1)
+
+
+def _end_with_the_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    with exit_codes():
+        main(*sys.argv[1:])

@@ -1,0 +1,1 @@
+"""A run's folder: its config, result, metrics and W&B record."""

@@ -1,0 +1,120 @@
+"""A run's folder, and the rule that it only ever holds one run."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from ssl_graph.errors import InputError
+from ssl_graph.runs.atomic import write_json
+from ssl_graph.runs.formats import FORMAT, read_json
+from ssl_graph.settings import Settings, parse_settings
+
+# These say where and how a run is carried out, not which run it is. They may change on a resume.
+OPERATIONAL_KEYS = (
+    "data_dir",
+    "logger",
+    "compile",
+    "trainer.accelerator",
+    "trainer.devices",
+    "trainer.num_nodes",
+    "trainer.strategy",
+    "trainer.checkpoint_minutes",
+    "trainer.enable_progress_bar",
+    "trainer.data_on_device",
+)
+
+
+def is_operational(key: str) -> bool:
+    return any(key == name or key.startswith(f"{name}.") for name in OPERATIONAL_KEYS)
+
+
+def flatten(config: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in config.items():
+        nested = isinstance(value, dict)
+        flat |= flatten(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
+    return flat
+
+
+def identity(settings: Settings) -> dict[str, Any]:
+    """The keys that tell one run from another."""
+    return {k: v for k, v in flatten(settings.as_config()).items() if not is_operational(k)}
+
+
+def require_same_run(stored: Settings, wanted: Settings, place: Path) -> None:
+    there, here = identity(stored), identity(wanted)
+    changes = [
+        f"{key} is {there.get(key)} there and {here.get(key)} here"
+        for key in there | here
+        if there.get(key) != here.get(key)
+    ]
+    if changes:
+        raise InputError(f"{place} holds a different run: {'; '.join(changes[:3])}")
+
+
+class RunFolder:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path).expanduser().absolute()
+        self.config = self.path / "config.json"
+        self.result = self.path / "result.json"
+        self.metrics = self.path / "metrics.csv"
+        self.checkpoint = self.path / "last.ckpt"
+        self.fixed_model = self.path / "model.npz"
+        self.predictions = self.path / "predictions.npz"
+        self.log = self.path / "train.log"
+
+    def read_settings(self) -> Settings:
+        return parse_settings(self._read_config()["config"])
+
+    def read_id(self) -> str:
+        return self._read_config()["id"]
+
+    def read_result(self) -> dict[str, Any]:
+        return read_json(self.result, ("config", "val_error", "test_error"))
+
+    @contextmanager
+    def claimed(self, settings: Settings) -> Iterator[None]:
+        """Hold the folder for this run: a new one, or the same one again."""
+        lock = FileLock(self.path / ".lock", timeout=0)
+        try:
+            try:
+                self.path.mkdir(parents=True, exist_ok=True)
+                lock.acquire()
+                self._store(settings)
+            except Timeout:
+                raise InputError(f"{self.path} is in use by a run that is still going") from None
+            except OSError as error:
+                raise InputError(f"cannot write to {self.path}: {error.strerror}") from error
+            yield
+        finally:
+            lock.release()
+
+    def _store(self, settings: Settings) -> None:
+        # `wandb agent` has already chosen the id of the run that it starts.
+        from_agent = os.environ.get("WANDB_RUN_ID") if "WANDB_SWEEP_ID" in os.environ else None
+        run_id = from_agent or secrets.token_hex(6)
+        if self.config.exists():
+            stored = self.read_settings()
+            # An attempt that saved nothing, such as one with a bad setting, may be replaced.
+            if self.checkpoint.exists() or self.result.exists():
+                require_same_run(stored, settings, self.path)
+            if identity(stored) == identity(settings):
+                run_id = self.read_id()
+        else:
+            models = (self.checkpoint, self.fixed_model)
+            for path in (*models, self.result, self.metrics, self.predictions):
+                if path.exists():
+                    raise InputError(f"{self.path} holds a {path.name} from something else")
+        if not self.result.exists():
+            content = {"format": FORMAT, "id": run_id, "config": settings.as_config()}
+            write_json(self.config, content)
+
+    def _read_config(self) -> dict[str, Any]:
+        if not self.config.is_file():
+            raise InputError(f"{self.path} is not a run's folder: it has no {self.config.name}")
+        return read_json(self.config, ("id", "config"))

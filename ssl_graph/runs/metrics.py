@@ -1,0 +1,44 @@
+"""A run's curves: metrics.csv, mirrored to W&B."""
+
+import csv
+import io
+from pathlib import Path
+
+from ssl_graph.runs.atomic import write_atomically
+from ssl_graph.runs.tracking import Tracker
+
+Row = dict[str, float]
+
+
+class MetricsLog:
+    """One row for each logged step. Checkpoints hold `rows`, so a resume can restore the file."""
+
+    def __init__(self, path: Path | None = None, tracker: Tracker | None = None) -> None:
+        self.path = path
+        self.tracker = tracker
+        self.rows: list[Row] = []
+        self._columns: list[str] = []
+
+    def restore(self, rows: list[Row]) -> None:
+        self.rows = list(rows)
+        self._columns = list(dict.fromkeys(key for row in rows for key in row))
+        if self.path:
+            write_atomically(self.path, self._as_csv(self.rows, header=True))
+
+    def add(self, row: Row) -> None:
+        self.rows.append(row)
+        if row.keys() - self._columns:
+            self.restore(self.rows)
+        elif self.path:
+            with self.path.open("ab") as file:
+                file.write(self._as_csv([row], header=False))
+        if self.tracker:
+            self.tracker.log(row)
+
+    def _as_csv(self, rows: list[Row], header: bool) -> bytes:
+        text = io.StringIO()
+        writer = csv.DictWriter(text, self._columns, lineterminator="\n")
+        if header:
+            writer.writeheader()
+        writer.writerows({key: f"{value:.9g}" for key, value in row.items()} for row in rows)
+        return text.getvalue().encode()

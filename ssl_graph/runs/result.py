@@ -1,0 +1,111 @@
+"""Scoring a trained model, once, and storing what a report needs."""
+
+import io
+import os
+import platform
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ssl_graph.data.split import Split
+from ssl_graph.runs.atomic import write_atomically, write_json
+from ssl_graph.runs.folder import RunFolder
+from ssl_graph.runs.formats import FORMAT
+from ssl_graph.runs.tracking import Tracker
+from ssl_graph.settings import Settings
+
+_FEATURE_SAMPLE = 1000
+_LIBRARIES = ("ssl-graph", "torch", "lightning", "hydra-core", "numpy", "scikit-learn", "numba")
+
+
+@dataclass(frozen=True)
+class Trained:
+    """What any kind of training hands over."""
+
+    predict: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # rows → features, probabilities
+    model_file: Path
+    steps: int
+    seconds: float
+    device: str = "cpu"
+    processes: int = 1
+
+
+def write_result(
+    trained: Trained, settings: Settings, split: Split, folder: RunFolder, tracker: Tracker | None
+) -> None:
+    held_out = split.held_out()
+    probabilities = {name: trained.predict(rows.x)[1] for name, rows in held_out.items()}
+    errors = {
+        name: 100 * float(np.mean(probabilities[name].argmax(1) != rows.y))
+        for name, rows in held_out.items()
+    }
+    arrays = _training_sample(trained, split)
+    for name, rows in held_out.items():
+        arrays |= {f"{name}_labels": rows.y, f"{name}_probabilities": probabilities[name]}
+    content = io.BytesIO()
+    np.savez(content, allow_pickle=False, format=FORMAT, **arrays)
+    write_atomically(folder.predictions, content.getbuffer())
+
+    result = {
+        "format": FORMAT,
+        "test_error": errors.get("test"),
+        "val_error": errors.get("val"),
+        "steps": trained.steps,
+        "seconds": round(trained.seconds, 2),
+        "train_labels": len(split.labeled),
+        "val_labels": len(split.validation),
+        "train_rows": len(split.pool),
+        "classes": split.dataset.classes,
+        "versions": _versions(),
+        "hardware": _hardware(trained),
+        "config": settings.as_config(),
+    }
+    if tracker:
+        if shown := next(reversed(held_out), None):
+            tracker.show_predictions(held_out[shown], probabilities[shown], split.dataset.classes)
+        tracker.summarize(result, trained.model_file)
+    write_json(folder.result, result)  # Last: its presence marks the run as finished.
+
+
+def _training_sample(trained: Trained, split: Split) -> dict[str, np.ndarray]:
+    generator = np.random.default_rng(0)
+    drawn = (generator.permutation(rows)[:_FEATURE_SAMPLE] for rows in (split.pool, split.labeled))
+    sample = np.union1d(*drawn)
+    rows = split.dataset.train.take(sample)
+    features, probabilities = trained.predict(rows.x)
+    return {
+        "classes": np.array(split.dataset.classes),
+        "labeled_rows": split.labeled,
+        "val_rows": split.validation,
+        "sample_rows": sample,
+        "sample_labels": rows.y,
+        "sample_features": features,
+        "sample_probabilities": probabilities,
+    }
+
+
+def _versions() -> dict[str, str | None]:
+    def version(name: str) -> str | None:
+        try:
+            return metadata.version(name)
+        except metadata.PackageNotFoundError:
+            return None
+
+    return {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
+
+
+def _hardware(trained: Trained) -> dict[str, Any]:
+    cpu_info = Path("/proc/cpuinfo")
+    lines = cpu_info.read_text().splitlines() if cpu_info.exists() else []
+    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return {
+        "device": trained.device,
+        "processes": trained.processes,
+        "cpu": next(names, platform.processor()),
+        "cores": os.cpu_count(),
+        "platform": platform.platform(),
+    }

@@ -1,0 +1,1 @@
+"""The Lightning side: one module, one data module, and what keeps a run alive."""

@@ -1,0 +1,111 @@
+"""The one LightningDataModule: the data as a tensor, and batches as indices into it."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from lightning import LightningDataModule
+from torch import Tensor
+
+from ssl_graph.data.dataset import UNLABELED
+from ssl_graph.data.split import Split
+from ssl_graph.settings import Settings
+from ssl_graph.training import sampler
+from ssl_graph.training.sampler import RowStream
+
+_STATISTICS_ROWS = 1024
+
+
+class Batch(NamedTuple):
+    x: Tensor  # the labeled rows, then the unlabeled ones
+    labels: Tensor  # of the labeled rows
+    hidden: Tensor | None  # the others' true labels, where all are known: for metrics only
+
+
+class SemiSupervisedData(LightningDataModule):
+    """Lightning gets the rest of the run as one pass, so that a resume can start at any step."""
+
+    def __init__(self, split: Split, settings: Settings, labels_only: bool = False) -> None:
+        super().__init__()
+        self.split, self.settings = split, settings
+        size, seed = settings.batch, settings.seed
+        labeled_size = len(split.labeled) if size.labeled == "all" else size.labeled
+        self.labeled = RowStream(split.labeled, labeled_size, seed, sampler.LABELED)
+        self.unlabeled = RowStream(split.pool, size.unlabeled, seed, sampler.UNLABELED)
+        self.statistics_rows = split.labeled if labels_only else split.pool
+        self.x = torch.from_numpy(split.dataset.train.x)
+        self.first_step = 0
+        self._has_hidden_labels = bool((split.dataset.train.y != UNLABELED).all())
+        self.place(torch.device("cpu"), rank=0, ranks=1)
+
+    def setup(self, stage: str) -> None:
+        assert self.trainer is not None
+        self.place(
+            self.trainer.strategy.root_device, self.trainer.global_rank, self.trainer.world_size
+        )
+
+    def place(self, device: torch.device, rank: int, ranks: int) -> None:
+        self.device, self.rank, self.ranks = device, rank, ranks
+        on_device = self.settings.trainer.data_on_device
+        if on_device == "auto":
+            on_device = (
+                device.type != "cuda" or self.x.nbytes < torch.cuda.mem_get_info(device)[0] / 2
+            )
+        self.x = self.x.to(device if on_device else "cpu")
+        self._copy_stream = torch.cuda.Stream(device) if device.type == "cuda" else None
+
+    def batch(self, step: int) -> Batch:
+        streams = (self.labeled, self.unlabeled)
+        rows = np.concatenate([stream.draw(step, self.rank, self.ranks) for stream in streams])
+        y = self._send(torch.from_numpy(self.split.dataset.train.y[rows]))
+        labels, hidden = y.split([self.labeled.size, self.unlabeled.size])
+        return Batch(self.take(rows), labels, hidden if self._has_hidden_labels else None)
+
+    def take(self, rows: np.ndarray) -> Tensor:
+        index = torch.from_numpy(rows)
+        if self.x.is_cpu:
+            return self._send(self.x.index_select(0, index))
+        return self.x.index_select(0, self._send(index))
+
+    def statistics_batches(self) -> list[Tensor]:
+        """The same training rows on every rank, for batch normalisation's statistics."""
+        size = min(_STATISTICS_ROWS, len(self.statistics_rows))
+        rows = RowStream(self.statistics_rows, size, self.settings.seed, sampler.STATISTICS).draw(0)
+        return [self.take(part) for part in np.array_split(rows, -(-size // 256))]
+
+    def validation_shard(self) -> tuple[Tensor, Tensor]:
+        """This rank's validation rows and labels. Unpadded, so that each row counts once."""
+        rows = self.split.validation[self.rank :: self.ranks].copy()
+        return self.take(rows), self._send(torch.from_numpy(self.split.dataset.train.y[rows]))
+
+    def train_dataloader(self) -> "_Batches":
+        return _Batches(self, range(self.first_step, self.settings.total_steps))
+
+    def transfer_batch_to_device(
+        self, batch: Any, device: torch.device, dataloader_idx: int
+    ) -> Any:
+        return batch
+
+    def _send(self, tensor: Tensor) -> Tensor:
+        """Copy without waiting. The host runs ahead of the GPU, so this overlaps earlier steps."""
+        if self._copy_stream is None:
+            return tensor.to(self.device)
+        with torch.cuda.stream(self._copy_stream):
+            sent = tensor.pin_memory().to(self.device, non_blocking=True)
+        compute = torch.cuda.current_stream(self.device)
+        compute.wait_stream(self._copy_stream)
+        sent.record_stream(compute)
+        return sent
+
+
+class _Batches:
+    # With a length, Lightning fetches no batch ahead.
+    def __init__(self, data: SemiSupervisedData, steps: range) -> None:
+        self.data, self.steps = data, steps
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+    def __iter__(self) -> Iterator[Batch]:
+        return map(self.data.batch, self.steps)

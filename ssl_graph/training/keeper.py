@@ -1,0 +1,88 @@
+"""Keeps a run safe: when to save it, how to stop it, and what it may resume from."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import torch
+from lightning import Callback, LightningModule, Trainer
+from torch import distributed as dist
+
+from ssl_graph.errors import InputError, Interrupted, RunError
+from ssl_graph.ranks import is_distributed
+from ssl_graph.runs.folder import identity, require_same_run
+from ssl_graph.settings import parse_settings
+from ssl_graph.training.checkpoint import load_checkpoint, save_checkpoint
+from ssl_graph.training.module import SemiSupervisedModule
+from ssl_graph.training.recorder import Recorder
+from ssl_graph.training.signals import StopRequest
+
+
+class Keeper(Callback):
+    def __init__(
+        self,
+        module: SemiSupervisedModule,
+        recorder: Recorder,
+        path: Path,
+        processes: int,
+    ) -> None:
+        self.module, self.recorder, self.path = module, recorder, path
+        self.stop = StopRequest()
+        self.settings, split = module.settings, module.data.split
+        self.header: dict[str, Any] = {
+            "config": self.settings.as_config(),
+            "classes": split.dataset.classes,
+            "input_shape": list(split.dataset.train.x.shape[1:]),
+            "data_checksum": split.fingerprint(),
+            "processes": processes,
+        }
+        self._group: Any = None
+
+    def resume(self) -> None:
+        stored = load_checkpoint(self.path)
+        require_same_run(parse_settings(stored["config"]), self.settings, self.path)
+        if stored["data_checksum"] != self.header["data_checksum"]:
+            raise InputError(f"the training data is not what {self.path} was trained on")
+        if stored["processes"] != self.header["processes"]:
+            raise InputError(
+                f"{self.path} was trained by {stored['processes']} processes, not "
+                f"{self.header['processes']}: the total batch would change. Set trainer.devices."
+            )
+        self.module.restore(stored)
+        self.recorder.restore(stored)
+
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._saved_at = time.monotonic()
+        if is_distributed():
+            # On the CPU, so that agreeing on a stop never waits for the GPU.
+            self._group = dist.new_group(backend="gloo")
+            mine = (identity(self.settings), self.header["data_checksum"], self.module.step)
+            everyone: list[Any] = [None] * trainer.world_size
+            dist.all_gather_object(everyone, mine, group=self._group)
+            if any(theirs != mine for theirs in everyone):
+                raise InputError(
+                    "the ranks differ in their settings, data or checkpoint. Give every node the "
+                    "same command and data, and a run folder that all of them can read."
+                )
+
+    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
+        overdue = time.monotonic() - self._saved_at > 60 * self.settings.trainer.checkpoint_minutes
+        flags = torch.tensor([self.stop.signal_number, overdue])
+        if self._group is not None:
+            dist.all_reduce(flags, dist.ReduceOp.MAX, group=self._group)
+        signal_number, due = flags.tolist()
+        if signal_number or due or self.module.step % self.settings.steps_per_epoch == 0:
+            self._save(trainer)
+        if signal_number:
+            raise Interrupted(signal_number)
+
+    def _save(self, trainer: Trainer) -> None:
+        # Every rank takes part: the snapshot checks the losses of all of them.
+        content = self.header | self.recorder.snapshot() | self.module.snapshot()
+        if not torch.stack([t.isfinite().all() for t in content["state_dict"].values()]).all():
+            raise RunError(f"the weights became non-finite at step {self.module.step}")
+        if trainer.is_global_zero:
+            save_checkpoint(self.path, content)
+        if self._group is not None:
+            dist.barrier(self._group)  # Or a launcher could end rank 0 when the others exit.
+        self._saved_at = time.monotonic()

@@ -1,0 +1,124 @@
+"""The one LightningModule: it owns the ramps, both optimizers and the moving average."""
+
+from typing import Any
+
+import torch
+from lightning import LightningModule
+from torch import Tensor
+from torch.optim import Optimizer
+from torchmetrics import MeanMetric
+
+from ssl_graph.networks.layers import initialize_gains
+from ssl_graph.networks.statistics import measure_statistics
+from ssl_graph.ranks import copy_from_first_rank
+from ssl_graph.settings import Settings
+from ssl_graph.training.datamodule import Batch, SemiSupervisedData
+from ssl_graph.training.objective import Objective, Weights
+from ssl_graph.training.optimizers import apply_schedule, make_optimizers
+from ssl_graph.training.predictor import Predictor
+from ssl_graph.training.sampler import seed_noise
+from ssl_graph.training.schedule import schedule_at
+
+
+class SemiSupervisedModule(LightningModule):
+    def __init__(self, objective: Objective, data: SemiSupervisedData, settings: Settings) -> None:
+        super().__init__()
+        self.automatic_optimization = False
+        self.objective, self.data, self.settings = objective, data, settings
+        self.val_error = MeanMetric()
+        # Batches done. Lightning's `global_step` counts each optimizer's steps.
+        self.step = 0
+        self._optimizer_states: list[dict[int, Any]] = []
+
+    @property
+    def predictor(self) -> Predictor:
+        return Predictor(self.objective.views, self.objective.averaged)
+
+    def configure_optimizers(self) -> list[Optimizer]:
+        optimizers = make_optimizers(
+            self.settings.optimizer, self.objective.student, self.objective.graph
+        )
+        # Only the moments are stored: the options around them vary with torch's version.
+        for optimizer, state in zip(optimizers, self._optimizer_states, strict=False):
+            optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
+        return optimizers
+
+    def on_train_start(self) -> None:
+        objective = self.objective
+        if self.step == 0:
+            seed_noise(self.settings.seed, 0, self.global_rank, self.device)
+            initialize_gains(objective.student, lambda: objective.views.weak(self.data.batch(0).x))
+            copy_from_first_rank(objective.student)
+            objective.averaged.load_state_dict(objective.student.state_dict())
+        self._pairs: Any = (
+            list(objective.averaged.parameters()),
+            list(objective.student.parameters()),
+        )
+        self._weights = Weights(*(torch.zeros((), device=self.device) for _ in Weights._fields))
+        if self.settings.compile:
+            torch.compiler.reset()  # Or a sweep's jobs would exhaust the limit on recompilations.
+            mode = "reduce-overhead" if self.device.type == "cuda" else "default"
+            objective.compile(mode=mode, dynamic=False)
+
+    def training_step(self, batch: Batch) -> dict[str, Tensor]:
+        seed_noise(self.settings.seed, self.step, self.global_rank, self.device)
+        now = schedule_at(self.step, self.settings)
+        self._weights.consistency.fill_(now.consistency_weight)
+        self._weights.graph.fill_(now.graph_weight)
+        self._weights.mu.fill_(now.mu)
+        optimizers = self.trainer.optimizers
+        apply_schedule(optimizers[0], now)
+
+        if self.settings.compile:
+            torch.compiler.cudagraph_mark_step_begin()
+        losses = self.objective(batch.x, batch.labels, self._weights)
+        self.manual_backward(losses.total)
+        for optimizer in optimizers:
+            if limit := self.settings.trainer.gradient_clip_val:
+                weights = [p for group in optimizer.param_groups for p in group["params"]]
+                torch.nn.utils.clip_grad_norm_(weights, limit)
+            optimizer.step()
+            optimizer.zero_grad()
+        with torch.no_grad():
+            torch._foreach_lerp_(*self._pairs, 1 - now.decay)
+        self.step += 1
+
+        metrics = {f"loss/{name}": term for name, term in losses.terms.items()}
+        if batch.hidden is not None:
+            for name, classes in losses.estimates.items():
+                right = classes[len(batch.labels) :] == batch.hidden
+                metrics[f"accuracy/{name}"] = (100.0 * right).mean()
+        return metrics
+
+    def evaluate(self) -> float | None:
+        """Make the averaged network ready to predict, and give its validation error in percent."""
+        objective = self.objective
+        for mine, theirs in zip(
+            objective.averaged.buffers(), objective.student.buffers(), strict=True
+        ):
+            mine.copy_(theirs)
+        measure_statistics(
+            objective.averaged, map(objective.views.clean, self.data.statistics_batches())
+        )
+        copy_from_first_rank(objective)
+        if not len(self.data.split.validation):
+            return None
+        x, labels = self.data.validation_shard()
+        wrong = self.predictor.evaluate(x)[1].argmax(1) != labels if len(x) else labels
+        self.val_error.reset()
+        self.val_error.update(100.0 * wrong)
+        return self.val_error.compute().item()
+
+    def snapshot(self) -> dict[str, Any]:
+        return {
+            "step": self.step,
+            "state_dict": dict(self.objective.state_dict()),
+            "optimizers": [
+                optimizer.state_dict()["state"] for optimizer in self.trainer.optimizers
+            ],
+        }
+
+    def restore(self, snapshot: dict[str, Any]) -> None:
+        self.step = self.data.first_step = snapshot["step"]
+        self.objective.load_state_dict(snapshot["state_dict"])
+        self._optimizer_states = snapshot["optimizers"]

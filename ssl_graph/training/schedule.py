@@ -1,0 +1,46 @@
+"""Everything that changes with time. Lengths are fractions of the run, so any run has the shape."""
+
+import math
+from typing import NamedTuple
+
+from ssl_graph.settings import Settings
+
+
+def ramp_up(progress: float, length: float) -> float:
+    return math.exp(-5 * (1 - progress / length) ** 2) if progress < length else 1.0
+
+
+def ramp_down(progress: float, length: float) -> float:
+    left = 1 - progress
+    return math.exp(-12.5 * (1 - left / length) ** 2) if left < length else 1.0
+
+
+class Schedule(NamedTuple):
+    w: float
+    mu: float
+    consistency_weight: float
+    graph_weight: float
+    lr: float
+    momentum: float  # Adam's β1
+    decay: float  # of the moving average
+
+
+def schedule_at(step: int, settings: Settings) -> Schedule:
+    """The values for the batch that follows `step` finished ones."""
+    loss, optimizer, average = settings.loss, settings.optimizer, settings.average
+    progress = step / settings.total_steps
+    up, down = ramp_up(progress, settings.ramp.up), ramp_down(progress, settings.ramp.down)
+    w = up * down
+    cosine = (1 + math.cos(math.pi * progress)) / 2
+    cosine = optimizer.cosine_end + (1 - optimizer.cosine_end) * cosine
+    decay = average.ramp_up_decay if progress < settings.ramp.up else average.decay
+    return Schedule(
+        w=w,
+        mu=up,
+        consistency_weight=loss.consistency_weight * (w if loss.consistency_ramp else 1),
+        graph_weight=w * loss.scale * (settings.graph_weight or 0),
+        lr=optimizer.lr * (w if optimizer.schedule == "ramp" else cosine),
+        momentum=down * optimizer.momentum + (1 - down) * optimizer.final_momentum,
+        # The average spans a tenth of the steps so far at most, or it would lag in a short run.
+        decay=min(decay, (1 + step) / (10 + step)),
+    )
