@@ -8,7 +8,13 @@ from importlib import import_module
 from typing import Any
 
 # Resolved on first use: torch and scikit-learn take seconds to import.
-_HOMES: dict[str, str] = {}
+_HOMES: dict[str, str] = {
+    "BayesClassifier": "ssl_graph.estimators.linear",
+    "IncrementalClassifier": "ssl_graph.estimators.linear",
+    "KMeansClassifier": "ssl_graph.estimators.linear",
+    "LogSumExpClassifier": "ssl_graph.estimators.linear",
+    "LogSumExpClustering": "ssl_graph.estimators.clustering",
+}
 
 __all__ = list(_HOMES)
 

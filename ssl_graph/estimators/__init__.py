@@ -1,0 +1,1 @@
+"""The learners on fixed features, with scikit-learn's interface."""

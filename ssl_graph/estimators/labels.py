@@ -1,0 +1,74 @@
+"""Labels of any type, among which −1 marks an unlabeled row."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import accuracy_score
+from sklearn.utils import assert_all_finite, check_consistent_length, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+
+from ssl_graph.data.dataset import UNLABELED
+
+
+def split_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Which rows are labeled, and those rows' labels."""
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None")
+    if isinstance(y, list | tuple) and np.asarray(y).dtype.kind == "U":
+        y = np.array(y, dtype=object)  # NumPy would turn −1 into a string.
+    y = column_or_1d(y, warn=True)
+    if y.dtype == object and any(not isinstance(label, str) for label in y):
+        _refuse_missing(y)
+    else:
+        assert_all_finite(y, input_name="y")
+    is_labeled = np.asarray(y != UNLABELED)
+    labels = y[is_labeled]
+    if y.dtype == object:
+        n_strings = sum(isinstance(label, str) for label in labels)
+        if 0 < n_strings < len(labels):
+            raise ValueError("y mixes strings and numbers other than -1")
+        labels = labels if n_strings else np.array(labels.tolist())
+    if labels.dtype.kind in "OUS" and np.isin(labels.astype(str), ["-1", "-1.0"]).any():
+        raise ValueError(
+            'y holds the string "-1", which would be a class. '
+            "Mark unlabeled rows with the number -1, in an array of dtype object."
+        )
+    if labels.dtype.kind == "f":
+        check_classification_targets(np.unique(labels).repeat(2))
+    return is_labeled, labels
+
+
+def _refuse_missing(y: np.ndarray) -> None:
+    for label in y:
+        if not isinstance(label, str | int | float | np.number | np.bool_) or label != label:
+            raise ValueError(f"y holds {label!r}: mark unlabeled rows with -1, not NaN or None")
+
+
+def require_two_classes(classes: np.ndarray) -> None:
+    if len(classes) == 0:
+        raise ValueError("y has no labeled row: every label is -1")
+    if len(classes) == 1:
+        raise ValueError(
+            f"y has only one class, {classes.tolist()[0]!r}, and needs at least two "
+            "(-1 marks an unlabeled row and is no class)"
+        )
+
+
+def class_indices(is_labeled: np.ndarray, labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Each row's position in the sorted `classes`, or `UNLABELED`."""
+    if unknown := set(np.unique(labels).tolist()) - set(classes.tolist()):
+        raise ValueError(f"y holds labels that are not in classes: {sorted(unknown)}")
+    indices = np.full(len(is_labeled), UNLABELED, dtype=np.int64)
+    if len(labels):
+        indices[is_labeled] = np.searchsorted(classes, labels)
+    return indices
+
+
+def labeled_accuracy(y: Any, predicted: np.ndarray, sample_weight: Any = None) -> float:
+    """Accuracy over the labeled rows, so that cross-validation counts no −1 as an error."""
+    is_labeled, labels = split_labels(y)
+    check_consistent_length(is_labeled, predicted, sample_weight)
+    if not len(labels):
+        raise ValueError("y has no labeled row to score: every label is -1")
+    weights = None if sample_weight is None else np.asarray(sample_weight)[is_labeled]
+    return float(accuracy_score(labels, predicted[is_labeled], sample_weight=weights))

@@ -1,0 +1,68 @@
+"""The choices of `features=`. Each is fitted on training rows, and returns its fitted steps."""
+
+from typing import Protocol
+
+import numpy as np
+from pydantic import PositiveFloat, PositiveInt
+
+from ssl_graph.features.steps import Flatten, Linear, Rbf, Step, apply_steps
+from ssl_graph.settings import checked
+
+
+class FeatureMap(Protocol):
+    def fit(self, x: np.ndarray, seed: int) -> list[Step]:
+        """`x` holds the training examples, as `Rows.x` does. No label is given."""
+        ...
+
+
+class Raw:
+    """Pixels between 0 and 1, or a table's columns as they are."""
+
+    def fit(self, x: np.ndarray, seed: int) -> list[Step]:
+        return [Flatten(255.0 if x.dtype == np.uint8 else 1.0)]
+
+
+class Pca:
+    """The leading principal components: `components`, or as many as the data has."""
+
+    @checked
+    def __init__(self, components: PositiveInt = 50) -> None:
+        self.components = components
+
+    def fit(self, x: np.ndarray, seed: int) -> list[Step]:
+        from sklearn.decomposition import PCA
+
+        steps = Raw().fit(x, seed)
+        rows = apply_steps(steps, x)
+        # PCA's fast solver would centre after squaring, which float32 is too coarse for.
+        mean = rows.mean(axis=0, dtype=np.float64)
+        rows -= mean
+        pca = PCA(min(self.components, *rows.shape), copy=False, random_state=seed).fit(rows)
+        weights = pca.components_.astype(np.float64)
+        return [*steps, Linear(weights, -weights @ mean)]
+
+
+class PcaRbf:
+    """PCA, then Nyström's map, whose inner products approximate an RBF kernel.
+
+    The kernel is `exp(−gamma ‖a − b‖² / v)`, where v is the components' total variance.
+    """
+
+    @checked
+    def __init__(
+        self, components: PositiveInt = 50, landmarks: PositiveInt = 500, gamma: PositiveFloat = 1.0
+    ) -> None:
+        self.pca = Pca(components)
+        self.landmarks = landmarks
+        self.gamma = gamma
+
+    def fit(self, x: np.ndarray, seed: int) -> list[Step]:
+        from sklearn.kernel_approximation import Nystroem
+
+        steps = self.pca.fit(x, seed)
+        rows = apply_steps(steps, x).astype(np.float64)
+        gamma = self.gamma / (float(rows.var(axis=0).sum()) or 1.0)
+        size = min(self.landmarks, len(rows))
+        nystroem = Nystroem(gamma=gamma, n_components=size, random_state=seed).fit(rows)
+        whiten = Linear(nystroem.normalization_, np.zeros(size))
+        return [*steps, Rbf(nystroem.components_, gamma), whiten]

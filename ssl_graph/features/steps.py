@@ -1,0 +1,82 @@
+"""The fitted steps that lead from examples to features, and on to class probabilities.
+
+A step is a dataclass of arrays and JSON values, so that it can be stored without pickle and
+outlives the scikit-learn that fitted it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+
+class Step(Protocol):
+    def __call__(self, x: np.ndarray) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class Flatten:
+    """One float32 row an example, divided by `full_scale`."""
+
+    full_scale: float
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return np.divide(x.reshape(len(x), -1), self.full_scale, dtype=np.float32)
+
+
+@dataclass(frozen=True)
+class Linear:
+    """`x @ weights.T + bias`."""
+
+    weights: np.ndarray
+    bias: np.ndarray
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return x @ self.weights.T + self.bias
+
+
+@dataclass(frozen=True)
+class Rbf:
+    """`exp(−gamma ‖x − landmark‖²)` for each landmark."""
+
+    landmarks: np.ndarray
+    gamma: float
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        from sklearn.metrics.pairwise import rbf_kernel
+
+        return rbf_kernel(x, self.landmarks, gamma=self.gamma)
+
+
+@dataclass(frozen=True)
+class Softmax:
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        from scipy.special import softmax
+
+        return softmax(x, axis=1)
+
+
+# Stored models hold these names and the steps' field names, so none of them may change.
+STEP_KINDS: dict[str, type[Step]] = {
+    "flatten": Flatten,
+    "linear": Linear,
+    "rbf": Rbf,
+    "softmax": Softmax,
+}
+
+
+def apply_steps(steps: Sequence[Step], x: np.ndarray, batch_size: int = 2048) -> np.ndarray:
+    """The last step's output as float32. Batches keep the steps' temporary arrays small."""
+
+    def through_all(batch: np.ndarray) -> np.ndarray:
+        for step in steps:
+            batch = step(batch)
+        return batch
+
+    first = through_all(x[:batch_size])
+    output = np.empty((len(x), first.shape[1]), np.float32)
+    output[:batch_size] = first
+    for start in range(batch_size, len(x), batch_size):
+        output[start : start + batch_size] = through_all(x[start : start + batch_size])
+    return output
