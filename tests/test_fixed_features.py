@@ -14,11 +14,11 @@ import ssl_graph
 from ssl_graph.api import run
 from ssl_graph.api.components import load_split
 from ssl_graph.api.config import CONFIG_DIR, compose_settings
-from ssl_graph.api.fixed_model import load_fixed_model
+from ssl_graph.api.fixed_model import FixedModel, load_fixed_model
 from ssl_graph.commands.cli import main
 from ssl_graph.errors import InputError
 from ssl_graph.features.maps import Pca, PcaRbf
-from ssl_graph.features.steps import apply_steps
+from ssl_graph.features.steps import Flatten, apply_steps
 
 METHODS = ["logsumexp", "kmeans", "incremental", "bayes"]
 
@@ -166,8 +166,10 @@ def test_damaged_models_and_wrong_examples_are_named(tmp_path, model_file):
     model = load_fixed_model(model_file)
     with pytest.raises(InputError, match="takes examples of shape"):
         model.predict(np.zeros((1, 64), np.uint8))
+    with pytest.raises(InputError, match="uint8 pixels, not float64"):
+        model.predict(np.ones((1, *model.input_shape)))
     with pytest.raises(InputError, match="NaN"):
-        model.predict(np.full((1, *model.input_shape), np.nan))
+        FixedModel([Flatten(1.0)], [], [], (1,)).predict(np.array([[np.nan]]))
     copy = tmp_path / "model.npz"
     with pytest.raises(InputError, match="cannot read"):
         load_fixed_model(copy)

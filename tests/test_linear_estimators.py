@@ -131,6 +131,7 @@ def test_a_stream_may_begin_with_one_unlabeled_row(learner):
 
 def test_a_stream_keeps_its_classes():
     model = LogSumExpClassifier().partial_fit(X[:3], ["a", "b", -1])
+    model.partial_fit(X[:2], np.array([-1, -1], dtype=object))
     with pytest.raises(ValueError, match=r"not in classes: \['c'\]"):
         model.partial_fit(X[:2], ["a", "c"])
     with pytest.raises(ValueError, match="classes differs"):
@@ -143,6 +144,7 @@ def test_a_stream_keeps_its_classes():
         ([[0], [np.nan]], [0, 1], "NaN"),
         ([[0], [np.inf]], [0, 1], "infinity"),
         ([[0], [1e200]], [0, 1], "so large"),
+        ([[0], [1e-200]], [0, 1], "so small"),
         ([[0], [1]], [-1, -1], "no labeled row"),
         ([[0], [1]], [-1, 1], "one class"),
         ([[0], [1]], [0, np.nan], "NaN"),

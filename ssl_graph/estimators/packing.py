@@ -48,6 +48,8 @@ def measure(X: Any) -> Moments:
         mean, variance = _dense_moments(X)
     if not (variance.max() < 1e280 and np.abs(mean).max() < 1e140):
         raise ValueError("X holds values so large that sums of their squares may overflow")
+    if variance.max() < 1e-280 and 0 < float(abs(X).max()) < 1e-130:
+        raise ValueError("X holds only values so small that their squares vanish")
     return Moments(X.shape[0], mean, variance)
 
 

@@ -10,6 +10,8 @@ from typing import Protocol
 
 import numpy as np
 
+from ssl_graph.errors import InputError
+
 
 class Step(Protocol):
     def __call__(self, x: np.ndarray) -> np.ndarray: ...
@@ -22,6 +24,9 @@ class Flatten:
     full_scale: float
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
+        # Pixels that were already scaled would be divided twice, and pass for black.
+        if self.full_scale != 1 and x.dtype != np.uint8:
+            raise InputError(f"the model takes uint8 pixels, not {x.dtype}")
         return np.divide(x.reshape(len(x), -1), self.full_scale, dtype=np.float32)
 
 
