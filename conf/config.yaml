@@ -49,6 +49,7 @@ augment:
   rotate: 0.0 # degrees
   scale: 0.0
   shear: 0.0
+  elastic: 0.0 # pixels
   noise: 0.15 # standard deviation, after normalisation
   # Strong views, for fixmatch and freematch.
   strong: digits # or photographs

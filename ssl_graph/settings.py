@@ -87,6 +87,7 @@ class AugmentSettings(_Section):
     rotate: NonNegativeFloat
     scale: ProperShare
     shear: NonNegativeFloat
+    elastic: NonNegativeFloat
     noise: NonNegativeFloat
     strong: Literal["digits", "photographs"]
     strong_operations: NonNegativeInt

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from ssl_graph.augment.geometry import random_geometry
 from ssl_graph.augment.normalize import Normalize, to_unit_range
+from ssl_graph.augment.strong import cutout, rand_augment
 from ssl_graph.settings import AugmentSettings
 
 
@@ -21,6 +22,13 @@ class Views(nn.Module):
 
     def weak(self, x: Tensor) -> Tensor:
         return self._with_noise(random_geometry(to_unit_range(x), self.settings))
+
+    def strong(self, x: Tensor) -> Tensor:
+        settings = self.settings
+        x = random_geometry(to_unit_range(x), settings)
+        if x.ndim == 4:
+            x = rand_augment(x, settings.strong, settings.strong_operations)
+        return cutout(self._with_noise(x), settings.cutout)
 
     def _with_noise(self, x: Tensor) -> Tensor:
         x = self.normalize(x)

@@ -4,10 +4,11 @@ The prediction for a mix of two rows should be the same mix of their targets: of
 labeled rows, and of the averaged network's predictions for the others.
 """
 
+import numpy as np
 import torch
 from pydantic import PositiveFloat
+from scipy.special import betaincinv
 from torch import Tensor, nn
-from torch.distributions import Beta
 from torch.nn import functional as F
 
 from ssl_graph.methods.method import Nodes, Outcome, Step, probability_error
@@ -15,11 +16,15 @@ from ssl_graph.settings import checked
 
 
 class ICT(nn.Module):
+    shares: Tensor
+
     @checked
     def __init__(self, num_classes: int, alpha: PositiveFloat = 1.0) -> None:
         super().__init__()
         self.num_classes = num_classes
-        self.alpha = alpha
+        # Quantiles of Beta(α, α) to draw from: not every torch can compile its own sampler.
+        shares = betaincinv(alpha, alpha, (np.arange(4096) + 0.5) / 4096)
+        self.register_buffer("shares", torch.tensor(shares).float(), persistent=False)
 
     def forward(self, step: Step) -> Outcome:
         rows, labeled = len(step.x), len(step.labels)
@@ -30,8 +35,7 @@ class ICT(nn.Module):
         # Rows arrive shuffled, so the previous row of the same kind is a random partner.
         order = torch.arange(rows, device=step.x.device)
         partner = torch.cat([order[:labeled].roll(1), order[labeled:].roll(1)])
-        alpha = targets.new_full((rows,), self.alpha)
-        share = Beta(alpha, alpha, validate_args=False).sample()
+        share = self.shares[torch.randint_like(order, len(self.shares))]
 
         def mix(values: Tensor) -> Tensor:
             return values[partner].lerp(values, share.view(-1, *[1] * (values.ndim - 1)))

@@ -17,6 +17,7 @@ class Step:
     x: Tensor  # (rows, ...) as stored; pass it through a view
     labels: Tensor  # (labeled rows,)
     weak: Callable[[Tensor], Tensor]
+    strong: Callable[[Tensor], Tensor]
     student: Callable[[Tensor], Output]
     averaged: Callable[[Tensor], Output]  # the moving average of the student; no gradient
     needs_nodes: bool  # whether a graph will be built
@@ -32,6 +33,7 @@ class Nodes(NamedTuple):
 class Outcome(NamedTuple):
     losses: dict[str, Tensor]  # "supervised" and, if the method has one, "consistency"
     nodes: Nodes | None  # may be None unless `Step.needs_nodes`
+    watched: dict[str, Tensor] | None = None  # further numbers for the log
 
 
 class Method(Protocol):

@@ -3,6 +3,7 @@
 import io
 import pickle
 import zipfile
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,33 @@ from ssl_graph.runs.atomic import write_atomically
 from ssl_graph.runs.formats import FORMAT, check_format
 
 _KEYS = ("config", "classes", "input_shape", "step", "state_dict", "optimizers")
+
+
+class CheckpointWriter:
+    """Writes in a thread, so that a GPU does not stand idle while the disk works."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._thread = ThreadPoolExecutor(max_workers=1)
+        self._writing: Future[None] | None = None
+
+    def start(self, content: dict[str, Any]) -> None:
+        self.wait()
+        self._writing = self._thread.submit(save_checkpoint, self.path, _copied(content))
+
+    def wait(self, block: bool = True) -> None:
+        """Raise what the last write raised."""
+        if self._writing and (block or self._writing.done()):
+            writing, self._writing = self._writing, None
+            writing.result()
+
+
+def _copied(content: Any) -> Any:
+    if isinstance(content, dict):
+        return {key: _copied(value) for key, value in content.items()}
+    if isinstance(content, list):
+        return [_copied(value) for value in content]
+    return content.to("cpu", copy=True) if isinstance(content, torch.Tensor) else content
 
 
 def save_checkpoint(path: Path, content: dict[str, Any]) -> None:

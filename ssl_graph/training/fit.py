@@ -15,6 +15,7 @@ from lightning.pytorch.plugins.environments import (
 )
 from lightning.pytorch.strategies import DDPStrategy
 from lightning.pytorch.utilities.warnings import PossibleUserWarning
+from torch.nn.parallel import DistributedDataParallel
 
 from ssl_graph.ranks import is_distributed
 from ssl_graph.training.module import SemiSupervisedModule
@@ -23,14 +24,12 @@ from ssl_graph.training.placement import Placement
 
 def fit(module: SemiSupervisedModule, placement: Placement, callbacks: list[Callback]) -> None:
     module.objective.bf16 = placement.bf16
-    # The ranks' buffers are kept equal by construction, without a broadcast in every step.
-    strategy = DDPStrategy(broadcast_buffers=False) if placement.ddp else "auto"
     with _without_advice():
         trainer = Trainer(
             accelerator=placement.accelerator,
             devices=placement.devices,
             num_nodes=placement.nodes,
-            strategy=strategy,
+            strategy=_DDP() if placement.ddp else "auto",
             plugins=[_environment(placement)],
             callbacks=callbacks,
             max_epochs=1,
@@ -46,6 +45,14 @@ def fit(module: SemiSupervisedModule, placement: Placement, callbacks: list[Call
     if placement.ddp and is_distributed():
         torch.distributed.destroy_process_group()
     module.to(trainer.strategy.root_device)  # Lightning leaves it on the CPU.
+
+
+class _DDP(DDPStrategy):
+    def _setup_model(self, model: torch.nn.Module) -> DistributedDataParallel:
+        # On the current CUDA stream: Lightning's side stream makes each backward pass wait.
+        # Buffers need no broadcast, since whatever updates one averages over the ranks.
+        devices = self.determine_ddp_device_ids()
+        return DistributedDataParallel(model, device_ids=devices, broadcast_buffers=False)
 
 
 def _environment(placement: Placement) -> ClusterEnvironment:
@@ -74,6 +81,10 @@ def _without_advice() -> Iterator[None]:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", category=PossibleUserWarning)
             warnings.filterwarnings("ignore", message=".*LeafSpec")
+            # What we multiply in float32 is small, and meant to be exact.
+            warnings.filterwarnings("ignore", message="TensorFloat32 tensor cores")
+            # They differ only along a dimension of size 1, in a grey image's first layer.
+            warnings.filterwarnings("ignore", message="Grad strides do not match")
             yield
     finally:
         for logger, level in zip(loggers, levels, strict=True):

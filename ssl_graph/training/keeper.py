@@ -12,7 +12,7 @@ from ssl_graph.errors import InputError, Interrupted, RunError
 from ssl_graph.ranks import is_distributed
 from ssl_graph.runs.folder import identity, require_same_run
 from ssl_graph.settings import parse_settings
-from ssl_graph.training.checkpoint import load_checkpoint, save_checkpoint
+from ssl_graph.training.checkpoint import CheckpointWriter, load_checkpoint
 from ssl_graph.training.module import SemiSupervisedModule
 from ssl_graph.training.recorder import Recorder
 from ssl_graph.training.signals import StopRequest
@@ -27,7 +27,7 @@ class Keeper(Callback):
         processes: int,
     ) -> None:
         self.module, self.recorder, self.path = module, recorder, path
-        self.stop = StopRequest()
+        self.writer, self.stop = CheckpointWriter(path), StopRequest()
         self.settings, split = module.settings, module.data.split
         self.header: dict[str, Any] = {
             "config": self.settings.as_config(),
@@ -73,8 +73,15 @@ class Keeper(Callback):
         signal_number, due = flags.tolist()
         if signal_number or due or self.module.step % self.settings.steps_per_epoch == 0:
             self._save(trainer)
+        ending = bool(signal_number) or self.module.step == self.settings.total_steps
+        self.writer.wait(block=ending)
+        if ending and self._group is not None:
+            dist.barrier(self._group)  # Or a launcher could end rank 0 when the others exit.
         if signal_number:
             raise Interrupted(signal_number)
+
+    def on_exception(self, *_: Any) -> None:
+        self.writer.wait()
 
     def _save(self, trainer: Trainer) -> None:
         # Every rank takes part: the snapshot checks the losses of all of them.
@@ -82,7 +89,5 @@ class Keeper(Callback):
         if not torch.stack([t.isfinite().all() for t in content["state_dict"].values()]).all():
             raise RunError(f"the weights became non-finite at step {self.module.step}")
         if trainer.is_global_zero:
-            save_checkpoint(self.path, content)
-        if self._group is not None:
-            dist.barrier(self._group)  # Or a launcher could end rank 0 when the others exit.
+            self.writer.start(content)
         self._saved_at = time.monotonic()

@@ -83,7 +83,7 @@ class SemiSupervisedModule(LightningModule):
             torch._foreach_lerp_(*self._pairs, 1 - now.decay)
         self.step += 1
 
-        metrics = {f"loss/{name}": term for name, term in losses.terms.items()}
+        metrics = losses.metrics
         if batch.hidden is not None:
             for name, classes in losses.estimates.items():
                 right = classes[len(batch.labels) :] == batch.hidden

@@ -29,7 +29,7 @@ class Weights(NamedTuple):
 
 class Losses(NamedTuple):
     total: Tensor  # L(θ) + L(ϕ): they share no weight, so one backward pass serves both
-    terms: dict[str, Tensor]
+    metrics: dict[str, Tensor]  # each term, by its name in the log
     estimates: dict[str, Tensor]  # the classes by the teacher and by the graph
 
 
@@ -56,11 +56,12 @@ class Objective(nn.Module):
             x=x,
             labels=labels,
             weak=self.views.weak,
+            strong=self.views.strong,
             student=partial(self.run, self.student),
             averaged=partial(self.run, self.averaged),
             needs_nodes=self.graph is not None,
         )
-        terms, nodes = self.method(step)
+        terms, nodes, watched = self.method(step)
         total = terms["supervised"] + weights.consistency * terms.get("consistency", 0)
         estimates = {} if nodes is None else {"teacher": nodes.teacher.logits.argmax(1)}
 
@@ -78,7 +79,9 @@ class Objective(nn.Module):
             total = total + weights.graph * loss + (0 if builder_total is None else builder_total)
             terms = {**terms, "graph": loss, **builder_terms}
             estimates["graph"] = classes
-        return Losses(total, {name: term.detach() for name, term in terms.items()}, estimates)
+        metrics = {f"loss/{name}": term.detach() for name, term in terms.items()}
+        metrics |= {f"method/{name}": value.detach() for name, value in (watched or {}).items()}
+        return Losses(total, metrics, estimates)
 
     def run(self, network: nn.Module, x: Tensor) -> Output:
         """Only the classifier runs in bf16: distances, thresholds and averages need float32."""

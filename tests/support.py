@@ -1,0 +1,135 @@
+"""Tiny runs, in this process or in real ones, and what they leave behind."""
+
+import csv
+import json
+import signal
+import subprocess
+import sys
+import time
+from functools import cache
+from pathlib import Path
+
+import torch
+
+from ssl_graph.api.components import load_split
+from ssl_graph.api.config import CONFIG_DIR, compose_settings
+from ssl_graph.api.network import build_module
+from ssl_graph.api.run import train
+from ssl_graph.commands.cli import main
+from ssl_graph.training.checkpoint import load_checkpoint
+from ssl_graph.training.module import SemiSupervisedModule
+
+ROOT = Path(__file__).parents[1]
+TRAIN = [sys.executable, str(ROOT / "train.py")]
+TINY = (
+    "trainer.accelerator=cpu",
+    "trainer.max_epochs=2",
+    "trainer.log_every_n_steps=2",
+    "trainer.enable_progress_bar=false",
+    "steps_per_epoch=3",
+    "batch.labeled=6",
+    "batch.unlabeled=10",
+    "model.width=4",
+    "logger=csv",
+)
+
+
+def choices(group):
+    return sorted(path.stem for path in (CONFIG_DIR / group).glob("*.yaml"))
+
+
+def network_methods():
+    texts = {
+        name: (CONFIG_DIR / "method" / f"{name}.yaml").read_text() for name in choices("method")
+    }
+    return [name for name, text in texts.items() if "ssl_graph.methods." in text]
+
+
+def tiny(*overrides):
+    """The overrides of a run of six small steps, with these on top."""
+    merged = {override.partition("=")[0]: override for override in (*TINY, *overrides)}
+    if "model" in merged or "model._target_" in merged:
+        merged = {key: value for key, value in merged.items() if value != "model.width=4"}
+    return list(merged.values())
+
+
+@cache
+def settings(*overrides):
+    return compose_settings(tiny(*overrides))
+
+
+def module(*overrides):
+    return build_module(settings(*overrides), load_split(settings(*overrides)))
+
+
+def run(folder, *overrides):
+    train(settings(*overrides), folder)
+    return folder
+
+
+def command(*arguments):
+    """`ssl-graph train` in this process. Returns its exit code."""
+    try:
+        main(["train", *map(str, arguments)])
+    except SystemExit as ending:
+        return ending.code
+    return 0
+
+
+def start(*arguments, program=TRAIN, **options):
+    return subprocess.Popen(
+        [*program, *map(str, arguments)],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        **options,
+    )
+
+
+def finish(process, code=0, timeout=300):
+    try:
+        output = process.communicate(timeout=timeout)[0]
+    finally:
+        process.kill()
+    assert process.returncode == code, output
+    return output
+
+
+def wait_until(condition, process, timeout=300):
+    deadline = time.monotonic() + timeout
+    while not condition():
+        assert process.poll() is None, process.communicate()[0]
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+def result(folder):
+    return json.loads((folder / "result.json").read_text())
+
+
+def metrics(folder):
+    with (folder / "metrics.csv").open() as file:
+        return list(csv.DictReader(file))
+
+
+def weights(folder, prefix=""):
+    state = load_checkpoint(folder / "last.ckpt")["state_dict"]
+    return {name: tensor for name, tensor in state.items() if name.startswith(prefix)}
+
+
+def same(first, second):
+    assert first and first.keys() == second.keys()
+    return all(torch.equal(first[name], second[name]) for name in first)
+
+
+def interrupt_at(monkeypatch, step, number):
+    """Send this process a real signal in the middle of a step."""
+    original = SemiSupervisedModule.training_step
+
+    def training_step(self, batch):
+        if self.step + 1 == step:
+            signal.raise_signal(number)
+        return original(self, batch)
+
+    monkeypatch.setattr(SemiSupervisedModule, "training_step", training_step)
