@@ -20,7 +20,7 @@ from omegaconf.errors import OmegaConfBaseException
 from ssl_graph.api.config import CONFIG_DIR, refuse_custom_code, shorten, to_settings
 from ssl_graph.api.run import run_name, train, train_as_rank
 from ssl_graph.commands.allocator import reuse_freed_memory
-from ssl_graph.commands.exits import EXPECTED_ERRORS
+from ssl_graph.commands.exits import EXPECTED_ERRORS, exit_codes
 from ssl_graph.commands.overrides import defining, job_folder, quote_path
 from ssl_graph.commands.sweep import close_ledger, record_job
 from ssl_graph.errors import InputError, Interrupted, RunError
@@ -55,7 +55,8 @@ def _job(config: DictConfig) -> float:
     path = Path(about.runtime.output_dir)
     reuse_freed_memory()
     try:
-        with logging_to_terminal():  # A launcher may have called us in a process of its own.
+        # Again, as a launcher may call us in a process of its own, and Hydra pads an error.
+        with exit_codes(), logging_to_terminal():
             result = (_sweep_job if about.mode == RunMode.MULTIRUN else _single_job)(config, path)
     finally:
         with suppress(OSError):

@@ -1,0 +1,46 @@
+"""One rank of test_ddp.py: trains each case and saves all that this rank then holds."""
+
+import os
+import sys
+from pathlib import Path
+
+import torch
+from lightning import Callback
+from support import choices, module, network_methods
+
+from ssl_graph.training.fit import fit
+from ssl_graph.training.placement import place
+
+CASES = [(f"method={method}", "graph=autoencoder") for method in network_methods()]
+CASES += [("method=pi", f"graph={graph}") for graph in choices("graph")]
+CASES += [
+    ("method=supervised",),
+    # At this threshold some steps accept no row on a rank.
+    ("method=fixmatch", "method.align_to=equal", "method.threshold=0.2"),
+    ("dataset.validation_size=1",),
+]
+
+
+class Witness(Callback):
+    def on_train_batch_end(self, trainer, trained, outputs, batch, index):
+        self.seen = {"rows": batch.x, "noise": torch.rand(4)}
+        if trained.step == trained.settings.total_steps:
+            # Before `evaluate`, which copies rank 0's state and would hide a drift.
+            state = trained.objective.state_dict()
+            self.seen["state"] = {name: tensor.clone() for name, tensor in state.items()}
+            self.seen["val_error"] = trained.evaluate()
+            rows = trained.data.split.held_out()["val"]
+            wrong = trained.predictor.predict(rows.x)[1].argmax(1) != rows.y
+            self.seen["true_val_error"] = 100 * float(wrong.mean())
+
+
+if __name__ == "__main__":
+    torch.distributed.init_process_group("gloo")
+    torch.distributed.destroy_process_group = lambda: None  # One group serves all cases.
+    seen = {}
+    for case in CASES:
+        built, witness = module(*case, "trainer=ddp"), Witness()
+        fit(built, place(built.settings.trainer), [witness])
+        seen[" ".join(case)] = witness.seen
+    torch.save(seen, Path(sys.argv[1], f"rank{os.environ['RANK']}.pt"))
+    torch.distributed.barrier()

@@ -1,0 +1,192 @@
+import os
+import shlex
+import subprocess
+import sys
+
+import pytest
+from support import ROOT, choices, command, finish, result, start, tiny
+
+from ssl_graph.commands.overrides import job_folder
+
+
+@pytest.fixture(autouse=True)
+def in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("overrides", "named"),
+    [
+        *(
+            (f"{key}={bad}", f"{key}={bad}")
+            for key in ("lambda", "margin")
+            for bad in ("-1", "nan", "abc", "inf")
+        ),
+        ("lambda=true", "lambda"),
+        ("lambda=null", "lambda"),
+        ("lamda=0.2", "lamda: unknown key"),
+        ("+lamda=0.2", "lamda=0.2: unknown key"),
+        ("+trainer.max_steps=3", "trainer.max_steps=3: unknown key"),
+        ("+graph.size=3", "graph.size: unknown key"),
+        ("graph.input_dropout=2", "graph.input_dropout=2"),
+        ("method=ict method.alpha=0", "method.alpha=0"),
+        ("method=fixmatch method.align_to=[1,2]", "2 shares for 10 classes"),
+        ("method=vat", "mean_teacher"),
+        ("lambda=0.2,0.4", "--multirun"),
+        ("lambda=(", "lambda=("),
+        ("dataset.labels_per_class=500", "dataset.labels_per_class=500, but class '0' has only"),
+        ("dataset.validation_size=5000", "dataset.validation_size=5000"),
+        (
+            "dataset=mnist data_dir=nowhere",
+            "train-images-idx3-ubyte.gz and put it in nowhere/mnist",
+        ),
+        ("model=cnn13", "at least 12×12"),
+        ("model._target_=no.such.Model", "no.such.Model"),
+        ("trainer.precision=16-mixed", "trainer.precision=16-mixed"),
+        ("trainer.num_nodes=2", "torchrun"),
+        ("ramp.up=0.9", "ramp.up and ramp.down"),
+        ("resume=nowhere", "not a run's folder"),
+    ],
+)
+def test_bad_input_is_named_before_any_training(tmp_path, capsys, overrides, named):
+    assert command(*tiny(*overrides.split())) == 2
+    message = capsys.readouterr().err
+    assert named in message and len(message) < 500
+    assert not list(tmp_path.rglob("metrics.csv"))
+
+
+def test_a_run_says_what_it_does_and_little_else(tmp_path):
+    arguments = tiny("trainer.enable_progress_bar=true", "logger=wandb")
+    environment = {k: v for k, v in os.environ.items() if k not in ("WANDB_MODE", "WANDB_API_KEY")}
+    # No credentials, so it must choose offline by itself. If it did not, it would stay on loopback.
+    environment |= {"HOME": str(tmp_path), "WANDB_BASE_URL": "http://127.0.0.1:9"}
+    output = finish(start(*arguments, env=environment))
+    lines = [
+        line
+        for line in output.splitlines()
+        if line.strip() and "step/s]" not in line and "val error" not in line
+    ]
+    words = ["Data", "Labels", "Method", "Graph", "Device", "Steps", "W&B", "Error", "Folder"]
+    assert [line.split()[0] for line in lines] == words, output
+    assert "6/6" in output and "offline" in output
+    [folder] = tmp_path.glob("outputs/*/*")
+    assert f"{result(folder)['test_error']:.2f}% test" in output
+
+
+def imported_by(code):
+    listing = f"import sys\ntry:\n    {code}\nfinally:\n    print(*sys.modules, file=sys.stderr)"
+    done = subprocess.run(
+        [sys.executable, "-c", listing],
+        capture_output=True,
+        text=True,
+        env=os.environ | {"PYTHONPATH": str(ROOT)},
+    )
+    assert done.returncode == 0, done.stderr
+    return set(done.stderr.split())
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["train", "--help"]])
+def test_help_loads_nothing_heavy(arguments):
+    assert not imported_by(f"from ssl_graph.commands.cli import main; main({arguments})") & {
+        "torch",
+        "lightning",
+        "wandb",
+        "sklearn",
+    }
+
+
+def test_the_csv_logger_does_not_import_wandb():
+    modules = imported_by(f"from ssl_graph.commands.cli import main; main({['train', *tiny()]})")
+    assert "lightning" in modules and "wandb" not in modules
+
+
+@pytest.mark.parametrize("name", ["a=b, (ü) [1]~", "it's", "123"])
+def test_paths_are_taken_as_typed(tmp_path, capsys, name):
+    assert command(*tiny(), f"hydra.run.dir={name}") == 0
+    assert result(tmp_path / name)["steps"] == 6
+    assert command(f"resume={name}") == 0
+    assert "already finished" in capsys.readouterr().out
+
+
+def test_a_sweep_survives_a_failed_job_and_marks_its_best(tmp_path, capsys):
+    assert (
+        command("-m", *tiny("lambda=0.2,-1,60", "optimizer.lr=0.03"), "hydra.sweep.dir=sweep") == 1
+    )
+    table = {
+        line.split()[0]: line
+        for line in capsys.readouterr().out.splitlines()
+        if line.startswith("lambda=")
+    }
+    assert "failed: lambda=-1: should be greater" in table["lambda=-1"]
+    results = [result(path.parent) for path in tmp_path.glob("sweep/*/result.json")]
+    assert sorted(r["config"]["lambda"] for r in results) == [0.2, 60]
+    best = min(results, key=lambda r: (r["val_error"], r["config"]["lambda"]))["config"]["lambda"]
+    assert [name for name, line in table.items() if "best" in line] == [f"lambda={best:g}"]
+    [failed] = [
+        folder for folder in tmp_path.glob("sweep/*/") if not (folder / "result.json").exists()
+    ]
+    assert "lambda=-1: should be greater" in (failed / "train.log").read_text()
+
+
+@pytest.mark.parametrize("sweep", choices("sweep"))
+def test_each_grid_is_a_sweep(monkeypatch, sweep):
+    jobs = []
+    monkeypatch.setattr("ssl_graph.commands.train.train", lambda s, *_: jobs.append(s) or {})
+    assert command(f"sweep={sweep}") == 0
+    seen = {(s.graph_weight, s.margin, s.split_seed, s.dataset.labels_per_class) for s in jobs}
+    grid = [0.2, 0.4, 0.6, 0.8, 1]
+    assert (
+        seen
+        == {
+            "lambda": {(weight, 1, 0, 5) for weight in grid},
+            "margin": {(0.4, 0.5, 0, 5), (0.4, 1, 0, 5)},
+            "lambda_margin": {(weight, margin, 0, 5) for weight in grid for margin in (0.5, 1)},
+            "seeds": {(0.4, 1, seed, 5) for seed in range(100, 105)},
+            "labels": {(0.4, 1, 0, 2**power) for power in range(6)},
+        }[sweep]
+    )
+
+
+def test_job_folders_are_plain_short_and_distinct():
+    assert job_folder(["method=ict", "logger=csv", "lambda=0.2"]) == "lambda-0.2_method-ict"
+    awkward = [["a=x/y"], ["a=x,y"], ["a=x-y"], ["a=" + "x" * 300], ["a=" + "x" * 301], []]
+    names = {job_folder(overrides) for overrides in awkward}
+    assert len(names) == len(awkward)
+    assert all(len(name) < 140 and "/" not in name and shlex.quote(name) == name for name in names)
+
+
+@pytest.mark.slow
+def test_a_sweep_through_submitit(tmp_path):
+    output = finish(
+        start(
+            "-m", *tiny("lambda=0.2,-1"), "hydra/launcher=submitit_local", "hydra.sweep.dir=sweep"
+        ),
+        code=1,
+    )
+    assert "best by validation error" in output and "failed: lambda=-1" in output
+    [done] = tmp_path.glob("sweep/*/result.json")
+    assert result(done.parent)["config"]["lambda"] == 0.2
+
+
+@pytest.mark.slow
+def test_the_wheel_runs_in_an_empty_folder(tmp_path):
+    site, empty = tmp_path / "site", tmp_path / "empty"
+    empty.mkdir()
+    pip = [
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "-q",
+        "--no-deps",
+        "--no-build-isolation",
+        "--no-index",
+    ]
+    subprocess.run([*pip, "--target", site, ROOT], check=True)
+    assert (site / "ssl_graph/conf/config.yaml").exists() and (site / "ssl_graph/data").is_dir()
+    program, environment = [site / "bin/ssl-graph", "train"], os.environ | {"PYTHONPATH": str(site)}
+    searched = finish(start("--info", "searchpath", program=program, cwd=empty, env=environment))
+    assert str(site / "ssl_graph/conf") in searched
+    arguments = tiny("trainer=ddp", "trainer.devices=2")
+    finish(start(*arguments, "hydra.run.dir=run", program=program, cwd=empty, env=environment))
+    assert result(empty / "run")["hardware"]["processes"] == 2

@@ -1,0 +1,188 @@
+"""Real processes, on gloo over loopback."""
+
+import os
+import signal
+import socket
+import sys
+
+import pytest
+import torch
+from ddp_rank import CASES
+from support import (
+    ROOT,
+    TRAIN,
+    children,
+    command,
+    finish,
+    metrics,
+    result,
+    same,
+    start,
+    tiny,
+    wait_until,
+    weights,
+)
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+
+DDP = ("trainer=ddp", "trainer.devices=2")
+LONG = ("trainer.max_epochs=10", "steps_per_epoch=15", "method=freematch")
+ENDLESS = ("trainer.max_epochs=10000", "steps_per_epoch=15")
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def loopback(**variables):
+    fixed = {"GLOO_SOCKET_IFNAME": "lo", "MASTER_ADDR": "127.0.0.1", "PYTHONPATH": ROOT}
+    return os.environ | {name: str(value) for name, value in (fixed | variables).items()}
+
+
+@pytest.fixture(scope="module")
+def ranks(tmp_path_factory):
+    folder, port = tmp_path_factory.mktemp("ranks"), free_port()
+    shared = {"MASTER_PORT": port, "WORLD_SIZE": 2, "LOCAL_WORLD_SIZE": 2}
+    program = [sys.executable, ROOT / "tests/ddp_rank.py"]
+    processes = [
+        start(folder, program=program, env=loopback(RANK=i, LOCAL_RANK=i, **shared))
+        for i in range(2)
+    ]
+    for process in processes:
+        finish(process)
+    return [torch.load(folder / f"rank{rank}.pt") for rank in range(2)]
+
+
+def test_ranks_see_different_batches_and_end_equal(ranks):
+    for case in map(" ".join, CASES):
+        first, second = (rank[case] for rank in ranks)
+        assert len(first["rows"]) == len(second["rows"]) == 16
+        assert not torch.equal(first["rows"][6:], second["rows"][6:]), case
+        assert not torch.equal(first["noise"], second["noise"]), case
+        assert same(first["state"], second["state"]), case
+        # 125 rows do not divide by 2, and a single row leaves a rank with none.
+        assert (
+            first["val_error"] == second["val_error"] == pytest.approx(first["true_val_error"])
+        ), case
+
+
+@pytest.fixture(scope="module")
+def uninterrupted(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("whole")
+    assert command(*tiny(*DDP, *LONG), f"hydra.run.dir={folder}") == 0
+    return folder
+
+
+@pytest.mark.slow
+def test_two_processes_resume_bit_for_bit(tmp_path, uninterrupted):
+    process = start(*tiny(*DDP, *LONG), f"hydra.run.dir={tmp_path}")
+    wait_until((tmp_path / "last.ckpt").exists, process)
+    process.terminate()
+    output = finish(process, 143)
+    assert "6 labeled + 10 unlabeled rows a process, 12 + 20 in all" in output
+    assert (
+        output.count("To continue") == 1 and "Traceback" not in output and "Warning" not in output
+    )
+
+    # A signal to one rank alone, and not the one that writes, stops all of them as safely.
+    saved = (tmp_path / "last.ckpt").stat().st_mtime_ns
+    process = start(f"resume={tmp_path}", cwd=tmp_path)
+    wait_until(lambda: (tmp_path / "last.ckpt").stat().st_mtime_ns > saved, process)
+    os.kill(children(process)[1], signal.SIGINT)
+    finish(process, 130)
+
+    finish(start(f"resume={tmp_path}", cwd=tmp_path))
+    assert same(weights(tmp_path), weights(uninterrupted))
+    for resumed, whole in zip(metrics(tmp_path), metrics(uninterrupted), strict=True):
+        assert resumed == whole
+
+
+@pytest.mark.slow
+def test_a_sweep_goes_on_after_a_rank_dies(tmp_path):
+    process = start("-m", *tiny(*DDP, *LONG, "lambda=0.2,0.4,0.6"), f"hydra.sweep.dir={tmp_path}")
+    wait_until(lambda: list(tmp_path.glob("*/last.ckpt")), process)
+    os.kill(children(process)[1], signal.SIGKILL)
+    wait_until(lambda: len(list(tmp_path.glob("[!.]*/"))) > 1, process, timeout=60)
+    assert "failed: rank 1 was killed by signal 9" in finish(process, 1)
+    first, *others = sorted(tmp_path.glob("*/"))
+    assert "rank 1 was killed" in (first / "train.log").read_text()
+    assert [result(job)["config"]["lambda"] for job in others] == [0.4, 0.6]
+    assert [result(job)["hardware"]["processes"] for job in others] == [2, 2]
+
+
+@pytest.mark.slow
+def test_workers_end_with_a_killed_parent(tmp_path):
+    process = start(*tiny(*DDP, *ENDLESS), f"hydra.run.dir={tmp_path}")
+    wait_until((tmp_path / "last.ckpt").exists, process)
+    workers = children(process)
+    process.kill()
+    try:
+        finish(process, -signal.SIGKILL, timeout=60)  # Returns once no worker holds its output.
+    except BaseException:
+        for worker in workers:
+            os.kill(worker, signal.SIGKILL)
+        raise
+
+
+def torchrun_nodes(folder, *arguments_by_node):
+    options = [
+        "--nnodes=2",
+        "--master-addr=127.0.0.1",
+        "--local-addr=127.0.0.1",
+        f"--master-port={free_port()}",
+    ]
+    torchrun = [sys.executable, "-m", "torch.distributed.run", *options]
+    return [
+        start(
+            *arguments,
+            program=[*torchrun, f"--node-rank={node}", TRAIN[1]],
+            env=loopback(),
+            cwd=folder,
+        )
+        for node, arguments in enumerate(arguments_by_node)
+    ]
+
+
+@pytest.mark.slow
+def test_two_torchrun_nodes_equal_two_local_processes(tmp_path, uninterrupted):
+    for node in torchrun_nodes(tmp_path, *[tiny("trainer=ddp", *LONG)] * 2):
+        finish(node)
+    [folder] = tmp_path.glob("outputs/*/*")
+    assert same(weights(folder), weights(uninterrupted))
+
+
+def slurm_tasks(folder, *arguments_by_task):
+    """The variables that srun sets for one task on each of two nodes."""
+    step = {
+        "SLURM_JOB_ID": 1,
+        "SLURM_JOB_NAME": "test",
+        "SLURM_LOCALID": 0,
+        "MASTER_PORT": free_port(),
+    }
+    step |= dict.fromkeys(["SLURM_NTASKS", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_NUM_NODES"], 2)
+    return [
+        start(*arguments, env=loopback(SLURM_PROCID=task, SLURM_NODEID=task, **step), cwd=folder)
+        for task, arguments in enumerate(arguments_by_task)
+    ]
+
+
+@pytest.mark.slow
+def test_two_slurm_tasks_equal_two_local_processes(tmp_path, uninterrupted):
+    for task in slurm_tasks(tmp_path, *[[*tiny("trainer=ddp", *LONG), "hydra.run.dir=run"]] * 2):
+        finish(task)
+    assert same(weights(tmp_path / "run"), weights(uninterrupted))
+
+
+@pytest.mark.slow
+def test_ranks_with_different_settings_refuse_to_train(tmp_path):
+    for task in slurm_tasks(tmp_path, tiny("trainer=ddp", "lambda=0.2"), tiny("trainer=ddp")):
+        assert "the ranks differ" in finish(task, 2)
+
+
+def test_a_single_run_inside_a_slurm_job_is_no_rank(tmp_path, monkeypatch):
+    for name, value in {"SLURM_NTASKS": "4", "SLURM_PROCID": "2", "SLURM_JOB_NAME": "x"}.items():
+        monkeypatch.setenv(name, value)
+    assert command(*tiny(), f"hydra.run.dir={tmp_path}") == 0
+    assert result(tmp_path)["hardware"]["processes"] == 1

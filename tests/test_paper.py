@@ -1,0 +1,126 @@
+"""The paper's experiments, pinned to its supplement and its released program."""
+
+import math
+
+import numpy as np
+import pytest
+from support import metrics
+from torch import nn
+
+from ssl_graph.api import run as running
+from ssl_graph.api.config import compose_settings
+from ssl_graph.api.network import build_module
+from ssl_graph.data.dataset import Dataset, Rows
+from ssl_graph.data.split import split_dataset
+from ssl_graph.runs.folder import flatten
+from ssl_graph.training.schedule import schedule_at
+
+NAMES = ("mnist", "svhn", "cifar10")
+TABLE = {
+    "dataset.name": NAMES,
+    "method.name": ("pi", "mean_teacher", "ict"),
+    "dataset.labels_per_class": (10, 100, 400),
+    "batch.labeled": ("all", 50, 100),
+    "batch.unlabeled": (100, 50, 100),
+    "optimizer.lr": (1e-4, 3e-3, 3e-3),
+    "steps_per_epoch": (600, 730, 450),
+    "graph.with_student": (False, True, True),
+    "graph.input_dropout": (0.9, 1, 1),
+    "lambda": (0.4, 0.2, 0.2),
+    "margin": (1, 0.5, 0.5),
+    "loss.graph_rows": ("unlabeled", "all", "unlabeled"),
+    "average.ramp_up_decay": (0.999, 0.99, 0.999),
+    "augment.normalize": ("per_image", "per_image", "per_channel"),
+    "augment.shift": (0, 2, 2),
+    "augment.flip": (False, False, True),
+}
+COMMON = {
+    "model.name": "cnn13",
+    "model.dropout": 0.5,
+    "model.last_kernel": 3,
+    "trainer.max_epochs": 300,
+    "optimizer.name": "adam",
+    "optimizer.weight_decay": 0,
+    "graph.lr": 1e-4,
+    "loss.scale": 100,
+    "loss.consistency_weight": 100,
+    "loss.pairs": "half",
+    "average.decay": 0.999,
+    "augment.noise": 0.15,
+    **{f"augment.{key}": 0 for key in ("rotate", "scale", "shear", "elastic")},
+}
+
+
+def random_images(name, labels_per_class):
+    """Full-size images, but no more of them than a step needs."""
+    y = np.arange(120) % 10
+    shape = (1, 28, 28) if name == "mnist" else (3, 32, 32)
+    rows = Rows(np.random.default_rng(0).integers(256, size=(120, *shape), dtype=np.uint8), y)
+    return split_dataset(Dataset(rows, None, list("0123456789")), labels_per_class, 0, seed=0)
+
+
+@pytest.mark.parametrize("column", range(3), ids=NAMES)
+def test_settings(column):
+    flat = flatten(compose_settings([f"experiment=paper_{NAMES[column]}"]).as_config())
+    expected = COMMON | {key: values[column] for key, values in TABLE.items()}
+    assert {key: flat[key] for key in expected} == expected
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_autoencoder_layout(name):
+    built = build_module(compose_settings([f"experiment=paper_{name}"]), random_images(name, 10))
+    encoder, decoder = built.objective.graph.autoencoder.children()
+    widths = [layer.in_features for layer in (*encoder[::2], decoder)] + [decoder.out_features]
+    assert widths == ([138, 300, 300, 15, 138] if name == "mnist" else [266, 500, 100, 266])
+    assert {layer.negative_slope for layer in encoder[1:-1:2]} == {0.1}
+    assert isinstance(encoder[-1], nn.Tanh)
+    assert type(decoder) is nn.Linear and decoder.bias is None
+
+
+@pytest.mark.parametrize("graph", ["teacher", "none"])
+def test_an_experiment_runs_with_another_graph(graph):
+    settings = compose_settings(["experiment=paper_svhn", f"graph={graph}"])
+    assert settings.graph is None or not settings.graph.arguments
+
+
+@pytest.mark.parametrize("steps_per_epoch", [600, 1])
+@pytest.mark.parametrize(
+    ("epoch", "w", "mu", "down"),
+    [
+        (0, math.exp(-5), math.exp(-5), 1),
+        (40, math.exp(-1.25), math.exp(-1.25), 1),
+        (80, 1, 1, 1),
+        (250, 1, 1, 1),
+        (275, math.exp(-3.125), 1, math.exp(-3.125)),
+        (300, math.exp(-12.5), 1, math.exp(-12.5)),
+    ],
+)
+def test_ramps(steps_per_epoch, epoch, w, mu, down):
+    settings = compose_settings(["experiment=paper_mnist", f"steps_per_epoch={steps_per_epoch}"])
+    now = schedule_at(epoch * steps_per_epoch, settings)
+    assert now[:6] == pytest.approx((w, mu, 100 * w, 40 * w, 1e-4 * w, 0.5 + 0.4 * down))
+
+
+def test_the_average_is_short_at_first_and_follows_the_ramp_up():
+    settings = compose_settings(["experiment=paper_svhn"])
+    decays = [schedule_at(step, settings).decay for step in (0, 90, 730 * 79, 730 * 81)]
+    assert decays == pytest.approx([0.1, 0.91, 0.99, 0.999])
+
+
+def test_sgd_follows_a_cosine():
+    settings = compose_settings(["optimizer=sgd", "trainer.max_epochs=3", "steps_per_epoch=1"])
+    assert [schedule_at(step, settings).lr for step in range(3)] == pytest.approx(
+        [0.1, 0.075, 0.025]
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", NAMES)
+def test_a_few_steps_at_full_size(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(running, "load_split", lambda _: random_images(name, 10))
+    short = ["trainer.max_epochs=1", "steps_per_epoch=2", "trainer.log_every_n_steps=1"]
+    running.train(compose_settings([f"experiment=paper_{name}", "logger=csv", *short]), tmp_path)
+    rows = metrics(tmp_path)
+    assert len(rows) == 2
+    for term in ("supervised", "consistency", "graph", "autoencoder_labels"):
+        assert all(0 < float(row[f"loss/{term}"]) < 10 for row in rows)

@@ -1,0 +1,209 @@
+import dataclasses
+import json
+
+import numpy as np
+import pytest
+import torch
+from support import choices, metrics, module, network_methods, result, run, same, settings, weights
+
+from ssl_graph.api import run as running
+from ssl_graph.api.components import load_split
+from ssl_graph.api.config import compose_settings
+from ssl_graph.api.network import load_network
+from ssl_graph.data.dataset import Rows
+from ssl_graph.errors import RunError
+from ssl_graph.methods.pi import PiModel
+from ssl_graph.training import objective
+from ssl_graph.training.objective import Weights
+
+METHODS = network_methods()
+
+
+def with_training_rows(monkeypatch, change):
+    split = load_split(settings())
+    x, y = (array.copy() for array in split.dataset.train)
+    change(x, y, np.setdiff1d(np.arange(len(y)), split.labeled))
+    changed = dataclasses.replace(
+        split, dataset=dataclasses.replace(split.dataset, train=Rows(x, y))
+    )
+    monkeypatch.setattr(running, "load_split", lambda _: changed)
+
+
+@pytest.mark.parametrize("graph", choices("graph"))
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_runs_with_every_graph(tmp_path, method, graph):
+    last = metrics(run(tmp_path, f"method={method}", f"graph={graph}"))[-1]
+    assert last["step"] == "6" and float(last["loss/supervised"]) > 0
+    assert ("loss/graph" in last) == ("accuracy/graph" in last) == (graph != "none")
+    assert ("loss/consistency" in last) == (method != "supervised")
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_each_loss_reaches_its_own_network_alone(method):
+    lenient = ["method.threshold=0"] * (method == "fixmatch")
+    built = module(f"method={method}", "graph=autoencoder", *lenient)
+    parts, batch = built.objective, built.data.batch(0)
+
+    def gradients(*loss_weights):
+        torch.manual_seed(0)
+        parts.zero_grad()
+        parts(batch.x, batch.labels, Weights(*loss_weights)).total.backward()
+        return [
+            torch.cat([p.grad.flatten() for p in m.parameters()])
+            for m in (parts.student, parts.graph)
+        ]
+
+    base = gradients(0, 0, 0)
+    changed = [
+        [not torch.equal(*pair) for pair in zip(base, gradients(*one), strict=True)]
+        for one in torch.eye(3)
+    ]
+    assert changed == [[method != "supervised", False], [True, False], [False, True]]
+    assert all(p.grad is None for p in parts.averaged.parameters())
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_lambda_zero_trains_the_same_classifier_as_no_graph(tmp_path, method):
+    choices = {
+        "none": ["graph=none"],
+        "zero": ["graph=autoencoder", "lambda=0"],
+        "on": ["graph=autoencoder"],
+    }
+    none, zero, on = (
+        weights(run(tmp_path / name, f"method={method}", *chosen), "student")
+        for name, chosen in choices.items()
+    )
+    assert same(none, zero) and not same(none, on)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_hidden_and_validation_labels_change_no_weight(tmp_path, monkeypatch, method):
+    def shuffle(x, y, hidden):
+        y[hidden] = np.random.default_rng(0).permutation(y[hidden])
+
+    overrides = f"method={method}", "graph=autoencoder"
+    true = run(tmp_path / "true", *overrides)
+    with_training_rows(monkeypatch, shuffle)
+    shuffled = run(tmp_path / "shuffled", *overrides)
+    assert same(weights(true), weights(shuffled))
+    assert metrics(true) != metrics(shuffled)
+
+
+def test_the_baseline_never_sees_an_unlabeled_image(tmp_path, monkeypatch):
+    overrides = "method=supervised", "augment.normalize=per_channel"
+    first = run(tmp_path / "first", *overrides)
+    with_training_rows(monkeypatch, lambda x, y, hidden: x.__setitem__(hidden, 7))
+    assert same(weights(first), weights(run(tmp_path / "second", *overrides)))
+
+
+def test_a_seed_fixes_the_weights(tmp_path):
+    first, again, other = (
+        weights(run(tmp_path / str(i), f"seed={i // 2}", "split_seed=0")) for i in range(3)
+    )
+    assert same(first, again) and not same(first, other)
+
+
+def test_the_average_follows_the_student(tmp_path):
+    start = module().objective.student.head.weight
+    state = weights(run(tmp_path, "trainer.max_epochs=1", "steps_per_epoch=1", "ramp.up=0"))
+    assert not torch.allclose(start, state["student.head.weight"])
+    assert torch.allclose(
+        state["averaged.head.weight"], 0.1 * start + 0.9 * state["student.head.weight"]
+    )
+
+
+def test_gradients_are_clipped(tmp_path):
+    start = module().objective.student.state_dict()
+    one_step = (
+        "trainer.max_epochs=1",
+        "steps_per_epoch=1",
+        "optimizer=sgd",
+        "optimizer.weight_decay=0",
+    )
+    end = weights(run(tmp_path, *one_step, "trainer.gradient_clip_val=0.01"))
+    moved = torch.cat([(end[f"student.{name}"] - value).flatten() for name, value in start.items()])
+    assert moved.norm().item() == pytest.approx(0.1 * 0.01, rel=0.01)
+
+
+def test_bf16_runs_the_classifier_alone(tmp_path, monkeypatch):
+    seen, graph_loss, linear = set(), objective.graph_loss, torch.nn.Linear.forward
+
+    def watched_loss(features, *rest):
+        seen.add(("distances", features.dtype, torch.is_autocast_enabled("cpu")))
+        return graph_loss(features, *rest)
+
+    def watched_linear(layer, x):
+        if layer.out_features == 10:
+            seen.add(("head", linear(layer, x).dtype))
+        return linear(layer, x)
+
+    monkeypatch.setattr(objective, "graph_loss", watched_loss)
+    monkeypatch.setattr(torch.nn.Linear, "forward", watched_linear)
+    state = weights(run(tmp_path, "trainer.precision=bf16-mixed"))
+    assert seen - {("head", torch.float32)} == {
+        ("distances", torch.float32, False),
+        ("head", torch.bfloat16),
+    }
+    assert {tensor.dtype for tensor in state.values()} == {torch.float32, torch.int64}
+
+
+def test_a_non_finite_loss_names_its_step_and_term_and_is_not_saved(tmp_path, monkeypatch):
+    forward, calls = PiModel.forward, []
+
+    def failing(self, step):
+        outcome = forward(self, step)
+        calls.append(None)
+        outcome.losses["consistency"] *= torch.inf if len(calls) == 5 else 1
+        return outcome
+
+    monkeypatch.setattr(PiModel, "forward", failing)
+    with pytest.raises(RunError, match="loss/consistency became inf at step 5"):
+        run(tmp_path)
+    assert all(tensor.isfinite().all() for tensor in weights(tmp_path).values())
+    assert not (tmp_path / "result.json").exists()
+
+
+def test_a_run_stores_what_it_measured(tmp_path):
+    stored, split = result(run(tmp_path)), load_split(settings())
+    assert (stored["format"], stored["steps"], stored["train_labels"], stored["val_labels"]) == (
+        1,
+        6,
+        50,
+        125,
+    )
+    assert stored["config"]["lambda"] == 0.4 and "${" not in json.dumps(stored)
+    assert stored["versions"]["torch"].startswith(torch.__version__.partition("+")[0])
+
+    network, arrays = load_network(tmp_path / "last.ckpt"), np.load(tmp_path / "predictions.npz")
+    assert network.classes == list("0123456789")
+    assert np.array_equal(arrays["labeled_rows"], split.labeled)
+    for name, rows in split.held_out().items():
+        probabilities = network.predictor.predict(rows.x)[1]
+        assert np.allclose(probabilities, arrays[f"{name}_probabilities"])
+        assert stored[f"{name}_error"] == pytest.approx(
+            100 * np.mean(probabilities.argmax(1) != rows.y)
+        )
+
+    rows = metrics(tmp_path)
+    assert [(row["step"], bool(row["val_error"])) for row in rows] == [
+        ("2", False),
+        ("3", True),
+        ("4", False),
+        ("6", True),
+    ]
+    assert float(rows[-1]["val_error"]) == pytest.approx(stored["val_error"])
+    assert {"ramp/w", "ramp/mu", "lr/classifier", "lr/graph", "accuracy/teacher"} < rows[0].keys()
+
+
+def test_validation_may_be_empty(tmp_path):
+    stored = result(run(tmp_path, "dataset.validation_size=0"))
+    assert stored["val_error"] is None and stored["test_error"] is not None
+
+
+@pytest.mark.slow
+def test_the_default_run_beats_its_labels_alone(tmp_path):
+    def error(method):
+        chosen = compose_settings([f"method={method}", "logger=csv", "trainer.accelerator=cpu"])
+        return running.train(chosen, tmp_path / method)["test_error"]
+
+    assert error("pi") < min(6, 0.8 * error("supervised"))
