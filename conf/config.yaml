@@ -50,6 +50,7 @@ augment:
   scale: 0.0
   shear: 0.0
   elastic: 0.0 # pixels
+  border: reflect # or repeat the outermost pixels
   noise: 0.15 # standard deviation, after normalisation
   # Strong views, for fixmatch and freematch.
   strong: digits # or photographs

@@ -88,6 +88,7 @@ class AugmentSettings(_Section):
     scale: ProperShare
     shear: NonNegativeFloat
     elastic: NonNegativeFloat
+    border: Literal["reflect", "repeat"]
     noise: NonNegativeFloat
     strong: Literal["digits", "photographs"]
     strong_operations: NonNegativeInt

@@ -13,3 +13,4 @@ augment:
   rotate: 15.0
   scale: 0.15
   shear: 0.2
+  border: repeat # a reflection would bring in stray strokes

@@ -27,7 +27,7 @@ def affine_maps(
     return torch.stack(top + bottom, dim=1).view(-1, 2, 3)
 
 
-def warp(x: Tensor, maps: Tensor, elastic: float = 0, border: str = "reflection") -> Tensor:
+def warp(x: Tensor, maps: Tensor, elastic: float = 0, reflect: bool = False) -> Tensor:
     """Resample images (rows, channels, height, width) through `affine_maps`.
 
     `elastic` adds a smooth random displacement, of that standard deviation in pixels at its knots.
@@ -41,6 +41,7 @@ def warp(x: Tensor, maps: Tensor, elastic: float = 0, border: str = "reflection"
         knots = elastic * torch.randn(rows, 2, _KNOTS, _KNOTS, device=x.device)
         source = source + _interpolation(height, x) @ knots @ _interpolation(width, x).T
     grid = torch.stack([source[:, 0] * (2 / (width - 1)), source[:, 1] * (2 / (height - 1))], -1)
+    border = "reflection" if reflect else "border"
     return F.grid_sample(x, grid, padding_mode=border, align_corners=True)
 
 
@@ -70,4 +71,4 @@ def random_geometry(x: Tensor, settings: AugmentSettings) -> Tensor:
     )
     if settings.flip:
         maps[:, :, 0] *= torch.where(uniform(x, 1) < 0, -1.0, 1.0)[:, None]
-    return warp(x, maps, settings.elastic)
+    return warp(x, maps, settings.elastic, reflect=settings.border == "reflect")

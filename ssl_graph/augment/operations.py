@@ -95,5 +95,4 @@ def _grey(x: Tensor) -> Tensor:
 
 def _move(x: Tensor, **changed: Tensor) -> Tensor:
     still = dict.fromkeys(("degrees", "shear_x", "shear_y", "dx", "dy"), x.new_zeros(len(x)))
-    # Not reflected: so far from the centre, a mirror image would bring in a second object.
-    return warp(x, affine_maps(**still | {"zoom": x.new_ones(len(x))} | changed), border="border")
+    return warp(x, affine_maps(**still | {"zoom": x.new_ones(len(x))} | changed))
