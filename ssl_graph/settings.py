@@ -87,7 +87,6 @@ class AugmentSettings(_Section):
     rotate: NonNegativeFloat
     scale: ProperShare
     shear: NonNegativeFloat
-    elastic: NonNegativeFloat
     border: Literal["reflect", "repeat"]
     noise: NonNegativeFloat
     strong: Literal["digits", "photographs"]

@@ -26,7 +26,7 @@ GPU = "trainer.accelerator=gpu"
 LEARNS = (
     GPU,
     "steps_per_epoch=150",
-    "model.width=32",
+    "model.width=24",
     "batch.labeled=32",
     "batch.unlabeled=96",
     "trainer.log_every_n_steps=50",

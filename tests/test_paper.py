@@ -47,7 +47,7 @@ COMMON = {
     "loss.pairs": "half",
     "average.decay": 0.999,
     "augment.noise": 0.15,
-    **{f"augment.{key}": 0 for key in ("rotate", "scale", "shear", "elastic")},
+    **{f"augment.{key}": 0 for key in ("rotate", "scale", "shear")},
 }
 
 

@@ -7,7 +7,7 @@ from support import settings
 from ssl_graph.augment import operations, strong
 from ssl_graph.augment.views import Views
 
-STILL = dict(normalize="none", shift=0, flip=False, rotate=0, scale=0, shear=0, elastic=0, noise=0)
+STILL = dict(normalize="none", shift=0, flip=False, rotate=0, scale=0, shear=0, noise=0)
 IMAGE = torch.randint(30, 200, (1, 3, 10, 12), generator=torch.Generator().manual_seed(0)).byte()
 COPIES = IMAGE.expand(400, -1, -1, -1)
 
@@ -35,7 +35,7 @@ def test_a_flip_is_horizontal():
     assert as_set(views(flip=True).weak(COPIES)) == as_set([IMAGE[0] / 255, IMAGE[0].flip(2) / 255])
 
 
-@pytest.mark.parametrize("key", ["rotate", "scale", "shear", "elastic"])
+@pytest.mark.parametrize("key", ["rotate", "scale", "shear"])
 def test_each_image_gets_a_map_of_its_own(key):
     assert len(as_set(views(**{key: 10 if key == "rotate" else 0.3}).weak(COPIES[:20]))) == 20
 

@@ -6,11 +6,15 @@ dataset:
   validation_size: null # a tenth of the training rows, at most 1,000
 
 trainer:
-  max_epochs: 15
+  max_epochs: 25
+
+batch: { labeled: 16, unlabeled: 112 }
+loss: { scale: 70.0 }
+margin: 1.5
 
 augment:
   shift: 2
-  rotate: 15.0
-  scale: 0.15
-  shear: 0.2
+  rotate: 10.0
+  scale: 0.1
+  shear: 0.15
   border: repeat # a reflection would bring in stray strokes

@@ -13,4 +13,4 @@ optimizer: { lr: 1.0e-4 }
 lambda: 0.4
 margin: 1.0
 loss: { scale: 100.0, pairs: half, graph_rows: unlabeled }
-augment: { normalize: per_image, shift: 0, rotate: 0.0, scale: 0.0, shear: 0.0, elastic: 0.0 }
+augment: { normalize: per_image, shift: 0, rotate: 0.0, scale: 0.0, shear: 0.0 }

@@ -1,4 +1,4 @@
 name: small_cnn
 _target_: ssl_graph.networks.small_cnn.SmallCNN
-width: 32
-dropout: 0.2
+width: 24
+dropout: 0.3

@@ -1,5 +1,5 @@
 name: adam
-lr: 3.0e-3 # the maximum
+lr: 6.0e-3 # the maximum
 momentum: 0.9 # β1
 final_momentum: 0.5 # reached along the ramp-down
 weight_decay: 0.0

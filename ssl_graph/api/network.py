@@ -35,7 +35,7 @@ def build_module(settings: Settings, split: Split) -> SemiSupervisedModule:
     if settings.graph_weight is None:
         raise InputError(f"lambda=null: method={settings.method.name} needs a number")
     if len(shape) != 3 and moves_pixels(settings.augment):
-        raise InputError("augment.shift, flip, rotate, scale, shear and elastic need images")
+        raise InputError("augment.shift, flip, rotate, scale and shear need images")
 
     torch.manual_seed(settings.seed)
     # Two are built, since a deep copy of some layers shares state with its original.

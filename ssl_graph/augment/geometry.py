@@ -1,4 +1,4 @@
-"""Shifts, flips, affine maps and elastic distortion, all as one resampling of the batch."""
+"""Shifts, flips and affine maps, all as one resampling of the batch."""
 
 import math
 
@@ -7,8 +7,6 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ssl_graph.settings import AugmentSettings
-
-_KNOTS = 5
 
 
 def uniform(x: Tensor, limit: float) -> Tensor:
@@ -27,32 +25,20 @@ def affine_maps(
     return torch.stack(top + bottom, dim=1).view(-1, 2, 3)
 
 
-def warp(x: Tensor, maps: Tensor, elastic: float = 0, reflect: bool = False) -> Tensor:
-    """Resample images (rows, channels, height, width) through `affine_maps`.
-
-    `elastic` adds a smooth random displacement, of that standard deviation in pixels at its knots.
-    """
+def warp(x: Tensor, maps: Tensor, reflect: bool = False) -> Tensor:
+    """Resample images (rows, channels, height, width) through `affine_maps`."""
     rows, _, height, width = x.shape
     across = torch.arange(width, device=x.device) - (width - 1) / 2
     down = torch.arange(height, device=x.device)[:, None] - (height - 1) / 2
     m = maps.view(rows, 2, 3, 1, 1)
     source = m[:, :, 0] * across + (m[:, :, 1] * down + m[:, :, 2])
-    if elastic:
-        knots = elastic * torch.randn(rows, 2, _KNOTS, _KNOTS, device=x.device)
-        source = source + _interpolation(height, x) @ knots @ _interpolation(width, x).T
     grid = torch.stack([source[:, 0] * (2 / (width - 1)), source[:, 1] * (2 / (height - 1))], -1)
     border = "reflection" if reflect else "border"
     return F.grid_sample(x, grid, padding_mode=border, align_corners=True)
 
 
-def _interpolation(size: int, like: Tensor) -> Tensor:
-    """(size, knots) weights that spread evenly spaced knots linearly over a side."""
-    places = torch.linspace(0, _KNOTS - 1, size, device=like.device)[:, None]
-    return (1 - (places - torch.arange(_KNOTS, device=like.device)).abs()).relu()
-
-
 def moves_pixels(settings: AugmentSettings) -> bool:
-    moves = ("shift", "flip", "rotate", "scale", "shear", "elastic")
+    moves = ("shift", "flip", "rotate", "scale", "shear")
     return any(getattr(settings, move) for move in moves)
 
 
@@ -71,4 +57,4 @@ def random_geometry(x: Tensor, settings: AugmentSettings) -> Tensor:
     )
     if settings.flip:
         maps[:, :, 0] *= torch.where(uniform(x, 1) < 0, -1.0, 1.0)[:, None]
-    return warp(x, maps, settings.elastic, reflect=settings.border == "reflect")
+    return warp(x, maps, reflect=settings.border == "reflect")
