@@ -1,0 +1,25 @@
+"""The labels-only baseline on fixed features."""
+
+import warnings
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from ssl_graph.data.dataset import UNLABELED
+from ssl_graph.features.steps import Linear
+
+
+def fit_logistic(x: np.ndarray, y: np.ndarray) -> Linear:
+    """The logits of scikit-learn's logistic regression on the labeled rows, a column a class.
+
+    One common factor brings the features to a mean variance of 1, which suits the default penalty.
+    """
+    mean = x.mean(axis=0, dtype=np.float64)
+    scale = np.sqrt(x.var(axis=0, dtype=np.float64).mean()) or 1.0
+    labeled = y != UNLABELED
+    with warnings.catch_warnings(action="ignore"):  # It takes one label a class for a regression.
+        model = LogisticRegression(max_iter=1000).fit((x[labeled] - mean) / scale, y[labeled])
+    weights, bias = model.coef_ / scale, model.intercept_
+    if len(weights) == 1:
+        weights, bias = np.r_[0 * weights, weights], np.r_[0, bias]
+    return Linear(weights, bias - weights @ mean)
