@@ -14,6 +14,7 @@ _HOMES: dict[str, str] = {
     "KMeansClassifier": "ssl_graph.estimators.linear",
     "LogSumExpClassifier": "ssl_graph.estimators.linear",
     "LogSumExpClustering": "ssl_graph.estimators.clustering",
+    "PoissonClassifier": "ssl_graph.estimators.poisson",
 }
 
 __all__ = list(_HOMES)

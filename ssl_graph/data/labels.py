@@ -23,7 +23,7 @@ def label_text(column: pd.Series) -> list[str]:
     text = column.astype("string").fillna("")
     if column.dtype.kind == "f":
         text = text.str.removesuffix(".0")
-    return [unescape(cell) for cell in text]
+    return [unescape(cell.strip()) for cell in text]
 
 
 def label_key(label: str) -> str:
@@ -35,7 +35,7 @@ def label_key(label: str) -> str:
     return whole_number[1] if whole_number else key
 
 
-def minus_one_is_class(labels: Iterable[str], setting: bool | None) -> bool:
+def read_minus_one(labels: Iterable[str], setting: bool | None) -> bool:
     """Whether −1 names a class. It usually marks an unlabeled row, as in scikit-learn."""
     keys = set(map(label_key, set(labels)))
     others = keys - {"", "-1"}
@@ -59,8 +59,6 @@ def find_classes(labels: list[str]) -> list[str]:
     spellings: dict[str, list[str]] = {}
     for label, _ in Counter(labels).most_common():
         spellings.setdefault(label_key(label), []).append(label)
-    if markers := [marker for marker in spellings.pop("", []) if marker]:
-        log.info("Read %s as unlabeled", listing(markers))
     if len(spellings) > MAX_CLASSES:
         raise InputError(f"there are {len(spellings):,} classes; the limit is {MAX_CLASSES:,}")
     for name, *others in spellings.values():
@@ -73,5 +71,5 @@ def class_indices(labels: list[str], classes: list[str]) -> np.ndarray:
     index = {label_key(name): i for i, name in enumerate(classes)} | {"": UNLABELED}
     found = {label: index.get(label_key(label)) for label in dict.fromkeys(labels)}
     if unknown := [label for label, i in found.items() if i is None]:
-        raise InputError(f"the test set has classes with no training label: {listing(unknown)}")
+        raise InputError(f"these validation or test classes have no training label: {listing(unknown)}")
     return np.array([found[label] for label in labels], dtype=np.int64)

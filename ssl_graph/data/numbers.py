@@ -5,13 +5,15 @@ import logging
 import numpy as np
 import pandas as pd
 
+from ssl_graph.data.tables import fold
+
 # In lower case. "none" is left out, since it is often a real category.
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "?")
 
 log = logging.getLogger(__name__)
 
 
-def read_numbers(table: pd.DataFrame) -> pd.DataFrame:
+def read_numbers(table: pd.DataFrame, warn: bool = False) -> pd.DataFrame:
     """Each cell as a finite number, or NaN where it is not one.
 
     A column's own cells say which mark is the decimal one. Where they all fit both, as 1,234
@@ -26,9 +28,20 @@ def read_numbers(table: pd.DataFrame) -> pd.DataFrame:
     for name, (point, comma) in readings.items():
         numbers[name] = comma if (leanings[name] or sum(leanings.values())) > 0 else point
         differing = np.flatnonzero(np.abs(point - comma) > 0)
-        if len(differing) and not leanings[name] and "," in (cell := table[name].iloc[differing[0]]):
-            log.warning("Column %r: read %r as %g", name, cell, numbers[name][differing[0]])
+        if warn and len(differing) and not leanings[name]:
+            cell, value = table[name].iloc[differing[0]], numbers[name][differing[0]]
+            if "," in cell or numbers[name] is comma:
+                log.warning(f"Column {name!r}: read {cell!r} as {value:g}")
     return pd.DataFrame(numbers, index=table.index)
+
+
+def spellings(cells: pd.Series, numbers: pd.Series) -> pd.Series:
+    """One spelling for each value, so that 1 and 1.0, or Red and red, are equal. "" if missing."""
+    values = numbers.astype(object).where(numbers.notna(), cells.astype(object))
+    codes, distinct = pd.factorize(values)
+    words = [fold(value) if isinstance(value, str) else f"{value + 0:.15g}" for value in distinct]
+    words = ["" if word in MISSING else word for word in words]
+    return pd.Series(np.array([*words, ""], dtype=object)[codes], cells.index)
 
 
 def _both_readings(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:

@@ -50,7 +50,7 @@ def check_cells(cells: int, path: Path) -> None:
         raise InputError(f"{path} has about {cells:,} cells; the limit is {MAX_CELLS:,}")
 
 
-def read_table(path: Path, expected: Collection[str] = ()) -> pd.DataFrame:
+def read_table(path: Path, expected: Collection[str] = (), may_be_empty: bool = False) -> pd.DataFrame:
     """The rows that are not empty. A name in `expected` marks the header below any title.
 
     Cells are text, with "" for nothing. Only Parquet's columns of numbers stay numbers.
@@ -75,7 +75,7 @@ def read_table(path: Path, expected: Collection[str] = ()) -> pd.DataFrame:
         raise InputError(f"cannot read {path}: {' '.join(str(error).split())}") from error
     if repeated := [name for name, count in Counter(table.columns).items() if count > 1]:
         raise InputError(f"{path} has more than one column called {listing(repeated)}")
-    if table.empty:
+    if table.empty and not may_be_empty:
         raise InputError(f"{path} has no rows below its header")
     return table.reset_index(drop=True)
 

@@ -20,7 +20,7 @@ def rows_to_label(
     if not len(unlabeled):
         return unlabeled
     second, best = np.sort(probabilities[unlabeled], axis=1)[:, -2:].T
-    doubt = (1 - (best - second)).clip(1e-3).astype(np.float64) ** POWER
+    doubt = (1 - (best - second)).clip(1e-3).astype(np.float64) ** 2
     drawn = np.random.default_rng(seed).choice(
         len(doubt), min(len(doubt), MAX_CANDIDATES), replace=False, p=doubt / doubt.sum()
     )
@@ -31,6 +31,5 @@ def rows_to_label(
     chosen = []
     for group in np.argsort(-np.bincount(kmeans.labels_, doubt)):
         if len(members := np.flatnonzero(kmeans.labels_ == group)):
-            members = members[doubt[members] >= np.quantile(doubt[members], Q)]
             chosen.append(members[distances[members, group].argmin()])
     return candidates[chosen]

@@ -2,14 +2,13 @@
 
 import logging
 import re
-import zlib
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from ssl_graph.data.numbers import MISSING, read_numbers
-from ssl_graph.data.tables import MAX_CELLS, find_column, fold, listing
+from ssl_graph.data.numbers import read_numbers, spellings
+from ssl_graph.data.tables import MAX_CELLS, find_column, listing
 from ssl_graph.errors import InputError
 
 MAX_CATEGORIES = 50  # The commonest get a feature each.
@@ -40,7 +39,7 @@ def describe_columns(table: pd.DataFrame) -> list[Column]:
     columns, identifiers, constant = [], [], []
     for name, cells in table.items():
         known = numbers[name].dropna()
-        categories = _categories(cells, numbers[name])
+        categories = spellings(cells, numbers[name])
         counts = categories[categories != ""].value_counts()
         named_id = bool(IDENTIFIER.search(name))
         is_numeric = len(known) >= 0.8 * counts.sum() and known.nunique() > 1 and not named_id
@@ -75,27 +74,12 @@ def encode_columns(table: pd.DataFrame, columns: list[Column]) -> np.ndarray:
         )
     if (cells := len(table) * sum(column.width for column in columns)) > 4 * MAX_CELLS:
         raise InputError(f"the categories make {cells:,} features; the limit is {4 * MAX_CELLS:,}")
-    numbers = read_numbers(table[list(dict.fromkeys(found.values()))])
+    numbers = read_numbers(table, warn=True)
     parts = []
     for column in columns:
         encode = _one_hot if column.categories else _standardized
         parts.append(encode(table[found[column.name]], numbers[found[column.name]], column))
     return np.hstack(parts, dtype=np.float32)
-
-
-def row_checksums(table: pd.DataFrame) -> list[str]:
-    """A short name for each row's content, which survives saving the table another way."""
-    numbers = read_numbers(table)
-    columns = [_categories(table[name], numbers[name]) for name in sorted(table, key=fold)]
-    # The letter keeps a spreadsheet from reading a checksum as a number.
-    return [f"r{zlib.crc32('|'.join(row).encode()):08x}" for row in zip(*columns, strict=True)]
-
-
-def _categories(cells: pd.Series, numbers: pd.Series) -> pd.Series:
-    """One spelling for each value, so that 1 and 1.0, or Red and red, are the same."""
-    spellings = numbers.map("{:.12g}".format, na_action="ignore").astype(object)
-    words = cells[numbers.isna()].astype("string").fillna("").map(fold).astype(object)
-    return spellings.where(numbers.notna(), words.where(~words.isin(MISSING), ""))
 
 
 def _counts_rows(known: pd.Series, rows: int) -> bool:
@@ -105,7 +89,7 @@ def _counts_rows(known: pd.Series, rows: int) -> bool:
 
 
 def _one_hot(cells: pd.Series, numbers: pd.Series, column: Column) -> np.ndarray:
-    categories = _categories(cells, numbers)
+    categories = spellings(cells, numbers)
     unknown = categories[~categories.isin([*column.categories, ""])]
     if len(unknown):
         log.info("Column %r: too rare or new to count: %s", column.name, listing(unknown.unique()))
@@ -114,7 +98,7 @@ def _one_hot(cells: pd.Series, numbers: pd.Series, column: Column) -> np.ndarray
 
 def _standardized(cells: pd.Series, numbers: pd.Series, column: Column) -> np.ndarray:
     gaps = numbers.isna()
-    words = _categories(cells[gaps], numbers[gaps])
+    words = spellings(cells[gaps], numbers[gaps])
     if len(words := words[words != ""]):
         problem = f"{listing(cells[words.index].unique())} (first in row {words.index[0] + 1})"
         if len(words) > len(cells) / 2:

@@ -6,13 +6,17 @@ import sqlite3
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
-from PIL import Image
+from platformdirs import user_cache_path
+from pydantic import Field
 from tqdm import tqdm
 
-from ssl_graph.data.images import UnreadableImage, central_square, read_image
+from ssl_graph.data.images import UnreadableImage, as_pixels
+from ssl_graph.features.maps import Raw
 from ssl_graph.features.vision_model import VisionModel
+from ssl_graph.settings import checked
 
 BATCH = 16
 # Part of the cache's name. Raise it when the same file would give other pixels.
@@ -21,21 +25,34 @@ CACHE_FORMAT = 1
 log = logging.getLogger(__name__)
 
 
+class Pretrained(Raw):
+    """`features=pretrained`. Images are embedded as they are read, so nothing is left to fit."""
+
+    @checked
+    def __init__(self, model: str, size: Annotated[int, Field(ge=16, le=1024)]) -> None:
+        self.size = size
+        self.vision_model = VisionModel(
+            model,
+            "add features.model=FOLDER. To go on without it, add features=pca, which is far less "
+            "accurate on photographs",
+        )
+
+
 def embed_images(
-    model: VisionModel, images: Sequence[Path] | np.ndarray, size: int, cache_dir: Path
+    model: VisionModel, images: Sequence[Path] | np.ndarray, size: int
 ) -> list[np.ndarray | UnreadableImage]:
     """A vector for each file or uint8 (channels, height, width) array, or why there is none."""
     results: dict[int, np.ndarray | UnreadableImage] = {}
     waiting: list[tuple[int, bytes, np.ndarray]] = []
     name = f"{model.fingerprint[:16]}-{size}px-{CACHE_FORMAT}.sqlite"
-    with closing(_Cache(cache_dir / name)) as cache:
+    with closing(_Cache(user_cache_path("ssl_graph") / "embeddings" / name)) as cache:
         for row in tqdm(range(len(images)), desc="Embedding", unit="image", disable=None):
             try:
                 key = _digest(images[row])
                 if (vector := cache.get(key)) is not None:
                     results[row] = vector
                 else:
-                    waiting.append((row, key, _pixels(images[row], size)))
+                    waiting.append((row, key, as_pixels(images[row], (3, size, size))))
             except UnreadableImage as error:
                 results[row] = error
             if waiting and (len(waiting) == BATCH or row == len(images) - 1):
@@ -58,13 +75,6 @@ def _digest(image: Path | np.ndarray) -> bytes:
         raise UnreadableImage(error.strerror) from error
 
 
-def _pixels(image: Path | np.ndarray, size: int) -> np.ndarray:
-    if isinstance(image, Path):
-        return read_image(image, size)
-    rgb = np.broadcast_to(image, (3, *image.shape[1:])).transpose(1, 2, 0)
-    return central_square(Image.fromarray(rgb), size)
-
-
 class _Cache:
     """A cache that fails only costs time, so no fault of it ends a run."""
 
@@ -75,7 +85,7 @@ class _Cache:
             self.database = sqlite3.connect(path)
             self.database.execute(table)
         except (OSError, sqlite3.Error) as error:
-            log.warning("Embeddings will not be kept, as %s cannot be used: %s", path, error)
+            log.warning(f"Embeddings will not be kept, as {path} cannot be used: {error}")
             self.database = sqlite3.connect(":memory:")
             self.database.execute(table)
 

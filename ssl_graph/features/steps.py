@@ -11,6 +11,7 @@ from typing import Protocol
 import numpy as np
 
 from ssl_graph.errors import InputError
+from ssl_graph.features.vote import NeighborVote
 
 
 class Step(Protocol):
@@ -68,6 +69,7 @@ STEP_KINDS: dict[str, type[Step]] = {
     "linear": Linear,
     "rbf": Rbf,
     "softmax": Softmax,
+    "neighbor_vote": NeighborVote,
 }
 
 
