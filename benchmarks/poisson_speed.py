@@ -59,7 +59,10 @@ def compare(dataset, seeds):
     print(f"graphlearning's graph: {graph_seconds:.1f} s, counted in each of its rows below")
     for per_class in (1, 10):
         draws = [labels(dataset, per_class, seed) for seed in seeds]
-        for name, fit, data, extra in (("graphlearning", theirs, graph, graph_seconds), ("ssl-graph", ours, x, 0)):
+        for name, fit, data, extra in (
+            ("graphlearning", theirs, graph, graph_seconds),
+            ("ssl-graph", ours, x, 0),
+        ):
             found, seconds = zip(*(timed(fit, data, y) for y in draws), strict=True)
             accuracy = 100 * np.mean(np.array(found) == truth)
             print(f"{per_class} a class, {name}: {extra + np.mean(seconds):.1f} s, {accuracy:.1f}%")
@@ -80,7 +83,14 @@ def search(dataset, seeds):
     from usearch.index import Index
 
     def with_usearch(x):
-        index = Index(ndim=50, metric="l2sq", dtype="f32", connectivity=12, expansion_add=32, expansion_search=16)
+        index = Index(
+            ndim=50,
+            metric="l2sq",
+            dtype="f32",
+            connectivity=12,
+            expansion_add=32,
+            expansion_search=16,
+        )
         index.add(np.arange(len(x)), x)
         return index.search(x, K + 1).keys
 

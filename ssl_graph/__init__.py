@@ -10,11 +10,13 @@ from typing import Any
 # Resolved on first use: torch and scikit-learn take seconds to import.
 _HOMES: dict[str, str] = {
     "BayesClassifier": "ssl_graph.estimators.linear",
+    "GraphNetClassifier": "ssl_graph.api.graph_net",
     "IncrementalClassifier": "ssl_graph.estimators.linear",
     "KMeansClassifier": "ssl_graph.estimators.linear",
     "LogSumExpClassifier": "ssl_graph.estimators.linear",
     "LogSumExpClustering": "ssl_graph.estimators.clustering",
     "PoissonClassifier": "ssl_graph.estimators.poisson",
+    "load": "ssl_graph.api.model",
 }
 
 __all__ = list(_HOMES)

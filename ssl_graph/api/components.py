@@ -13,6 +13,8 @@ from ssl_graph.data.split import Split, split_dataset
 from ssl_graph.errors import InputError
 from ssl_graph.settings import Component, Settings, describe
 
+_PRETRAINED = "ssl_graph.features.embeddings.Pretrained"
+
 
 def locate(key: str, component: Component) -> Any:
     try:
@@ -46,9 +48,22 @@ def construct(key: str, component: Component, **offered: Any) -> Any:
         raise InputError(f"{key}={component.name}: {error}") from error
 
 
-def load_split(settings: Settings) -> Split:
-    wanted = settings.dataset
-    dataset: Dataset = construct("dataset", wanted, data_dir=resolve_data_dir(settings.data_dir))
+def embeds_images(settings: Settings) -> bool:
+    """Whether `features` acts as the data is read, and so serves networks too."""
+    return settings.features is not None and settings.features.target == _PRETRAINED
+
+
+def load_split(settings: Settings, **offered: Any) -> Split:
+    wanted, features = settings.dataset, settings.features
+    pretrained = construct("features", features) if features and embeds_images(settings) else None
+    data_dir = resolve_data_dir(settings.data_dir)
+    dataset: Dataset = construct(
+        "dataset", wanted, data_dir=data_dir, pretrained=pretrained, **offered
+    )
+    if pretrained and dataset.inputs is None:
+        from ssl_graph.features.encoders import embedded
+
+        dataset = embedded(dataset, pretrained)
     return split_dataset(
         dataset, wanted.labels_per_class, wanted.validation_size, settings.split_seed
     )

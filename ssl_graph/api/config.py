@@ -33,6 +33,12 @@ def compose_settings(overrides: Iterable[str] = ()) -> Settings:
         raise InputError(shorten(error)) from error
 
 
+def with_dataset(settings: Settings, **keys: Any) -> Settings:
+    """For paths and names, which need not pass through the grammar of overrides."""
+    config = settings.as_config()
+    return parse_settings(config | {"dataset": config["dataset"] | keys})
+
+
 def to_settings(config: "DictConfig") -> Settings:
     from omegaconf import OmegaConf
     from omegaconf.errors import OmegaConfBaseException

@@ -12,7 +12,7 @@ from pydantic import PositiveInt
 from ssl_graph.data.dataset import UNLABELED, Dataset, Rows
 from ssl_graph.data.label_files import LabelFile, names_folders, read_label_file, two_labels
 from ssl_graph.data.labels import class_indices, find_classes, label_key, read_minus_one
-from ssl_graph.data.sources import Items, Source, read_source
+from ssl_graph.data.sources import Source, read_source
 from ssl_graph.data.tables import find_column, listing
 from ssl_graph.errors import InputError
 from ssl_graph.features.embeddings import Pretrained
@@ -58,16 +58,11 @@ def custom(
         own = own if folders_are_classes else [""] * len(own)
         if minus_one_is_class is None and "-1" in own:
             minus_one_is_class = True  # Nobody makes a folder of that name for no class.
-    elif isinstance(source.items, pd.DataFrame) and target is None:
-        if not any(file.labels for file in (*earlier, *files)) or find_column(source.items, ["label"]):
-            raise InputError(
-                "say which column holds the labels, with --target or dataset.target_column. "
-                f"{path} has {listing(source.items, 50)}"
-            )
-    evidence = [*(own if any(own) and not isinstance(source.items, list) else filter(None, own))]
+    filed = [label for file in (*earlier, *files) for label in file.labels.values()]
+    if isinstance(source.items, pd.DataFrame) and target is None:
+        _require_no_target(source.items, filed, path)
     # A column's own cells say what its −1 means, whatever labels join it later.
-    if "-1" not in map(label_key, set(own)):
-        evidence = [*filter(None, own), *(label for file in (*earlier, *files) for label in file.labels.values())]
+    evidence = own if "-1" in map(label_key, set(own)) else [*filter(None, own), *filed]
     nothing = {""} if read_minus_one(evidence, minus_one_is_class) else {"", "-1"}
     names, typed = _merged(source, own, files, earlier, nothing)
 
@@ -101,7 +96,9 @@ def custom(
     )
 
 
-def encode_source(encoder: Encoder, source: Source) -> tuple[np.ndarray, np.ndarray, dict[str, str]]:
+def encode_source(
+    encoder: Encoder, source: Source
+) -> tuple[np.ndarray, np.ndarray, dict[str, str]]:
     """The readable examples, their rows in the source, and why the others are not."""
     x, failures = encoder(source.items)
     unreadable = {source.ids[row]: reason for row, reason in failures.items()}
@@ -110,6 +107,15 @@ def encode_source(encoder: Encoder, source: Source) -> tuple[np.ndarray, np.ndar
         for name, reason in unreadable.items():
             log.warning(f"  {name}: {reason}")
     return x, np.setdiff1d(np.arange(len(source.ids)), list(failures)), unreadable
+
+
+def _require_no_target(table: pd.DataFrame, filed: list[str], path: Path) -> None:
+    """A table can do without a target column only if label files stand in for it."""
+    if not filed or find_column(table, ["label"]):
+        raise InputError(
+            "say which column holds the labels, with --target or dataset.target_column. "
+            f"{path} has {listing(table, 50)}"
+        )
 
 
 def _read_folders(source: Source, files: list[LabelFile], setting: bool | None) -> bool:
@@ -121,7 +127,9 @@ def _read_folders(source: Source, files: list[LabelFile], setting: bool | None) 
                 f"The folders' names are {'' if setting else 'not '}read as classes. For the "
                 f"other reading, add dataset.folders_are_classes={str(not setting).lower()}"
             )
-    tops = {name.partition("/")[0]: label for name, label in zip(source.ids, source.labels, strict=True)}
+    tops = {
+        name.partition("/")[0]: label for name, label in zip(source.ids, source.labels, strict=True)
+    }
     if setting and any(top == label for top, label in tops.items()):
         for top in (top for top in tops if top.lower() in ("train", "val", "test")):
             log.warning(f"{top}/ is read as a split. If it is a class, rename it")
@@ -129,7 +137,11 @@ def _read_folders(source: Source, files: list[LabelFile], setting: bool | None) 
 
 
 def _merged(
-    source: Source, own: list[str], files: list[LabelFile], earlier: list[LabelFile], nothing: set[str]
+    source: Source,
+    own: list[str],
+    files: list[LabelFile],
+    earlier: list[LabelFile],
+    nothing: set[str],
 ) -> tuple[list[str], dict[int, str]]:
     """A label for each row, and those that came from files."""
     blank = {label for label in set(own) if label_key(label) in nothing}
@@ -150,14 +162,20 @@ def _merged(
     return names, typed
 
 
-def _classes(names: list[str], training: np.ndarray, source: Source, quiet: bool = False) -> list[str]:
+def _classes(
+    names: list[str], training: np.ndarray, source: Source, quiet: bool = False
+) -> list[str]:
     labels = [names[row] for row in training if names[row]]
     keys = set(map(label_key, set(labels)))
     if not keys:
         where = "a folder for each class" if isinstance(source.items, list) else "its target column"
-        raise InputError(f"{source.path} has no labels to train on: give some in {where}, or with --labels")
+        raise InputError(
+            f"{source.path} has no labels to train on: give some in {where}, or with --labels"
+        )
     if len(keys) == 1:
-        raise InputError(f"every label in {source.path} is {labels[0]!r}, and at least two classes are needed")
+        raise InputError(
+            f"every label in {source.path} is {labels[0]!r}, and at least two classes are needed"
+        )
     return [] if quiet else find_classes(labels)
 
 

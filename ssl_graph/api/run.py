@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Protocol
 
-from ssl_graph.api.components import load_split, locate
+from ssl_graph.api.components import embeds_images, load_split, locate
 from ssl_graph.data.split import Split
 from ssl_graph.errors import InputError, Interrupted
 from ssl_graph.runs.folder import RunFolder
@@ -34,8 +34,13 @@ class Training(Protocol):
     def __call__(self) -> Trained: ...
 
 
-def train(settings: Settings, path: Path, name: str | None = None) -> dict[str, Any]:
-    """Start the run in `path`, or continue it if it is there. Returns its result.json."""
+def train(
+    settings: Settings, path: Path, name: str | None = None, split: Split | None = None
+) -> dict[str, Any]:
+    """Start the run in `path`, or continue it if it is there. Returns its result.json.
+
+    `split` spares a caller who has already loaded the settings' data a second reading.
+    """
     folder, name = RunFolder(path), name or run_name(settings)
     with folder.claimed(settings):
         if folder.result.exists():
@@ -43,7 +48,7 @@ def train(settings: Settings, path: Path, name: str | None = None) -> dict[str, 
             return _reported(folder)
         with logging_to_file(folder.log):
             try:
-                _train_or_launch(settings, folder, name)
+                _train_or_launch(settings, folder, name, split)
             except (Interrupted, KeyboardInterrupt, OSError):
                 log.info(f"Stopped. To continue: {_resume_command(folder)}")
                 raise
@@ -67,8 +72,8 @@ def run_name(settings: Settings) -> str:
     return f"{settings.dataset.name} {settings.method.name}{graph} seed={settings.seed}"
 
 
-def _train_or_launch(settings: Settings, folder: RunFolder, name: str) -> None:
-    split, metrics = load_split(settings), MetricsLog(folder.metrics)
+def _train_or_launch(settings: Settings, folder: RunFolder, name: str, split: Split | None) -> None:
+    split, metrics = split or load_split(settings), MetricsLog(folder.metrics)
     training = _prepare(settings, split, folder, metrics)
     _describe(settings, split)
     training.describe()
@@ -86,7 +91,7 @@ def _prepare(settings: Settings, split: Split, folder: RunFolder, metrics: Metri
         from ssl_graph.api.fixed_features import FixedFeatureTraining
 
         return FixedFeatureTraining(settings, split, folder, metrics)
-    if settings.features is not None:
+    if settings.features is not None and not embeds_images(settings):
         raise InputError(
             f"features={settings.features.name}: method={settings.method.name} trains a network, "
             "which learns its own features. Leave features out."

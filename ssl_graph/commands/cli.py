@@ -10,6 +10,9 @@ from ssl_graph.runs.log import logging_to_terminal
 # Each is a module beside this one, with a `main(arguments)`, imported only when it is called.
 _COMMANDS = {
     "train": "train a classifier, or sweep over settings with -m",
+    "label": "label your own images or table from a few labels",
+    "predict": "label new data with a finished run",
+    "export": "write a run's network as ONNX",
 }
 
 

@@ -9,6 +9,9 @@ _PATH_KEYS = {
     "data_dir",
     "dataset.path",
     "dataset.test_path",
+    "dataset.labels",
+    "dataset.target_column",
+    "features.model",
     "hydra.run.dir",
     "hydra.sweep.dir",
 }

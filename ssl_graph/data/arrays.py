@@ -29,7 +29,9 @@ def read_npz(path: Path) -> tuple[np.ndarray, np.ndarray | None]:
         raise InputError(f"cannot read {path} as arrays of numbers or text: {error}") from error
     x = as_examples(x)
     if y is not None and y.shape not in ((len(x),), (len(x), 1)):
-        raise InputError(f"{path}: y has the shape {y.shape}, and needs one label for each of x's {len(x)} rows")
+        raise InputError(
+            f"{path}: y has the shape {y.shape}, and needs one label for each of x's {len(x)} rows"
+        )
     return x, None if y is None else y.ravel()
 
 
@@ -38,7 +40,8 @@ def as_examples(values: Any) -> np.ndarray:
     x = np.asarray(values)
     if x.dtype.kind not in "biuf" or x.ndim not in (2, 3, 4) or not x.size:
         raise InputError(
-            f"x must be numbers, as (rows, columns) or as a stack of images, but is {x.dtype} of shape {x.shape}"
+            f"x must be numbers, as (rows, columns) or as a stack of images, "
+            f"but is {x.dtype} of shape {x.shape}"
         )
     if x.ndim == 3:
         return x[:, None]

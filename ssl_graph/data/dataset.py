@@ -1,7 +1,7 @@
 """What every reader returns."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,6 +27,8 @@ class Dataset:
     train: Rows
     test: Rows | None
     classes: list[str]
+    validation: np.ndarray | None = None  # Rows of `train`, if the data brings its own choice.
+    inputs: dict[str, Any] | None = None  # How files or tables became `x`, to repeat on new ones.
 
 
 def checked_rows(x: np.ndarray, y: np.ndarray, classes: int) -> Rows:

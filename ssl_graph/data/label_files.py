@@ -40,7 +40,9 @@ def read_label_file(
         id_column = id_column or table.columns.drop(label_column)[0]
         label_column = label_column or table.columns.drop(id_column)[0]
     if id_column is None or label_column is None:
-        raise InputError(f"{path} needs the columns id (or path) and label, but has {listing(table, 20)}")
+        raise InputError(
+            f"{path} needs the columns id (or path) and label, but has {listing(table, 20)}"
+        )
 
     def cells(name: str) -> list[str]:
         column = find_column(table, [name])
@@ -51,9 +53,12 @@ def read_label_file(
     if find_column(table, ["confidence"]) and "predicted" in (origins := cells("source")):
         typed = [i for i in typed if origins[i] != "predicted"]
         log.warning(f"{path.name}: passed over the rows whose source is 'predicted', not 'given'")
-    if isinstance(source.items, pd.DataFrame) and not any(checks):
-        if find_column(source.items, [id_column]):
-            log.warning(f"{path.name}: {id_column} is read as the row's number, counted from 1, not as the table's own column")
+    is_table = isinstance(source.items, pd.DataFrame)
+    if is_table and typed and not any(checks) and find_column(source.items, [id_column]):
+        log.warning(
+            f"{path.name}: {id_column} is read as the row's number, counted from 1, "
+            "and not as the table's own column of that name"
+        )
 
     rows = _Rows(source).find([ids[i] for i in typed], [checks[i] for i in typed], path)
     if absent := [ids[i] for i, row in zip(typed, rows, strict=True) if row is None]:
@@ -90,7 +95,9 @@ class _Rows:
 
     def find(self, ids: list[str], checks: list[str], path: Path) -> list[int | None]:
         rows = [self._by_name(name) for name in ids]
-        checked = sorted({row for row, check in zip(rows, checks, strict=True) if check and row is not None})
+        checked = sorted(
+            {row for row, check in zip(rows, checks, strict=True) if check and row is not None}
+        )
         present = dict(zip(checked, self.source.checksums(checked), strict=True)) if checked else {}
         for i, (row, check) in enumerate(zip(rows, checks, strict=True)):
             if check and (row is None or present[row] != check):
@@ -110,7 +117,9 @@ class _Rows:
 
     def _by_name(self, name: str) -> int | None:
         spelling, root = self._spelling(name), self.source.path
-        prefixes = (self._spelling(str(p)) + "/" for p in (root.absolute(), root, root.absolute().name))
+        prefixes = (
+            self._spelling(str(p)) + "/" for p in (root.absolute(), root, root.absolute().name)
+        )
         forms = (name, spelling, *map(spelling.removeprefix, prefixes))
         return next((self.by_id[form] for form in forms if form in self.by_id), None)
 

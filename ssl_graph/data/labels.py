@@ -71,5 +71,7 @@ def class_indices(labels: list[str], classes: list[str]) -> np.ndarray:
     index = {label_key(name): i for i, name in enumerate(classes)} | {"": UNLABELED}
     found = {label: index.get(label_key(label)) for label in dict.fromkeys(labels)}
     if unknown := [label for label, i in found.items() if i is None]:
-        raise InputError(f"these validation or test classes have no training label: {listing(unknown)}")
+        raise InputError(
+            f"these validation or test classes have no training label: {listing(unknown)}"
+        )
     return np.array([found[label] for label in labels], dtype=np.int64)

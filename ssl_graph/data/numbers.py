@@ -58,7 +58,9 @@ def _both_readings(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
         regex=True,
     )
     scale = np.where(text.str.endswith("%"), 0.01, 1)
-    text = text.str.removesuffix("%").str.replace("^(-?)[\\s\u00a0]+", r"\1", regex=True).str.strip()
+    text = (
+        text.str.removesuffix("%").str.replace("^(-?)[\\s\u00a0]+", r"\1", regex=True).str.strip()
+    )
     return (_parse(text, ".", ",") * scale)[codes], (_parse(text, ",", ".") * scale)[codes]
 
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,7 +22,6 @@ Items = list[Path] | pd.DataFrame | np.ndarray
 _SPLITS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
 _NO_CLASS = ("unlabeled", "unlabelled")
 _HIDDEN = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN")
-
 
 
 @dataclass(frozen=True)
@@ -96,7 +94,9 @@ def _read_folder(root: Path) -> Source:
         folders = list(name.parts[:-1])
         is_split = folders and fold(folders[0]) in _SPLITS
         splits.append(_SPLITS[fold(folders.pop(0))] if is_split else "train")
-        labels.append(printable(folders[0]) if folders and fold(folders[0]) not in _NO_CLASS else "")
+        labels.append(
+            printable(folders[0]) if folders and fold(folders[0]) not in _NO_CLASS else ""
+        )
     return Source(root, files, [printable(name.as_posix()) for name in names], labels, splits)
 
 

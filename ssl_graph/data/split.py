@@ -48,7 +48,10 @@ def split_dataset(
     y = dataset.train.y
     # RandomState, unlike Generator, promises the same stream in every NumPy release.
     order = np.random.RandomState(seed).permutation(np.flatnonzero(y != UNLABELED))
-    if validation_size is None:
+    if dataset.validation is not None:
+        order = np.r_[order[~np.isin(order, dataset.validation)], dataset.validation]
+        validation_size = len(dataset.validation)
+    elif validation_size is None:
         validation_size = min(len(order) // 10, 1000)
     if validation_size >= len(order):
         raise InputError(

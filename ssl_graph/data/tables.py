@@ -50,7 +50,9 @@ def check_cells(cells: int, path: Path) -> None:
         raise InputError(f"{path} has about {cells:,} cells; the limit is {MAX_CELLS:,}")
 
 
-def read_table(path: Path, expected: Collection[str] = (), may_be_empty: bool = False) -> pd.DataFrame:
+def read_table(
+    path: Path, expected: Collection[str] = (), may_be_empty: bool = False
+) -> pd.DataFrame:
     """The rows that are not empty. A name in `expected` marks the header below any title.
 
     Cells are text, with "" for nothing. Only Parquet's columns of numbers stay numbers.
@@ -69,8 +71,6 @@ def read_table(path: Path, expected: Collection[str] = (), may_be_empty: bool = 
             table = _below_header(tidy(grid), expected, path)
     except InputError:
         raise
-    except ImportError as error:
-        raise InputError(f"{path} needs: pip install 'ssl-graph[tables]'") from error
     except Exception as error:  # Each format's library has errors of its own for a damaged file.
         raise InputError(f"cannot read {path}: {' '.join(str(error).split())}") from error
     if repeated := [name for name, count in Counter(table.columns).items() if count > 1]:
@@ -176,7 +176,9 @@ def _below_header(grid: pd.DataFrame, expected: Collection[str], path: Path) -> 
             )
     rows = rows[~(rows == names).all(axis=1)]  # Files joined end to end repeat their header.
     rows = rows.set_axis([" ".join(name.split()) for name in names], axis=1)
-    return rows.loc[:, [bool(name) or (rows.iloc[:, i] != "").any() for i, name in enumerate(names)]]
+    return rows.loc[
+        :, [bool(name) or (rows.iloc[:, i] != "").any() for i, name in enumerate(names)]
+    ]
 
 
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")

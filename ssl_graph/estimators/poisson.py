@@ -110,7 +110,7 @@ class PoissonClassifier(ClassifierMixin, BaseEstimator):
         p[reached] = as_probabilities(u[reached])
         p = sharpen(graph, p, counts, shares, copies[order].astype(np.float32))
         if not reached.all():
-            # A piece of the graph with no label gets a guess from the nearest rows, as an unsure one.
+            # A piece of the graph with no label gets an unsure guess from the nearest rows.
             guess = vote(rows[order[reached]], p[reached], rows[order[~reached]], self.n_neighbors)
             p[~reached] = 0.9 / u.shape[1] + 0.1 * guess
         return rows, p[np.argsort(order)]

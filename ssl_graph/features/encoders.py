@@ -1,10 +1,10 @@
 """From what a user has (files, a table, an array) to the rows that a model takes.
 
-An encoder is a dataclass of JSON values. A run stores it as inputs.json.
+An encoder is a dataclass of JSON values. A run stores it in result.json, as `inputs`.
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from ssl_graph.data.arrays import as_bytes, value_range
+from ssl_graph.data.dataset import Dataset, Rows
 from ssl_graph.data.images import UnreadableImage, as_pixels
 from ssl_graph.data.numbers import read_numbers
 from ssl_graph.data.sources import Items
@@ -98,7 +99,19 @@ class Standardized:
         return Encoded(scores.clip(-MAX_DEVIATIONS, MAX_DEVIATIONS).astype(np.float32), {})
 
 
-Encoder = Pixels | Embeddings | Table | Standardized
+@dataclass(frozen=True)
+class Unchanged:
+    """Features from a data set of the user's own code, which prepared them itself."""
+
+    shape: Sequence[int]
+
+    def __call__(self, items: Items) -> Encoded:
+        if not isinstance(items, np.ndarray) or items.shape[1:] != tuple(self.shape):
+            raise InputError(f"this model takes an array of examples of the shape {self.shape}")
+        return Encoded(items.astype(np.float32), {})
+
+
+Encoder = Pixels | Embeddings | Table | Standardized | Unchanged
 # Stored runs hold these names and the encoders' field names, so none of them may change.
 _KINDS: dict[str, type[Encoder]] = {
     "pixels": Pixels,
@@ -117,7 +130,9 @@ def fit_encoder(items: Items, image_size: int, pretrained: Pretrained | None) ->
             return Table(describe_columns(items))
         known = np.ma.masked_invalid(items.astype(np.float64))
         deviation = known.std(axis=0).filled(0)
-        return Standardized(known.mean(axis=0).filled(0).tolist(), np.where(deviation > 0, deviation, 1).tolist())
+        return Standardized(
+            known.mean(axis=0).filled(0).tolist(), np.where(deviation > 0, deviation, 1).tolist()
+        )
     shape, span = (3, image_size, image_size), (0.0, 255.0)
     if isinstance(items, np.ndarray):
         shape, span = items.shape[1:], value_range(items)
@@ -126,6 +141,14 @@ def fit_encoder(items: Items, image_size: int, pretrained: Pretrained | None) ->
         model = pretrained.vision_model
         return Embeddings(model.name, pretrained.size, model.fingerprint, unusual_range)
     return Pixels(shape, unusual_range)
+
+
+def embedded(dataset: Dataset, pretrained: Pretrained) -> Dataset:
+    """A data set of images, with their embeddings in their place."""
+    encoder = fit_encoder(dataset.train.x, pretrained.size, pretrained)
+    train = Rows(encoder(dataset.train.x).x, dataset.train.y)
+    test = None if dataset.test is None else Rows(encoder(dataset.test.x).x, dataset.test.y)
+    return replace(dataset, train=train, test=test, inputs=describe_encoder(encoder))
 
 
 def describe_encoder(encoder: Encoder) -> dict[str, Any]:

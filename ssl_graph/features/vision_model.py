@@ -66,7 +66,9 @@ class VisionModel:
         try:
             yield
         except Exception as error:  # An unfit model or a damaged file fails in many ways.
-            raise InputError(f"cannot embed images with {self.name}: {_first_line(error)}") from error
+            raise InputError(
+                f"cannot embed images with {self.name}: {_first_line(error)}"
+            ) from error
 
     @cached_property
     def _normalization(self) -> list[list[float]]:

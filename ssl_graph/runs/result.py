@@ -63,6 +63,7 @@ def write_result(
         "versions": _versions(),
         "hardware": _hardware(trained),
         "config": settings.as_config(),
+        "inputs": split.dataset.inputs,
     }
     if tracker:
         if shown := next(reversed(held_out), None):

@@ -1,0 +1,39 @@
+"""`ssl-graph predict`: a finished run's labels for new data."""
+
+import logging
+from pathlib import Path
+
+from ssl_graph.commands.stored_run import parser_for, prepare_output
+from ssl_graph.errors import InputError
+
+log = logging.getLogger(__name__)
+
+
+def main(arguments: list[str]) -> None:
+    parser = parser_for("predict", "Label new data with a finished run.", ".csv")
+    parser.add_argument(
+        "data", metavar="DATA", type=Path, help="an image, a folder of them, a table or an .npz"
+    )
+    options = parser.parse_args(arguments)
+
+    from ssl_graph.api.model import load, predictions_table
+    from ssl_graph.data.tables import as_csv
+    from ssl_graph.runs.atomic import write_atomically
+
+    out = prepare_output(options.out, ".csv")
+    if out.exists() and (out.resolve() == options.data.resolve() or not _holds_predictions(out)):
+        raise InputError(
+            f"--out {out} exists and holds more than earlier predictions: choose another"
+        )
+    model = load(
+        options.run, pretrained=options.pretrained, allow_custom_code=options.allow_custom_code
+    )
+    table = predictions_table(*model._predict_path(options.data), model.classes)
+    write_atomically(out, as_csv(table))
+    log.info(f"Wrote {len(table):,} prediction(s) to {out}")
+
+
+def _holds_predictions(path: Path) -> bool:
+    """Whether the file is empty or an earlier output, so that replacing it loses nothing typed."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.readline().strip() in ("", "id,label,confidence,source")

@@ -1,0 +1,62 @@
+"""The folder of `ssl-graph label`: a run, the files for the user, and the earlier rounds."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+from ssl_graph.errors import InputError
+from ssl_graph.runs.atomic import write_atomically
+from ssl_graph.runs.folder import RunFolder
+
+log = logging.getLogger(__name__)
+
+
+class LabelFolder(RunFolder):
+    def __init__(self, path: str | Path) -> None:
+        super().__init__(path)
+        self.given_labels = self.path / "given_labels.csv"
+        self.label_next = self.path / "label_next.csv"
+        self.predicted = self.path / "predictions.csv"
+        self.skipped = self.path / "skipped.csv"
+
+    def round_files(self) -> list[Path]:
+        """Those of a round's files that exist. The user's other files here are never touched."""
+        run = (self.result, self.config, self.metrics, self.predictions, self.log)
+        models = (self.checkpoint, self.fixed_model)
+        tables = (self.predicted, self.skipped, self.label_next)
+        return [path for path in (*run, *models, *tables) if path.exists()]
+
+    def require_ours(self) -> None:
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"--out {self.path} is a file, and must be a folder")
+        if (files := self.round_files()) and not self.given_labels.exists():
+            raise InputError(
+                f"{self.path} holds a {files[0].name} from something else: choose another --out"
+            )
+
+    @contextmanager
+    def new_round(self, given_labels: bytes) -> Iterator[None]:
+        """Move the last round into a subfolder. If the new one's input is refused, move it back."""
+        before = self.given_labels.read_bytes() if self.given_labels.exists() else None
+        archive = next(p for n in count(1) if not (p := self.path / f"round-{n}").exists())
+        if before is not None:
+            archive.mkdir()
+            write_atomically(archive / self.given_labels.name, before)
+        # First, so that the labels typed into label_next.csv are here whatever stops us.
+        write_atomically(self.given_labels, given_labels)
+        for path in self.round_files():
+            path.rename(archive / path.name)
+        try:
+            yield
+        except InputError:
+            for path in (*self.round_files(), self.given_labels):
+                path.unlink()
+            if before is not None:
+                for path in list(archive.iterdir()):
+                    path.rename(self.path / path.name)
+                archive.rmdir()
+            raise
+        if before is not None:
+            log.info(f"Kept     the earlier round in {archive}")
