@@ -1,0 +1,279 @@
+"""`label`, `predict` and `export` as a user runs them, and their Python counterparts."""
+
+import json
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from sklearn.base import clone
+from sklearn.datasets import load_digits, load_wine
+
+import ssl_graph
+from ssl_graph.commands.cli import main
+from ssl_graph.features.vision_model import VisionModel
+
+COLORS = {"daisy": (230, 230, 230), "roses": (200, 20, 40), "tulips": (20, 60, 200)}
+SHORT = ["trainer.max_epochs=1", "steps_per_epoch=40"]
+
+
+def run(line, *more):
+    main([*shlex.split(line), *more])
+
+
+def refused(capsys, line, *more):
+    with pytest.raises(SystemExit) as exit:
+        run(line, *more)
+    (message,) = capsys.readouterr().err.splitlines()
+    assert exit.value.code == 2
+    return message
+
+
+def read(path):
+    return pd.read_csv(path, keep_default_na=False)
+
+
+def files(folder):
+    return {p: p.read_bytes() for p in Path(folder).rglob("*") if p.is_file() and p.suffix != ".lock"}
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("ssl_graph.features.embeddings.user_cache_path", lambda _: tmp_path / "cache")
+
+
+@pytest.fixture(scope="module")
+def tiny_model(tmp_path_factory):
+    """Overrides for a DINOv2 with random weights, which still tells colours apart."""
+    transformers = pytest.importorskip("transformers")
+    transformers.set_seed(0)
+    folder = tmp_path_factory.mktemp("model")
+    config = transformers.Dinov2Config(hidden_size=16, num_hidden_layers=1, num_attention_heads=2, image_size=28, initializer_range=0.5)
+    transformers.Dinov2Model(config).save_pretrained(folder)
+    (folder / "preprocessor_config.json").write_text("{}")
+    return [f"features.model={folder}", "features.size=28"]
+
+
+@pytest.fixture
+def photos():
+    """photos/ and new_photos/. A file's name starts with its true class."""
+    generator = np.random.default_rng(0)
+    for name, color in COLORS.items():
+        for number, folder in enumerate([f"photos/{name}"] * 2 + ["photos/unlabeled"] * 12 + ["new_photos"] * 2):
+            Path(folder).mkdir(parents=True, exist_ok=True)
+            pixels = generator.normal(color, 10, (40, 30 + number, 3)).clip(0, 255)
+            Image.fromarray(pixels.astype(np.uint8)).save(f"{folder}/{name}-{number}.jpg")
+
+
+def true_classes(ids):
+    return [Path(name).name.partition("-")[0] for name in ids]
+
+
+@pytest.fixture
+def wine():
+    """wine.csv with a ninth of its labels. Returns them all."""
+    bundle = load_wine(as_frame=True)
+    truth = np.array(["=Barolo", "Grignolino", "Barbera"])[bundle.target]
+    table = bundle.data.assign(id=range(500, 678), cellar=["north", "south"] * 89, grape=truth)
+    table.loc[table.index % 9 > 0, "grape"] = ""
+    table.loc[3, "ash"] = np.nan
+    table.to_csv("wine.csv", index=False)
+    return np.char.replace(truth, "=", "'=")
+
+
+def fill_in(truth, count=20):
+    questions = read("run/label_next.csv").head(count)
+    return questions.assign(label=truth[questions["id"] - 1])
+
+
+def test_tutorial(photos, tiny_model):
+    text = (Path(__file__).parents[1] / "docs/tutorial.md").read_text("utf-8")
+    commands = re.findall(r"^ssl-graph (.*)$", text, re.MULTILINE)
+    assert [line.split()[0] for line in commands] == ["label", "label", "label", "predict"]
+    before = files("photos")
+    for line in commands:
+        if "--labels" in line:
+            questions = read("run/label_next.csv")
+            questions.assign(label=true_classes(questions["id"])).to_csv("answers.csv", index=False)
+        run(line, *(tiny_model if line.startswith("label") else []))
+    predictions, new = read("run/predictions.csv"), read("new.csv")
+    assert list(predictions) == list(new) == ["id", "label", "confidence", "source"]
+    assert predictions["source"].value_counts().to_dict() == {"given": 26, "predicted": 16}
+    for table in (predictions, new):
+        assert table["label"].tolist() == true_classes(table["id"])
+    assert files("photos") == before
+    assert not Path("run/wandb").exists()
+    namespace = {}
+    exec(re.search(r"```python\n(.*?)```", text, re.DOTALL)[1], namespace)
+    assert namespace["names"].tolist() == new["label"].tolist()
+
+
+def test_embeddings_are_cached_by_content_and_labels_follow_a_moved_file(photos, tiny_model, monkeypatch):
+    run("label photos --out run", *tiny_model)
+    questions = read("run/label_next.csv").head(1).assign(label="orchid")
+    questions.to_csv("run/label_next.csv", index=False)
+    Path("photos", questions["id"][0]).rename("photos/moved.jpg")
+    Path("photos/broken.jpg").write_text("no image")
+    monkeypatch.setattr(VisionModel, "embed", None)
+    run("label photos --out run", *tiny_model)
+    assert read("run/predictions.csv").set_index("id").loc["moved.jpg"].tolist() == ["orchid", 1, "given"]
+    assert read("run/skipped.csv")["id"].tolist() == ["broken.jpg"]
+
+
+def test_a_missing_model_says_how_to_go_on_and_that_works(photos, capsys):
+    Path("empty").mkdir()
+    message = refused(capsys, "label photos --out run features.model=empty")
+    assert "hf download" in message
+    assert "features=pca" in message
+    assert not Path("run").exists()
+    run("label photos --out run features=pca")
+    run("predict run new_photos/roses-14.jpg --out one.csv")
+    assert read("one.csv")[["id", "label"]].to_numpy().tolist() == [["roses-14.jpg", "roses"]]
+
+
+def test_a_moved_model_is_found_and_another_refused(photos, tiny_model, capsys):
+    shutil.copytree(tiny_model[0].partition("=")[2], "here")
+    run("label photos --out run features.model=here features.size=28")
+    Path("here").rename("there")
+    run("predict run new_photos --out new.csv --pretrained there")
+    assert read("new.csv")["label"].tolist() == true_classes(read("new.csv")["id"])
+    Path("there/preprocessor_config.json").write_text('{"image_mean": [0, 0, 0]}')
+    assert "trained on" in refused(capsys, "predict run new_photos --out new.csv --pretrained there")
+
+
+def test_table_gets_a_label_in_every_row_and_the_same_run_as_train(wine, capsys):
+    shutil.copy("wine.csv", "wein (ä), v=2.csv")
+    run("label 'wein (ä), v=2.csv' --target grape --out 'run [1]' dataset.test_path=wine.csv")
+    said = capsys.readouterr().out
+    assert re.search(r"on 20 labels, by cross-validation; labels-only baseline \d", said)
+    assert "on 20 test rows" in said
+    predictions = read("run [1]/predictions.csv")
+    assert predictions["id"].tolist() == list(range(1, 179))
+    assert (predictions["source"] == "given").tolist() == [i % 9 == 0 for i in range(178)]
+    assert (predictions["label"] == wine).mean() > 0.9
+
+    recipe = re.search("Recipe (.*)", said)[1]
+    run(f"train dataset=custom dataset.path=wine.csv dataset.target_column=grape {recipe} logger=csv hydra.run.dir=trained")
+    table = pd.read_csv("wine.csv").iloc[:, ::-1]
+    np.testing.assert_allclose(
+        ssl_graph.load("trained").predict_proba(table),
+        ssl_graph.load("run [1]").predict_proba("wine.csv"),
+    )
+
+
+def test_rounds_keep_every_typed_label(wine):
+    run("label wine.csv --target grape --out run")
+    first = fill_in(wine)
+    first.to_csv("answers.csv", index=False, sep=";", decimal=",", encoding="utf-16")
+    run("label wine.csv --target grape --out run --labels answers.csv")
+    Path("answers.csv").unlink()
+    second = fill_in(wine, 5)
+    second.to_csv("run/label_next.csv", index=False)
+    typed = Path("run/label_next.csv").read_bytes()
+    pd.read_csv("wine.csv")[::-1].to_csv("wine.csv", index=False)  # The user sorts the table.
+    run("label wine.csv --out run")
+
+    given = read("run/predictions.csv").query("source == 'given'")
+    assert set(179 - given["id"]) == {*range(1, 179, 9), *first["id"], *second["id"]}
+    assert given["label"].tolist() == wine[178 - given["id"]].tolist()
+    assert Path("run/round-2/label_next.csv").read_bytes() == typed
+    assert (read("run/round-1/predictions.csv")["source"] == "given").sum() == 20
+
+
+def test_a_refused_round_changes_nothing(wine, capsys):
+    run("label wine.csv --target grape --out run")
+    fill_in(wine).to_csv("run/label_next.csv", index=False)
+    before = files("run")
+    assert "class_shares" in refused(capsys, "label wine.csv --out run method.class_shares=[1,2]")
+    pd.read_csv("wine.csv").assign(ash=np.linspace(0, 1, 178)).to_csv("other.csv", index=False)
+    assert "other content" in refused(capsys, "label other.csv --out run")
+    assert files("run") == before
+
+
+def test_bad_input_gets_one_line(wine, capsys):
+    assert "'alcohol', 'malic_acid'" in refused(capsys, "label wine.csv --out run")
+    assert "no file or folder" in refused(capsys, "label nothing --out run")
+    assert "not a run" in refused(capsys, "predict . wine.csv --out new.csv")
+    run("label wine.csv --target grape --out run")
+    pd.read_csv("wine.csv").drop(columns="hue").to_csv("less.csv", index=False)
+    assert "differ from training: 'hue'" in refused(capsys, "predict run less.csv --out new.csv")
+    assert "choose another" in refused(capsys, "predict run wine.csv --out less.csv")
+    assert "only a network" in refused(capsys, "export run --out model.onnx")
+    Path("mine").mkdir()
+    Path("mine/predictions.csv").write_text("mine")
+    assert "something else" in refused(capsys, "label wine.csv --target grape --out mine")
+
+
+def test_warnings(capsys):
+    x = np.r_[np.random.default_rng(0).normal(size=(60, 2)), [[50, 50], [50, 51]]]
+    np.savez("a.npz", x=x, y=[0, 0] + [-1] * 58 + [1, 1])
+    run("label a.npz --out run")
+    said = capsys.readouterr().out
+    assert "did not help" in said
+    assert "nearly every unlabeled row" in said
+
+    x, y = load_digits(return_X_y=True)
+    np.savez("b.npz", x=x.reshape(-1, 8, 8), y=np.where(np.arange(len(y)) % 47, -1, y))
+    run("label b.npz --out digits")
+    assert "Warning" not in capsys.readouterr().out
+
+
+def onnx_probabilities(x):
+    onnxruntime = pytest.importorskip("onnxruntime")
+    pytest.importorskip("onnxscript")
+    run("export run --out model.onnx")
+    assert [path.name for path in Path().glob("model.onnx*")] == ["model.onnx"]
+    session = onnxruntime.InferenceSession("model.onnx")
+    about = {k: json.loads(v) for k, v in session.get_modelmeta().custom_metadata_map.items()}
+    assert about["classes"] == ssl_graph.load("run").classes
+    x = x(about) if callable(x) else x
+    return np.concatenate([session.run(None, {"x": part})[0] for part in (x[:1], x[1:])])
+
+
+def test_network_on_a_table_and_its_export(wine):
+    run("label wine.csv --target grape --out run method=ict", *SHORT)
+    assert (read("run/predictions.csv")["label"] == wine).mean() > 0.85
+    table = pd.read_csv("wine.csv")
+
+    def as_matrix(about):
+        return np.float32([pd.Index(c["categories"]).get_indexer(table[c["name"]]) if c["categories"] else table[c["name"]] for c in about["columns"]]).T
+
+    expected = ssl_graph.load("run").predict_proba(table)
+    np.testing.assert_allclose(onnx_probabilities(as_matrix), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "model", ["small_cnn", *(pytest.param(m, marks=pytest.mark.slow) for m in ("cnn13", "mlp"))]
+)
+def test_network_on_images_and_its_export(photos, tiny_model, model):
+    size = tiny_model if model == "mlp" else ["dataset.image_size=28"]
+    run(f"label photos --out run method=pi model={model} trainer.max_epochs=1 steps_per_epoch=2 batch.labeled=4 batch.unlabeled=4", *size)
+    x = np.random.default_rng(0).integers(256, size=(6, 3, 28, 28), dtype=np.uint8)
+    expected = ssl_graph.load("run").predict_proba(x)
+    assert expected.std(axis=0).max() > 1e-5
+    np.testing.assert_allclose(onnx_probabilities(x), expected, atol=1e-5)
+
+
+def test_a_benchmark_on_pretrained_features(tiny_model):
+    run("train method=poisson features=pretrained logger=csv hydra.run.dir=run", *tiny_model)
+    from ssl_graph.data.digits import digits
+
+    test = digits(Path()).test
+    error = 100 * np.mean(ssl_graph.load("run").predict(test.x) != test.y.astype(str))
+    assert error == pytest.approx(json.loads(Path("run/result.json").read_text())["test_error"])
+
+
+@pytest.mark.parametrize("shape", [(64,), (8, 8)])
+def test_graph_net_classifier(shape):
+    x, y = load_digits(n_class=3, return_X_y=True)
+    x, y = x.reshape(-1, *shape) - 8, np.array(["zero", "one", "two"], dtype=object)[y]
+    labels = np.where(np.arange(len(y)) % 20, -1, y)
+    model = clone(ssl_graph.GraphNetClassifier(max_epochs=1, steps_per_epoch=60)).fit(x, labels)
+    assert model.classes_.tolist() == ["one", "two", "zero"]
+    assert model.score(x, y) > 0.8
+    assert not any(Path().iterdir())
