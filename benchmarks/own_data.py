@@ -27,7 +27,9 @@ SEEDS = range(100, 110)
 def photographs(scratch, seed=None):
     """A folder that hides the classes, and the true class by id. A seed cuts it to 10 : 1."""
     folder, truth = Path(mkdtemp(dir=scratch)), {}
-    classes = sorted(path for path in (resolve_data_dir(None) / "flowers").iterdir() if path.is_dir())
+    classes = sorted(
+        path for path in (resolve_data_dir(None) / "flowers").iterdir() if path.is_dir()
+    )
     generator = np.random.RandomState(seed)
     shares = generator.permutation(np.geomspace(1, 0.1, len(classes)))
     for path, share in zip(classes, shares, strict=True):
@@ -45,7 +47,9 @@ def rows(scratch, loader):
     if loader is load_digits:
         np.savez(path := path / "digits.npz", x=bundle.images)
     else:
-        pd.DataFrame(bundle.data, columns=bundle.feature_names).to_csv(path := path / "table.csv", index=False)
+        pd.DataFrame(bundle.data, columns=bundle.feature_names).to_csv(
+            path := path / "table.csv", index=False
+        )
     return path, pd.Series(bundle.target, range(1, len(bundle.target) + 1))
 
 
@@ -78,21 +82,29 @@ def against_baselines(scratch, data, truth, amount, seed):
 
 def show(title, draws):
     table = 100 * pd.DataFrame(draws)
-    cells = (f"{name} {c.mean():.1f} ± {c.std():.1f} (worst {c.min():.1f})" for name, c in table.items())
+    cells = (
+        f"{name} {c.mean():.1f} ± {c.std():.1f} (worst {c.min():.1f})" for name, c in table.items()
+    )
     print(f"{title}: {', '.join(cells)}", flush=True)
 
 
 def flowers(scratch):
     data, truth = photographs(scratch)
     for count in (1, 16):
-        show(f"flowers, {count} a class", [against_baselines(scratch, data, truth, count, s) for s in SEEDS])
+        show(
+            f"flowers, {count} a class",
+            [against_baselines(scratch, data, truth, count, s) for s in SEEDS],
+        )
     draws = (draw(truth, 1, seed) for seed in SEEDS)
     equal = (run(scratch, data, truth, k, "method.class_shares=equal")[0].drop(k) for k in draws)
     show("flowers, 1 a class, equal shares", [{"ssl-graph": right.mean()} for right in equal])
 
 
 def imbalanced(scratch):
-    show("flowers at 10 : 1, a tenth", [against_baselines(scratch, *photographs(scratch, s), 0.1, s) for s in SEEDS])
+    show(
+        "flowers at 10 : 1, a tenth",
+        [against_baselines(scratch, *photographs(scratch, s), 0.1, s) for s in SEEDS],
+    )
 
 
 def tables(scratch):
@@ -103,7 +115,10 @@ def tables(scratch):
 
 def next_rows(scratch):
     """From one label a class. Both choices are scored on the rows that neither of them labeled."""
-    for name, (data, truth) in {"flowers": photographs(scratch), "digits": rows(scratch, load_digits)}.items():
+    for name, (data, truth) in {
+        "flowers": photographs(scratch),
+        "digits": rows(scratch, load_digits),
+    }.items():
         draws = []
         for seed in SEEDS:
             known = draw(truth, 1, seed)

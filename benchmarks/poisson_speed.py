@@ -18,7 +18,7 @@ from ssl_graph import PoissonClassifier
 from ssl_graph.data.files import resolve_data_dir
 from ssl_graph.data.mnist import mnist
 from ssl_graph.data.split import split_dataset
-from ssl_graph.estimators.neighbors import nearest_by_cells
+from ssl_graph.estimators.neighbors import nearest_by_cells, nearest_cells
 from ssl_graph.features.vote import nearest
 
 K = 10
@@ -104,7 +104,7 @@ def search(dataset, seeds):
     (_, exact), seconds = timed(nearest, x, x, K + 1)
     print(f"scikit-learn, exact: {seconds:.1f} s")
     searches = {
-        "scikit-learn, by cells": lambda x: nearest_by_cells(x, K + 1)[1],
+        "scikit-learn, by cells": lambda x: nearest_by_cells(x, nearest_cells(x), K + 1)[1],
         "usearch": with_usearch,
         "faiss": with_faiss,
     }

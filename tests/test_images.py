@@ -23,7 +23,9 @@ def tree(root, *names):
 
 def labels_of(dataset):
     names = [dataset.classes[y] if y >= 0 else None for y in dataset.examples.y]
-    return {dataset.source.ids[row]: name for row, name in zip(dataset.readable, names, strict=True)}
+    return {
+        dataset.source.ids[row]: name for row, name in zip(dataset.readable, names, strict=True)
+    }
 
 
 @pytest.mark.parametrize(
@@ -41,18 +43,27 @@ def labels_of(dataset):
 )
 def test_every_mode_gives_the_same_picture(tmp_path, name, image):
     image.save(tmp_path / name)
-    np.testing.assert_allclose(as_pixels(tmp_path / name, (3, 32, 32)).astype(int), [GREY] * 3, atol=3)
+    np.testing.assert_allclose(
+        as_pixels(tmp_path / name, (3, 32, 32)).astype(int), [GREY] * 3, atol=3
+    )
 
 
 def test_exif_rotation(tmp_path):
     exif = Image.Exif()
     exif[0x0112] = 6  # To be turned clockwise.
     Image.fromarray(np.rot90(GREY)).save(tmp_path / "a.jpg", exif=exif)
-    np.testing.assert_allclose(as_pixels(tmp_path / "a.jpg", (1, 32, 32))[0].astype(int), GREY, atol=3)
+    np.testing.assert_allclose(
+        as_pixels(tmp_path / "a.jpg", (1, 32, 32))[0].astype(int), GREY, atol=3
+    )
 
 
 def test_folders_name_classes(tmp_path):
-    expected = {"Süß/é.PNG": "Süß", "cat/deep/a.JPG": "cat", "top.png": None, "unlabeled/x/b.png": None}
+    expected = {
+        "Süß/é.PNG": "Süß",
+        "cat/deep/a.JPG": "cat",
+        "top.png": None,
+        "unlabeled/x/b.png": None,
+    }
     tree(tmp_path, *expected, "cat/._a.png", ".thumbnails/a.png", "__MACOSX/cat/a.png")
     (tmp_path / "cat/notes.txt").write_text("no image")
     (tmp_path / "cat/loop").symlink_to(tmp_path)
@@ -62,7 +73,15 @@ def test_folders_name_classes(tmp_path):
 
 
 def test_split_folders_are_not_classes(tmp_path):
-    tree(tmp_path, "test/b/1.png", "test/2.png", "train/a/3.png", "train/b/4.png", "train/5.png", "val/a/6.png")
+    tree(
+        tmp_path,
+        "test/b/1.png",
+        "test/2.png",
+        "train/a/3.png",
+        "train/b/4.png",
+        "train/5.png",
+        "val/a/6.png",
+    )
     dataset = custom(tmp_path)
     assert dataset.classes == ["a", "b"]
     assert dataset.train.x[:, 0, 0, 0].tolist() == [4, 2, 3, 5]
@@ -87,7 +106,9 @@ def test_any_tree_with_a_table_of_labels(tmp_path):
     decomposed = unicodedata.normalize("NFD", "2023/é.png")
     root = tree(tmp_path / "photos", decomposed, "2023/b.png", "2024/c.png", "2024/d.png")
     table = tmp_path / "labels.csv"
-    table.write_text(f"Path;Label\n2023/é.png;cat\n.\\2024\\c.png;dog\n{root}/2024/d.png;cat\n", "utf-8")
+    table.write_text(
+        f"Path;Label\n2023/é.png;cat\n.\\2024\\c.png;dog\n{root}/2024/d.png;cat\n", "utf-8"
+    )
     assert labels_of(custom(root, labels=table)) == {
         decomposed: "cat",
         "2023/b.png": None,
@@ -99,7 +120,11 @@ def test_any_tree_with_a_table_of_labels(tmp_path):
 def test_a_table_of_labels_adds_to_class_folders(tmp_path):
     root = tree(tmp_path / "photos", "cat/a.png", "dog/b.png", "c.png")
     (tmp_path / "labels.csv").write_text("id,label\nc.png,Dog\n")
-    assert list(labels_of(custom(root, labels=tmp_path / "labels.csv")).values()) == ["dog", "cat", "dog"]
+    assert list(labels_of(custom(root, labels=tmp_path / "labels.csv")).values()) == [
+        "dog",
+        "cat",
+        "dog",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -38,13 +38,17 @@ def read(path):
 
 
 def files(folder):
-    return {p: p.read_bytes() for p in Path(folder).rglob("*") if p.is_file() and p.suffix != ".lock"}
+    return {
+        p: p.read_bytes() for p in Path(folder).rglob("*") if p.is_file() and p.suffix != ".lock"
+    }
 
 
 @pytest.fixture(autouse=True)
 def scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("ssl_graph.features.embeddings.user_cache_path", lambda _: tmp_path / "cache")
+    monkeypatch.setattr(
+        "ssl_graph.features.embeddings.user_cache_path", lambda _: tmp_path / "cache"
+    )
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +57,13 @@ def tiny_model(tmp_path_factory):
     transformers = pytest.importorskip("transformers")
     transformers.set_seed(0)
     folder = tmp_path_factory.mktemp("model")
-    config = transformers.Dinov2Config(hidden_size=16, num_hidden_layers=1, num_attention_heads=2, image_size=28, initializer_range=0.5)
+    config = transformers.Dinov2Config(
+        hidden_size=16,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        image_size=28,
+        initializer_range=0.5,
+    )
     transformers.Dinov2Model(config).save_pretrained(folder)
     (folder / "preprocessor_config.json").write_text("{}")
     return [f"features.model={folder}", "features.size=28"]
@@ -64,7 +74,9 @@ def photos():
     """photos/ and new_photos/. A file's name starts with its true class."""
     generator = np.random.default_rng(0)
     for name, color in COLORS.items():
-        for number, folder in enumerate([f"photos/{name}"] * 2 + ["photos/unlabeled"] * 12 + ["new_photos"] * 2):
+        for number, folder in enumerate(
+            [f"photos/{name}"] * 2 + ["photos/unlabeled"] * 12 + ["new_photos"] * 2
+        ):
             Path(folder).mkdir(parents=True, exist_ok=True)
             pixels = generator.normal(color, 10, (40, 30 + number, 3)).clip(0, 255)
             Image.fromarray(pixels.astype(np.uint8)).save(f"{folder}/{name}-{number}.jpg")
@@ -113,7 +125,9 @@ def test_tutorial(photos, tiny_model):
     assert namespace["names"].tolist() == new["label"].tolist()
 
 
-def test_embeddings_are_cached_by_content_and_labels_follow_a_moved_file(photos, tiny_model, monkeypatch):
+def test_embeddings_are_cached_by_content_and_labels_follow_a_moved_file(
+    photos, tiny_model, monkeypatch
+):
     run("label photos --out run", *tiny_model)
     questions = read("run/label_next.csv").head(1).assign(label="orchid")
     questions.to_csv("run/label_next.csv", index=False)
@@ -121,7 +135,11 @@ def test_embeddings_are_cached_by_content_and_labels_follow_a_moved_file(photos,
     Path("photos/broken.jpg").write_text("no image")
     monkeypatch.setattr(VisionModel, "embed", None)
     run("label photos --out run", *tiny_model)
-    assert read("run/predictions.csv").set_index("id").loc["moved.jpg"].tolist() == ["orchid", 1, "given"]
+    assert read("run/predictions.csv").set_index("id").loc["moved.jpg"].tolist() == [
+        "orchid",
+        1,
+        "given",
+    ]
     assert read("run/skipped.csv")["id"].tolist() == ["broken.jpg"]
 
 
@@ -143,7 +161,9 @@ def test_a_moved_model_is_found_and_another_refused(photos, tiny_model, capsys):
     run("predict run new_photos --out new.csv --pretrained there")
     assert read("new.csv")["label"].tolist() == true_classes(read("new.csv")["id"])
     Path("there/preprocessor_config.json").write_text('{"image_mean": [0, 0, 0]}')
-    assert "trained on" in refused(capsys, "predict run new_photos --out new.csv --pretrained there")
+    assert "trained on" in refused(
+        capsys, "predict run new_photos --out new.csv --pretrained there"
+    )
 
 
 def test_table_gets_a_label_in_every_row_and_the_same_run_as_train(wine, capsys):
@@ -158,7 +178,9 @@ def test_table_gets_a_label_in_every_row_and_the_same_run_as_train(wine, capsys)
     assert (predictions["label"] == wine).mean() > 0.9
 
     recipe = re.search("Recipe (.*)", said)[1]
-    run(f"train dataset=custom dataset.path=wine.csv dataset.target_column=grape {recipe} logger=csv hydra.run.dir=trained")
+    run(
+        f"train dataset=custom dataset.path=wine.csv dataset.target_column=grape {recipe} logger=csv hydra.run.dir=trained"
+    )
     table = pd.read_csv("wine.csv").iloc[:, ::-1]
     np.testing.assert_allclose(
         ssl_graph.load("trained").predict_proba(table),
@@ -210,8 +232,8 @@ def test_bad_input_gets_one_line(wine, capsys):
 
 
 def test_warnings(capsys):
-    x = np.r_[np.random.default_rng(0).normal(size=(60, 2)), [[50, 50], [50, 51]]]
-    np.savez("a.npz", x=x, y=[0, 0] + [-1] * 58 + [1, 1])
+    x = np.random.default_rng(0).normal(size=(75, 2)) + 50 * (np.arange(75) >= 60)[:, None]
+    np.savez("a.npz", x=x, y=[0] * 15 + [-1] * 45 + [1] * 15)
     run("label a.npz --out run")
     said = capsys.readouterr().out
     assert "did not help" in said
@@ -241,7 +263,14 @@ def test_network_on_a_table_and_its_export(wine):
     table = pd.read_csv("wine.csv")
 
     def as_matrix(about):
-        return np.float32([pd.Index(c["categories"]).get_indexer(table[c["name"]]) if c["categories"] else table[c["name"]] for c in about["columns"]]).T
+        return np.float32(
+            [
+                pd.Index(c["categories"]).get_indexer(table[c["name"]])
+                if c["categories"]
+                else table[c["name"]]
+                for c in about["columns"]
+            ]
+        ).T
 
     expected = ssl_graph.load("run").predict_proba(table)
     np.testing.assert_allclose(onnx_probabilities(as_matrix), expected, atol=1e-4)
@@ -252,7 +281,10 @@ def test_network_on_a_table_and_its_export(wine):
 )
 def test_network_on_images_and_its_export(photos, tiny_model, model):
     size = tiny_model if model == "mlp" else ["dataset.image_size=28"]
-    run(f"label photos --out run method=pi model={model} trainer.max_epochs=1 steps_per_epoch=2 batch.labeled=4 batch.unlabeled=4", *size)
+    run(
+        f"label photos --out run method=pi model={model} trainer.max_epochs=1 steps_per_epoch=2 batch.labeled=4 batch.unlabeled=4",
+        *size,
+    )
     x = np.random.default_rng(0).integers(256, size=(6, 3, 28, 28), dtype=np.uint8)
     expected = ssl_graph.load("run").predict_proba(x)
     assert expected.std(axis=0).max() > 1e-5

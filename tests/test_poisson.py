@@ -16,7 +16,7 @@ from ssl_graph.api.recipe import LINEAR_WEIGHT
 from ssl_graph.api.run import train
 from ssl_graph.estimators import propagation
 from ssl_graph.estimators.logistic import fit_logistic
-from ssl_graph.estimators.neighbors import nearest_by_cells, neighbor_graph
+from ssl_graph.estimators.neighbors import nearest_by_cells, nearest_cells, neighbor_graph
 from ssl_graph.estimators.selection import rows_to_label
 from ssl_graph.features.vote import nearest
 
@@ -35,18 +35,20 @@ def test_scikit_learn_checks(linear_weight):
 
 
 def test_importing_loads_no_torch():
-    code = "import sys; from ssl_graph import PoissonClassifier, load; print('torch' in sys.modules)"
+    code = (
+        "import sys; from ssl_graph import PoissonClassifier, load; print('torch' in sys.modules)"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 
 
 def test_weights_follow_their_formula():
-    graph = neighbor_graph(np.float32([[0], [1], [3]]), k=2).toarray()
+    graph = neighbor_graph(np.float32([[0], [1], [3]]), k=2)[0].toarray()
     one_way = np.exp(-4 * np.array([[np.inf, 1 / 9, 1], [1 / 4, np.inf, 1], [1, 4 / 9, np.inf]]))
     np.testing.assert_allclose(graph, (one_way + one_way.T) / 2, rtol=1e-5)
 
 
 def test_solution_equals_a_dense_solve():
-    graph = neighbor_graph(np.random.default_rng(0).normal(size=(80, 3)).astype("f4"), k=6)
+    graph = neighbor_graph(np.random.default_rng(0).normal(size=(80, 3)).astype("f4"), k=6)[0]
     counts = np.zeros((80, 3), np.float32)
     counts[[0, 1, 2, 3], [0, 0, 1, 2]] = 1
     b = np.zeros((80, 3))
@@ -59,10 +61,15 @@ def test_solution_equals_a_dense_solve():
 
 def test_search_by_cells_finds_nearly_all_true_neighbours():
     x = make_blobs(12_000, n_features=8, centers=20, random_state=0)[0].astype("f4")
-    distances, found = nearest_by_cells(x, 11)
+    distances, found = nearest_by_cells(x, nearest_cells(x), 11)
     exact = nearest(x, x[:500], 11)[1]
     assert (exact[:, :, None] == found[:500, None]).any(axis=2).mean() > 0.95
     np.testing.assert_allclose(distances, np.linalg.norm(x[found] - x[:, None], axis=2), atol=1e-3)
+
+
+def test_a_graph_laid_out_by_cells_labels_the_right_rows():
+    x, y = make_blobs(12_000, n_features=8, centers=4, random_state=0)
+    np.testing.assert_array_equal(PoissonClassifier().fit(x, keep(y, 1)).transduction_, y)
 
 
 def test_one_label_a_class_labels_digits_and_new_rows():
@@ -111,7 +118,13 @@ def test_shares_are_followed_when_declared_and_not_assumed():
 
 @pytest.mark.parametrize(
     "setting",
-    [{"class_shares": [1, 2, 3]}, {"class_shares": "same"}, {"class_shares": [1, 0]}, {"n_neighbors": 0}, {"linear_weight": 2}],
+    [
+        {"class_shares": [1, 2, 3]},
+        {"class_shares": "same"},
+        {"class_shares": [1, 0]},
+        {"n_neighbors": 0},
+        {"linear_weight": 2},
+    ],
 )
 def test_bad_settings_are_named(setting):
     with pytest.raises(ValueError, match=next(iter(setting))):

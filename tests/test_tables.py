@@ -35,6 +35,9 @@ SAVED = {
     "spaces": CLEAN.replace(",", " , ").encode(),
     "empty column": CLEAN.replace("\n", ",\n").encode(),
     "other case": CLEAN.replace("-1,Nord,Café", "-1,NORD, café").replace("kind", "Kind").encode(),
+    "trailing minus": CLEAN.replace("-2", "2-").replace("-1", "(1)").encode(),
+    "wide digits": CLEAN.replace("4.75", "４．７５").encode(),
+    "total": (CLEAN + "Total,7,,\n").encode(),
     "minus sign": CLEAN.replace("-", "−").encode(),
 }
 
@@ -77,7 +80,9 @@ def test_parquet_and_xlsx(tmp_path):
     datasets = [custom(tmp_path / name, target_column="kind") for name in ("t.parquet", "t.XLSX")]
     for dataset in datasets:
         assert_is_the_clean_table(dataset)
-        assert dataset.source.checksums(range(5)) == read(tmp_path, GERMAN).source.checksums(range(5))
+        assert dataset.source.checksums(range(5)) == read(tmp_path, GERMAN).source.checksums(
+            range(5)
+        )
 
 
 @pytest.mark.parametrize(
@@ -118,7 +123,10 @@ def test_identifiers_are_left_out_with_a_note(tmp_path, caplog):
         }
     )
     columns = read(tmp_path, table.to_csv()).inputs["values"]["columns"]
-    assert {c["name"]: c["categories"] for c in columns} == {"paid": [], "store_id": ["11", "7", "9"]}
+    assert {c["name"]: c["categories"] for c in columns} == {
+        "paid": [],
+        "store_id": ["11", "7", "9"],
+    }
     assert "'number', 'CustomerID', 'mail'" in caplog.text
 
 
@@ -150,7 +158,12 @@ def test_bad_tables_are_refused(tmp_path, content, message):
 @pytest.mark.parametrize("name", ["t.xlsx", "t.parquet", "t.npz"])
 def test_damaged_files_are_refused(tmp_path, name):
     with pytest.raises(InputError, match=f"cannot read .*{name}"):
-        read(tmp_path, b"PK\x03\x04 and no more", name, target_column=None if "npz" in name else "kind")
+        read(
+            tmp_path,
+            b"PK\x03\x04 and no more",
+            name,
+            target_column=None if "npz" in name else "kind",
+        )
 
 
 def test_limits(tmp_path, monkeypatch):

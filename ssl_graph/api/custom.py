@@ -148,17 +148,20 @@ def _merged(
     if markers := sorted(label for label in blank if label and not label_key(label)):
         log.info(f"Read {listing(markers)} as unlabeled")
     names, typed = ["" if label in blank else label for label in own], {}
+    spelling = {label_key(label): label for label in dict.fromkeys(own)}  # The data's own stays.
     for file in (*files, *reversed(earlier)):
         for row, label in file.labels.items():
             if label_key(label) in nothing:
                 continue
             if not names[row] or label_key(names[row]) == label_key(label):
-                names[row] = names[row] or label
+                names[row] = names[row] or spelling.get(label_key(label), label)
                 typed.setdefault(row, label)
             elif file in files:
                 raise two_labels(source.ids[row], names[row], label, f"the second in {file.path}")
             else:
                 log.info(f"{source.ids[row]}: {names[row]!r} replaces the earlier {label!r}")
+    for label in sorted({label for row, label in typed.items() if label != names[row]}):
+        log.info(f"Merged {label!r} into the class of the same name")
     return names, typed
 
 

@@ -1,6 +1,7 @@
 """The `ssl-graph` command."""
 
 import argparse
+import io
 import sys
 from importlib import import_module
 
@@ -27,5 +28,7 @@ def main(arguments: list[str] | None = None) -> None:
     for name, summary in _COMMANDS.items():
         commands.add_parser(name, help=summary)
     command = parser.parse_args(arguments[:1]).command
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A class's name may not fit a code page.
     with exit_codes(), logging_to_terminal():
         import_module(f"ssl_graph.commands.{command}").main(arguments[1:])

@@ -49,13 +49,17 @@ def _both_readings(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
         values = _finite(column)
         return values, values
     codes, distinct = pd.factorize(column)
-    text = pd.Series(distinct, dtype="string").replace(
-        {
-            "[−–]": "-",
-            r"^\((.*)\)$": r"-\1",  # Accountants' negative numbers.
-            "^'|[$€£¥₹]": "",
-        },
-        regex=True,
+    text = (
+        pd.Series(distinct, dtype="string")
+        .str.normalize("NFKC")
+        .replace(
+            {
+                "[−–]": "-",
+                r"^\((.*)\)$|^(.+)[-−]$": r"-\1\2",  # Accountants' negative numbers.
+                "^'|[$€£¥₹]": "",
+            },
+            regex=True,
+        )
     )
     scale = np.where(text.str.endswith("%"), 0.01, 1)
     text = (

@@ -21,6 +21,7 @@ SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx")
 MAX_CELLS = 50_000_000
 MAX_BYTES = 1_000_000_000
 HEADER_WITHIN = 30  # rows
+_TOTAL = "((grand )?totals?|sum|summe|gesamt):?"
 
 log = logging.getLogger(__name__)
 
@@ -175,6 +176,10 @@ def _below_header(grid: pd.DataFrame, expected: Collection[str], path: Path) -> 
                 "has no name. Name the column, or quote cells that contain the separator"
             )
     rows = rows[~(rows == names).all(axis=1)]  # Files joined end to end repeat their header.
+    totals = rows.iloc[:, 0].str.fullmatch(_TOTAL, case=False)
+    if totals.sum() == 1 and totals.iloc[-1]:
+        log.info(f"{path.name}: passed over the last row, {rows.iloc[-1, 0]!r}")
+        rows = rows.iloc[:-1]
     rows = rows.set_axis([" ".join(name.split()) for name in names], axis=1)
     return rows.loc[
         :, [bool(name) or (rows.iloc[:, i] != "").any() for i, name in enumerate(names)]

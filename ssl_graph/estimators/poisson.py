@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import reverse_cuthill_mckee
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -101,9 +100,8 @@ class PoissonClassifier(ClassifierMixin, BaseEstimator):
         counts = np.zeros((len(rows), labels.max() + 1), np.float32)
         np.add.at(counts, (node[labels != UNLABELED], labels[labels != UNLABELED]), 1)
 
-        graph = neighbor_graph(rows, self.n_neighbors)
-        order = reverse_cuthill_mckee(graph, symmetric_mode=True)  # Neighbours share cache lines.
-        graph, counts = graph[order][:, order], counts[order]
+        graph, order = neighbor_graph(rows, self.n_neighbors)
+        counts = counts[order]
         u = solve_poisson(graph, counts)
         reached = u.any(axis=1) | counts.any(axis=1)
         p = np.full_like(u, 1 / u.shape[1])

@@ -42,7 +42,8 @@ def describe_columns(table: pd.DataFrame) -> list[Column]:
         categories = spellings(cells, numbers[name])
         counts = categories[categories != ""].value_counts()
         named_id = bool(IDENTIFIER.search(name))
-        is_numeric = len(known) >= 0.8 * counts.sum() and known.nunique() > 1 and not named_id
+        # A few words, such as "unknown", may stand among numbers however often.
+        is_numeric = known.nunique() >= max(2, 0.8 * len(counts)) and not named_id
         if categories.nunique() < 2:
             constant.append(name)
         elif is_numeric and not _counts_rows(known, len(table)):

@@ -91,7 +91,7 @@ class Standardized:
 
     def __call__(self, items: Items) -> Encoded:
         if isinstance(items, pd.DataFrame):
-            items = read_numbers(items).dropna(axis=1, how="all").to_numpy()
+            items = read_numbers(items).to_numpy()
         if isinstance(items, list) or items.shape[1:] != (len(self.mean),):
             found = "image files" if isinstance(items, list) else f"the shape {items.shape}"
             raise InputError(f"this model takes rows of {len(self.mean)} numbers, not {found}")
