@@ -179,7 +179,8 @@ def test_table_gets_a_label_in_every_row_and_the_same_run_as_train(wine, capsys)
 
     recipe = re.search("Recipe (.*)", said)[1]
     run(
-        f"train dataset=custom dataset.path=wine.csv dataset.target_column=grape {recipe} logger=csv hydra.run.dir=trained"
+        f"train dataset=custom dataset.path=wine.csv dataset.target_column=grape "
+        f"{recipe} logger=csv hydra.run.dir=trained"
     )
     table = pd.read_csv("wine.csv").iloc[:, ::-1]
     np.testing.assert_allclose(
@@ -282,7 +283,8 @@ def test_network_on_a_table_and_its_export(wine):
 def test_network_on_images_and_its_export(photos, tiny_model, model):
     size = tiny_model if model == "mlp" else ["dataset.image_size=28"]
     run(
-        f"label photos --out run method=pi model={model} trainer.max_epochs=1 steps_per_epoch=2 batch.labeled=4 batch.unlabeled=4",
+        f"label photos --out run method=pi model={model} trainer.max_epochs=1 "
+        "steps_per_epoch=2 batch.labeled=4 batch.unlabeled=4",
         *size,
     )
     x = np.random.default_rng(0).integers(256, size=(6, 3, 28, 28), dtype=np.uint8)

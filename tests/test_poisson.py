@@ -105,7 +105,7 @@ def test_awkward_graphs_give_probabilities(case, shares):
 
 
 def test_shares_are_followed_when_declared_and_not_assumed():
-    x, y = make_blobs([900, 100], centers=[[0, 0], [4.5, 0]], random_state=0)
+    x, _ = make_blobs([900, 100], centers=[[0, 0], [4.5, 0]], random_state=0)
     x, labels = np.r_[x, [[0, 0], [4.5, 0]]], np.r_[np.full(1000, -1), 0, 1]
 
     def share(**settings):

@@ -11,7 +11,13 @@ from pydantic import PositiveInt
 
 from ssl_graph.data.dataset import UNLABELED, Dataset, Rows
 from ssl_graph.data.label_files import LabelFile, names_folders, read_label_file, two_labels
-from ssl_graph.data.labels import class_indices, find_classes, label_key, read_minus_one
+from ssl_graph.data.labels import (
+    MAX_CLASSES,
+    class_indices,
+    find_classes,
+    label_key,
+    read_minus_one,
+)
 from ssl_graph.data.sources import Source, read_source
 from ssl_graph.data.tables import find_column, listing
 from ssl_graph.errors import InputError
@@ -67,11 +73,11 @@ def custom(
     names, typed = _merged(source, own, files, earlier, nothing)
 
     splits = np.array(source.splits)
-    _classes(names, np.flatnonzero(splits == "train"), source, quiet=True)  # Before the slow part.
+    _usable_labels(names, np.flatnonzero(splits == "train"), source)  # Before the slow part.
     encoder = fit_encoder(source.items, image_size, pretrained)
     x, readable, unreadable = encode_source(encoder, source)
     splits = splits[readable]
-    classes = _classes(names, readable[splits == "train"], source)
+    classes = find_classes(_usable_labels(names, readable[splits == "train"], source))
     examples = Rows(x, class_indices([names[row] for row in readable], classes))
 
     held_out = {name: (splits == name) & (examples.y != UNLABELED) for name in ("val", "test")}
@@ -147,7 +153,8 @@ def _merged(
     blank = {label for label in set(own) if label_key(label) in nothing}
     if markers := sorted(label for label in blank if label and not label_key(label)):
         log.info(f"Read {listing(markers)} as unlabeled")
-    names, typed = ["" if label in blank else label for label in own], {}
+    names = ["" if label in blank else label for label in own]
+    typed: dict[int, str] = {}
     spelling = {label_key(label): label for label in dict.fromkeys(own)}  # The data's own stays.
     for file in (*files, *reversed(earlier)):
         for row, label in file.labels.items():
@@ -165,21 +172,21 @@ def _merged(
     return names, typed
 
 
-def _classes(
-    names: list[str], training: np.ndarray, source: Source, quiet: bool = False
-) -> list[str]:
+def _usable_labels(names: list[str], training: np.ndarray, source: Source) -> list[str]:
     labels = [names[row] for row in training if names[row]]
-    keys = set(map(label_key, set(labels)))
-    if not keys:
+    count = len(set(map(label_key, set(labels))))
+    if count == 0:
         where = "a folder for each class" if isinstance(source.items, list) else "its target column"
         raise InputError(
             f"{source.path} has no labels to train on: give some in {where}, or with --labels"
         )
-    if len(keys) == 1:
+    if count == 1:
         raise InputError(
             f"every label in {source.path} is {labels[0]!r}, and at least two classes are needed"
         )
-    return [] if quiet else find_classes(labels)
+    if count > MAX_CLASSES:
+        raise InputError(f"{source.path} has {count:,} classes; the limit is {MAX_CLASSES:,}")
+    return labels
 
 
 def _test_rows(source: Source, encoder: Encoder, classes: list[str], nothing: set[str]) -> Rows:

@@ -17,7 +17,7 @@ def read_npz(path: Path) -> tuple[np.ndarray, np.ndarray | None]:
     """`x`, and `y` if there is one."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            if sum(part.file_size for part in archive.zip.infolist()) > MAX_BYTES:
+            if sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > MAX_BYTES:
                 raise InputError(f"{path} unpacks to more than the limit of {MAX_BYTES:,} bytes")
             names = {name.lower(): name for name in archive.files}
             if "x" not in names:

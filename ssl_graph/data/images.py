@@ -30,7 +30,8 @@ def as_pixels(image: Path | np.ndarray, shape: Sequence[int]) -> np.ndarray:
     else:
         picture = Image.fromarray(np.broadcast_to(image, (3, *image.shape[1:])).transpose(1, 2, 0))
     picture = ImageOps.fit(picture, (width, height), Image.Resampling.BICUBIC)
-    return np.atleast_3d(picture.convert("L") if channels == 1 else picture).transpose(2, 0, 1)
+    pixels = np.asarray(picture.convert("L") if channels == 1 else picture)
+    return np.atleast_3d(pixels).transpose(2, 0, 1)
 
 
 def _read(path: Path, side: int) -> Image.Image:

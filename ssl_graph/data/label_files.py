@@ -65,11 +65,13 @@ def read_label_file(
         problem = f"{path} labels {len(absent)} that {source.path} does not have: {listing(absent)}"
         if not skip_absent:
             raise InputError(problem)
-        log.warning(problem)
+        log.warning(f"{problem}. They stay in the earlier round's folder")
     found: dict[int, str] = {}
     for i, row in zip(typed, rows, strict=True):
         if row is not None and label_key(found.setdefault(row, labels[i])) != label_key(labels[i]):
             raise two_labels(source.ids[row], found[row], labels[i], f"both in {path}")
+    if found or not skip_absent:
+        log.info(f"Read {len(found):,} label(s) from the column {label_column!r} of {path}")
     return LabelFile(path, found, cells("suggestion"))
 
 

@@ -59,8 +59,6 @@ def find_classes(labels: list[str]) -> list[str]:
     spellings: dict[str, list[str]] = {}
     for label, _ in Counter(labels).most_common():
         spellings.setdefault(label_key(label), []).append(label)
-    if len(spellings) > MAX_CLASSES:
-        raise InputError(f"there are {len(spellings):,} classes; the limit is {MAX_CLASSES:,}")
     for name, *others in spellings.values():
         if others:
             log.info("Merged %s into the class %r", listing(others), name)

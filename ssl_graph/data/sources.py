@@ -5,7 +5,7 @@ import os
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from ssl_graph.data.numbers import read_numbers, spellings
 from ssl_graph.data.tables import find_column, fold, listing, read_table
 from ssl_graph.errors import InputError
 
-Items = list[Path] | pd.DataFrame | np.ndarray
+Items: TypeAlias = list[Path] | pd.DataFrame | np.ndarray
 
 _SPLITS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
 _NO_CLASS = ("unlabeled", "unlabelled")

@@ -110,7 +110,7 @@ def _read_xlsx(path: Path) -> pd.DataFrame:
     with warnings.catch_warnings(action="ignore"), pd.ExcelFile(path, engine="openpyxl") as file:
         sheets = [sheet for sheet in file.book.worksheets if sheet.sheet_state == "visible"]
         for sheet in sheets:
-            # Formatting can stretch a sheet's stated size, but pandas would fill it all the same.
+            # By the stated size, since pandas fills in every cell up to the farthest one.
             check_cells((sheet.max_row or 0) * (sheet.max_column or 0), path)
         grids = {
             sheet.title: file.parse(sheet.title, header=None, dtype=object, na_filter=False)

@@ -116,7 +116,7 @@ class PoissonClassifier(ClassifierMixin, BaseEstimator):
     def _checked_rows(self, X: Any, reset: bool) -> np.ndarray:
         X = validate_data(self, X, reset=reset, dtype=np.float32, accept_sparse="csr")
         if sparse.issparse(X):
-            _require_room(*X.shape, "sparse columns (TruncatedSVD can reduce them)")
+            _require_room(X.shape[0], X.shape[1], "sparse columns (TruncatedSVD can reduce them)")
             return X.toarray()
         return X
 
