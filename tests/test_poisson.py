@@ -157,3 +157,10 @@ def test_a_run_stores_the_model_that_it_scored(tmp_path):
     error = 100 * np.mean(load(tmp_path).predict(test.x[:, 0]) != test.y.astype(str))
     assert error == pytest.approx(result["test_error"])
     assert error < 10
+
+
+@pytest.mark.slow
+def test_mnist_from_ten_labels_a_class(tmp_path, real_data):
+    overrides = ["method=poisson", "dataset=mnist", "dataset.labels_per_class=10", "logger=csv"]
+    settings = compose_settings([*overrides, f"data_dir='{real_data('mnist')}'"])
+    assert train(settings, tmp_path)["test_error"] < 5

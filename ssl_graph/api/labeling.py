@@ -1,7 +1,6 @@
 """One round of `ssl-graph label`: read, train, predict every row, and ask for the next labels."""
 
 import logging
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, cast
@@ -83,7 +82,7 @@ def _settings(
         kinds.get(kind_of(data)) or kind_of_array(read_npz(data)[0].shape), overrides
     )
     settings = compose_settings(["dataset=custom", "dataset.path=.", "logger=csv", *recipe])
-    log.info(f"Recipe   {shlex.join(recipe)}")
+    log.info(f"Recipe   {' '.join(recipe)}")
     keys: dict[str, Any] = {}
     if folder.config.exists():
         before = folder.read_settings().dataset.arguments

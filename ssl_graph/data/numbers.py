@@ -1,6 +1,7 @@
 """Numbers in a table's text, with a decimal point or a decimal comma."""
 
 import logging
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from ssl_graph.data.tables import fold
 
 # In lower case. "none" is left out, since it is often a real category.
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "?")
+_CELLS_AT_ONCE = 1_000_000
 
 log = logging.getLogger(__name__)
 
@@ -19,20 +21,20 @@ def read_numbers(table: pd.DataFrame, warn: bool = False) -> pd.DataFrame:
     A column's own cells say which mark is the decimal one. Where they all fit both, as 1,234
     does, the other columns say.
     """
-    readings = {name: _both_readings(column) for name, column in table.items()}
+    readings = dict(_both_readings(table))
     leanings = {
         name: np.sign(np.isnan(point).sum() - np.isnan(comma).sum())
         for name, (point, comma) in readings.items()
     }
-    numbers = {}
+    numbers, overall = {}, sum(leanings.values())
     for name, (point, comma) in readings.items():
-        numbers[name] = comma if (leanings[name] or sum(leanings.values())) > 0 else point
+        numbers[name] = comma if (leanings[name] or overall) > 0 else point
         differing = np.flatnonzero(np.abs(point - comma) > 0)
         if warn and len(differing) and not leanings[name]:
             cell, value = table[name].iloc[differing[0]], numbers[name][differing[0]]
             if "," in cell or numbers[name] is comma:
                 log.warning(f"Column {name!r}: read {cell!r} as {value:g}")
-    return pd.DataFrame(numbers, index=table.index)
+    return pd.DataFrame(numbers, index=table.index)[table.columns]
 
 
 def spellings(cells: pd.Series, numbers: pd.Series) -> pd.Series:
@@ -44,32 +46,36 @@ def spellings(cells: pd.Series, numbers: pd.Series) -> pd.Series:
     return pd.Series(np.array([*words, ""], dtype=object)[codes], cells.index)
 
 
-def _both_readings(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    if column.dtype.kind in "iuf":
-        values = _finite(column)
-        return values, values
-    codes, distinct = pd.factorize(column)
-    text = (
-        pd.Series(distinct, dtype="string")
-        .str.normalize("NFKC")
-        .replace(
-            {
-                "[−–]": "-",
-                r"^\((.*)\)$|^(.+)[-−]$": r"-\1\2",  # Accountants' negative numbers.
-                "^'|[$€£¥₹]": "",
-            },
-            regex=True,
+def _both_readings(table: pd.DataFrame) -> Iterator[tuple[str, tuple[np.ndarray, np.ndarray]]]:
+    """Each column read with a decimal point, and with a decimal comma."""
+    texts = [name for name, kind in table.dtypes.items() if kind.kind not in "iuf"]
+    for name in table.columns.difference(texts):
+        yield name, (_finite(table[name]),) * 2
+    # Many columns at once, since each call of pandas has a cost of its own.
+    width = max(1, _CELLS_AT_ONCE // max(1, len(table)))
+    for names in (texts[start : start + width] for start in range(0, len(texts), width)):
+        codes, distinct = pd.factorize(pd.concat([table[name] for name in names]))
+        text = pd.Series(distinct, dtype="string")
+        odd = ~text.str.fullmatch(r"-?[0-9.,]*")
+        text[odd] = _plain(text[odd])
+        scale, text = np.where(text.str.endswith("%"), 0.01, 1), text.str.rstrip("% ")
+        point, comma = (
+            (_parse(text, *marks) * scale)[codes].reshape(len(names), -1) for marks in (".,", ",.")
         )
-    )
-    scale = np.where(text.str.endswith("%"), 0.01, 1)
-    text = (
-        text.str.removesuffix("%").str.replace("^(-?)[\\s\u00a0]+", r"\1", regex=True).str.strip()
-    )
-    return (_parse(text, ".", ",") * scale)[codes], (_parse(text, ",", ".") * scale)[codes]
+        yield from zip(names, zip(point, comma, strict=True), strict=True)
+
+
+def _plain(text: pd.Series) -> pd.Series:
+    """Without currency signs, and with accountants' (5) and 5- as -5."""
+    text = text.str.normalize("NFKC").str.replace("[−–]", "-", regex=True)
+    text = text.str.replace("^'|[$€£¥₹]", "", regex=True).str.strip()
+    for negative in (r"^\((.*)\)$", r"^(.+)-$", r"^-\s+(.*)$"):
+        text = text.str.replace(negative, r"-\1", regex=True)
+    return text
 
 
 def _parse(text: pd.Series, decimal: str, thousands: str) -> np.ndarray:
-    gap = f"[{thousands} '’\u00a0\u202f]"
+    gap = f"[{thousands} '’]"
     whole = rf"(?:\d*|[1-9]\d{{0,2}}(?:{gap}\d{{2,3}})*{gap}\d{{3}})"
     valid = text.str.fullmatch(rf"[+-]?{whole}(?:[{decimal}]\d*)?(?:[eE][+-]?\d+)?")
     plain = text.where(valid).str.replace(gap, "", regex=True).str.replace(decimal, ".")

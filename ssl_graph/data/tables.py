@@ -40,7 +40,9 @@ def listing(names: Iterable[object], most: int = 5) -> str:
 def find_column(table: pd.DataFrame, names: Iterable[str]) -> str | None:
     """The column that has the first of `names`, spelled exactly or nearly so."""
     for name in names:
-        for column in sorted(table.columns, key=lambda column: column != name):
+        if name in table.columns:
+            return name
+        for column in table.columns:
             if fold(column) == fold(name):
                 return column
     return None

@@ -99,11 +99,10 @@ def _one_hot(cells: pd.Series, numbers: pd.Series, column: Column) -> np.ndarray
 
 def _standardized(cells: pd.Series, numbers: pd.Series, column: Column) -> np.ndarray:
     gaps = numbers.isna()
-    words = spellings(cells[gaps], numbers[gaps])
-    if len(words := words[words != ""]):
+    if gaps.any() and len(words := spellings(cells[gaps], numbers[gaps]).loc[lambda s: s != ""]):
         problem = f"{listing(cells[words.index].unique())} (first in row {words.index[0] + 1})"
         if len(words) > len(cells) / 2:
             raise InputError(f"column {column.name!r} held numbers in training, but has {problem}")
         log.warning("Column %r: not numbers, so read as missing: %s", column.name, problem)
-    scores = ((numbers - column.mean) / column.deviation).fillna(0)
+    scores = np.nan_to_num((numbers.to_numpy() - column.mean) / column.deviation)
     return np.c_[scores.clip(-MAX_DEVIATIONS, MAX_DEVIATIONS), gaps][:, : column.width]
