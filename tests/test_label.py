@@ -289,8 +289,8 @@ def test_network_on_images_and_its_export(photos, tiny_model, model):
     )
     x = np.random.default_rng(0).integers(256, size=(6, 3, 28, 28), dtype=np.uint8)
     expected = ssl_graph.load("run").predict_proba(x)
-    assert expected.std(axis=0).max() > 1e-5
-    np.testing.assert_allclose(onnx_probabilities(x), expected, atol=1e-5)
+    assert np.ptp(np.log(expected), axis=0).max() > 1e-3  # Or any input would pass.
+    np.testing.assert_allclose(onnx_probabilities(x), expected, rtol=2e-4)
 
 
 def test_a_benchmark_on_pretrained_features(tiny_model):
