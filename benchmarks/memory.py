@@ -37,9 +37,7 @@ def overhead(rows, overrides):
     unit = 1 if sys.platform == "darwin" else 1024
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / MIB
     size = (rows + 10_000) * (28 * 28 + 8) / MIB
-    print(
-        f"{rows:7,} rows: peak {peak:5.0f} MiB, data {size:4.0f} MiB, the rest {peak - size:4.0f} MiB"
-    )
+    print(f"{rows:7,} rows: peak {peak:.0f} MiB, data {size:.0f}, the rest {peak - size:.0f}")
     return peak - size
 
 

@@ -3,9 +3,11 @@ import shlex
 import subprocess
 import sys
 
+import hydra
 import pytest
 from support import ROOT, choices, command, finish, result, start, tiny
 
+from ssl_graph.api.config import compose_settings
 from ssl_graph.commands.overrides import job_folder
 
 
@@ -87,7 +89,8 @@ def imported_by(code):
 
 @pytest.mark.parametrize("arguments", [["--help"], ["train", "--help"]])
 def test_help_loads_nothing_heavy(arguments):
-    assert not imported_by(f"from ssl_graph.commands.cli import main; main({arguments})") & {
+    assert not imported_by(f"from ssl_graph.api.config import compose_settings
+from ssl_graph.commands.cli import main; main({arguments})") & {
         "torch",
         "lightning",
         "wandb",
@@ -96,7 +99,8 @@ def test_help_loads_nothing_heavy(arguments):
 
 
 def test_the_csv_logger_does_not_import_wandb():
-    modules = imported_by(f"from ssl_graph.commands.cli import main; main({['train', *tiny()]})")
+    modules = imported_by(f"from ssl_graph.api.config import compose_settings
+from ssl_graph.commands.cli import main; main({['train', *tiny()]})")
     assert "lightning" in modules and "wandb" not in modules
 
 
@@ -145,6 +149,13 @@ def test_each_grid_is_a_sweep(monkeypatch, sweep):
             "labels": {(0.4, 1, 0, 2**power) for power in range(6)},
         }[sweep]
     )
+
+
+def test_settings_compose_inside_another_hydra_application(tmp_path):
+    (tmp_path / "theirs.yaml").write_text("answer: 42")
+    with hydra.initialize_config_dir(str(tmp_path), version_base="1.3"):
+        assert compose_settings(["lambda=0.7"]).graph_weight == 0.7
+        assert hydra.compose("theirs").answer == 42
 
 
 def test_job_folders_are_plain_short_and_distinct():

@@ -24,13 +24,19 @@ _COMMAND_KEYS = ("resume", "allow_custom_code")
 def compose_settings(overrides: Iterable[str] = ()) -> Settings:
     """The settings that `train.py` would use, given these overrides."""
     from hydra import compose, initialize_config_dir
+    from hydra.core.global_hydra import GlobalHydra
     from hydra.errors import HydraException
 
+    # The caller may be a Hydra application, and Hydra allows one at a time.
+    callers = GlobalHydra.instance().hydra
+    GlobalHydra.instance().clear()
     try:
         with initialize_config_dir(str(CONFIG_DIR), version_base="1.3"):
             return to_settings(compose("config", list(overrides)))
     except HydraException as error:
         raise InputError(shorten(error)) from error
+    finally:
+        GlobalHydra.instance().hydra = callers
 
 
 def with_dataset(settings: Settings, **keys: Any) -> Settings:

@@ -50,10 +50,8 @@ class SemiSupervisedModule(LightningModule):
             initialize_gains(objective.student, lambda: objective.views.weak(self.data.batch(0).x))
             copy_from_first_rank(objective.student)
             objective.averaged.load_state_dict(objective.student.state_dict())
-        self._pairs: Any = (
-            list(objective.averaged.parameters()),
-            list(objective.student.parameters()),
-        )
+        self._averaged_weights: list[Tensor] = list(objective.averaged.parameters())
+        self._student_weights: list[Tensor] = list(objective.student.parameters())
         self._weights = Weights(*(torch.zeros((), device=self.device) for _ in Weights._fields))
         if self.settings.compile:
             torch.compiler.reset()  # Or a sweep's jobs would exhaust the limit on recompilations.
@@ -80,7 +78,7 @@ class SemiSupervisedModule(LightningModule):
             optimizer.step()
             optimizer.zero_grad()
         with torch.no_grad():
-            torch._foreach_lerp_(*self._pairs, 1 - now.decay)
+            torch._foreach_lerp_(self._averaged_weights, self._student_weights, 1 - now.decay)
         self.step += 1
 
         metrics = losses.metrics
