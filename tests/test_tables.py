@@ -137,6 +137,20 @@ def test_an_ambiguous_number_follows_the_other_columns_and_is_reported(caplog):
     assert "read '1,234' as 1.234" in caplog.text
 
 
+def test_a_point_that_nothing_explains_is_reported(caplog):
+    read_numbers(pd.DataFrame({"a": ["1.200", "950"], "b": ["0.5", "1"]}), warn=True)
+    assert not caplog.text
+    read_numbers(pd.DataFrame({"a": ["1.200", "950"]}), warn=True)
+    assert "read '1.200' as 1.2" in caplog.text
+
+
+def test_a_word_may_fill_most_of_a_column_of_numbers(tmp_path):
+    rows = "".join(f"{cell},{'ab'[i % 2]}\n" for i, cell in enumerate("1135792468" + "-" * 12))
+    x = read(tmp_path, "x,kind\n" + rows).train.x
+    assert x[10:].tolist() == [[0, 1]] * 12
+    assert not x[:10, 1].any()
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
@@ -146,6 +160,8 @@ def test_an_ambiguous_number_follows_the_other_columns_and_is_reported(caplog):
         ("x,x,kind\n1,2,a\n", "more than one column called 'x'"),
         ("x,kind\n1,a\n2,5,b\n3,b\n", "row 2 has 'b' in column 3"),
         ("x,kind\n", "no rows"),
+        ("0.5,1\n2.5,0\n", "add a header"),
+        ("x,kind\n1e200,a\n2,b\n", "beyond the limit"),
         ("", "empty"),
         (bytes(range(256)), "not text"),
     ],
@@ -175,7 +191,19 @@ def test_limits(tmp_path, monkeypatch):
 
 
 def test_formulas_stay_text_and_negative_numbers_stay_numbers(tmp_path):
-    cells = ["=1+1", "+cmd", "-x", "@A1", "'=quoted", "-1", "-2.5e3", "+1", "'tis"]
+    cells = [
+        "=1+1",
+        "+cmd",
+        "-x",
+        "@A1",
+        "'=quoted",
+        "-1",
+        "-2.5e3",
+        "-1.200.000",
+        "-5%",
+        "+1",
+        "'tis",
+    ]
     content = as_csv(pd.DataFrame({"=a": cells, "b": -0.5}))
     written = [line.split(",")[0] for line in content.decode().splitlines()]
     assert written == ["'=a", "'=1+1", "'+cmd", "'-x", "'@A1", "''=quoted", *cells[5:]]
@@ -194,6 +222,13 @@ def test_arrays_of_features_and_of_images(tmp_path):
     for x in (images, images.transpose(0, 2, 3, 1), images / 255, images.astype(float)):
         np.savez(path, x=x, y=y)
         np.testing.assert_array_equal(custom(path).train.x, images)
+
+    for y, classes in (
+        (np.char.encode(["é", "z", "", ""], "utf-8"), ["z", "é"]),
+        (np.array([3, 10, -1, -1], ">i4"), ["3", "10"]),
+    ):
+        np.savez(path, x=images, y=y)
+        assert custom(path).classes == classes
 
     np.savez(path, x=images, y=np.array(["a", "b", None, None]))
     with pytest.raises(InputError, match="numbers or text"):  # Reading it would need pickle.

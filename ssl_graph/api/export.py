@@ -47,6 +47,8 @@ def export(
         )
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()  # Stack traces, with the paths of the exporting machine.
+    if isinstance(encoder, Pixels | Embeddings) and encoder.unusual_range:
+        about["pixel_range"] = encoder.unusual_range
     about |= {"format": FORMAT, "classes": network.classes}
     program.model.metadata_props.update({key: json.dumps(value) for key, value in about.items()})
     write_atomically(out, program.model_proto.SerializeToString())

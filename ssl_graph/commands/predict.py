@@ -34,6 +34,7 @@ def main(arguments: list[str]) -> None:
 
 
 def _holds_predictions(path: Path) -> bool:
-    """Whether the file is empty or an earlier output, so that replacing it loses nothing typed."""
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        return file.readline().strip() in ("", "id,label,confidence,source")
+    """Whether the file is empty or an earlier output, with no row that is marked as given."""
+    lines = path.read_text("utf-8-sig", errors="replace").strip().splitlines()
+    is_ours = not lines or lines[0] == "id,label,confidence,source"
+    return is_ours and not any(line.lower().endswith(",given") for line in lines)

@@ -23,6 +23,9 @@ def read_npz(path: Path) -> tuple[np.ndarray, np.ndarray | None]:
             if "x" not in names:
                 raise InputError(f"{path} has no array x, only {listing(archive.files)}")
             x, y = archive[names["x"]], archive[names["y"]] if "y" in names else None
+            if y is not None:  # pandas takes neither bytes nor another machine's byte order.
+                is_bytes = y.dtype.kind == "S"
+                y = np.char.decode(y, "utf-8") if is_bytes else y.astype(y.dtype.newbyteorder("="))
     except InputError:
         raise
     except (OSError, ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
@@ -67,6 +70,12 @@ def as_bytes(images: np.ndarray, unusual_range: list[float] | None) -> np.ndarra
     low, high = value_range(images)
     if unusual_range:
         low, high = unusual_range
+        least, most = float(images.min()), float(images.max())
+        if max(low - least, most - high) > 2 * (high - low):  # It would be clipped to one shade.
+            raise InputError(
+                f"pixels lay in {low:g} to {high:g} in training, and these lie in "
+                f"{least:g} to {most:g}: scale them alike"
+            )
     elif (low, high) not in ((0, 1), (0, 255)):
         raise InputError(f"pixels must lie in 0 to 1 or 0 to 255, not in {low:g} to {high:g}")
     elif images.dtype == np.uint8:

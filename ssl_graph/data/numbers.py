@@ -1,7 +1,7 @@
 """Numbers in a table's text, with a decimal point or a decimal comma."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -15,11 +15,13 @@ _CELLS_AT_ONCE = 1_000_000
 log = logging.getLogger(__name__)
 
 
-def read_numbers(table: pd.DataFrame, warn: bool = False) -> pd.DataFrame:
+def read_numbers(
+    table: pd.DataFrame, warn: bool = False, sizes: Mapping[str, float] | None = None
+) -> pd.DataFrame:
     """Each cell as a finite number, or NaN where it is not one.
 
     A column's own cells say which mark is the decimal one. Where they all fit both, as 1,234
-    does, the other columns say.
+    does, the other columns say. Failing those, its root mean square in `sizes` does.
     """
     readings = dict(_both_readings(table))
     leanings = {
@@ -28,11 +30,16 @@ def read_numbers(table: pd.DataFrame, warn: bool = False) -> pd.DataFrame:
     }
     numbers, overall = {}, sum(leanings.values())
     for name, (point, comma) in readings.items():
-        numbers[name] = comma if (leanings[name] or overall) > 0 else point
         differing = np.flatnonzero(np.abs(point - comma) > 0)
+        leaning = leanings[name] or overall
+        if not leaning and len(differing) and sizes and name in sizes:
+            # By ratio, since the readings differ by a factor of 1,000.
+            off = np.abs(np.log(np.nanmean(np.square([point, comma]), axis=1) / sizes[name] ** 2))
+            leaning = off[0] - off[1]
+        numbers[name] = comma if leaning > 0 else point
         if warn and len(differing) and not leanings[name]:
             cell, value = table[name].iloc[differing[0]], numbers[name][differing[0]]
-            if "," in cell or numbers[name] is comma:
+            if "," in cell or overall >= 0:  # A point among other decimal points is no news.
                 log.warning(f"Column {name!r}: read {cell!r} as {value:g}")
     return pd.DataFrame(numbers, index=table.index)[table.columns]
 

@@ -72,7 +72,7 @@ def read_source(path: Path, target: str | None = None, columns: Collection[str] 
     items: Items
     if kind == "arrays":
         items, y = read_npz(path)
-        labels = None if y is None else pd.Series(y.astype(str) if y.dtype.kind == "S" else y)
+        labels = None if y is None else pd.Series(y)
     else:
         items, labels = read_table(path, [target] if target else columns), None
         if target is not None:

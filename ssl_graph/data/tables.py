@@ -21,6 +21,7 @@ SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx")
 MAX_CELLS = 50_000_000
 MAX_BYTES = 1_000_000_000
 HEADER_WITHIN = 30  # rows
+_NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?%?")
 _TOTAL = "((grand )?totals?|sum|summe|gesamt):?"
 
 log = logging.getLogger(__name__)
@@ -167,6 +168,9 @@ def _below_header(grid: pd.DataFrame, expected: Collection[str], path: Path) -> 
     named = [i for i, row in enumerate(top) if wanted & set(map(fold, row))]
     header = max(named or range(len(top)), key=lambda i: min(cells[i], max(cells) * 0.7))
     names, rows = top[header], grid.iloc[header + 1 :]
+    # Whole numbers may be names, as pandas gives them to an array's columns.
+    if not named and all(map(_NUMBER.fullmatch, names)) and re.search("[.,]", "".join(names)):
+        raise InputError(f"{path} starts with a row of numbers: add a header with a name for each")
     if header:
         log.info("%s: passed over %d row(s) above the header", path.name, header)
     for position, name in enumerate(names):
@@ -189,7 +193,6 @@ def _below_header(grid: pd.DataFrame, expected: Collection[str], path: Path) -> 
 
 
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 
 
 def as_csv(table: pd.DataFrame) -> bytes:

@@ -13,6 +13,7 @@ from ssl_graph.errors import InputError
 
 MAX_CATEGORIES = 50  # The commonest get a feature each.
 MAX_DEVIATIONS = 10  # One wild value must not drown a row's other columns.
+MAX_NUMBER = 1e150  # Squares must stay finite.
 IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^(|#|index|row|unnamed: 0)$)|[a-z]I[dD]$")
 
 log = logging.getLogger(__name__)
@@ -27,6 +28,7 @@ class Column:
     mean: float = 0.0
     deviation: float = 1.0
     has_gaps: bool = False
+    words: list[str] = field(default_factory=list)  # What stood for a missing number in training.
 
     @property
     def width(self) -> int:
@@ -47,8 +49,11 @@ def describe_columns(table: pd.DataFrame) -> list[Column]:
         if categories.nunique() < 2:
             constant.append(name)
         elif is_numeric and not _counts_rows(known, len(table)):
+            if known.abs().max() > MAX_NUMBER:
+                raise InputError(f"column {name!r} has a number beyond the limit of {MAX_NUMBER:g}")
             deviation, has_gaps = float(known.std(ddof=0)), len(known) < len(table)
-            columns.append(Column(name, [], float(known.mean()), deviation, has_gaps))
+            words = sorted(set(categories[numbers[name].isna()]) - {""})
+            columns.append(Column(name, [], float(known.mean()), deviation, has_gaps, words))
         elif len(counts) > counts.sum() / 2 and (named_id or len(counts) > 5):
             identifiers.append(name)
         else:
@@ -75,7 +80,9 @@ def encode_columns(table: pd.DataFrame, columns: list[Column]) -> np.ndarray:
         )
     if (cells := len(table) * sum(column.width for column in columns)) > 4 * MAX_CELLS:
         raise InputError(f"the categories make {cells:,} features; the limit is {4 * MAX_CELLS:,}")
-    numbers = read_numbers(table, warn=True)
+    # A few new rows may not show which mark is the decimal one.
+    sizes = {str(found[c.name]): np.hypot(c.mean, c.deviation) for c in columns if not c.categories}
+    numbers = read_numbers(table, warn=True, sizes=sizes)
     parts = []
     for column in columns:
         encode = _one_hot if column.categories else _standardized
@@ -101,7 +108,7 @@ def _standardized(cells: pd.Series, numbers: pd.Series, column: Column) -> np.nd
     gaps = numbers.isna()
     if gaps.any() and len(words := spellings(cells[gaps], numbers[gaps]).loc[lambda s: s != ""]):
         problem = f"{listing(cells[words.index].unique())} (first in row {words.index[0] + 1})"
-        if len(words) > len(cells) / 2:
+        if (~words.isin(column.words)).sum() > len(cells) / 2:
             raise InputError(f"column {column.name!r} held numbers in training, but has {problem}")
         log.warning("Column %r: not numbers, so read as missing: %s", column.name, problem)
     scores = np.nan_to_num((numbers.to_numpy() - column.mean) / column.deviation)

@@ -15,7 +15,7 @@ from tqdm import tqdm
 from ssl_graph.data.arrays import as_bytes, value_range
 from ssl_graph.data.dataset import Dataset, Rows
 from ssl_graph.data.images import UnreadableImage, as_pixels
-from ssl_graph.data.numbers import read_numbers
+from ssl_graph.data.numbers import read_numbers, spellings
 from ssl_graph.data.sources import Items
 from ssl_graph.data.tables import listing
 from ssl_graph.errors import InputError
@@ -37,9 +37,9 @@ class Pixels:
     unusual_range: list[float] | None = None
 
     def __call__(self, items: Items) -> Encoded:
+        if isinstance(items, np.ndarray) and items.shape[1:] == tuple(self.shape):
+            return Encoded(as_bytes(items, self.unusual_range), {})
         images = _images(items, self.unusual_range)
-        if isinstance(images, np.ndarray) and images.shape[1:] == tuple(self.shape):
-            return Encoded(images, {})
         results: list[np.ndarray | UnreadableImage] = []
         for image in tqdm(images, desc="Reading", unit="image", delay=2, disable=None):
             try:
@@ -91,7 +91,12 @@ class Standardized:
 
     def __call__(self, items: Items) -> Encoded:
         if isinstance(items, pd.DataFrame):
-            items = read_numbers(items).to_numpy()
+            numbers = read_numbers(items)
+            for name, cells in items.items():
+                words = spellings(cells, numbers[name])[numbers[name].isna()] != ""
+                if words.sum() > len(cells) / 2:
+                    raise InputError(f"this model takes numbers, and column {name!r} holds text")
+            items = numbers.to_numpy()
         if isinstance(items, list) or items.shape[1:] != (len(self.mean),):
             found = "image files" if isinstance(items, list) else f"the shape {items.shape}"
             raise InputError(f"this model takes rows of {len(self.mean)} numbers, not {found}")
@@ -170,6 +175,8 @@ def _images(items: Items, unusual_range: list[float] | None) -> list[Path] | np.
             f"this model takes images, not rows and columns of the shape {items.shape}. "
             "An array of them has the shape (images, height, width), or channels as well"
         )
+    if items.shape[1] == 1 and items.shape[3] in (3, 4):  # Its rows would each get a label.
+        raise InputError("x looks like one colour image: pass a stack of them, such as x[None]")
     return as_bytes(items, unusual_range)
 
 

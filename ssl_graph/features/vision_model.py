@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -72,7 +73,11 @@ class VisionModel:
 
     @cached_property
     def _normalization(self) -> list[list[float]]:
-        config = json.loads((self.folder / "preprocessor_config.json").read_bytes())
+        path = self.folder / "preprocessor_config.json"
+        try:
+            config = json.loads(path.read_bytes())
+        except ValueError as error:
+            raise InputError(f"{path} is truncated or corrupt ({error})") from error
         return [config.get(key, [0.5] * 3) for key in ("image_mean", "image_std")]
 
 
@@ -85,6 +90,8 @@ def _download(name: str) -> Path:
         folder = Path(snapshot_download(name, allow_patterns=patterns, local_files_only=True))
         if _is_complete(folder):
             return folder
+    if os.environ.get("SSL_GRAPH_OFFLINE", "0") not in ("", "0"):
+        raise FileNotFoundError("it is not in the cache, and SSL_GRAPH_OFFLINE is set")
     return Path(snapshot_download(name, allow_patterns=patterns))
 
 
