@@ -18,6 +18,7 @@ from ssl_graph.api.recipe import Kind, choose_recipe, kind_of_array
 from ssl_graph.api.run import train
 from ssl_graph.data.arrays import read_npz
 from ssl_graph.data.dataset import UNLABELED, Rows
+from ssl_graph.data.labels import label_key
 from ssl_graph.data.sources import kind_of
 from ssl_graph.data.split import Split
 from ssl_graph.data.tables import as_csv, fold
@@ -46,6 +47,7 @@ def label(
     earlier = [path for path in (folder.given_labels, folder.label_next) if path.exists()]
     split = load_split(settings, earlier_labels=earlier)
     dataset = cast(CustomDataset, split.dataset)
+    _warn_of_unread_labels(folder, label_files)
     counts = np.bincount(dataset.train.y[split.labeled])
     named = (f"{name} ({count:,})" for name, count in zip(dataset.classes, counts, strict=True))
     log.info(f"Classes  {', '.join(named)}")
@@ -54,6 +56,8 @@ def label(
     settings = with_dataset(settings, labels=str(folder.given_labels))
     if dataset.folders_are_classes:
         settings = with_dataset(settings, folders_are_classes=True)
+    if "-1" in map(label_key, dataset.typed.values()):  # Or a new class could unlabel these rows.
+        settings = with_dataset(settings, minus_one_is_class=True)
     folder.path.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(folder.path / ".round.lock", timeout=0):
@@ -93,6 +97,18 @@ def _settings(
     if target is not None:
         keys["target_column"] = target
     return with_dataset(settings, path=str(data), labels=list(map(str, label_files)), **keys)
+
+
+def _warn_of_unread_labels(folder: LabelFolder, label_files: Sequence[Path]) -> None:
+    """A spreadsheet program likes to save label_next.csv in its own format."""
+    if folder.label_next.exists():
+        read = {path.expanduser().resolve() for path in (folder.label_next, *label_files)}
+        for path in sorted(folder.path.glob("label_next*")):
+            if (
+                path.resolve() not in read
+                and path.stat().st_mtime >= folder.label_next.stat().st_mtime
+            ):
+                log.warning(f"Warning: {path} is not read unless you name it with --labels")
 
 
 def _given_labels(dataset: CustomDataset) -> pd.DataFrame:

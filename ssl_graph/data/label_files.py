@@ -16,7 +16,6 @@ from ssl_graph.data.tables import find_column, listing, read_table
 from ssl_graph.errors import InputError
 
 ID_COLUMNS = ("path", "file", "filename", "file_name", "filepath", "image", "id", "row")
-LABEL_COLUMNS = ("label", "class")
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +30,7 @@ class LabelFile:
 def read_label_file(
     path: Path, source: Source, target: str | None, skip_absent: bool = False
 ) -> LabelFile:
-    label_names = [*LABEL_COLUMNS, *filter(None, [target])]
+    label_names = list(filter(None, ["label", target, "class"]))
     table = read_table(path, [*ID_COLUMNS, *label_names], may_be_empty=True)
     # What label_next.csv shows of a table's own columns comes after ours, and must not be taken.
     id_column = find_column(table.iloc[:, :1], ID_COLUMNS) or find_column(table, ID_COLUMNS)
@@ -50,6 +49,8 @@ def read_label_file(
 
     ids, labels, checks = cells(id_column), cells(label_column), cells("check")
     typed = [i for i, label in enumerate(labels) if label_key(label)]
+    if markers := sorted({label for label in labels if label and not label_key(label)}):
+        log.info(f"{path.name}: read {listing(markers)} as unlabeled")
     if find_column(table, ["confidence"]) and "predicted" in (origins := cells("source")):
         typed = [i for i in typed if origins[i] != "predicted"]
         log.warning(f"{path.name}: passed over the rows whose source is 'predicted', not 'given'")
@@ -101,21 +102,33 @@ class _Rows:
             {row for row, check in zip(rows, checks, strict=True) if check and row is not None}
         )
         present = dict(zip(checked, self.source.checksums(checked), strict=True)) if checked else {}
-        for i, (row, check) in enumerate(zip(rows, checks, strict=True)):
-            if check and (row is None or present[row] != check):
-                rows[i] = self.by_content.get(check)
-                if rows[i] is None and row is not None:
-                    raise InputError(
-                        f"{path}: id {ids[i]} was labeled with other content than it has in "
-                        f"{self.source.path}, or with another target column. If the label still "
-                        "holds, empty its cell in the column check"
-                    )
+        moved = {
+            i: row
+            for i, (row, check) in enumerate(zip(rows, checks, strict=True))
+            if check and (row is None or present[row] != check)
+        }
+        taken = {row for i, row in enumerate(rows) if i not in moved}
+        for i in moved:
+            # Copies of a row may each have had a label, and each needs a row of its own.
+            copies = self.by_content.get(checks[i], [])
+            rows[i] = min(
+                copies, key=lambda row: (row in taken, self.source.labels[row] != ""), default=None
+            )
+            taken.add(rows[i])
+        if changed := [ids[i] for i, row in moved.items() if row is not None and rows[i] is None]:
+            raise InputError(
+                f"{path}: the id(s) {listing(changed)} had other content when labeled than in "
+                f"{self.source.path}, or another target column. Where the label holds for what "
+                "has that id now, empty its cell in the column check; otherwise delete the label"
+            )
         return rows
 
     @cached_property
-    def by_content(self) -> dict[str, int]:
-        rows = range(len(self.source.ids))
-        return dict(zip(self.source.checksums(rows), rows, strict=True))
+    def by_content(self) -> dict[str, list[int]]:
+        copies: dict[str, list[int]] = {}
+        for row, check in enumerate(self.source.checksums(range(len(self.source.ids)))):
+            copies.setdefault(check, []).append(row)
+        return copies
 
     def _by_name(self, name: str) -> int | None:
         spelling, root = self._spelling(name), self.source.path
