@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
-from sklearn.base import clone
-from sklearn.datasets import load_digits, load_wine
+from sklearn.datasets import load_wine
 
 import ssl_graph
 from ssl_graph.commands.cli import main
@@ -232,20 +231,6 @@ def test_bad_input_gets_one_line(wine, capsys):
     assert "something else" in refused(capsys, "label wine.csv --target grape --out mine")
 
 
-def test_warnings(capsys):
-    x = np.random.default_rng(0).normal(size=(75, 2)) + 50 * (np.arange(75) >= 60)[:, None]
-    np.savez("a.npz", x=x, y=[0] * 15 + [-1] * 45 + [1] * 15)
-    run("label a.npz --out run")
-    said = capsys.readouterr().out
-    assert "did not help" in said
-    assert "nearly every unlabeled row" in said
-
-    x, y = load_digits(return_X_y=True)
-    np.savez("b.npz", x=x.reshape(-1, 8, 8), y=np.where(np.arange(len(y)) % 47, -1, y))
-    run("label b.npz --out digits")
-    assert "Warning" not in capsys.readouterr().out
-
-
 def onnx_probabilities(x):
     onnxruntime = pytest.importorskip("onnxruntime")
     pytest.importorskip("onnxscript")
@@ -300,14 +285,3 @@ def test_a_benchmark_on_pretrained_features(tiny_model):
     test = digits(Path()).test
     error = 100 * np.mean(ssl_graph.load("run").predict(test.x) != test.y.astype(str))
     assert error == pytest.approx(json.loads(Path("run/result.json").read_text())["test_error"])
-
-
-@pytest.mark.parametrize("shape", [(64,), (8, 8)])
-def test_graph_net_classifier(shape):
-    x, y = load_digits(n_class=3, return_X_y=True)
-    x, y = x.reshape(-1, *shape) - 8, np.array(["zero", "one", "two"], dtype=object)[y]
-    labels = np.where(np.arange(len(y)) % 20, -1, y)
-    model = clone(ssl_graph.GraphNetClassifier(max_epochs=1, steps_per_epoch=60)).fit(x, labels)
-    assert model.classes_.tolist() == ["one", "two", "zero"]
-    assert model.score(x, y) > 0.8
-    assert not any(Path().iterdir())

@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted
@@ -82,11 +83,14 @@ class GraphNetClassifier(ClassifierMixin, BaseEstimator):
             train(with_dataset(settings, path=str(data), minus_one_is_class=False), run)
             self._model = load(run, allow_custom_code=True)
         self.classes_ = classes
+        self._columns = list(X.columns) if isinstance(X, pd.DataFrame) else None
         self.n_features_in_ = int(np.prod(x.shape[1:]))
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "classes_")
+        if isinstance(X, pd.DataFrame) and self._columns not in (None, list(X.columns)):
+            raise ValueError(f"X needs the columns that fit saw, in their order: {self._columns}")
         return self._model.predict_proba(as_examples(X))
 
     def predict(self, X: Any) -> np.ndarray:

@@ -1,0 +1,35 @@
+"""The Lightning trainer through scikit-learn's interface."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.datasets import load_digits
+
+import ssl_graph
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("shape", [(64,), (8, 8)])
+def test_graph_net_classifier(shape):
+    x, y = load_digits(n_class=3, return_X_y=True)
+    x, y = x.reshape(-1, *shape) - 8, np.array(["zero", "one", "two"], dtype=object)[y]
+    labels = np.where(np.arange(len(y)) % 20, -1, y)
+    model = clone(ssl_graph.GraphNetClassifier(max_epochs=1, steps_per_epoch=60)).fit(x, labels)
+    assert model.classes_.tolist() == ["one", "two", "zero"]
+    assert model.score(x, y) > 0.8
+    assert not any(Path().iterdir())
+
+
+def test_graph_net_classifier_refuses_columns_in_another_order():
+    table = pd.DataFrame({"a": range(8), "b": [0.5, 2] * 4})
+    model = ssl_graph.GraphNetClassifier(max_epochs=1, steps_per_epoch=1).fit(table, [0, 1] * 4)
+    assert model.predict(table).tolist() == model.predict(table.to_numpy()).tolist()
+    with pytest.raises(ValueError, match="in their order"):
+        model.predict(table[["b", "a"]])
