@@ -17,3 +17,7 @@ class Interrupted(BaseException):
     def __init__(self, signal_number: int = signal.SIGINT) -> None:
         super().__init__(signal_number)
         self.exit_code = 128 + signal_number
+
+
+class SavedAndStopped(Interrupted):
+    """Every rank has agreed to stop, and the checkpoint is written."""

@@ -4,6 +4,7 @@ The values live in conf/. A key that joins the schema later needs a default here
 earlier behaviour, because stored runs are read through the same schema.
 """
 
+import json
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -40,6 +41,15 @@ class Component(_Section):
 
     target: str = Field(alias="_target_")
     name: str = "custom"
+
+    @model_validator(mode="after")
+    def _finite(self) -> "Component":
+        for key, value in self.arguments.items():
+            try:
+                json.dumps(value, allow_nan=False)
+            except ValueError:
+                raise ValueError(f"{key}={value} should be a finite number") from None
+        return self
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -103,6 +113,12 @@ class OptimizerSettings(_Section):
     weight_decay: NonNegativeFloat
     schedule: Literal["ramp", "cosine"]
     cosine_end: ProperShare
+
+    @model_validator(mode="after")
+    def _nesterov_has_momentum(self) -> "OptimizerSettings":
+        if self.nesterov and not self.momentum:
+            raise ValueError("nesterov=true needs a momentum above 0")
+        return self
 
 
 class TrainerSettings(_Section):

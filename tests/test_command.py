@@ -46,6 +46,11 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
         ("model._target_=no.such.Model", "no.such.Model"),
         ("trainer.precision=16-mixed", "trainer.precision=16-mixed"),
         ("trainer.num_nodes=2", "torchrun"),
+        ("model.dropout=nan", "dropout=nan"),
+        ("graph=null", "none, teacher"),
+        ("augment.shift=8", "augment.shift=8"),
+        ("method=supervised batch.labeled=1", "batch.labeled=1"),
+        ("optimizer=sgd optimizer.nesterov=true optimizer.momentum=0", "nesterov"),
         ("ramp.up=0.9", "ramp.up and ramp.down"),
         ("resume=nowhere", "not a run's folder"),
     ],
@@ -89,8 +94,7 @@ def imported_by(code):
 
 @pytest.mark.parametrize("arguments", [["--help"], ["train", "--help"]])
 def test_help_loads_nothing_heavy(arguments):
-    assert not imported_by(f"from ssl_graph.api.config import compose_settings
-from ssl_graph.commands.cli import main; main({arguments})") & {
+    assert not imported_by(f"from ssl_graph.commands.cli import main; main({arguments})") & {
         "torch",
         "lightning",
         "wandb",
@@ -99,8 +103,7 @@ from ssl_graph.commands.cli import main; main({arguments})") & {
 
 
 def test_the_csv_logger_does_not_import_wandb():
-    modules = imported_by(f"from ssl_graph.api.config import compose_settings
-from ssl_graph.commands.cli import main; main({['train', *tiny()]})")
+    modules = imported_by(f"from ssl_graph.commands.cli import main; main({['train', *tiny()]})")
     assert "lightning" in modules and "wandb" not in modules
 
 
@@ -110,6 +113,17 @@ def test_paths_are_taken_as_typed(tmp_path, capsys, name):
     assert result(tmp_path / name)["steps"] == 6
     assert command(f"resume={name}") == 0
     assert "already finished" in capsys.readouterr().out
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    assert command(*tiny(), "hydra.run.dir=~/run") == 0
+    assert result(tmp_path / "home/run")["steps"] == 6
+
+
+def test_a_swept_operational_key_gives_each_job_a_folder(tmp_path):
+    assert command("-m", *tiny("trainer.data_on_device=true,false"), "hydra.sweep.dir=sweep") == 0
+    assert len(list(tmp_path.glob("sweep/*/result.json"))) == 2
 
 
 def test_a_sweep_survives_a_failed_job_and_marks_its_best(tmp_path, capsys):
@@ -124,8 +138,9 @@ def test_a_sweep_survives_a_failed_job_and_marks_its_best(tmp_path, capsys):
     assert "failed: lambda=-1: should be greater" in table["lambda=-1"]
     results = [result(path.parent) for path in tmp_path.glob("sweep/*/result.json")]
     assert sorted(r["config"]["lambda"] for r in results) == [0.2, 60]
-    best = min(results, key=lambda r: (r["val_error"], r["config"]["lambda"]))["config"]["lambda"]
-    assert [name for name, line in table.items() if "best" in line] == [f"lambda={best:g}"]
+    least = min(r["val_error"] for r in results)
+    best = {f"lambda={r['config']['lambda']:g}" for r in results if r["val_error"] == least}
+    assert {name for name, line in table.items() if "best" in line} == best
     [failed] = [
         folder for folder in tmp_path.glob("sweep/*/") if not (folder / "result.json").exists()
     ]

@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -110,6 +111,18 @@ def test_a_sweep_goes_on_after_a_rank_dies(tmp_path):
     assert "rank 1 was killed" in (first / "train.log").read_text()
     assert [result(job)["config"]["lambda"] for job in others] == [0.4, 0.6]
     assert [result(job)["hardware"]["processes"] for job in others] == [2, 2]
+
+
+@pytest.mark.slow
+def test_a_rank_signalled_before_training_ends_the_job(tmp_path):
+    def handles_sigterm(pid):
+        caught = Path(f"/proc/{pid}/status").read_text().partition("SigCgt:")[2].split()[0]
+        return int(caught, 16) >> (signal.SIGTERM - 1) & 1
+
+    process = start(*tiny(*DDP, *ENDLESS), f"hydra.run.dir={tmp_path}")
+    wait_until(lambda: len(ids := children(process)) == 2 and handles_sigterm(ids[1]), process)
+    os.kill(children(process)[1], signal.SIGTERM)
+    finish(process, 143, timeout=60)
 
 
 @pytest.mark.slow

@@ -241,3 +241,12 @@ def test_clustering_streams():
         model.partial_fit(chunk)
     means = np.array([x[truth == k].mean(axis=0) for k in range(3)])
     np.testing.assert_allclose(model.cluster_centers_[model.predict(means)], means, atol=0.05)
+
+
+def test_streamed_kmeans_keeps_its_centres_when_later_rows_lie_elsewhere():
+    y = np.repeat(np.arange(4), 50)
+    X = np.array([0, 10, 100, 110])[y, None] + np.random.default_rng(0).normal(size=(200, 2))
+    model = KMeansClassifier(random_state=0)
+    for chunk in (slice(100), slice(100, None)):
+        model.partial_fit(X[chunk], y[chunk], classes=range(4))
+    assert model.score(X, y) == 1

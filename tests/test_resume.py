@@ -109,8 +109,8 @@ def test_a_signal_stops_the_sweep_and_prints_a_command_that_resumes(tmp_path, nu
 
 
 def test_a_repeated_sweep_skips_resumes_and_grows(tmp_path, monkeypatch, capsys):
-    def sweep(grid):
-        return command("-m", *tiny(f"seed={grid}"), f"hydra.sweep.dir={tmp_path}")
+    def sweep(grid, *overrides):
+        return command("-m", *tiny(f"seed={grid}", *overrides), f"hydra.sweep.dir={tmp_path}")
 
     assert sweep("1") == 0
     [finished] = tmp_path.glob("*/")
@@ -119,7 +119,7 @@ def test_a_repeated_sweep_skips_resumes_and_grows(tmp_path, monkeypatch, capsys)
         interrupt_at(patch, 4, signal.SIGTERM)
         assert sweep("1,2,3") == 143
     capsys.readouterr()
-    assert sweep("0,1,2") == 0
+    assert sweep("0,1,2", "trainer=cpu", "trainer.data_on_device=false") == 0
     output = capsys.readouterr().out
     assert output.count("already finished") == output.count("resuming after 4") == 1
     assert contents(finished) == before
@@ -161,7 +161,7 @@ def test_a_full_disk_keeps_the_previous_checkpoint(stopped, capsys):
 
 def test_a_folder_that_cannot_be_written_is_an_error_at_the_start(tmp_path, monkeypatch, capsys):
     (tmp_path / "file").touch()
-    assert command(*tiny(), f"hydra.run.dir={tmp_path / 'file/run'}") != 0
+    assert command(*tiny(), f"hydra.run.dir={tmp_path / 'file/run'}") == 2
     assert "file/run" in capsys.readouterr().err
 
     def refuse(_):  # Permission bits would not stop root.
@@ -188,6 +188,15 @@ def test_files_of_something_else_are_never_overwritten(tmp_path, name):
     with pytest.raises(InputError, match=name):
         run(tmp_path)
     assert (tmp_path / name).read_text() == "{}"
+
+
+def test_a_refused_resume_leaves_the_run_as_it_was(stopped, capsys):
+    elsewhere = f"resume={stopped}", "trainer=ddp", "trainer.devices=2", "trainer.accelerator=cpu"
+    assert command(*elsewhere) == 2
+    assert command(f"resume={stopped}") == 0
+    assert command(*elsewhere) == 2
+    assert capsys.readouterr().err.count("trained by 1 process(es), not 2") == 2
+    assert command(f"resume={stopped}", "trainer=cpu") == 0
 
 
 def test_a_folder_serves_again_after_bad_input(tmp_path):
@@ -227,7 +236,7 @@ class MakesAFile:
         (rewrite(format=2), "has format 2"),
         (rewrite(config=settings("seed=7").as_config()), "seed is 7 there"),
         (rewrite(data_checksum=0), "training data is not"),
-        (rewrite(processes=2), "2 processes"),
+        (rewrite(processes=2), "2 process(es)"),
     ],
 )
 def test_a_bad_checkpoint_is_refused_and_left_alone(stopped, tmp_path, capsys, damage, message):

@@ -12,7 +12,7 @@ from ssl_graph.api.config import refuse_custom_code
 from ssl_graph.augment.geometry import moves_pixels
 from ssl_graph.augment.views import Views
 from ssl_graph.data.split import Split
-from ssl_graph.errors import InputError, Interrupted
+from ssl_graph.errors import InputError, SavedAndStopped
 from ssl_graph.runs.folder import RunFolder
 from ssl_graph.runs.metrics import MetricsLog
 from ssl_graph.runs.result import Trained
@@ -36,6 +36,8 @@ def build_module(settings: Settings, split: Split) -> SemiSupervisedModule:
         raise InputError(f"lambda=null: method={settings.method.name} needs a number")
     if len(shape) != 3 and moves_pixels(settings.augment):
         raise InputError("augment.shift, flip, rotate, scale and shear need images")
+    if len(shape) == 3 and settings.augment.shift >= min(shape[1:]):
+        raise InputError(f"augment.shift={settings.augment.shift} is as large as the images")
 
     torch.manual_seed(settings.seed)
     # Two are built, since a deep copy of some layers shares state with its original.
@@ -45,6 +47,8 @@ def build_module(settings: Settings, split: Split) -> SemiSupervisedModule:
     graph = construct("graph", settings.graph, **sizes) if settings.graph else None
 
     labels_only = graph is None and getattr(method, "labels_only", False)
+    if getattr(method, "labels_only", False) and settings.batch.labeled == 1:
+        raise InputError("batch.labeled=1: batch normalisation needs two rows")
     data = SemiSupervisedData(split, settings, labels_only)
     views = Views(settings.augment, shape)
     views.normalize.fit(data.x, torch.from_numpy(data.statistics_rows))
@@ -62,9 +66,7 @@ class NetworkTraining:
         self.placement = place(settings.trainer)
         self.module = build_module(settings, split)
         self.recorder = Recorder(self.module, metrics)
-        self.keeper = Keeper(
-            self.module, self.recorder, folder.checkpoint, self.placement.processes
-        )
+        self.keeper = Keeper(self.module, self.recorder, folder.checkpoint, self.placement)
         if folder.checkpoint.exists():
             self.keeper.resume()
 
@@ -77,7 +79,7 @@ class NetworkTraining:
         graph = (
             f"{settings.graph.name}, λ = {settings.graph_weight}, margin {settings.margin}"
             if settings.graph
-            else "none"
+            else "none, so lambda and margin have no effect"
         )
         processes, sizes = self.placement.processes, (data.labeled.size, data.unlabeled.size)
         batch = "{} labeled + {} unlabeled rows".format(*sizes)
@@ -96,7 +98,7 @@ class NetworkTraining:
                 with self.keeper.stop:
                     fit(module, placement, [self.recorder, self.keeper])
                 if self.keeper.stop.signal_number:  # It came after the last step.
-                    raise Interrupted(self.keeper.stop.signal_number)
+                    raise SavedAndStopped(self.keeper.stop.signal_number)
         finally:
             self.recorder.close()
         return Trained(

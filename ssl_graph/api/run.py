@@ -44,6 +44,7 @@ def train(
     folder, name = RunFolder(path), name or run_name(settings)
     with folder.claimed(settings):
         if folder.result.exists():
+            _require_same_processes(settings, folder)
             log.info("This run has already finished.")
             return _reported(folder)
         with logging_to_file(folder.log):
@@ -72,9 +73,20 @@ def run_name(settings: Settings) -> str:
     return f"{settings.dataset.name} {settings.method.name}{graph} seed={settings.seed}"
 
 
+def _require_same_processes(settings: Settings, folder: RunFolder) -> None:
+    if settings.trainer == folder.read_settings().trainer or not folder.checkpoint.exists():
+        return
+    from ssl_graph.training.placement import place
+
+    place(settings.trainer).require_processes(
+        folder.read_result()["hardware"]["processes"], folder.path
+    )
+
+
 def _train_or_launch(settings: Settings, folder: RunFolder, name: str, split: Split | None) -> None:
     split, metrics = split or load_split(settings), MetricsLog(folder.metrics)
     training = _prepare(settings, split, folder, metrics)
+    folder.update_settings(settings)
     _describe(settings, split)
     training.describe()
     if workers := training.workers:

@@ -1,8 +1,12 @@
 """Making Hydra's overrides safe for paths, and turning them into names."""
 
 import hashlib
+import os
 import re
 from collections.abc import Iterable
+from pathlib import Path
+
+from ssl_graph.runs.folder import is_operational
 
 _PATH_KEYS = {
     "resume",
@@ -15,9 +19,8 @@ _PATH_KEYS = {
     "hydra.run.dir",
     "hydra.sweep.dir",
 }
-_INCIDENTAL = re.compile(
-    r"[+~]*(data_dir|logger|sweep|allow_custom_code|trainer\.(enable_progress_bar|checkpoint_minutes))\b"
-)
+# Names the keys that the current sweep varies, for its jobs wherever they run.
+SWEPT_KEYS = "SSL_GRAPH_SWEPT_KEYS"
 _LONGEST_NAME = 120
 
 
@@ -28,12 +31,24 @@ def quote_path(argument: str) -> str:
     key, _, value = argument.partition("=")
     if key.lstrip("+") not in _PATH_KEYS or value in ("", "null") or value[0] in "'\"":
         return argument
+    if value.startswith("~/"):  # Shells expand it after a plain name only, not a dotted one.
+        value = str(Path(value).expanduser())
     return f"{key}={QuotedString(value, Quote.single).with_quotes()}"
 
 
+def key_of(override: str) -> str:
+    return override.lstrip("+~").partition("=")[0]
+
+
 def defining(overrides: Iterable[str]) -> list[str]:
-    """The overrides that tell a sweep's jobs apart, in a fixed order."""
-    return sorted(override for override in overrides if not _INCIDENTAL.match(override))
+    """In a fixed order, and without those that may change when a sweep is repeated."""
+    swept = os.environ.get(SWEPT_KEYS, "").split()
+
+    def defines(key: str) -> bool:
+        incidental = is_operational(key) or key in ("trainer", "sweep", "allow_custom_code")
+        return key in swept or not incidental
+
+    return sorted(override for override in overrides if defines(key_of(override)))
 
 
 def job_folder(overrides: Iterable[str]) -> str:

@@ -5,16 +5,20 @@ Each job leaves its outcome in a ledger folder, since a launcher may run it on a
 
 import json
 import logging
+import math
 import os
 import shutil
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig
 from tabulate import tabulate
 
+from ssl_graph.commands.overrides import SWEPT_KEYS
 from ssl_graph.runs.atomic import write_json
 
 log = logging.getLogger(__name__)
@@ -24,10 +28,13 @@ _LEDGER = "SSL_GRAPH_SWEEP_LEDGER"
 
 class OpenLedger(Callback):
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
-        # Hydra turns an error here into a warning, and then reports it itself.
+        overrides = OverridesParser.create().parse_overrides(list(config.hydra.overrides.task))
+        swept = [override.key_or_group for override in overrides if override.is_sweep_override()]
+        os.environ[SWEPT_KEYS] = " ".join([*swept, *(config.hydra.sweeper.get("params") or ())])
         folder = Path(config.hydra.sweep.dir).absolute()
-        folder.mkdir(parents=True, exist_ok=True)
-        os.environ[_LEDGER] = tempfile.mkdtemp(prefix=".jobs-", dir=folder)
+        with suppress(OSError):  # Hydra meets the same error next, and raises it.
+            folder.mkdir(parents=True, exist_ok=True)
+            os.environ[_LEDGER] = tempfile.mkdtemp(prefix=".jobs-", dir=folder)
 
 
 def record_job(number: int, overrides: list[str], result: dict[str, Any], error: str = "") -> None:
@@ -49,8 +56,8 @@ def close_ledger() -> int:
 
 
 def _table(jobs: list[dict[str, Any]]) -> str:
-    scored = [job for job in jobs if job["val_error"] is not None]
-    best = min(scored, key=lambda job: job["val_error"], default=None)
+    errors = [job["val_error"] for job in jobs if job["val_error"] is not None]
+    best = min(errors, default=math.nan)
     common = set.intersection(*(set(job["overrides"]) for job in jobs)) if jobs[1:] else set()
     rows = [
         [
@@ -58,7 +65,7 @@ def _table(jobs: list[dict[str, Any]]) -> str:
             job["val_error"],
             job["test_error"],
             job["seconds"],
-            "* best by validation error" if job is best else job["error"],
+            "* best by validation error" if job["val_error"] == best else job["error"],
         ]
         for job in jobs
     ]

@@ -21,10 +21,10 @@ from ssl_graph.api.config import CONFIG_DIR, refuse_custom_code, shorten, to_set
 from ssl_graph.api.run import run_name, train, train_as_rank
 from ssl_graph.commands.allocator import reuse_freed_memory
 from ssl_graph.commands.exits import EXPECTED_ERRORS, exit_codes
-from ssl_graph.commands.overrides import defining, job_folder, quote_path
+from ssl_graph.commands.overrides import defining, job_folder, key_of, quote_path
 from ssl_graph.commands.sweep import close_ledger, record_job
-from ssl_graph.errors import InputError, Interrupted, RunError
-from ssl_graph.runs.folder import OPERATIONAL_KEYS, RunFolder, is_operational
+from ssl_graph.errors import InputError, Interrupted, RunError, SavedAndStopped
+from ssl_graph.runs.folder import OPERATIONAL_KEYS, PLACEMENT_KEYS, RunFolder, is_operational
 from ssl_graph.runs.launcher import launched_rank
 from ssl_graph.runs.log import logging_to_file, logging_to_terminal
 from ssl_graph.settings import Settings, parse_settings
@@ -35,6 +35,11 @@ OmegaConf.register_new_resolver("job_folder", job_folder, replace=True)
 
 
 def main(arguments: list[str]) -> None:
+    for argument in arguments:
+        group, _, choice = argument.partition("=")
+        if choice == "null" and (CONFIG_DIR / group).is_dir():
+            choices = sorted(file.stem for file in (CONFIG_DIR / group).glob("*.yaml"))
+            raise InputError(f"{argument}: leave it out, or choose from {', '.join(choices)}")
     # Hydra reads sys.argv, and prints its own traceback unless it is told to raise.
     argv = [sys.argv[0], *map(quote_path, arguments)]
     try:
@@ -45,6 +50,8 @@ def main(arguments: list[str]) -> None:
                 failed = close_ledger()
     except (HydraException, OmegaConfBaseException) as error:
         raise InputError(shorten(error)) from error
+    except OSError as error:  # A job reports its own. This one is Hydra's, from making a folder.
+        raise InputError(f"cannot write to {error.filename}: {error.strerror}") from error
     if failed:
         raise RunError(f"{failed} of the sweep's jobs failed")
 
@@ -75,7 +82,7 @@ def _single_job(config: DictConfig, path: Path) -> dict[str, Any]:
         return train(settings, path)
     folder = RunFolder(path)
     # Rank 0 alone exits with the signal's code, or the launcher would cut its last words short.
-    with suppress(Interrupted):
+    with suppress(SavedAndStopped):
         if not folder.result.exists():
             train_as_rank(settings, folder, run_name(settings))
     return {}
@@ -120,8 +127,11 @@ def _resumed_settings(config: DictConfig, folder: RunFolder) -> Settings:
     if config.allow_custom_code is not True:
         refuse_custom_code(stored, folder.config)
     merged, given = stored.as_config(), to_settings(config).as_config()
-    for override in HydraConfig.get().overrides.task:
-        key = override.lstrip("+").partition("=")[0]
+    keys = [key_of(override) for override in HydraConfig.get().overrides.task]
+    if "trainer" in keys:
+        keys.remove("trainer")
+        keys += PLACEMENT_KEYS
+    for key in keys:
         if key in ("resume", "allow_custom_code"):
             continue
         if not is_operational(key):

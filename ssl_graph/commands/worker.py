@@ -9,7 +9,7 @@ from pathlib import Path
 from ssl_graph.api.run import train_as_rank
 from ssl_graph.commands.allocator import reuse_freed_memory
 from ssl_graph.commands.exits import EXPECTED_ERRORS, exit_codes
-from ssl_graph.errors import Interrupted
+from ssl_graph.errors import SavedAndStopped
 from ssl_graph.runs.folder import RunFolder
 from ssl_graph.runs.log import logging_to_file, logging_to_terminal
 
@@ -21,7 +21,7 @@ def main(path: str, name: str, reason_file: str) -> None:
     try:
         with logging_to_file(folder.log), logging_to_terminal() if rank == 0 else nullcontext():
             train_as_rank(folder.read_settings(), folder, name)
-    except Interrupted:
+    except SavedAndStopped:
         # Rank 0 alone reports it, or the others' exits would cut its farewell to W&B short.
         if rank == 0:
             raise

@@ -74,8 +74,7 @@ class LogSumExpClustering(ClusterMixin, OnlineLearner):
             self._begin(self.n_clusters, measure(checked))
             self._weights = self._starting_rows(checked)
         else:
-            self._moments = self._moments.merge(measure(checked))
-            self._weights = self._standardised(self.cluster_centers_)
+            self._absorb(checked, weights_are_points=True)
         n_rows = checked.shape[0]
         labels = np.full(n_rows, UNLABELED, dtype=np.int64)
         self._train(pack(checked, self._moments), labels, np.arange(n_rows), n_passes)

@@ -97,7 +97,7 @@ class OnlineClassifier(ClassifierMixin, OnlineLearner):
             self._begin(len(self.classes_), measure(X))
             self._seen = np.zeros(len(self.classes_), dtype=bool)
         else:
-            self._moments = self._moments.merge(measure(X))
+            self._absorb(X, weights_are_points=self._rule().distance_score)
         new_classes = np.setdiff1d(labels[is_labeled], np.flatnonzero(self._seen))
         self._seen = self._seen | np.isin(np.arange(len(self._seen)), new_classes)
         # Until two classes have a label, nothing could tell unlabeled rows apart.

@@ -14,7 +14,7 @@ from sklearn.utils import check_random_state, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ssl_graph.estimators.kernel import Rule, train_pass
-from ssl_graph.estimators.packing import Moments, PackedRows
+from ssl_graph.estimators.packing import Moments, PackedRows, measure
 
 
 class OnlineLearner(BaseEstimator):
@@ -60,6 +60,13 @@ class OnlineLearner(BaseEstimator):
         self._weights = np.zeros((n_classes, len(moments.mean)))
         self._counts = np.ones(n_classes)
         self._random = check_random_state(self.random_state)
+
+    def _absorb(self, X: Any, weights_are_points: bool) -> None:
+        """Add a chunk to the mean and the scale. Centres stay where they are in X's units."""
+        points = self._moments.mean + self._moments.scale * self._weights
+        self._moments = self._moments.merge(measure(X))
+        if weights_are_points:
+            self._weights = self._standardised(points)
 
     def _standardised(self, points: np.ndarray) -> np.ndarray:
         return (points - self._moments.mean) / self._moments.scale

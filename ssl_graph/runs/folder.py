@@ -14,15 +14,13 @@ from ssl_graph.runs.atomic import write_json
 from ssl_graph.runs.formats import FORMAT, read_json
 from ssl_graph.settings import Settings, parse_settings
 
+PLACEMENT_KEYS = ("trainer.accelerator", "trainer.devices", "trainer.num_nodes", "trainer.strategy")
 # These say where and how a run is carried out, not which run it is. They may change on a resume.
 OPERATIONAL_KEYS = (
     "data_dir",
     "logger",
     "compile",
-    "trainer.accelerator",
-    "trainer.devices",
-    "trainer.num_nodes",
-    "trainer.strategy",
+    *PLACEMENT_KEYS,
     "trainer.checkpoint_minutes",
     "trainer.enable_progress_bar",
     "trainer.data_on_device",
@@ -94,6 +92,10 @@ class RunFolder:
         finally:
             lock.release()
 
+    def update_settings(self, settings: Settings) -> None:
+        """Keep the operational keys of a resume, once they have proved usable."""
+        self._write_config(settings, self.read_id())
+
     def _store(self, settings: Settings) -> None:
         # `wandb agent` has already chosen the id of the run that it starts.
         from_agent = os.environ.get("WANDB_RUN_ID") if "WANDB_SWEEP_ID" in os.environ else None
@@ -103,6 +105,7 @@ class RunFolder:
             # An attempt that saved nothing, such as one with a bad setting, may be replaced.
             if self.checkpoint.exists() or self.result.exists():
                 require_same_run(stored, settings, self.path)
+                return
             if identity(stored) == identity(settings):
                 run_id = self.read_id()
         else:
@@ -110,9 +113,10 @@ class RunFolder:
             for path in (*models, self.result, self.metrics, self.predictions):
                 if path.exists():
                     raise InputError(f"{self.path} holds a {path.name} from something else")
-        if not self.result.exists():
-            content = {"format": FORMAT, "id": run_id, "config": settings.as_config()}
-            write_json(self.config, content)
+        self._write_config(settings, run_id)
+
+    def _write_config(self, settings: Settings, run_id: str) -> None:
+        write_json(self.config, {"format": FORMAT, "id": run_id, "config": settings.as_config()})
 
     def _read_config(self) -> dict[str, Any]:
         if not self.config.is_file():

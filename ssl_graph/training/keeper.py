@@ -8,12 +8,13 @@ import torch
 from lightning import Callback, LightningModule, Trainer
 from torch import distributed as dist
 
-from ssl_graph.errors import InputError, Interrupted, RunError
+from ssl_graph.errors import InputError, RunError, SavedAndStopped
 from ssl_graph.ranks import is_distributed
 from ssl_graph.runs.folder import identity, require_same_run
 from ssl_graph.settings import parse_settings
 from ssl_graph.training.checkpoint import CheckpointWriter, load_checkpoint
 from ssl_graph.training.module import SemiSupervisedModule
+from ssl_graph.training.placement import Placement
 from ssl_graph.training.recorder import Recorder
 from ssl_graph.training.signals import StopRequest
 
@@ -24,17 +25,18 @@ class Keeper(Callback):
         module: SemiSupervisedModule,
         recorder: Recorder,
         path: Path,
-        processes: int,
+        placement: Placement,
     ) -> None:
         self.module, self.recorder, self.path = module, recorder, path
         self.writer, self.stop = CheckpointWriter(path), StopRequest()
+        self.placement = placement
         self.settings, split = module.settings, module.data.split
         self.header: dict[str, Any] = {
             "config": self.settings.as_config(),
             "classes": split.dataset.classes,
             "input_shape": list(split.dataset.train.x.shape[1:]),
             "data_checksum": split.fingerprint(),
-            "processes": processes,
+            "processes": placement.processes,
         }
         self._group: Any = None
 
@@ -43,11 +45,7 @@ class Keeper(Callback):
         require_same_run(parse_settings(stored["config"]), self.settings, self.path)
         if stored["data_checksum"] != self.header["data_checksum"]:
             raise InputError(f"the training data is not what {self.path} was trained on")
-        if stored["processes"] != self.header["processes"]:
-            raise InputError(
-                f"{self.path} was trained by {stored['processes']} processes, not "
-                f"{self.header['processes']}: the total batch would change. Set trainer.devices."
-            )
+        self.placement.require_processes(stored["processes"], self.path)
         self.module.restore(stored)
         self.recorder.restore(stored)
 
@@ -78,7 +76,7 @@ class Keeper(Callback):
         if ending and self._group is not None:
             dist.barrier(self._group)  # Or a launcher could end rank 0 when the others exit.
         if signal_number:
-            raise Interrupted(signal_number)
+            raise SavedAndStopped(signal_number)
 
     def on_exception(self, *_: Any) -> None:
         self.writer.wait()

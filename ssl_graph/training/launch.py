@@ -38,8 +38,9 @@ def run_workers(folder: Path, name: str, count: int) -> None:
             for worker in workers:
                 worker.kill()
                 worker.communicate()
-        if stop.signal_number or codes[0] in (130, 143):
-            raise Interrupted(stop.signal_number or codes[0] - 128)
+        signalled = [code - 128 for code in codes.values() if code in (130, 143)]
+        if stop.signal_number or signalled:
+            raise Interrupted(stop.signal_number or signalled[0])
         for rank, code in codes.items():
             if code and code < 0:
                 raise RunError(f"rank {rank} was killed by signal {-code}")

@@ -1,6 +1,7 @@
 """Which devices a run uses, and which of its processes this one is."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 import torch
@@ -32,6 +33,13 @@ class Placement:
         if self.accelerator != "cuda":
             return self.accelerator
         return torch.cuda.get_device_name(0 if isinstance(self.devices, int) else self.devices[0])
+
+    def require_processes(self, trained_by: int, run: Path) -> None:
+        if trained_by != self.processes:
+            raise InputError(
+                f"{run} was trained by {trained_by} process(es), not {self.processes}: another "
+                "total batch makes another run. Set trainer.devices, or choose another folder."
+            )
 
 
 def place(settings: TrainerSettings) -> Placement:
