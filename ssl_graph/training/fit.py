@@ -50,9 +50,10 @@ def fit(module: SemiSupervisedModule, placement: Placement, callbacks: list[Call
 class _DDP(DDPStrategy):
     def _setup_model(self, model: torch.nn.Module) -> DistributedDataParallel:
         # On the current CUDA stream: Lightning's side stream makes each backward pass wait.
-        # Buffers need no broadcast, since whatever updates one averages over the ranks.
-        devices = self.determine_ddp_device_ids()
-        return DistributedDataParallel(model, device_ids=devices, broadcast_buffers=False)
+        wrapped = DistributedDataParallel(model, device_ids=self.determine_ddp_device_ids())
+        # Whatever updates a buffer averages over the ranks. Set here: the argument was renamed.
+        wrapped.broadcast_buffers = False
+        return wrapped
 
 
 def _environment(placement: Placement) -> ClusterEnvironment:
