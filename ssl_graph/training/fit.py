@@ -56,12 +56,18 @@ class _DDP(DDPStrategy):
         return wrapped
 
 
+class _SLURM(SLURMEnvironment):
+    @staticmethod
+    def _validate_srun_variables() -> None:
+        """Lightning refuses `--ntasks`. We have counted the tasks on each node ourselves."""
+
+
 def _environment(placement: Placement) -> ClusterEnvironment:
     """Stated, or Lightning would take a single run inside a SLURM job for one rank of many."""
     if placement.rank is None:
         return LightningEnvironment()
     if placement.rank.launcher == "srun":
-        return SLURMEnvironment(auto_requeue=False)
+        return _SLURM(auto_requeue=False)
     return TorchElasticEnvironment()
 
 
