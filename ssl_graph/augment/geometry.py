@@ -29,10 +29,11 @@ def warp(x: Tensor, maps: Tensor, reflect: bool = False) -> Tensor:
     """Resample images (rows, channels, height, width) through `affine_maps`."""
     rows, _, height, width = x.shape
     across = torch.arange(width, device=x.device) - (width - 1) / 2
-    down = torch.arange(height, device=x.device)[:, None] - (height - 1) / 2
-    m = maps.view(rows, 2, 3, 1, 1)
-    source = m[:, :, 0] * across + (m[:, :, 1] * down + m[:, :, 2])
-    grid = torch.stack([source[:, 0] * (2 / (width - 1)), source[:, 1] * (2 / (height - 1))], -1)
+    down = torch.arange(height, device=x.device) - (height - 1) / 2
+    pixels = torch.stack(torch.broadcast_tensors(across, down[:, None], x.new_ones(())))
+    # grid_sample counts from −1 to 1. One product makes all grids, and it reads them as they lie.
+    scaled = torch.stack([maps[:, 0] * (2 / (width - 1)), maps[:, 1] * (2 / (height - 1))], dim=1)
+    grid = (scaled.view(-1, 3) @ pixels.view(3, -1)).view(rows, 2, height, width).movedim(1, 3)
     border = "reflection" if reflect else "border"
     return F.grid_sample(x, grid, padding_mode=border, align_corners=True)
 
