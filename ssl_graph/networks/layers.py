@@ -61,11 +61,7 @@ class NormalizedConv(WeightNormalized):
         self.padding = padding
 
     def forward(self, x: Tensor) -> Tensor:
-        weight = self.weight
-        if x.is_cuda and (spare := -x.shape[1] % 8):
-            # Tensor cores take channels in eights, and one channel has no channels-last layout.
-            x, weight = (F.pad(t.movedim(1, 3), (0, spare)).movedim(3, 1) for t in (x, weight))
-        return F.conv2d(x, weight, padding=self.padding)
+        return F.conv2d(x, self.weight, padding=self.padding)
 
 
 class NormalizedLinear(WeightNormalized):
