@@ -48,6 +48,11 @@ def construct(key: str, component: Component, **offered: Any) -> Any:
         raise InputError(f"{key}={component.name}: {error}") from error
 
 
+def is_estimator(settings: Settings) -> bool:
+    """Whether the method learns on fixed features, rather than training a network."""
+    return hasattr(locate("method", settings.method), "fit")
+
+
 def embeds_images(settings: Settings) -> bool:
     """Whether `features` acts as the data is read, and so serves networks too."""
     return settings.features is not None and settings.features.target == _PRETRAINED

@@ -1,6 +1,5 @@
 """A model on fixed features as a run stores it: a JSON header and plain arrays, in one .npz."""
 
-import io
 import json
 import zipfile
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ import numpy as np
 
 from ssl_graph.errors import InputError
 from ssl_graph.features.steps import STEP_KINDS, Step, apply_steps
-from ssl_graph.runs.atomic import write_atomically
+from ssl_graph.runs.atomic import write_arrays
 from ssl_graph.runs.formats import FORMAT, check_format
 
 _STAGES = ("to_features", "to_probabilities")
@@ -49,9 +48,7 @@ class FixedModel:
                 arrays |= {f"{stage}.{number}.{name}": array for name, array in own.items()}
                 described.append({"kind": kinds[type(step)], "values": values})
             header[stage] = described
-        content = io.BytesIO()
-        np.savez(content, allow_pickle=False, header=json.dumps(header), **arrays)
-        write_atomically(path, content.getbuffer())
+        write_arrays(path, {"header": json.dumps(header), **arrays})
 
 
 def load_fixed_model(path: Path) -> FixedModel:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from ssl_graph.api.components import locate
+from ssl_graph.api.components import is_estimator
 from ssl_graph.api.config import compose_settings
 
 Kind = Literal["photographs", "small images", "columns"]
@@ -24,7 +24,7 @@ def choose_recipe(kind: Kind, overrides: Sequence[str]) -> list[str]:
     given = dict(override.lstrip("+").partition("=")[::2] for override in overrides)
     method = given.get("method", "poisson")
     chosen = {"method": method}
-    if hasattr(locate("method", compose_settings([f"method={method}"]).method), "fit"):
+    if is_estimator(compose_settings([f"method={method}"])):
         chosen["features"] = _FEATURES[kind]
         if method == "poisson":
             chosen["method.linear_weight"] = str(LINEAR_WEIGHT)

@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Protocol
 
-from ssl_graph.api.components import embeds_images, load_split, locate
+from ssl_graph.api.components import embeds_images, is_estimator, load_split
 from ssl_graph.data.split import Split
 from ssl_graph.errors import InputError, Interrupted
 from ssl_graph.runs.folder import RunFolder
@@ -99,7 +99,7 @@ def _train_or_launch(settings: Settings, folder: RunFolder, name: str, split: Sp
 
 
 def _prepare(settings: Settings, split: Split, folder: RunFolder, metrics: MetricsLog) -> Training:
-    if hasattr(locate("method", settings.method), "fit"):
+    if is_estimator(settings):
         from ssl_graph.api.fixed_features import FixedFeatureTraining
 
         return FixedFeatureTraining(settings, split, folder, metrics)

@@ -22,6 +22,10 @@ class RemoteFile:
     mirrors: tuple[str, ...]
 
 
+def is_offline() -> bool:
+    return os.environ.get("SSL_GRAPH_OFFLINE", "0") not in ("", "0")
+
+
 def resolve_data_dir(configured: str | None) -> Path:
     if chosen := configured or os.environ.get("SSL_GRAPH_DATA"):
         return Path(chosen).expanduser()
@@ -42,8 +46,7 @@ def download(file: RemoteFile, folder: Path) -> Path:
 
     pooch.get_logger().setLevel(logging.WARNING)
     reason = "SSL_GRAPH_OFFLINE is set"
-    offline = os.environ.get("SSL_GRAPH_OFFLINE", "0") not in ("", "0")
-    for mirror in () if offline else file.mirrors:
+    for mirror in () if is_offline() else file.mirrors:
         log.info(f"Downloading {mirror}{file.name}")
         try:
             pooch.retrieve(

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ssl_graph.data.files import is_offline
 from ssl_graph.errors import InputError
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ def _download(name: str) -> Path:
         folder = Path(snapshot_download(name, allow_patterns=patterns, local_files_only=True))
         if _is_complete(folder):
             return folder
-    if os.environ.get("SSL_GRAPH_OFFLINE", "0") not in ("", "0"):
+    if is_offline():
         raise FileNotFoundError("it is not in the cache, and SSL_GRAPH_OFFLINE is set")
     return Path(snapshot_download(name, allow_patterns=patterns))
 

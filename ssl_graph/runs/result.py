@@ -1,6 +1,5 @@
 """Scoring a trained model, once, and storing what a report needs."""
 
-import io
 import os
 import platform
 from collections.abc import Callable
@@ -12,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ssl_graph.data.split import Split
-from ssl_graph.runs.atomic import write_atomically, write_json
+from ssl_graph.runs.atomic import write_arrays, write_json
 from ssl_graph.runs.folder import RunFolder
 from ssl_graph.runs.formats import FORMAT
 from ssl_graph.runs.tracking import Tracker
@@ -46,9 +45,7 @@ def write_result(
     arrays = _training_sample(trained, split)
     for name, rows in held_out.items():
         arrays |= {f"{name}_labels": rows.y, f"{name}_probabilities": probabilities[name]}
-    content = io.BytesIO()
-    np.savez(content, allow_pickle=False, format=FORMAT, **arrays)
-    write_atomically(folder.predictions, content.getbuffer())
+    write_arrays(folder.predictions, {"format": FORMAT, **arrays})
 
     result = {
         "format": FORMAT,
