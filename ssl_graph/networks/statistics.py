@@ -21,7 +21,7 @@ def stop_tracking_statistics(network: nn.Module) -> None:
 def measure_statistics(network: nn.Module, batches: Iterable[Tensor]) -> None:
     """Set the running statistics to their mean over `batches`, with dropout off."""
     layers = _normalization_layers(network)
-    was_training = network.training
+    was_training, momenta = network.training, [layer.momentum for layer in layers]
     network.eval()
     for layer in layers:
         layer.train().track_running_stats = True
@@ -32,6 +32,8 @@ def measure_statistics(network: nn.Module, batches: Iterable[Tensor]) -> None:
         for layer in layers:
             layer.momentum = 1 / count
         network(batch)
+    for layer, momentum in zip(layers, momenta, strict=True):
+        layer.momentum = momentum  # Or a compiled step would see a change, and compile again.
     stop_tracking_statistics(network)
     network.train(was_training)
 
