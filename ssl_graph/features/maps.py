@@ -1,12 +1,17 @@
 """The choices of `features=`. Each is fitted on training rows, and returns its fitted steps."""
 
-from typing import Protocol
+from typing import Annotated, Protocol
 
 import numpy as np
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 
-from ssl_graph.features.steps import Flatten, Linear, Rbf, Step, apply_steps
+from ssl_graph.errors import InputError
+from ssl_graph.features.gradients import GradientHistograms
+from ssl_graph.features.steps import Flatten, Linear, Rbf, Step, UnitLength, apply_steps
+from ssl_graph.features.upright import Upright
 from ssl_graph.settings import checked
+
+_PCA_SAMPLE = 10_000
 
 
 class FeatureMap(Protocol):
@@ -40,6 +45,31 @@ class Pca:
         pca = PCA(min(self.components, *rows.shape), copy=False, random_state=seed).fit(rows)
         weights = pca.components_.astype(np.float64)
         return [*steps, Linear(weights, -weights @ mean)]
+
+
+class Gradients:
+    """The leading principal components of the images' gradient histograms, at length 1."""
+
+    @checked
+    def __init__(
+        self,
+        upright: bool = False,
+        cells: PositiveInt = 7,
+        directions: Annotated[int, Field(ge=2)] = 12,
+        components: PositiveInt = 60,
+    ) -> None:
+        self.steps: list[Step] = [*[Upright()] * upright, GradientHistograms(cells, directions)]
+        self.pca = Pca(components)
+
+    def fit(self, x: np.ndarray, seed: int) -> list[Step]:
+        if x.ndim != 4:
+            raise InputError(f"gradient features need images, not rows of the shape {x.shape[1:]}")
+        sample = np.random.default_rng(seed).permutation(len(x))[:_PCA_SAMPLE]
+        histograms = apply_steps(self.steps, x[sample])
+        pca = self.pca.fit(histograms, seed)
+        # Half-whitened: the first components tell styles apart as much as classes.
+        scale = np.diag(apply_steps(pca, histograms).std(axis=0).clip(1e-6) ** -0.5)
+        return [*self.steps, *pca, Linear(scale, np.zeros(len(scale))), UnitLength()]
 
 
 class PcaRbf:

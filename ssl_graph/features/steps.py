@@ -11,6 +11,8 @@ from typing import Protocol
 import numpy as np
 
 from ssl_graph.errors import InputError
+from ssl_graph.features.gradients import GradientHistograms
+from ssl_graph.features.upright import Upright
 from ssl_graph.features.vote import NeighborVote
 
 
@@ -56,6 +58,12 @@ class Rbf:
 
 
 @dataclass(frozen=True)
+class UnitLength:
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return x / np.linalg.norm(x, axis=1, keepdims=True).clip(1e-12)
+
+
+@dataclass(frozen=True)
 class Softmax:
     def __call__(self, x: np.ndarray) -> np.ndarray:
         from scipy.special import softmax
@@ -68,6 +76,9 @@ STEP_KINDS: dict[str, type[Step]] = {
     "flatten": Flatten,
     "linear": Linear,
     "rbf": Rbf,
+    "upright": Upright,
+    "unit_length": UnitLength,
+    "gradient_histograms": GradientHistograms,
     "softmax": Softmax,
     "neighbor_vote": NeighborVote,
 }
