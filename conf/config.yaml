@@ -8,11 +8,13 @@ defaults:
   - logger: wandb
   - features: null
   - graph: autoencoder
+  - propagation: none
   - method: pi
   - dataset: digits
   - experiment: null
-  # What an experiment sets for one graph only, so that it can still run with the others.
+  # What an experiment sets for one graph or propagation only, so that it still runs with others.
   - optional experiment_graph@graph: ${experiment}_${graph}
+  - optional experiment_propagation@propagation: ${experiment}_${propagation}
   - sweep: null
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
@@ -31,6 +33,7 @@ loss:
   scale: 10.0 # the paper's c
   consistency_weight: ${.scale}
   consistency_ramp: true
+  mu: 1.0 # where μ(t) ends: the weight of the features in the autoencoder's loss
   pairs: all # or "half": row i of the first half with row i of the second
   graph_rows: unlabeled # or "all"
 
@@ -49,9 +52,10 @@ augment:
   rotate: 0.0 # degrees
   scale: 0.0
   shear: 0.0
+  elastic: 0.0 # pixels: the standard deviation of a smooth distortion
   border: reflect # or repeat the outermost pixels
   noise: 0.15 # standard deviation, after normalisation
-  # Strong views, for fixmatch and freematch.
+  # Strong views, for fixmatch, freematch and noisy_student.
   strong: digits # or photographs
   strong_operations: 2
   cutout: 0.5 # largest side of the patch, as a share of the image's

@@ -70,8 +70,19 @@ class LossSettings(_Section):
     scale: NonNegativeFloat
     consistency_weight: NonNegativeFloat
     consistency_ramp: bool
+    mu: NonNegativeFloat = 1.0
     pairs: Literal["all", "half"]
     graph_rows: Literal["unlabeled", "all"]
+
+
+class PropagationSettings(_Section):
+    features: Component
+    every: PositiveInt
+    fixed_weight: NonNegativeFloat
+    weight: NonNegativeFloat
+    smoothing: ProperShare
+    n_neighbors: PositiveInt
+    class_shares: Literal["equal"] | list[PositiveFloat] | None
 
 
 class RampSettings(_Section):
@@ -97,6 +108,7 @@ class AugmentSettings(_Section):
     rotate: NonNegativeFloat
     scale: ProperShare
     shear: NonNegativeFloat
+    elastic: NonNegativeFloat = 0.0
     border: Literal["reflect", "repeat"]
     noise: NonNegativeFloat
     strong: Literal["digits", "photographs"]
@@ -148,6 +160,7 @@ class Settings(_Section):
     dataset: DatasetSettings
     method: Component
     graph: Component | None = None
+    propagation: PropagationSettings | None = None
     model: Component
     features: Component | None = None
     graph_weight: NonNegativeFloat | None = Field(alias="lambda")

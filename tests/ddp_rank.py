@@ -18,6 +18,7 @@ CASES += [
     # At this threshold some steps accept no row on a rank.
     ("method=fixmatch", "method.align_to=equal", "method.threshold=0.2"),
     ("dataset.validation_size=1",),
+    ("propagation=pca", "propagation.every=2"),
 ]
 
 
@@ -26,7 +27,7 @@ class Witness(Callback):
         self.seen = {"rows": batch.x, "noise": torch.rand(4)}
         if trained.step == trained.settings.total_steps:
             # Before `evaluate`, which copies rank 0's state and would hide a drift.
-            state = trained.objective.state_dict()
+            state = trained.state_dict()
             self.seen["state"] = {name: tensor.clone() for name, tensor in state.items()}
             self.seen["val_error"] = trained.evaluate()
             rows = trained.data.split.held_out()["val"]

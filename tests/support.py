@@ -1,6 +1,7 @@
 """Tiny runs, in this process or in real ones, and what they leave behind."""
 
 import csv
+import dataclasses
 import json
 import signal
 import subprocess
@@ -10,13 +11,16 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import torch
 
+from ssl_graph.api import run as running
 from ssl_graph.api.components import load_split
 from ssl_graph.api.config import CONFIG_DIR, compose_settings
 from ssl_graph.api.network import build_module
 from ssl_graph.api.run import train
 from ssl_graph.commands.cli import main
+from ssl_graph.data.dataset import Rows
 from ssl_graph.training.checkpoint import load_checkpoint
 from ssl_graph.training.module import SemiSupervisedModule
 
@@ -144,3 +148,14 @@ def interrupt_at(monkeypatch, step, number):
         return original(self, batch)
 
     monkeypatch.setattr(SemiSupervisedModule, "training_step", training_step)
+
+
+def with_training_rows(monkeypatch, change):
+    """Runs get training rows that `change(x, y, rows without a visible label)` has edited."""
+    split = load_split(settings())
+    x, y = (array.copy() for array in split.dataset.train)
+    change(x, y, np.setdiff1d(np.arange(len(y)), split.labeled))
+    changed = dataclasses.replace(
+        split, dataset=dataclasses.replace(split.dataset, train=Rows(x, y))
+    )
+    monkeypatch.setattr(running, "load_split", lambda _: changed)

@@ -9,10 +9,14 @@ CASES += [("pi", graph) for graph in choices("graph") if graph != "autoencoder"]
 
 
 @pytest.mark.parametrize(("method", "graph"), CASES)
-def test_the_objective_is_one_graph_that_the_ramps_do_not_recompile(method, graph):
+def test_the_objective_is_one_graph_that_neither_ramps_nor_evaluations_recompile(method, graph):
     torch.compiler.reset()
     built = module(
-        f"method={method}", f"graph={graph}", "augment.strong=photographs", "augment.flip=true"
+        f"method={method}",
+        f"graph={graph}",
+        "augment.strong=photographs",
+        "augment.flip=true",
+        "propagation=pca",
     )
     graphs = []
     compiled = torch.compile(
@@ -20,7 +24,8 @@ def test_the_objective_is_one_graph_that_the_ramps_do_not_recompile(method, grap
     )
     for step in range(3):
         batch = built.data.batch(step)
-        compiled(batch.x, batch.labels, Weights(*torch.rand(3)))
+        compiled(batch.x, batch.labels, Weights(*torch.rand(3)), batch.others % 10)
+        built.evaluate()
     assert len(graphs) == 1
 
 

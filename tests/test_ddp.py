@@ -28,6 +28,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
 DDP = ("trainer=ddp", "trainer.devices=2")
 LONG = ("trainer.max_epochs=10", "steps_per_epoch=15", "method=freematch")
+LONG += ("propagation=pca", "propagation.every=40")
 ENDLESS = ("trainer.max_epochs=10000", "steps_per_epoch=15")
 
 

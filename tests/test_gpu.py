@@ -75,7 +75,12 @@ def test_no_step_waits_for_the_gpu(tmp_path, monkeypatch, method, graph):
 
 @pytest.mark.parametrize(
     "choice",
-    [("method=pi",), ("method=ict",), ("method=freematch", "graph=logsumexp")],
+    [
+        ("method=pi",),
+        ("method=ict",),
+        ("method=freematch", "graph=logsumexp"),
+        ("method=noisy_student", "propagation=pca", "propagation.every=100"),
+    ],
     ids=" ".join,
 )
 def test_a_compiled_step_learns_in_one_cuda_graph(tmp_path, choice):

@@ -61,8 +61,9 @@ def test_wide_resnet_28_2_has_its_known_size():
     assert count == pytest.approx(1.47e6, rel=0.005)
 
 
-@pytest.mark.parametrize("model", sorted(set(choices("model")) - {"cnn13"}))  # See test_paper.py.
+@pytest.mark.parametrize("model", sorted(set(choices("model")) - {"cnn13", "pooled_cnn"}))
 def test_every_model_trains(tmp_path, model):
+    """Those two need larger images, and train in test_paper.py."""
     assert result(run(tmp_path, f"model={model}"))["steps"] == 6
 
 

@@ -101,6 +101,10 @@ def test_ramps(steps_per_epoch, epoch, w, mu, down):
     assert now[:6] == pytest.approx((w, mu, 100 * w, 40 * w, 1e-4 * w, 0.5 + 0.4 * down))
 
 
+def test_mu_ends_where_it_is_told_to():
+    assert schedule_at(599, compose_settings(["loss.mu=0.25"])).mu == 0.25
+
+
 def test_the_average_is_short_at_first_and_follows_the_ramp_up():
     settings = compose_settings(["experiment=paper_svhn"])
     decays = [schedule_at(step, settings).decay for step in (0, 90, 730 * 79, 730 * 81)]
@@ -124,3 +128,16 @@ def test_a_few_steps_at_full_size(tmp_path, monkeypatch, name):
     assert len(rows) == 2
     for term in ("supervised", "consistency", "graph", "autoencoder_labels"):
         assert all(0 < float(row[f"loss/{term}"]) < 10 for row in rows)
+
+
+@pytest.mark.parametrize("name", ["mnist", "cifar10"])
+def test_a_fast_recipe_keeps_the_autoencoder_and_needs_no_pretrained_model(tmp_path, name):
+    short = ["trainer.max_epochs=1", "steps_per_epoch=2", "logger=csv"]
+    settings = compose_settings([f"experiment=fast_{name}", *short])
+    running.train(settings, tmp_path, split=random_images(name, 1))
+    assert settings.features is None and float(metrics(tmp_path)[0]["loss/autoencoder_labels"]) > 0
+
+
+def test_a_fast_recipe_has_a_labels_only_baseline():
+    settings = compose_settings(["experiment=fast_mnist", "method=supervised", "propagation=none"])
+    assert settings.graph is None and settings.propagation is None

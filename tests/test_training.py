@@ -1,32 +1,31 @@
-import dataclasses
 import json
 
 import numpy as np
 import pytest
 import torch
-from support import choices, metrics, module, network_methods, result, run, same, settings, weights
+from support import (
+    choices,
+    metrics,
+    module,
+    network_methods,
+    result,
+    run,
+    same,
+    settings,
+    weights,
+    with_training_rows,
+)
 
 from ssl_graph.api import run as running
 from ssl_graph.api.components import load_split
 from ssl_graph.api.config import compose_settings
 from ssl_graph.api.network import load_network
-from ssl_graph.data.dataset import Rows
 from ssl_graph.errors import RunError
 from ssl_graph.methods.pi import PiModel
 from ssl_graph.training import objective
 from ssl_graph.training.objective import Weights
 
 METHODS = network_methods()
-
-
-def with_training_rows(monkeypatch, change):
-    split = load_split(settings())
-    x, y = (array.copy() for array in split.dataset.train)
-    change(x, y, np.setdiff1d(np.arange(len(y)), split.labeled))
-    changed = dataclasses.replace(
-        split, dataset=dataclasses.replace(split.dataset, train=Rows(x, y))
-    )
-    monkeypatch.setattr(running, "load_split", lambda _: changed)
 
 
 @pytest.mark.parametrize("graph", choices("graph"))

@@ -35,6 +35,7 @@ class CustomDataset(Dataset):
     source: Source = field(kw_only=True)
     readable: np.ndarray = field(kw_only=True)  # Rows of the source,
     examples: Rows = field(kw_only=True)  # and these rows, of whatever split.
+    train_rows: np.ndarray = field(kw_only=True)  # The source's row for each of `train`.
     unreadable: dict[str, str] = field(kw_only=True)  # The reason, by id.
     typed: dict[int, str] = field(kw_only=True)  # Labels from label files, by row of the source.
     folders_are_classes: bool = field(kw_only=True)
@@ -96,6 +97,7 @@ def custom(
         source=source,
         readable=readable,
         examples=examples,
+        train_rows=readable[in_train],
         unreadable=unreadable,
         typed=typed,
         folders_are_classes=bool(folders_are_classes),

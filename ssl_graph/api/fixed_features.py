@@ -37,6 +37,8 @@ class FixedFeatureTraining:
             raise InputError(f"graph={settings.graph.name}: {why}. Leave graph out.")
         if settings.graph_weight is not None:
             raise InputError(f"lambda={settings.graph_weight}: {why}. Leave lambda out.")
+        if settings.propagation is not None:
+            raise InputError(f"propagation: {method} has no network to feed. Set propagation=none.")
         if settings.features is None:
             raise InputError(f"{method} needs features, such as features=raw")
         if launched_rank(settings.trainer):

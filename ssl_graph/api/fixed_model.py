@@ -1,7 +1,6 @@
 """A model on fixed features as a run stores it: a JSON header and plain arrays, in one .npz."""
 
 import json
-import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ import numpy as np
 from ssl_graph.errors import InputError
 from ssl_graph.features.steps import STEP_KINDS, Step, apply_steps
 from ssl_graph.runs.atomic import write_arrays
-from ssl_graph.runs.formats import FORMAT, check_format
+from ssl_graph.runs.formats import FORMAT, check_format, read_arrays
 
 _STAGES = ("to_features", "to_probabilities")
 
@@ -52,13 +51,10 @@ class FixedModel:
 
 
 def load_fixed_model(path: Path) -> FixedModel:
+    arrays = read_arrays(path)
     try:
-        with path.open("rb") as file:
-            arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
         header = json.loads(str(arrays.get("header", "null")))
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except (ValueError, EOFError, zipfile.BadZipFile) as error:
+    except ValueError as error:
         raise InputError(f"{path} is truncated or corrupt ({error})") from error
     check_format(header, path, ("classes", "input_shape", *_STAGES))
 

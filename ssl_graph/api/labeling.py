@@ -7,7 +7,6 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from filelock import FileLock, Timeout
 
 from ssl_graph.api.assessment import assess, warn_of_one_class
 from ssl_graph.api.components import construct, load_split
@@ -16,6 +15,7 @@ from ssl_graph.api.custom import CustomDataset
 from ssl_graph.api.model import load, predictions_table
 from ssl_graph.api.recipe import Kind, choose_recipe, kind_of_array
 from ssl_graph.api.run import train
+from ssl_graph.api.thumbnails import NEXT_ROWS, source_images, store_thumbnails
 from ssl_graph.data.arrays import read_npz
 from ssl_graph.data.dataset import UNLABELED, Rows
 from ssl_graph.data.labels import label_key
@@ -24,12 +24,12 @@ from ssl_graph.data.split import Split
 from ssl_graph.data.tables import as_csv, fold
 from ssl_graph.errors import InputError
 from ssl_graph.estimators.selection import rows_to_label
+from ssl_graph.report.page import write_report
 from ssl_graph.runs.atomic import write_atomically
 from ssl_graph.runs.log import logging_to_file
 from ssl_graph.runs.rounds import LabelFolder
 from ssl_graph.settings import Settings
 
-NEXT_ROWS = 20
 # How the data is read carries over from round to round.
 _INHERITED = ("target_column", "minus_one_is_class", "folders_are_classes")
 
@@ -58,15 +58,15 @@ def label(
         settings = with_dataset(settings, folders_are_classes=True)
     if "-1" in map(label_key, dataset.typed.values()):  # Or a new class could unlabel these rows.
         settings = with_dataset(settings, minus_one_is_class=True)
-    folder.path.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(folder.path / ".round.lock", timeout=0):
-            with folder.new_round(as_csv(_given_labels(dataset))):
-                result = train(settings, folder.path, split=split)
-            with logging_to_file(folder.log):
-                _write_answers(settings, split, folder, result["test_error"])
-    except Timeout:
-        raise InputError(f"{folder.path} is in use by a run that is still going") from None
+    with folder.locked(".round.lock"):
+        with folder.new_round(as_csv(_given_labels(dataset))):
+            result = train(settings, folder.path, split=split)
+        with logging_to_file(folder.log):
+            _write_answers(settings, split, folder, result["test_error"])
+            if folder.has_foreign_report():
+                log.warning(f"Warning: no report was written, since {folder.report} is not ours")
+            else:
+                log.info(f"Report   {write_report(folder.path)}")
 
 
 def _settings(
@@ -141,6 +141,8 @@ def _write_answers(
     open_rows = np.flatnonzero(~given & (np.array(source.splits)[dataset.readable] == "train"))
     chosen = rows_to_label(features, probabilities, open_rows, NEXT_ROWS, settings.seed)
     write_atomically(folder.label_next, as_csv(_questions(dataset, table, chosen)))
+    if images := source_images(dataset, dataset.readable):
+        store_thumbnails(folder, images, probabilities, classes, open_rows, chosen)
 
     # The baseline gets the same features as an estimator, and a network's inputs.
     fixed = folder.fixed_model.exists()

@@ -25,6 +25,7 @@ from ssl_graph.training.module import SemiSupervisedModule
 from ssl_graph.training.objective import Objective
 from ssl_graph.training.placement import Placement, place
 from ssl_graph.training.predictor import Predictor
+from ssl_graph.training.propagation import Propagation
 from ssl_graph.training.recorder import Recorder
 
 log = logging.getLogger(__name__)
@@ -35,7 +36,7 @@ def build_module(settings: Settings, split: Split) -> SemiSupervisedModule:
     if settings.graph_weight is None:
         raise InputError(f"lambda=null: method={settings.method.name} needs a number")
     if len(shape) != 3 and moves_pixels(settings.augment):
-        raise InputError("augment.shift, flip, rotate, scale and shear need images")
+        raise InputError("augment.shift, flip, rotate, scale, shear and elastic need images")
     if len(shape) == 3 and settings.augment.shift >= min(shape[1:]):
         raise InputError(f"augment.shift={settings.augment.shift} is as large as the images")
 
@@ -45,16 +46,30 @@ def build_module(settings: Settings, split: Split) -> SemiSupervisedModule:
     sizes = {"num_classes": num_classes, "num_features": _count_features(student, shape)}
     method = construct("method", settings.method, **sizes)
     graph = construct("graph", settings.graph, **sizes) if settings.graph else None
+    propagation = _propagation(settings, split)
 
-    labels_only = graph is None and getattr(method, "labels_only", False)
+    labels_only = graph is None and propagation is None and getattr(method, "labels_only", False)
     if getattr(method, "labels_only", False) and settings.batch.labeled == 1:
         raise InputError("batch.labeled=1: batch normalisation needs two rows")
     data = SemiSupervisedData(split, settings, labels_only)
     views = Views(settings.augment, shape)
     views.normalize.fit(data.x, torch.from_numpy(data.statistics_rows))
-    return SemiSupervisedModule(
-        Objective(settings, views, student, averaged, method, graph), data, settings
-    )
+    objective = Objective(settings, views, student, averaged, method, graph)
+    return SemiSupervisedModule(objective, data, settings, propagation)
+
+
+def _propagation(settings: Settings, split: Split) -> Propagation | None:
+    if settings.propagation is None:
+        return None
+    shares, classes = settings.propagation.class_shares, len(split.dataset.classes)
+    if isinstance(shares, list) and len(shares) != classes:
+        raise InputError(f"propagation.class_shares has {len(shares)} shares for {classes} classes")
+    feature_map = construct("propagation.features", settings.propagation.features)
+    if not hasattr(feature_map, "fit"):
+        raise InputError("propagation.features: for pretrained ones, use features=pretrained")
+    # On a few rows, so that features which do not suit the data are refused before training.
+    feature_map.fit(split.dataset.train.x[split.pool[:8]], settings.seed)
+    return Propagation(settings.propagation, split, feature_map, settings.seed)
 
 
 class NetworkTraining:
@@ -88,6 +103,10 @@ class NetworkTraining:
         resumed = f", resuming after {self.module.step:,}" if self.module.step else ""
         log.info(f"Method   {settings.method.name} with {settings.model.name}")
         log.info(f"Graph    {graph}")
+        if spread := settings.propagation:
+            log.info(f"Spread   labels from {spread.features.name}, every {spread.every:,} steps")
+            if getattr(self.module.objective.method, "labels_only", False):
+                log.warning("Warning: for the labels-only baseline, add propagation=none")
         log.info(f"Device   {_describe(self.placement)}")
         log.info(f"Steps    {settings.total_steps:,} of {batch}{resumed}")
 
@@ -108,6 +127,7 @@ class NetworkTraining:
             seconds=self.recorder.seconds,
             device=placement.device_name,
             processes=placement.processes,
+            arrays=module.example_graph(),
         )
 
 

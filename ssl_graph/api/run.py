@@ -14,7 +14,7 @@ from ssl_graph.runs.folder import RunFolder
 from ssl_graph.runs.launcher import launched_rank
 from ssl_graph.runs.log import logging_to_file
 from ssl_graph.runs.metrics import MetricsLog
-from ssl_graph.runs.result import Trained, write_result
+from ssl_graph.runs.result import Trained, training_sample, write_result
 from ssl_graph.runs.tracking import Tracker
 from ssl_graph.settings import Settings
 
@@ -121,13 +121,18 @@ def _train_and_record(
     metrics: MetricsLog,
     name: str,
 ) -> None:
+    from ssl_graph.api.thumbnails import store_sample_thumbnails
+
     with (
         Tracker(settings, folder, name)
         if settings.logger.name == "wandb"
         else nullcontext() as tracker
     ):
         metrics.tracker = tracker
-        write_result(training(), settings, split, folder, tracker)
+        trained = training()
+        sample = training_sample(trained, split)
+        store_sample_thumbnails(folder, split, sample, settings.seed)
+        write_result(trained, sample, settings, split, folder, tracker)
 
 
 def _describe(settings: Settings, split: Split) -> None:

@@ -14,6 +14,7 @@ _COMMANDS = {
     "label": "label your own images or table from a few labels",
     "predict": "label new data with a finished run",
     "export": "write a run's network as ONNX",
+    "report": "write one page of figures for a run or a sweep",
 }
 
 

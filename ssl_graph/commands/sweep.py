@@ -7,6 +7,7 @@ import json
 import logging
 import math
 import os
+import shlex
 import shutil
 import tempfile
 from contextlib import suppress
@@ -52,6 +53,7 @@ def close_ledger() -> int:
     shutil.rmtree(ledger)
     if jobs:
         log.info(f"\n{_table(jobs)}\nSweep    {ledger.parent}")
+        log.info(f"Report   ssl-graph report {shlex.quote(str(ledger.parent))}")
     return sum(bool(job["error"]) for job in jobs)
 
 

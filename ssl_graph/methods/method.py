@@ -20,7 +20,7 @@ class Step:
     strong: Callable[[Tensor], Tensor]
     student: Callable[[Tensor], Output]
     averaged: Callable[[Tensor], Output]  # the moving average of the student; no gradient
-    needs_nodes: bool  # whether a graph will be built
+    needs_nodes: bool  # whether a graph or propagated labels will act on the unmixed rows
 
 
 class Nodes(NamedTuple):

@@ -14,6 +14,7 @@ from ssl_graph.runs.atomic import write_json
 from ssl_graph.runs.formats import FORMAT, read_json
 from ssl_graph.settings import Settings, parse_settings
 
+REPORT_MARK = '<meta name="generator" content="ssl-graph">'
 PLACEMENT_KEYS = ("trainer.accelerator", "trainer.devices", "trainer.num_nodes", "trainer.strategy")
 # These say where and how a run is carried out, not which run it is. They may change on a resume.
 OPERATIONAL_KEYS = (
@@ -65,6 +66,12 @@ class RunFolder:
         self.fixed_model = self.path / "model.npz"
         self.predictions = self.path / "predictions.npz"
         self.log = self.path / "train.log"
+        self.thumbnails = self.path / "thumbnails.json"
+        self.report = self.path / "report.html"
+        self.report_files = self.path / "report-files"
+
+    def has_foreign_report(self) -> bool:
+        return self.report.exists() and REPORT_MARK.encode() not in self.report.read_bytes()
 
     def read_settings(self) -> Settings:
         return parse_settings(self._read_config()["config"])
@@ -78,16 +85,24 @@ class RunFolder:
     @contextmanager
     def claimed(self, settings: Settings) -> Iterator[None]:
         """Hold the folder for this run: a new one, or the same one again."""
-        lock = FileLock(self.path / ".lock", timeout=0)
+        with self.locked(".lock"):
+            try:
+                self._store(settings)
+            except OSError as error:
+                raise self._unwritable(error) from error
+            yield
+
+    @contextmanager
+    def locked(self, name: str) -> Iterator[None]:
+        lock = FileLock(self.path / name, timeout=0)
         try:
             try:
                 self.path.mkdir(parents=True, exist_ok=True)
                 lock.acquire()
-                self._store(settings)
             except Timeout:
                 raise InputError(f"{self.path} is in use by a run that is still going") from None
             except OSError as error:
-                raise InputError(f"cannot write to {self.path}: {error.strerror}") from error
+                raise self._unwritable(error) from error
             yield
         finally:
             lock.release()
@@ -95,6 +110,9 @@ class RunFolder:
     def update_settings(self, settings: Settings) -> None:
         """Keep the operational keys of a resume, once they have proved usable."""
         self._write_config(settings, self.read_id())
+
+    def _unwritable(self, error: OSError) -> InputError:
+        return InputError(f"cannot write to {self.path}: {error.strerror}")
 
     def _store(self, settings: Settings) -> None:
         # `wandb agent` has already chosen the id of the run that it starts.

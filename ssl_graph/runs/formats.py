@@ -1,8 +1,11 @@
 """The format number that every stored file carries."""
 
 import json
+import zipfile
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from ssl_graph.errors import InputError
 
@@ -27,3 +30,13 @@ def read_json(path: Path, keys: tuple[str, ...]) -> dict[str, Any]:
     except ValueError as error:
         raise InputError(f"{path} is truncated or corrupt ({error})") from error
     return check_format(content, path, keys)
+
+
+def read_arrays(path: Path) -> dict[str, np.ndarray]:
+    try:
+        with path.open("rb") as file:
+            return dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except (ValueError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} is truncated or corrupt ({error})") from error

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+FAILED = "Failed: "
 _PACKAGE = logging.getLogger("ssl_graph")
 
 
@@ -46,5 +47,5 @@ def logging_to_file(path: Path) -> Iterator[None]:
         try:
             yield
         except Exception as error:
-            _PACKAGE.debug(f"Failed: {error}", exc_info=True)
+            _PACKAGE.debug(f"{FAILED}{error}", exc_info=True)
             raise

@@ -3,9 +3,14 @@
 import csv
 import io
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from ssl_graph.errors import InputError
 from ssl_graph.runs.atomic import write_atomically
 from ssl_graph.runs.tracking import Tracker
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Row = dict[str, float]
 
@@ -42,3 +47,17 @@ class MetricsLog:
             writer.writeheader()
         writer.writerows({key: f"{value:.9g}" for key, value in row.items()} for row in rows)
         return text.getvalue().encode()
+
+
+def read_metrics(path: Path) -> "pd.DataFrame":
+    import pandas as pd
+
+    # A run that is still going, or was killed, may have written half a line.
+    whole_lines = path.read_bytes().rpartition(b"\n")[0]
+    try:
+        metrics = pd.read_csv(io.BytesIO(whole_lines.strip() or b"step"), dtype=float)
+    except ValueError as error:
+        raise InputError(f"{path} is not as ssl-graph wrote it ({error})") from error
+    if "step" not in metrics:
+        raise InputError(f"{path} is not as ssl-graph wrote it: it has no column step")
+    return metrics

@@ -3,7 +3,7 @@
 import os
 import platform
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -13,11 +13,12 @@ import numpy as np
 from ssl_graph.data.split import Split
 from ssl_graph.runs.atomic import write_arrays, write_json
 from ssl_graph.runs.folder import RunFolder
-from ssl_graph.runs.formats import FORMAT
+from ssl_graph.runs.formats import FORMAT, check_format, read_arrays
 from ssl_graph.runs.tracking import Tracker
 from ssl_graph.settings import Settings
 
 _FEATURE_SAMPLE = 1000
+_SAMPLE_KEYS = ("labeled_rows", "sample_rows", "sample_features", "sample_probabilities")
 _LIBRARIES = ("ssl-graph", "torch", "lightning", "hydra-core", "numpy", "scikit-learn", "numba")
 
 
@@ -31,10 +32,16 @@ class Trained:
     seconds: float
     device: str = "cpu"
     processes: int = 1
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)  # Its own, for predictions.npz.
 
 
 def write_result(
-    trained: Trained, settings: Settings, split: Split, folder: RunFolder, tracker: Tracker | None
+    trained: Trained,
+    sample: dict[str, np.ndarray],
+    settings: Settings,
+    split: Split,
+    folder: RunFolder,
+    tracker: Tracker | None,
 ) -> None:
     held_out = split.held_out()
     probabilities = {name: trained.predict(rows.x)[1] for name, rows in held_out.items()}
@@ -42,7 +49,7 @@ def write_result(
         name: 100 * float(np.mean(probabilities[name].argmax(1) != rows.y))
         for name, rows in held_out.items()
     }
-    arrays = _training_sample(trained, split)
+    arrays = sample | trained.arrays
     for name, rows in held_out.items():
         arrays |= {f"{name}_labels": rows.y, f"{name}_probabilities": probabilities[name]}
     write_arrays(folder.predictions, {"format": FORMAT, **arrays})
@@ -69,7 +76,15 @@ def write_result(
     write_json(folder.result, result)  # Last: its presence marks the run as finished.
 
 
-def _training_sample(trained: Trained, split: Split) -> dict[str, np.ndarray]:
+def read_predictions(path: Path) -> dict[str, np.ndarray]:
+    arrays = read_arrays(path)
+    check_format(
+        arrays | {"format": arrays.get("format", np.array(0)).tolist()}, path, _SAMPLE_KEYS
+    )
+    return arrays
+
+
+def training_sample(trained: Trained, split: Split) -> dict[str, np.ndarray]:
     generator = np.random.default_rng(0)
     drawn = (generator.permutation(rows)[:_FEATURE_SAMPLE] for rows in (split.pool, split.labeled))
     sample = np.union1d(*drawn)

@@ -23,10 +23,12 @@ class LabelFolder(RunFolder):
 
     def round_files(self) -> list[Path]:
         """Those of a round's files that exist. The user's other files here are never touched."""
-        run = (self.result, self.config, self.metrics, self.predictions, self.log)
+        run = (self.result, self.config, self.metrics, self.predictions, self.thumbnails, self.log)
         models = (self.checkpoint, self.fixed_model)
         tables = (self.predicted, self.skipped, self.label_next)
-        return [path for path in (*run, *models, *tables) if path.exists()]
+        has_report = self.report.exists() and not self.has_foreign_report()
+        report = (self.report, self.report_files) if has_report else ()
+        return [path for path in (*run, *models, *tables, *report) if path.exists()]
 
     def require_ours(self) -> None:
         if self.path.exists() and not self.path.is_dir():

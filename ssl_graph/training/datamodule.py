@@ -20,6 +20,7 @@ _STATISTICS_ROWS = 1024
 class Batch(NamedTuple):
     x: Tensor  # the labeled rows, then the unlabeled ones
     labels: Tensor  # of the labeled rows
+    others: Tensor  # the unlabeled rows' indices in the training set
     hidden: Tensor | None  # the others' true labels, where all are known: for metrics only
 
 
@@ -58,9 +59,11 @@ class SemiSupervisedData(LightningDataModule):
     def batch(self, step: int) -> Batch:
         streams = (self.labeled, self.unlabeled)
         rows = np.concatenate([stream.draw(step, self.rank, self.ranks) for stream in streams])
-        y = self._send(torch.from_numpy(self.split.dataset.train.y[rows]))
-        labels, hidden = y.split([self.labeled.size, self.unlabeled.size])
-        return Batch(self.take(rows), labels, hidden if self._has_hidden_labels else None)
+        labeled, unlabeled = self.labeled.size, self.unlabeled.size
+        numbers = np.concatenate([self.split.dataset.train.y[rows], rows[labeled:]])
+        sent = self._send(torch.from_numpy(numbers))
+        labels, hidden, others = sent.split([labeled, unlabeled, unlabeled])
+        return Batch(self.take(rows), labels, others, hidden if self._has_hidden_labels else None)
 
     def take(self, rows: np.ndarray) -> Tensor:
         index = torch.from_numpy(rows)

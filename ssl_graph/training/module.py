@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from lightning import LightningModule
 from torch import Tensor
@@ -16,15 +17,23 @@ from ssl_graph.training.datamodule import Batch, SemiSupervisedData
 from ssl_graph.training.objective import Objective, Weights
 from ssl_graph.training.optimizers import apply_schedule, make_optimizers
 from ssl_graph.training.predictor import Predictor
+from ssl_graph.training.propagation import Propagation
 from ssl_graph.training.sampler import seed_noise
 from ssl_graph.training.schedule import schedule_at
 
 
 class SemiSupervisedModule(LightningModule):
-    def __init__(self, objective: Objective, data: SemiSupervisedData, settings: Settings) -> None:
+    def __init__(
+        self,
+        objective: Objective,
+        data: SemiSupervisedData,
+        settings: Settings,
+        propagation: Propagation | None = None,
+    ) -> None:
         super().__init__()
         self.automatic_optimization = False
         self.objective, self.data, self.settings = objective, data, settings
+        self.propagation = propagation
         self.val_error = MeanMetric()
         # Batches done. Lightning's `global_step` counts each optimizer's steps.
         self.step = 0
@@ -59,6 +68,7 @@ class SemiSupervisedModule(LightningModule):
             objective.compile(mode=mode, dynamic=False)
 
     def training_step(self, batch: Batch) -> dict[str, Tensor]:
+        propagated = self._propagated_labels(batch)
         seed_noise(self.settings.seed, self.step, self.global_rank, self.device)
         now = schedule_at(self.step, self.settings)
         self._weights.consistency.fill_(now.consistency_weight)
@@ -69,7 +79,7 @@ class SemiSupervisedModule(LightningModule):
 
         if self.settings.compile:
             torch.compiler.cudagraph_mark_step_begin()
-        losses = self.objective(batch.x, batch.labels, self._weights)
+        losses = self.objective(batch.x, batch.labels, self._weights, propagated)
         self.manual_backward(losses.total)
         for optimizer in optimizers:
             if limit := self.settings.trainer.gradient_clip_val:
@@ -90,15 +100,8 @@ class SemiSupervisedModule(LightningModule):
 
     def evaluate(self) -> float | None:
         """Make the averaged network ready to predict, and give its validation error in percent."""
-        objective = self.objective
-        for mine, theirs in zip(
-            objective.averaged.buffers(), objective.student.buffers(), strict=True
-        ):
-            mine.copy_(theirs)
-        measure_statistics(
-            objective.averaged, map(objective.views.clean, self.data.statistics_batches())
-        )
-        copy_from_first_rank(objective)
+        self._prepare_average()
+        copy_from_first_rank(self.objective)
         if not len(self.data.split.validation):
             return None
         x, labels = self.data.validation_shard()
@@ -107,8 +110,24 @@ class SemiSupervisedModule(LightningModule):
         self.val_error.update(100.0 * wrong)
         return self.val_error.compute().item()
 
+    @torch.no_grad()
+    def example_graph(self) -> dict[str, np.ndarray]:
+        """The classes of one more batch's unlabeled rows: true, by the graph and by the teacher."""
+        if self.objective.graph is None:
+            return {}
+        seed_noise(self.settings.seed, self.step, 0, self.device)
+        batch, weights = self.data.batch(self.step), Weights(*torch.zeros(3, device=self.device))
+        # Not through the call, which would be compiled anew without gradients.
+        estimates = self.objective.forward(batch.x, batch.labels, weights).estimates
+        return {"batch_labels": self.data.split.dataset.train.y[batch.others.cpu().numpy()]} | {
+            f"batch_{name}": classes[len(batch.labels) :].cpu().numpy()
+            for name, classes in estimates.items()
+        }
+
     def snapshot(self) -> dict[str, Any]:
+        propagated = {"propagated": self.propagation.classes} if self.propagation else {}
         return {
+            **propagated,
             "step": self.step,
             "state_dict": dict(self.objective.state_dict()),
             "optimizers": [
@@ -120,3 +139,25 @@ class SemiSupervisedModule(LightningModule):
         self.step = self.data.first_step = snapshot["step"]
         self.objective.load_state_dict(snapshot["state_dict"])
         self._optimizer_states = snapshot["optimizers"]
+        if self.propagation:
+            self.propagation.classes.copy_(snapshot["propagated"])
+
+    def _propagated_labels(self, batch: Batch) -> Tensor | None:
+        if self.propagation is None:
+            return None
+        if self.step % self.propagation.settings.every == 0:
+            # One rank solves for all, so that they cannot disagree.
+            if self.global_rank == 0 and self.step == 0:
+                self.propagation.from_fixed_features()
+            elif self.global_rank == 0:
+                self._prepare_average()
+                self.propagation.from_network(self.predictor)
+            copy_from_first_rank(self.propagation)
+        return self.propagation.classes[batch.others]
+
+    def _prepare_average(self) -> None:
+        averaged, student = self.objective.averaged, self.objective.student
+        for mine, theirs in zip(averaged.buffers(), student.buffers(), strict=True):
+            mine.copy_(theirs)
+        clean_batches = map(self.objective.views.clean, self.data.statistics_batches())
+        measure_statistics(averaged, clean_batches)

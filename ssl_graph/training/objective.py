@@ -1,6 +1,7 @@
 """The losses of one step, for any method with any graph.
 
 L(θ) = supervised + consistency_weight · consistency + graph_weight · graph
+       + propagation.weight · CE(unlabeled rows, propagated labels)
 L(ϕ) = the graph builder's own loss
 """
 
@@ -9,6 +10,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from ssl_graph.augment.views import Views
 from ssl_graph.graphs.builder import Evidence
@@ -30,7 +32,7 @@ class Weights(NamedTuple):
 class Losses(NamedTuple):
     total: Tensor  # L(θ) + L(ϕ): they share no weight, so one backward pass serves both
     metrics: dict[str, Tensor]  # each term, by its name in the log
-    estimates: dict[str, Tensor]  # the classes by the teacher and by the graph
+    estimates: dict[str, Tensor]  # the classes by the teacher, the graph and the propagation
 
 
 class Objective(nn.Module):
@@ -48,10 +50,13 @@ class Objective(nn.Module):
         self.student, self.averaged = student, averaged.requires_grad_(False)
         self.margin, self.pairs = settings.margin, settings.loss.pairs
         self.labeled_nodes = settings.loss.graph_rows == "all"
+        self.propagation = settings.propagation
         self.bf16 = False
         stop_tracking_statistics(self)
 
-    def forward(self, x: Tensor, labels: Tensor, weights: Weights) -> Losses:
+    def forward(
+        self, x: Tensor, labels: Tensor, weights: Weights, propagated: Tensor | None = None
+    ) -> Losses:
         step = Step(
             x=x,
             labels=labels,
@@ -59,7 +64,7 @@ class Objective(nn.Module):
             strong=self.views.strong,
             student=partial(self.run, self.student),
             averaged=partial(self.run, self.averaged),
-            needs_nodes=self.graph is not None,
+            needs_nodes=self.graph is not None or propagated is not None,
         )
         terms, nodes, watched = self.method(step)
         total = terms["supervised"] + weights.consistency * terms.get("consistency", 0)
@@ -79,6 +84,12 @@ class Objective(nn.Module):
             total = total + weights.graph * loss + (0 if builder_total is None else builder_total)
             terms = {**terms, "graph": loss, **builder_terms}
             estimates["graph"] = classes
+        if propagated is not None and self.propagation:
+            logits = nodes.student.logits[len(labels) :]
+            loss = F.cross_entropy(logits, propagated, label_smoothing=self.propagation.smoothing)
+            total = total + self.propagation.weight * loss
+            terms = {**terms, "propagation": loss}
+            estimates["propagation"] = torch.cat([labels, propagated])
         metrics = {f"loss/{name}": term.detach() for name, term in terms.items()}
         metrics |= {f"method/{name}": value.detach() for name, value in (watched or {}).items()}
         return Losses(total, metrics, estimates)

@@ -36,7 +36,7 @@ def schedule_at(step: int, settings: Settings) -> Schedule:
     decay = average.ramp_up_decay if progress < settings.ramp.up else average.decay
     return Schedule(
         w=w,
-        mu=up,
+        mu=loss.mu * up,
         consistency_weight=loss.consistency_weight * (w if loss.consistency_ramp else 1),
         graph_weight=w * loss.scale * (settings.graph_weight or 0),
         lr=optimizer.lr * (w if optimizer.schedule == "ramp" else cosine),

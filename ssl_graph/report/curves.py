@@ -1,0 +1,76 @@
+"""A run through time, from metrics.csv."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from ssl_graph.report.canvas import chart, log_scale, short
+from ssl_graph.report.parts import Cell, Chart, Table
+
+
+def curve_charts(metrics: pd.DataFrame, graph: str) -> list[Chart]:
+    def named(prefix: str) -> pd.DataFrame:
+        columns = metrics.filter(regex=f"^{prefix}/")
+        return columns.rename(columns=lambda name: name.partition("/")[2])
+
+    ramps = named("ramp").rename(columns={"mu": "μ"})
+    if "lr/classifier" in metrics:
+        ramps["learning rate / its largest"] = metrics["lr/classifier"].pipe(lambda r: r / r.max())
+    errors = metrics.filter(["val_error"]).rename(columns={"val_error": "validation"})
+    wanted = [
+        ("losses", "Losses, before their weights.", named("loss"), "loss", True),
+        ("error", "Error of the averaged network after each epoch.", errors, "error, %", True),
+        ("ramps", "The ramps.", ramps, "share", False),
+        (
+            "graph-accuracy",
+            "Unlabeled rows of the batches whose estimated class is right.",
+            _accuracies(metrics, graph),
+            "accuracy, %",
+            False,
+        ),
+    ]
+    return [
+        chart(name, caption, partial(_draw, lines.set_index(metrics["step"]), unit, logarithmic))
+        for name, caption, lines, unit, logarithmic in wanted
+        if not lines.empty
+    ]
+
+
+def graph_accuracy_table(metrics: pd.DataFrame, graph: str) -> list[Table]:
+    """As Kang et al. lay it out: the first epoch, and those that end each third of the run."""
+    accuracies = _accuracies(metrics, graph)
+    if accuracies.empty:
+        return []
+    steps, epoch = metrics["step"].diff().fillna(metrics["step"]), np.ceil(metrics["epoch"])
+    shown = sorted({1, *(max(1, round(epoch.max() * third / 3)) for third in (1, 2, 3))})
+    rows: list[list[Cell]] = [
+        [
+            str(name),
+            *(float(np.average(values[epoch == e], weights=steps[epoch == e])) for e in shown),
+        ]
+        for name, values in accuracies.items()
+    ]
+    header = ["classes from", *(f"epoch {number}" for number in shown)]
+    return [Table("graph-accuracy", "Graph accuracy in percent, over each epoch.", header, rows)]
+
+
+def _accuracies(metrics: pd.DataFrame, graph: str) -> pd.DataFrame:
+    sources = {"graph": f"{graph} graph", "teacher": "teacher", "propagation": "propagation"}
+    names = {f"accuracy/{key}": name for key, name in sources.items()}
+    return metrics.filter(list(names)).rename(columns=names)
+
+
+def _draw(lines: pd.DataFrame, unit: str, logarithmic: bool, axes: Axes) -> None:
+    for (name, values), dashes in zip(
+        lines.items(), ["-", "--", ":"] * lines.shape[1], strict=False
+    ):
+        known = values.dropna()
+        marker = "." if len(known) < 30 else ""
+        axes.plot(known, linestyle=dashes, marker=marker, label=short(str(name), 30))
+    if logarithmic and 0 < 10 * lines.min(axis=None) < lines.max(axis=None):
+        log_scale(axes, "y")
+    axes.set(xlabel="step", ylabel=unit)
+    axes.grid(alpha=0.25)
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2)

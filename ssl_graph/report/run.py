@@ -1,0 +1,87 @@
+"""The page of one run."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from ssl_graph.report.classes import class_section
+from ssl_graph.report.curves import curve_charts, graph_accuracy_table
+from ssl_graph.report.geometry import batch_graph, feature_map
+from ssl_graph.report.parts import Gallery, Page, Section, Table
+from ssl_graph.runs.folder import RunFolder, flatten
+from ssl_graph.runs.jobs import read_job
+from ssl_graph.runs.metrics import read_metrics
+from ssl_graph.runs.result import read_predictions
+from ssl_graph.runs.thumbnails import Thumbnails, read_thumbnails
+
+
+def run_page(folder: RunFolder) -> Page:
+    settings, job = folder.read_settings(), read_job(folder)
+    title = f"{settings.method.name} on {settings.dataset.name}"
+    if settings.graph:
+        title += f", with the {settings.graph.name} graph"
+
+    training = Section("Training")
+    if folder.metrics.exists() and "epoch" in (metrics := read_metrics(folder.metrics)):
+        graph = settings.graph.name if settings.graph else ""
+        training.tables = graph_accuracy_table(metrics, graph)
+        training.charts = curve_charts(metrics, graph)
+    config = _listing("Settings", settings.as_config())
+    if job.result is None:
+        status = Section("No result", note=f"This run is {job.status}. {job.reason}")
+        return Page(title, {}, [status, training, Section("Details", [config])])
+
+    result, arrays = job.result, read_predictions(folder.predictions)
+    machine = _listing("Hardware and versions", result["hardware"] | result["versions"])
+    sections = [
+        training,
+        _classes(arrays, result["classes"]),
+        _features(arrays, result["classes"]),
+        _examples(read_thumbnails(folder.thumbnails))
+        if folder.thumbnails.exists()
+        else Section(""),
+        Section("Details", [config, machine]),
+    ]
+    return Page(title, _headline(result), sections)
+
+
+def _headline(result: dict[str, Any]) -> dict[str, str]:
+    errors = {"test error": result["test_error"], "validation error": result["val_error"]}
+    return {name: f"{error:.2f}%" for name, error in errors.items() if error is not None} | {
+        "labels": f"{result['train_labels']:,}",
+        "classes": f"{len(result['classes']):,}",
+        "training rows": f"{result['train_rows']:,}",
+        "seconds of training": f"{result['seconds']:,.{int(result['seconds'] < 10)}f}",
+    }
+
+
+def _classes(arrays: dict[str, np.ndarray], classes: list[str]) -> Section:
+    for key, part in (("test", "test"), ("val", "validation")):
+        if f"{key}_labels" in arrays:
+            predicted = arrays[f"{key}_probabilities"].argmax(1)
+            return class_section(arrays[f"{key}_labels"], predicted, classes, part)
+    return Section("Classes", note="No labels were held out, so there is no confusion matrix.")
+
+
+def _features(arrays: dict[str, np.ndarray], classes: list[str]) -> Section:
+    graph = [batch_graph(arrays)] if "batch_graph" in arrays else []
+    return Section("Features", charts=[feature_map(arrays, classes), *graph])
+
+
+def _examples(thumbnails: Thumbnails) -> Section:
+    galleries = [Gallery("Label these next", {"": thumbnails.label_next})]
+    for name, (surest, least_sure) in thumbnails.by_class.items():
+        galleries.append(Gallery(name, {"surest": surest, "least sure": least_sure}))
+    galleries = [gallery for gallery in galleries if any(gallery.groups.values())]
+    note = "Unlabeled training images by predicted class, with the model's confidence."
+    return Section("Examples", galleries=galleries, note=note if galleries else "")
+
+
+def _listing(caption: str, values: dict[str, Any]) -> Table:
+    def text(value: Any) -> str:
+        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+    return Table(
+        None, caption, ["key", "value"], [[k, text(v)] for k, v in flatten(values).items()]
+    )

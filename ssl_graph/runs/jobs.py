@@ -1,0 +1,51 @@
+"""The runs below a folder, and how far each has come."""
+
+import re
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from ssl_graph.errors import InputError
+from ssl_graph.runs.folder import RunFolder
+from ssl_graph.runs.formats import read_json
+from ssl_graph.runs.log import FAILED
+from ssl_graph.settings import parse_settings
+
+_RESULT_KEYS = (
+    *("config", "val_error", "test_error", "seconds", "train_labels", "train_rows"),
+    *("classes", "hardware", "versions"),
+)
+_MESSAGE = re.compile(r"^\d{4}-\d\d-\d\d [\d:,]+ (.*)", re.MULTILINE)
+
+
+class Job(NamedTuple):
+    folder: RunFolder
+    status: Literal["finished", "failed", "unfinished", "unreadable"]
+    result: dict[str, Any] | None = None
+    reason: str = ""
+
+
+def read_job(folder: RunFolder) -> Job:
+    if folder.result.exists():
+        try:
+            result = read_json(folder.result, _RESULT_KEYS)
+            parse_settings(result["config"])
+        except (InputError, OSError) as error:
+            return Job(folder, "unreadable", reason=str(error))
+        return Job(folder, "finished", result)
+    text = folder.log.read_text("utf-8", "replace") if folder.log.exists() else ""
+    last = ["", *_MESSAGE.findall(text)][-1]
+    if last.startswith(FAILED):
+        return Job(folder, "failed", reason=last.removeprefix(FAILED))
+    return Job(folder, "unfinished", reason="It was stopped, or is still going.")
+
+
+def find_jobs(path: Path, above: tuple[Path, ...] = ()) -> list[Job]:
+    """At any depth, but not inside a run, where `ssl-graph label` keeps its earlier rounds."""
+    jobs, above = [], (*above, path.resolve())
+    for child in sorted(path.iterdir()):
+        if child.is_dir() and not child.name.startswith(".") and child.resolve() not in above:
+            folder = RunFolder(child)
+            # A job whose settings were refused has only its log.
+            is_job = any(file.exists() for file in (folder.config, folder.result, folder.log))
+            jobs += [read_job(folder)] if is_job else find_jobs(child, above)
+    return jobs

@@ -1,0 +1,36 @@
+"""thumbnails.json: a few of a run's images, so that its report needs no data."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ssl_graph.errors import InputError
+from ssl_graph.runs.atomic import write_json
+from ssl_graph.runs.formats import FORMAT, read_json
+
+
+class Thumbnail(NamedTuple):
+    id: str
+    predicted: str
+    confidence: float
+    jpeg: str  # in Base64
+
+
+class Thumbnails(NamedTuple):
+    by_class: dict[str, tuple[list[Thumbnail], list[Thumbnail]]]  # the surest, and the least sure
+    label_next: list[Thumbnail]
+
+
+def write_thumbnails(path: Path, thumbnails: Thumbnails) -> None:
+    write_json(path, {"format": FORMAT, **thumbnails._asdict()})
+
+
+def read_thumbnails(path: Path) -> Thumbnails:
+    def restored(rows: list[list[Any]]) -> list[Thumbnail]:
+        return [Thumbnail(name, label, float(sure), jpeg) for name, label, sure, jpeg in rows]
+
+    stored = read_json(path, Thumbnails._fields)
+    try:
+        by_class = {name: (restored(a), restored(b)) for name, (a, b) in stored["by_class"].items()}
+        return Thumbnails(by_class, restored(stored["label_next"]))
+    except (AttributeError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is corrupt ({error})") from error
