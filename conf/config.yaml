@@ -52,7 +52,6 @@ augment:
   rotate: 0.0 # degrees
   scale: 0.0
   shear: 0.0
-  elastic: 0.0 # pixels: the standard deviation of a smooth distortion
   border: reflect # or repeat the outermost pixels
   noise: 0.15 # standard deviation, after normalisation
   # Strong views, for fixmatch, freematch and noisy_student.

@@ -108,7 +108,6 @@ class AugmentSettings(_Section):
     rotate: NonNegativeFloat
     scale: ProperShare
     shear: NonNegativeFloat
-    elastic: NonNegativeFloat = 0.0
     border: Literal["reflect", "repeat"]
     noise: NonNegativeFloat
     strong: Literal["digits", "photographs"]

@@ -5,7 +5,6 @@ from PIL import Image, ImageEnhance, ImageOps
 from support import settings
 
 from ssl_graph.augment import operations, strong
-from ssl_graph.augment.geometry import warp
 from ssl_graph.augment.views import Views
 
 STILL = dict(normalize="none", shift=0, flip=False, rotate=0, scale=0, shear=0, noise=0)
@@ -36,17 +35,9 @@ def test_a_flip_is_horizontal():
     assert as_set(views(flip=True).weak(COPIES)) == as_set([IMAGE[0] / 255, IMAGE[0].flip(2) / 255])
 
 
-@pytest.mark.parametrize("key", ["rotate", "scale", "shear", "elastic"])
+@pytest.mark.parametrize("key", ["rotate", "scale", "shear"])
 def test_each_image_gets_a_map_of_its_own(key):
     assert len(as_set(views(**{key: 10 if key == "rotate" else 0.3}).weak(COPIES[:20]))) == 20
-
-
-def test_an_elastic_distortion_is_smooth_and_of_the_size_in_pixels():
-    places = torch.stack(torch.meshgrid(torch.arange(22.0), torch.arange(40.0), indexing="ij"))
-    moves = warp(places.expand(400, -1, -1, -1), torch.eye(2, 3).expand(400, -1, -1), elastic=1.5)
-    moves = moves - places
-    assert moves[:, :, 7, 13].std(0).tolist() == pytest.approx([1.5, 1.5], rel=0.12)  # A knot.
-    assert moves.diff(dim=3).std() < 0.3
 
 
 def test_noise_is_added_after_normalisation():

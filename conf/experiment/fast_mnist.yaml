@@ -19,6 +19,5 @@ augment:
   rotate: 15.0
   scale: 0.15
   shear: 0.2
-  elastic: 0.7
   noise: 0.0
   strong_operations: 0 # so the strong view only adds Cutout

@@ -36,7 +36,7 @@ def build_module(settings: Settings, split: Split) -> SemiSupervisedModule:
     if settings.graph_weight is None:
         raise InputError(f"lambda=null: method={settings.method.name} needs a number")
     if len(shape) != 3 and moves_pixels(settings.augment):
-        raise InputError("augment.shift, flip, rotate, scale, shear and elastic need images")
+        raise InputError("augment.shift, flip, rotate, scale and shear need images")
     if len(shape) == 3 and settings.augment.shift >= min(shape[1:]):
         raise InputError(f"augment.shift={settings.augment.shift} is as large as the images")
 

@@ -1,4 +1,4 @@
-"""Shifts, flips, affine maps and elastic distortion, all as one resampling of the batch."""
+"""Shifts, flips and affine maps, all as one resampling of the batch."""
 
 import math
 
@@ -7,8 +7,6 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ssl_graph.settings import AugmentSettings
-
-_KNOTS = 4  # along each side
 
 
 def uniform(x: Tensor, limit: float) -> Tensor:
@@ -27,7 +25,7 @@ def affine_maps(
     return torch.stack(top + bottom, dim=1).view(-1, 2, 3)
 
 
-def warp(x: Tensor, maps: Tensor, reflect: bool = False, elastic: float = 0.0) -> Tensor:
+def warp(x: Tensor, maps: Tensor, reflect: bool = False) -> Tensor:
     """Resample images (rows, channels, height, width) through `affine_maps`."""
     rows, _, height, width = x.shape
     across = torch.arange(width, device=x.device) - (width - 1) / 2
@@ -35,26 +33,13 @@ def warp(x: Tensor, maps: Tensor, reflect: bool = False, elastic: float = 0.0) -
     pixels = torch.stack(torch.broadcast_tensors(across, down[:, None], x.new_ones(())))
     # grid_sample counts from −1 to 1. One product makes all grids, and it reads them as they lie.
     scaled = torch.stack([maps[:, 0] * (2 / (width - 1)), maps[:, 1] * (2 / (height - 1))], dim=1)
-    grid = scaled.view(-1, 3) @ pixels.view(3, -1)
-    if elastic:
-        grid = grid + _distortions(x, elastic).view_as(grid)
-    grid = grid.view(rows, 2, height, width).movedim(1, 3)
+    grid = (scaled.view(-1, 3) @ pixels.view(3, -1)).view(rows, 2, height, width).movedim(1, 3)
     border = "reflection" if reflect else "border"
     return F.grid_sample(x, grid, padding_mode=border, align_corners=True)
 
 
-def _distortions(x: Tensor, pixels: float) -> Tensor:
-    """Smooth random fields (Simard et al., 2003): a few knots move, and the rest follows them."""
-    rows, _, height, width = x.shape
-    knots = torch.eye(_KNOTS**2, device=x.device).view(1, -1, _KNOTS, _KNOTS)
-    influence = F.interpolate(knots, (height, width), mode="bicubic", align_corners=True)
-    across, down = torch.randn(2, rows, _KNOTS**2, device=x.device) * (2 * pixels)
-    moves = torch.stack([across / (width - 1), down / (height - 1)], dim=1)
-    return moves @ influence.view(_KNOTS**2, -1)
-
-
 def moves_pixels(settings: AugmentSettings) -> bool:
-    moves = ("shift", "flip", "rotate", "scale", "shear", "elastic")
+    moves = ("shift", "flip", "rotate", "scale", "shear")
     return any(getattr(settings, move) for move in moves)
 
 
@@ -73,4 +58,4 @@ def random_geometry(x: Tensor, settings: AugmentSettings) -> Tensor:
     )
     if settings.flip:
         maps[:, :, 0] *= torch.where(uniform(x, 1) < 0, -1.0, 1.0)[:, None]
-    return warp(x, maps, reflect=settings.border == "reflect", elastic=settings.elastic)
+    return warp(x, maps, reflect=settings.border == "reflect")
