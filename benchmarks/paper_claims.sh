@@ -25,7 +25,7 @@ graph_accuracy)
   ;;
 completion) # With every label in each batch, as in the paper: completion has no other memory.
   sweep "${short_mnist[@]}" batch.labeled=all batch.unlabeled=100 trainer.max_epochs=5 \
-    graph=teacher,autoencoder,matrix_completion $seeds "$@"
+    graph=autoencoder,matrix_completion $seeds "$@"
   ;;
 ablation)
   sweep "${short_mnist[@]}" method=pi,mean_teacher,ict graph=none,teacher,autoencoder $seeds "$@"

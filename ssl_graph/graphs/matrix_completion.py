@@ -13,20 +13,22 @@ from torch.nn import functional as F
 from ssl_graph.graphs.builder import Estimate, Evidence
 from ssl_graph.settings import checked
 
+# Beside features of length 1. Larger labels would claim rank for themselves, and spread less.
+_LABEL_SIZE = 0.1
+
 
 class MatrixCompletionGraph(nn.Module):
     @checked
     def __init__(
-        self, num_classes: int, shrinkage: PositiveFloat = 0.2, iterations: PositiveInt = 10
+        self, num_classes: int, shrinkage: PositiveFloat = 0.05, iterations: PositiveInt = 5
     ) -> None:
         super().__init__()
         self.num_classes, self.shrinkage, self.iterations = num_classes, shrinkage, iterations
 
     def forward(self, evidence: Evidence) -> Estimate:
-        # Both parts centred and of one size, so that neither one's unit decides the rank.
         features = evidence.teacher_features - evidence.teacher_features.mean(0)
         features = features * (len(features) ** 0.5 / features.norm().clamp(min=1e-12))
-        one_hot = F.one_hot(evidence.labels, self.num_classes).float()
+        one_hot = _LABEL_SIZE * F.one_hot(evidence.labels, self.num_classes).float()
         shares, labeled = one_hot.mean(0), len(one_hot)
         labels = F.pad(one_hot - shares, (0, 0, 0, len(features) - labeled))
 
