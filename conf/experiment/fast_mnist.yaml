@@ -16,6 +16,8 @@ lambda: 0.2
 margin: 1.0
 loss: { scale: 10.0, consistency_weight: 1.0 }
 augment:
+  normalize: per_image
+  border: repeat
   rotate: 15.0
   scale: 0.15
   shear: 0.2
