@@ -97,7 +97,7 @@ def hundred_classes(tmp_path_factory):
     root, generator = tmp_path_factory.mktemp("hundred"), np.random.default_rng(0)
     y = np.arange(400) % 100
     x = generator.integers(0, 200, (100, 8, 8), np.uint8)[y]
-    np.savez(root / "data.npz", x=x + generator.integers(0, 50, x.shape, np.uint8), y=y)
+    np.savez(root / "data.npz", x=(x + generator.integers(0, 50, x.shape)) / 255, y=y)
     data = (f"dataset.{key}={root}/data.npz" for key in ("path", "test_path"))
     run(root / "run", "dataset=custom", *data, "dataset.labels_per_class=1", "method=poisson")
     report(root / "run")
@@ -156,6 +156,10 @@ def test_thumbnails_show_the_images_that_they_name(labeled):
         for one in (*surest, *least_sure):
             image = np.asarray(Image.open(io.BytesIO(base64.b64decode(one.jpeg))))
             assert image.mean((0, 1)).argmax() == channel and f"unlabeled/<b>{channel}-" in one.id
+
+
+def test_images_given_as_floats_get_thumbnails_too(hundred_classes):
+    assert len(read_thumbnails(hundred_classes / "thumbnails.json").by_class) == 100
 
 
 def test_a_sweep_is_averaged_over_seeds_and_ranked_by_validation_error(grid):

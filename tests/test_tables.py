@@ -9,7 +9,8 @@ import pytest
 from ssl_graph.api.custom import custom
 from ssl_graph.data import labels, tables
 from ssl_graph.data.numbers import read_numbers
-from ssl_graph.data.tables import as_csv, read_table, unescape
+from ssl_graph.data.safe_csv import as_csv, unescape
+from ssl_graph.data.tables import read_table
 from ssl_graph.errors import InputError
 
 CLEAN = """size,change,région,kind

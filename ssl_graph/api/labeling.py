@@ -19,9 +19,10 @@ from ssl_graph.api.thumbnails import NEXT_ROWS, source_images, store_thumbnails
 from ssl_graph.data.arrays import read_npz
 from ssl_graph.data.dataset import UNLABELED, Rows
 from ssl_graph.data.labels import label_key
+from ssl_graph.data.safe_csv import as_csv
 from ssl_graph.data.sources import kind_of
 from ssl_graph.data.split import Split
-from ssl_graph.data.tables import as_csv, fold
+from ssl_graph.data.tables import fold
 from ssl_graph.errors import InputError
 from ssl_graph.estimators.selection import rows_to_label
 from ssl_graph.report.page import write_report
@@ -146,14 +147,15 @@ def _write_answers(
 
     # The baseline gets the same features as an estimator, and a network's inputs.
     fixed = folder.fixed_model.exists()
-
-    def as_features(rows: Rows) -> Rows:
-        return Rows(model._predict(rows.x)[0] if fixed else rows.x.reshape(len(rows.x), -1), rows.y)
-
+    train_x, test = dataset.train.x.reshape(len(dataset.train.x), -1), dataset.test
+    if fixed:
+        train_x = features[np.isin(dataset.readable, dataset.train_rows)]
+    if test is not None:
+        test = Rows(model._predict(test.x)[0] if fixed else test.x.reshape(len(test.x), -1), test.y)
     assess(
         construct("method", settings.method, random_state=settings.seed) if fixed else None,
-        as_features(Rows(dataset.train.x, split.visible_labels()).take(split.pool)),
-        None if dataset.test is None else as_features(dataset.test),
+        Rows(train_x, split.visible_labels()).take(split.pool),
+        test,
         None if test_error is None else 1 - test_error / 100,
         settings.seed,
     )

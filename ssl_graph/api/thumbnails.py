@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from ssl_graph.api.custom import CustomDataset
+from ssl_graph.data.arrays import as_bytes, value_range
 from ssl_graph.data.images import UnreadableImage, as_pixels
 from ssl_graph.data.split import Split
 from ssl_graph.estimators.selection import rows_to_label
@@ -40,7 +41,9 @@ def store_sample_thumbnails(
 def source_images(dataset: CustomDataset, rows: np.ndarray) -> list[Named]:
     """The originals, since the data set may hold embeddings. None for a table."""
     ids, items = dataset.source.ids, dataset.source.items
-    if not isinstance(items, list | np.ndarray) or not _is_image(items[0]):
+    if isinstance(items, np.ndarray) and items.ndim == 4:
+        items = items if items.dtype == np.uint8 else as_bytes(items, list(value_range(items)))
+    elif not isinstance(items, list):
         return []
     return [(ids[row], items[row]) for row in rows]
 

@@ -17,7 +17,7 @@ def main(arguments: list[str]) -> None:
     options = parser.parse_args(arguments)
 
     from ssl_graph.api.model import load, predictions_table
-    from ssl_graph.data.tables import as_csv
+    from ssl_graph.data.safe_csv import as_csv
     from ssl_graph.runs.atomic import write_atomically
 
     out = prepare_output(options.out, ".csv")

@@ -10,7 +10,8 @@ import pandas as pd
 
 from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.data.numbers import MISSING
-from ssl_graph.data.tables import fold, listing, unescape
+from ssl_graph.data.safe_csv import unescape
+from ssl_graph.data.tables import fold, listing
 from ssl_graph.errors import InputError
 
 MAX_CLASSES = 1000

@@ -21,7 +21,7 @@ SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx")
 MAX_CELLS = 50_000_000
 MAX_BYTES = 1_000_000_000
 HEADER_WITHIN = 30  # rows
-_NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?%?")
+NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?%?")
 _TOTAL = "((grand )?totals?|sum|summe|gesamt):?"
 
 log = logging.getLogger(__name__)
@@ -169,7 +169,7 @@ def _below_header(grid: pd.DataFrame, expected: Collection[str], path: Path) -> 
     header = max(named or range(len(top)), key=lambda i: min(cells[i], max(cells) * 0.7))
     names, rows = top[header], grid.iloc[header + 1 :]
     # Whole numbers may be names, as pandas gives them to an array's columns.
-    if not named and all(map(_NUMBER.fullmatch, names)) and re.search("[.,]", "".join(names)):
+    if not named and all(map(NUMBER.fullmatch, names)) and re.search("[.,]", "".join(names)):
         raise InputError(f"{path} starts with a row of numbers: add a header with a name for each")
     if header:
         log.info("%s: passed over %d row(s) above the header", path.name, header)
@@ -190,22 +190,3 @@ def _below_header(grid: pd.DataFrame, expected: Collection[str], path: Path) -> 
     return rows.loc[
         :, [bool(name) or (rows.iloc[:, i] != "").any() for i, name in enumerate(names)]
     ]
-
-
-_FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
-
-
-def as_csv(table: pd.DataFrame) -> bytes:
-    """CSV in which a spreadsheet finds no formula, and which `unescape` gives back as it was."""
-
-    def escape(cell: object) -> object:
-        risky = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
-        return f"'{cell}" if risky else cell
-
-    text = table.map(escape).rename(columns=escape).to_csv(index=False, lineterminator="\n")
-    # Excel needs the byte-order mark to see UTF-8. Plain ASCII is spared it.
-    return text.encode("ascii" if text.isascii() else "utf-8-sig", errors="backslashreplace")
-
-
-def unescape(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

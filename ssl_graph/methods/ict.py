@@ -22,7 +22,7 @@ class ICT(nn.Module):
     def __init__(self, num_classes: int, alpha: PositiveFloat = 1.0) -> None:
         super().__init__()
         self.num_classes = num_classes
-        # Quantiles of Beta(α, α) to draw from: not every torch can compile its own sampler.
+        # Quantiles of Beta(α, α) to draw from, so that a draw is one look-up on the device.
         shares = betaincinv(alpha, alpha, (np.arange(4096) + 0.5) / 4096)
         self.register_buffer("shares", torch.tensor(shares).float(), persistent=False)
 

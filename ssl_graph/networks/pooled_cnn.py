@@ -1,4 +1,4 @@
-"""Four unpadded convolutions with max pooling: the most accuracy for a second of CPU on MNIST."""
+"""Four unpadded convolutions with max pooling: quick on a CPU, for images of 28 to 32 px."""
 
 from pydantic import PositiveInt
 from torch import nn
