@@ -12,8 +12,10 @@ shift || true
 short_mnist=(dataset=mnist trainer.max_epochs=8 batch.unlabeled=48)
 seeds=seed=100,101,102
 
-sweep() {
-  "$python" train.py -m logger=csv hydra.sweep.dir="$out" "$@"
+status=0
+sweep() { # A failed job, which exits with 1, still leaves a report that names it.
+  "$python" train.py -m logger=csv hydra.sweep.dir="$out" "$@" || status=$?
+  [ $status -le 1 ] || exit $status
 }
 
 case $name in
@@ -37,7 +39,7 @@ autoencoder) # A search, so on the tuning seeds: one setting at a time, beside t
   done
   ;;
 grid)
-  sweep sweep=lambda_margin trainer.max_epochs=3 $seeds "$@"
+  sweep sweep=lambda_margin trainer.max_epochs=3 seed=100,101 "$@"
   ;;
 *)
   sed -n '2,4s/^# //p' "$0" >&2
@@ -45,3 +47,4 @@ grid)
   ;;
 esac
 "$python" -m ssl_graph report "$out"
+exit $status

@@ -285,3 +285,16 @@ def test_a_benchmark_on_pretrained_features(tiny_model):
     test = digits(Path()).test
     error = 100 * np.mean(ssl_graph.load("run").predict(test.x) != test.y.astype(str))
     assert error == pytest.approx(json.loads(Path("run/result.json").read_text())["test_error"])
+
+
+def test_each_round_has_a_report_with_its_cross_validated_error(wine):
+    for _ in range(2):
+        run("label wine.csv --target grape --out run")
+    error = json.loads(Path("run/cross_validation.json").read_text())["error"]
+    for page in ("run/report.html", "run/round-1/report.html"):
+        assert f"cross-validated error</dt><dd>{error:.1f}%" in Path(page).read_text("utf-8")
+
+
+def test_an_experiment_is_a_recipe_for_label(photos):
+    run("label photos --out run experiment=fast_cifar10 trainer.max_epochs=1 steps_per_epoch=2")
+    assert json.loads(Path("run/config.json").read_text())["config"]["method"]["name"] == "fixmatch"

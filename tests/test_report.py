@@ -132,6 +132,15 @@ def test_graph_accuracy_weighs_the_logs_rows_by_their_steps(finished):
     assert float(graph["epoch 1"]) == pytest.approx((2 * two_steps + one_step) / 3, abs=1e-3)
 
 
+def test_a_finished_runs_log_may_lose_its_first_epoch_and_its_last_newline(tmp_path, finished):
+    shutil.copytree(finished, tmp_path, dirs_exist_ok=True)
+    header, *lines = (finished / "metrics.csv").read_text().splitlines()
+    (tmp_path / "metrics.csv").write_text("\n".join([header, *lines[2:]]))
+    report(tmp_path)
+    edited, whole = (table(folder, "graph-accuracy")[0] for folder in (tmp_path, finished))
+    assert "epoch 1" not in edited and edited["epoch 3"] == whole["epoch 3"]
+
+
 def test_the_confusion_matrix_counts_every_test_row(finished):
     arrays = np.load(finished / "predictions.npz")
     counts = pd.crosstab(arrays["test_labels"], arrays["test_probabilities"].argmax(1)).to_numpy()
@@ -167,7 +176,7 @@ def test_a_sweep_is_averaged_over_seeds_and_ranked_by_validation_error(grid):
     assert len(rows) == 8 and len(table(grid, "runs")) == 16
     assert [float(row["validation error %"]) for row in rows[:4]] == [2, 2.25, 3, 3.25]
     assert float(rows[0]["validation error % std"]) == pytest.approx(2**0.5, abs=1e-3)
-    assert (rows[0]["lambda"], rows[0]["runs"], rows[0]["test error %"]) == ("0.0", "2", "9.0")
+    assert (rows[0]["lambda"], rows[0]["runs"], rows[0]["test error %"]) == ("0", "2", "9.0")
     drawn = charts(grid)
     assert drawn.keys() == {"ranking", "lambda-margin-1", "lambda-margin-2", "labels"}
     assert drawn["lambda-margin-1"][-4:] == ["2.00", "3.00", "2.25", "3.25"]
@@ -178,13 +187,45 @@ def test_a_choice_stands_for_its_own_keys_unless_they_were_swept(tmp_path):
     for number, chosen in enumerate(["graph=none", "graph=teacher", "graph.lr=1", "graph.lr=2"]):
         fake_job(tmp_path / str(number), None, 5.0 - number, chosen)
     report(tmp_path)
-    rows = [list(row.values())[:4] for row in table(tmp_path, "summary")]
+    rows = [
+        [row[k] for k in ("rank", "graph", "graph.lr", "runs")]
+        for row in table(tmp_path, "summary")
+    ]
     assert rows == [  # Unranked, without validation labels.
         ["", "none", "none", "1"],
         ["", "teacher", "none", "1"],
         ["", "autoencoder", "1", "1"],
         ["", "autoencoder", "2", "1"],
     ]
+
+
+def test_keys_that_follow_a_choice_are_listed_apart_but_the_labels_never(tmp_path):
+    fake_job(tmp_path / "a", 1.0, 1.0, "method=supervised", "dataset.labels_per_class=1")
+    fake_job(tmp_path / "b", 2.0, 1.0, "method=fixmatch", "graph.lr=0.1")
+    assert any("graph.lr=0.1" in piece for piece in report(tmp_path).pieces)
+    assert list(table(tmp_path, "summary")[0])[-3:] == [
+        "runs",
+        "method",
+        "dataset.labels_per_class",
+    ]
+
+
+def test_a_run_that_two_sweeps_share_counts_once(tmp_path):
+    fake_job(tmp_path / "first/job", 1.0, 1.0, "graph.input_dropout=1")
+    fake_job(tmp_path / "second/job", 1.0, 1.0, "graph.input_dropout=1.0")
+    for name in ("train.log", "second/config.json", "config.json"):  # Of other programs.
+        (tmp_path / name).write_text("{}")
+    assert "repeated" in report(tmp_path).pieces
+    assert [row["runs"] for row in table(tmp_path, "summary")] == ["1"]
+
+
+def test_no_grid_is_drawn_from_test_errors_and_stale_charts_go(tmp_path):
+    for val in (1.0, None):
+        for number in (1, 2):
+            shutil.rmtree(tmp_path / str(number), ignore_errors=True)
+            fake_job(tmp_path / str(number), val, 1.0, f"lambda={number}", f"margin={number}")
+        report(tmp_path)
+        assert ("lambda-margin" in charts(tmp_path)) == (val is not None)
 
 
 def test_failed_unfinished_and_damaged_jobs_are_named(tmp_path, monkeypatch):
@@ -222,7 +263,10 @@ def test_bad_folders_are_refused_and_a_users_report_is_kept(tmp_path, capsys):
     fake_job(tmp_path / "job", 1.0, 1.0)
     (tmp_path / "report.html").write_text("mine")
     assert "not written by ssl-graph" in refused(capsys, tmp_path)
-    assert (tmp_path / "report.html").read_text() == "mine"
+    (tmp_path / "report-files").mkdir()
+    (tmp_path / "report.html").rename(tmp_path / "report-files/summary.csv")
+    assert "summary.csv was not written by ssl-graph" in refused(capsys, tmp_path)
+    assert (tmp_path / "report-files/summary.csv").read_text() == "mine"
 
 
 def test_tables_escape_what_their_formats_would_read():

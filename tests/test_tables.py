@@ -234,3 +234,9 @@ def test_arrays_of_features_and_of_images(tmp_path):
     np.savez(path, x=images, y=np.array(["a", "b", None, None]))
     with pytest.raises(InputError, match="numbers or text"):  # Reading it would need pickle.
         custom(path)
+
+
+@pytest.mark.parametrize("label", ["猫", "猫 …", "é", "Ж"])
+def test_short_utf_8_is_never_taken_for_another_encoding(tmp_path, label):
+    (tmp_path / "labels.csv").write_bytes(f"id,label\n1,{label}\n2,dog\n".encode())
+    assert read_table(tmp_path / "labels.csv")["label"].tolist() == [label, "dog"]

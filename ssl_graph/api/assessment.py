@@ -7,6 +7,9 @@ from sklearn.base import BaseEstimator, clone
 
 from ssl_graph.data.dataset import UNLABELED, Rows
 from ssl_graph.estimators.logistic import fit_logistic
+from ssl_graph.runs.atomic import write_json
+from ssl_graph.runs.folder import RunFolder
+from ssl_graph.runs.formats import FORMAT
 
 FOLDS = 5
 MAX_UNLABELED = 20_000  # Keeps five more fits quick.
@@ -46,11 +49,15 @@ def assess(
     test: Rows | None,
     test_accuracy: float | None,
     seed: int,
+    folder: RunFolder,
 ) -> None:
     """Log what the labels can tell. The rows are features; a network has no `estimator`."""
     comparison = None if estimator is None else cross_validate(estimator, pool, seed)
     if comparison:
         _report(*comparison, "labels, by cross-validation")
+        ours, baseline, count = comparison
+        errors = {"error": 100 * (1 - ours), "baseline_error": 100 * (1 - baseline)}
+        write_json(folder.cross_validation, {"format": FORMAT, **errors, "labels": count})
     elif estimator is None:
         log.info("Accuracy is not cross-validated for a network, which would train five more times")
     else:

@@ -60,7 +60,9 @@ def shorten(error: Exception) -> str:
     """Hydra's message, without its advice to add a mistyped key and its search path."""
     text = str(error).partition("Config search path")[0]
     if text.startswith("Could not override '") and "To append to your config" in text:
-        return f"{text.split(chr(39))[1]}: unknown key. `--cfg job` lists the keys."
+        key = text.split("'")[1]
+        hint = " of each choice, such as propagation=pca" * key.startswith("propagation.")
+        return f"{key}: unknown key. `--cfg job` lists the keys{hint}."
     return " ".join(text.split())
 
 

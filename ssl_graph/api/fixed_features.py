@@ -36,7 +36,9 @@ class FixedFeatureTraining:
         if settings.graph is not None:
             raise InputError(f"graph={settings.graph.name}: {why}. Leave graph out.")
         if settings.graph_weight is not None:
-            raise InputError(f"lambda={settings.graph_weight}: {why}. Leave lambda out.")
+            raise InputError(
+                f"lambda={settings.graph_weight}: {why}. Leave lambda out, and any experiment."
+            )
         if settings.propagation is not None:
             raise InputError(f"propagation: {method} has no network to feed. Set propagation=none.")
         if settings.features is None:

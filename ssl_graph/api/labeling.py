@@ -64,10 +64,10 @@ def label(
             result = train(settings, folder.path, split=split)
         with logging_to_file(folder.log):
             _write_answers(settings, split, folder, result["test_error"])
-            if folder.has_foreign_report():
-                log.warning(f"Warning: no report was written, since {folder.report} is not ours")
-            else:
+            try:
                 log.info(f"Report   {write_report(folder.path)}")
+            except InputError as error:
+                log.warning(f"Warning: no report was written: {error}")
 
 
 def _settings(
@@ -158,6 +158,7 @@ def _write_answers(
         test,
         None if test_error is None else 1 - test_error / 100,
         settings.seed,
+        folder,
     )
     warn_of_one_class(probabilities[~given].argmax(axis=1), classes)
     log.info(f"Wrote    {folder.predicted}: {(~given).sum():,} predicted, {given.sum():,} given")

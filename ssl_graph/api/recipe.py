@@ -22,6 +22,8 @@ def kind_of_array(shape: tuple[int, ...]) -> Kind:
 def choose_recipe(kind: Kind, overrides: Sequence[str]) -> list[str]:
     """Overrides for `train.py dataset=custom`, ending with the user's own."""
     given = dict(override.lstrip("+").partition("=")[::2] for override in overrides)
+    if "experiment" in given and "method" not in given:
+        return list(overrides)  # It is a whole recipe itself.
     method = given.get("method", "poisson")
     chosen = {"method": method}
     if is_estimator(compose_settings([f"method={method}"])):

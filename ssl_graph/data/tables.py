@@ -9,6 +9,7 @@ import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -125,15 +126,24 @@ def _read_xlsx(path: Path) -> pd.DataFrame:
     return grids[largest]
 
 
-def _read_text(path: Path) -> pd.DataFrame:
+def _decoded(path: Path) -> str:
+    content = path.read_bytes()
+    # Not left to the detector, which takes a short UTF-8 file for Windows-1252 now and then.
+    with suppress(UnicodeDecodeError):
+        if b"\0" not in content:
+            return content.decode("utf-8-sig")
     # Among all code pages, short Western text is often taken for a Central European one.
-    encodings = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
-    match = from_bytes(path.read_bytes(), cp_isolation=encodings, threshold=1).best()
+    encodings = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+    match = from_bytes(content, cp_isolation=encodings, threshold=1).best()
     if match is None or "\0" in (text := str(match)):
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252: save it as UTF-8")
     if match.encoding == "cp1252":
         log.info("%s: not Unicode, so read as Windows-1252", path.name)
-    text = io.StringIO(text, newline=None).read()
+    return text
+
+
+def _read_text(path: Path) -> pd.DataFrame:
+    text = io.StringIO(_decoded(path), newline=None).read()
     # On a tie the comma comes last, since it also turns up inside numbers.
     widths = {delimiter: _row_widths(text, delimiter) for delimiter in "\t;|,"}
     delimiter = max(widths, key=lambda d: max(n * (w > 1) for w, n in widths[d].items()))

@@ -8,28 +8,27 @@ from matplotlib.axes import Axes
 
 from ssl_graph.report.canvas import chart, log_scale, short
 from ssl_graph.report.parts import Chart
-from ssl_graph.report.settings import ABSENT, Setting
+from ssl_graph.report.settings import ABSENT, LABELS, Setting
 
 _MOST_SETTINGS, _MOST_MAPS, _MOST_LINES = 30, 12, 10
 _NAMES = {"val_error": "validation error", "test_error": "test error"}
-_GRID, _LABELS = ("lambda", "margin"), "dataset.labels_per_class"
+_GRID = ("lambda", "margin")
 
 
 def comparison_charts(settings: list[Setting]) -> list[Chart]:
     measures = [key for key in _NAMES if any(setting.values(key) for setting in settings)]
     if not measures:
         return []
-    # A grid serves to choose a setting, and the other two to report one.
     return [
         _ranking(settings, measures),
-        *_heat_maps(settings, measures[0]),
+        *_heat_maps(settings),
         *_by_labels(settings, measures[-1]),
     ]
 
 
 def _ranking(settings: list[Setting], measures: list[str]) -> Chart:
     shown = settings[:_MOST_SETTINGS]
-    names = [_wrapped(setting.name() or "all runs") for setting in shown]
+    names = [_wrapped(setting.name() or "all runs", 30) for setting in shown]
 
     def draw(axes: Axes) -> None:
         for number, measure in enumerate(measures):
@@ -53,18 +52,18 @@ def _ranking(settings: list[Setting], measures: list[str]) -> Chart:
     return chart("ranking", caption, draw, height=1 + 0.19 * lines * len(shown))
 
 
-def _heat_maps(settings: list[Setting], measure: str) -> list[Chart]:
-    """One for each value of the sweep's other keys."""
+def _heat_maps(settings: list[Setting]) -> list[Chart]:
+    """One for each value of the other keys. A grid serves to choose, so it shows no test error."""
     grids: dict[str, dict[tuple[float, ...], float]] = {}
     for setting in settings:
         place = [setting.keys.get(key, ABSENT) for key in _GRID]
-        if ABSENT not in place and (spread := setting.spread(measure)):
+        if ABSENT not in place and (spread := setting.spread("val_error")):
             grids.setdefault(setting.name(_GRID), {})[tuple(map(float, place))] = spread.mean
     filled = [(name, grid) for name, grid in grids.items() if len(grid) > 1][:_MOST_MAPS]
     return [
         chart(
             f"lambda-margin-{number}" if filled[1:] else "lambda-margin",
-            f"Mean {_NAMES[measure]} in percent{name and f', for {name}'}. Darker is better.",
+            f"Mean validation error in percent{name and f', for {name}'}. Darker is better.",
             partial(_draw_grid, grid),
             height=1 + 0.55 * len({margin for _, margin in grid}),
         )
@@ -89,9 +88,9 @@ def _draw_grid(grid: dict[tuple[float, ...], float], axes: Axes) -> None:
 def _by_labels(settings: list[Setting], measure: str) -> list[Chart]:
     lines: dict[str, list[tuple[int, float, float]]] = {}
     for setting in settings:
-        if _LABELS in setting.keys and (spread := setting.spread(measure)):
+        if LABELS in setting.keys and (spread := setting.spread(measure)):
             point = (setting.results[0]["train_labels"], spread.mean, spread.deviation or 0)
-            lines.setdefault(setting.name((_LABELS,)), []).append(point)
+            lines.setdefault(setting.name((LABELS,)), []).append(point)
     shown = [(name, sorted(line)) for name, line in lines.items() if line[1:]][:_MOST_LINES]
 
     def draw(axes: Axes) -> None:
@@ -100,12 +99,13 @@ def _by_labels(settings: list[Setting], measure: str) -> list[Chart]:
         axes.set_xticks(sorted({point[0] for _, line in shown for point in line}))
         axes.set(xlabel="labels", ylabel=f"{_NAMES[measure]}, %")
         axes.grid(alpha=0.25)
-        if names := [short(name, 60) for name, _ in shown if name]:
+        if names := [_wrapped(name, 60) for name, _ in shown if name]:
             axes.legend(drawn, names, loc="lower left", bbox_to_anchor=(0, 1))
 
     caption = "Error against the number of labels: mean and standard deviation."
     return [chart("labels", caption, draw)] if shown else []
 
 
-def _wrapped(name: str) -> str:
-    return textwrap.fill(short(name, 110), 28, break_long_words=False, break_on_hyphens=False)
+def _wrapped(name: str, width: int) -> str:
+    words = " ".join(short(word, 44) for word in name.split())
+    return textwrap.fill(words, width, break_long_words=False, break_on_hyphens=False)

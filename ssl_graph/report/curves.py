@@ -44,7 +44,8 @@ def graph_accuracy_table(metrics: pd.DataFrame, graph: str) -> list[Table]:
     if accuracies.empty:
         return []
     steps, epoch = metrics["step"].diff().fillna(metrics["step"]), np.ceil(metrics["epoch"])
-    shown = sorted({1, *(max(1, round(epoch.max() * third / 3)) for third in (1, 2, 3))})
+    wanted = {1, *(round(epoch.max() * third / 3) for third in (1, 2, 3))}
+    shown = sorted(number for number in wanted if (epoch == number).any())
     rows: list[list[Cell]] = [
         [
             str(name),

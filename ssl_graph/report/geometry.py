@@ -13,7 +13,7 @@ from ssl_graph.report.canvas import chart, short
 from ssl_graph.report.parts import Chart
 
 _NAMED = 20
-_EDGE_COLORS = {"no edge": "white", "edge within a class": "#1f77b4", "edge across": "#ff7f0e"}
+_EDGE_COLORS = ["white", "#1f77b4", "#ff7f0e"]  # None, within a class, across classes.
 
 
 def feature_map(arrays: Mapping[str, np.ndarray], classes: list[str]) -> Chart:
@@ -49,12 +49,13 @@ def batch_graph(arrays: Mapping[str, np.ndarray]) -> Chart:
     edges = (estimates[:, None] == estimates) * (1 + (classes[:, None] != classes))
 
     def draw(axes: Axes) -> None:
-        colors = ListedColormap(list(_EDGE_COLORS.values()))
+        colors = ListedColormap(_EDGE_COLORS)
         axes.imshow(edges, colors, vmin=0, vmax=2, interpolation="none")
         axes.spines[:].set_visible(True)
         axes.set(xticks=[], yticks=[])
-        patches = [Patch(color=color, label=name) for name, color in _EDGE_COLORS.items()]
-        axes.legend(handles=patches[1:], loc="upper center", bbox_to_anchor=(0.5, 0), ncols=2)
+        patches = [Patch(color=color) for color in _EDGE_COLORS[1:]]
+        names = ["right edge", "wrong edge"] if known else ["teacher agrees", "teacher disagrees"]
+        axes.legend(patches, names, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=2)
 
     caption = (
         f"The graph on a batch of {len(classes):,} rows after training, sorted by "

@@ -1,6 +1,7 @@
 """From a folder to its report.html, and to the page's charts and tables as files."""
 
 import base64
+import logging
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -14,6 +15,8 @@ from ssl_graph.runs.atomic import write_atomically
 from ssl_graph.runs.folder import REPORT_MARK, RunFolder
 from ssl_graph.runs.jobs import find_jobs
 
+log = logging.getLogger(__name__)
+
 _TABLE_FORMATS = {"csv": as_csv, "md": as_markdown, "tex": as_latex}
 
 
@@ -21,20 +24,39 @@ def write_report(path: Path) -> Path:
     folder = RunFolder(path)
     if not folder.path.is_dir():
         raise InputError(f"there is no folder {path}")
-    if folder.has_foreign_report():
-        raise InputError(f"{folder.report} was not written by ssl-graph: move it out of the way")
-    if folder.config.exists():
+    if folder.report.exists() and not folder.holds_our_report():
+        raise _not_ours(folder.report)
+    jobs = find_jobs(folder.path)
+    if folder.holds_a_run() or (folder.config.exists() and not jobs):
         page = run_page(folder)
-    elif jobs := find_jobs(folder.path):
+        if jobs:
+            log.warning(f"Warning: {path} is a run, so the {len(jobs)} below it are left out")
+    elif jobs:
         page = sweep_page(folder.path, jobs)
     else:
         raise InputError(f"{path} is not a run's folder, and has none below it")
-
-    folder.report_files.mkdir(exist_ok=True)
-    for name, content in _files(page).items():
-        write_atomically(folder.report_files / name, content)
+    _replace_files(folder.report_files, _files(page))
     write_atomically(folder.report, _encoded(_html(page)))
     return folder.report
+
+
+def _not_ours(path: Path) -> InputError:
+    return InputError(f"{path} was not written by ssl-graph: move it out of the way")
+
+
+def _replace_files(folder: Path, files: dict[str, bytes]) -> None:
+    """A list of what we wrote tells the last report's files from those of the user."""
+    listing = folder / ".written"
+    folder.mkdir(exist_ok=True)
+    ours = listing.read_text("utf-8", "replace").split() if listing.exists() else []
+    present = {path.name for path in folder.iterdir()}
+    if foreign := present.intersection(files).difference(ours):
+        raise _not_ours(folder / min(foreign))
+    for name in present.intersection(ours).difference(files):
+        (folder / name).unlink()
+    write_atomically(listing, "\n".join(files).encode())
+    for name, content in files.items():
+        write_atomically(folder / name, content)
 
 
 def _files(page: Page) -> dict[str, bytes]:

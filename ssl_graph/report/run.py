@@ -1,6 +1,7 @@
 """The page of one run."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from ssl_graph.report.curves import curve_charts, graph_accuracy_table
 from ssl_graph.report.geometry import batch_graph, feature_map
 from ssl_graph.report.parts import Gallery, Page, Section, Table
 from ssl_graph.runs.folder import RunFolder, flatten
+from ssl_graph.runs.formats import read_json
 from ssl_graph.runs.jobs import read_job
 from ssl_graph.runs.metrics import read_metrics
 from ssl_graph.runs.result import read_predictions
@@ -18,12 +20,14 @@ from ssl_graph.runs.thumbnails import Thumbnails, read_thumbnails
 
 def run_page(folder: RunFolder) -> Page:
     settings, job = folder.read_settings(), read_job(folder)
-    title = f"{settings.method.name} on {settings.dataset.name}"
+    data = Path(str(settings.dataset.arguments.get("path", ""))).name or settings.dataset.name
+    title = f"{settings.method.name} on {data}"
     if settings.graph:
         title += f", with the {settings.graph.name} graph"
 
     training = Section("Training")
-    if folder.metrics.exists() and "epoch" in (metrics := read_metrics(folder.metrics)):
+    metrics = read_metrics(folder.metrics, bool(job.result)) if folder.metrics.exists() else None
+    if metrics is not None and "epoch" in metrics:
         graph = settings.graph.name if settings.graph else ""
         training.tables = graph_accuracy_table(metrics, graph)
         training.charts = curve_charts(metrics, graph)
@@ -43,7 +47,15 @@ def run_page(folder: RunFolder) -> Page:
         else Section(""),
         Section("Details", [config, machine]),
     ]
-    return Page(title, _headline(result), sections)
+    return Page(title, _cross_validation(folder) | _headline(result), sections)
+
+
+def _cross_validation(folder: RunFolder) -> dict[str, str]:
+    if not folder.cross_validation.exists():
+        return {}
+    names = {"error": "cross-validated error", "baseline_error": "the same, from the labels alone"}
+    stored = read_json(folder.cross_validation, tuple(names))
+    return {name: f"{stored[key]:.1f}%" for key, name in names.items()}
 
 
 def _headline(result: dict[str, Any]) -> dict[str, str]:

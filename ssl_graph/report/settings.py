@@ -10,15 +10,18 @@ from ssl_graph.report.parts import Spread
 from ssl_graph.runs.folder import identity
 from ssl_graph.settings import parse_settings
 
-_SEEDS = ("seed", "split_seed")
+SEEDS = ("seed", "split_seed")
+LABELS = "dataset.labels_per_class"
 ABSENT = "none"
+_CHOICES = ("dataset", "method", "graph", "propagation", "model", "features", "optimizer")
 
 
 @dataclass(frozen=True)
 class Setting:
     """The results of runs that differ in their seeds alone."""
 
-    keys: dict[str, str]  # Only those that tell it from the sweep's other settings.
+    keys: dict[str, str]  # Those that tell it from the sweep's other settings.
+    implied: dict[str, str]  # Those that differ too, but only along with a choice.
     results: list[dict[str, Any]]
 
     def values(self, measure: str) -> list[float]:
@@ -34,38 +37,44 @@ class Setting:
 
 
 def ranked_settings(results: list[dict[str, Any]]) -> list[Setting]:
-    """By validation error alone: the test set never picks a setting."""
-    described = [_keys(result) for result in results]
-    columns = _telling_keys(described)
-    groups: dict[tuple[str, ...], list[dict[str, Any]]] = {}
+    """Within each data set, and by validation error alone: the test set never picks a setting."""
+    described = [setting_of(result) for result in results]
+    telling, implied = _varying_keys(described)
+    settings: dict[str, Setting] = {}
     for keys, result in zip(described, results, strict=True):
-        groups.setdefault(tuple(keys.get(key, ABSENT) for key in columns), []).append(result)
-    settings = [Setting(dict(zip(columns, row, strict=True)), runs) for row, runs in groups.items()]
-    return sorted(settings, key=lambda setting: (setting.spread("val_error") or [math.inf])[0])
+        own, others = ({key: keys.get(key, ABSENT) for key in part} for part in (telling, implied))
+        settings.setdefault(repr(own), Setting(own, others, [])).results.append(result)
+    return sorted(
+        settings.values(),
+        key=lambda one: (one.keys.get("dataset"), (one.spread("val_error") or [math.inf])[0]),
+    )
 
 
-def _keys(result: dict[str, Any]) -> dict[str, str]:
+def setting_of(result: dict[str, Any]) -> dict[str, str]:
+    """All that makes it this run, but its seeds, in the words that one types."""
     # Through the schema, so that a run from an earlier release gets the later keys' defaults.
     keys = identity(parse_settings(result["config"]))
     keys |= {"compile": result["config"]["compile"], "processes": result["hardware"]["processes"]}
+    keys |= {
+        LABELS: keys[LABELS] or "all",
+        "propagation": keys.pop("propagation.features.name", None),
+    }
     return {
-        # As one types it: `graph` for `graph.name`.
-        key.removesuffix(".name"): value if isinstance(value, str) else json.dumps(value)
+        key.removesuffix(".name"): (
+            value if isinstance(value, str) else json.dumps(value).removesuffix(".0")
+        )
         for key, value in keys.items()
-        if key not in _SEEDS and value is not None
+        if key not in SEEDS and value is not None
     }
 
 
-def _telling_keys(described: list[dict[str, str]]) -> list[str]:
-    """Those that vary, but not a choice's own keys where they only vary with that choice."""
-
+def _varying_keys(described: list[dict[str, str]]) -> tuple[list[str], list[str]]:
     def kinds(*keys: str) -> int:
         return len({tuple(run.get(key) for key in keys) for run in described})
 
-    def follows_choice(key: str) -> bool:
-        choice = key.partition(".")[0]
-        return choice != key and kinds(choice, key) == kinds(choice)
-
-    keys = dict.fromkeys(key for run in described for key in run)
-    varying = [key for key in keys if kinds(key) > 1 and not follows_choice(key)]
-    return sorted(varying, key=lambda key: "." in key)
+    choices: list[str] = []
+    for key in _CHOICES:
+        choices += [key] * (kinds(*choices, key) > kinds(*choices))
+    varying = [key for key in dict.fromkeys(k for run in described for k in run) if kinds(key) > 1]
+    telling = choices + [k for k in varying if k == LABELS or kinds(*choices, k) > kinds(*choices)]
+    return telling, [key for key in varying if key not in telling]

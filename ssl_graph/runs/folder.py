@@ -67,11 +67,18 @@ class RunFolder:
         self.predictions = self.path / "predictions.npz"
         self.log = self.path / "train.log"
         self.thumbnails = self.path / "thumbnails.json"
+        self.cross_validation = self.path / "cross_validation.json"
         self.report = self.path / "report.html"
         self.report_files = self.path / "report-files"
 
-    def has_foreign_report(self) -> bool:
-        return self.report.exists() and REPORT_MARK.encode() not in self.report.read_bytes()
+    def holds_a_run(self) -> bool:
+        try:
+            return bool(self.read_id())
+        except (InputError, OSError):
+            return False
+
+    def holds_our_report(self) -> bool:
+        return self.report.is_file() and REPORT_MARK.encode() in self.report.read_bytes()
 
     def read_settings(self) -> Settings:
         return parse_settings(self._read_config()["config"])
@@ -128,7 +135,7 @@ class RunFolder:
                 run_id = self.read_id()
         else:
             models = (self.checkpoint, self.fixed_model)
-            for path in (*models, self.result, self.metrics, self.predictions):
+            for path in (*models, self.result, self.metrics, self.predictions, self.thumbnails):
                 if path.exists():
                     raise InputError(f"{self.path} holds a {path.name} from something else")
         self._write_config(settings, run_id)

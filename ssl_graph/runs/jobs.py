@@ -8,6 +8,7 @@ from ssl_graph.errors import InputError
 from ssl_graph.runs.folder import RunFolder
 from ssl_graph.runs.formats import read_json
 from ssl_graph.runs.log import FAILED
+from ssl_graph.runs.rounds import LabelFolder
 from ssl_graph.settings import parse_settings
 
 _RESULT_KEYS = (
@@ -19,7 +20,7 @@ _MESSAGE = re.compile(r"^\d{4}-\d\d-\d\d [\d:,]+ (.*)", re.MULTILINE)
 
 class Job(NamedTuple):
     folder: RunFolder
-    status: Literal["finished", "failed", "unfinished", "unreadable"]
+    status: Literal["finished", "failed", "unfinished", "unreadable", "repeated"]
     result: dict[str, Any] | None = None
     reason: str = ""
 
@@ -40,12 +41,17 @@ def read_job(folder: RunFolder) -> Job:
 
 
 def find_jobs(path: Path, above: tuple[Path, ...] = ()) -> list[Job]:
-    """At any depth, but not inside a run, where `ssl-graph label` keeps its earlier rounds."""
+    """At any depth, but for the earlier rounds that `ssl-graph label` keeps inside its run."""
     jobs, above = [], (*above, path.resolve())
+    has_rounds = LabelFolder(path).given_labels.exists()
     for child in sorted(path.iterdir()):
+        if has_rounds and child.name.startswith("round-"):
+            continue
         if child.is_dir() and not child.name.startswith(".") and child.resolve() not in above:
-            folder = RunFolder(child)
-            # A job whose settings were refused has only its log.
-            is_job = any(file.exists() for file in (folder.config, folder.result, folder.log))
-            jobs += [read_job(folder)] if is_job else find_jobs(child, above)
+            folder, below = RunFolder(child), find_jobs(child, above)
+            # A job whose settings were refused has only its log. Others use these names too.
+            has_traces = any(file.exists() for file in (folder.config, folder.result, folder.log))
+            if folder.holds_a_run() or (has_traces and not below):
+                jobs.append(read_job(folder))
+            jobs += below
     return jobs

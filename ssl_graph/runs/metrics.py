@@ -49,11 +49,12 @@ class MetricsLog:
         return text.getvalue().encode()
 
 
-def read_metrics(path: Path) -> "pd.DataFrame":
+def read_metrics(path: Path, finished: bool) -> "pd.DataFrame":
     import pandas as pd
 
     # A run that is still going, or was killed, may have written half a line.
-    whole_lines = path.read_bytes().rpartition(b"\n")[0]
+    content = path.read_bytes()
+    whole_lines = content if finished else content.rpartition(b"\n")[0]
     try:
         metrics = pd.read_csv(io.BytesIO(whole_lines.strip() or b"step"), dtype=float)
     except ValueError as error:

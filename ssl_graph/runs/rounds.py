@@ -26,8 +26,7 @@ class LabelFolder(RunFolder):
         run = (self.result, self.config, self.metrics, self.predictions, self.thumbnails, self.log)
         models = (self.checkpoint, self.fixed_model)
         tables = (self.predicted, self.skipped, self.label_next)
-        has_report = self.report.exists() and not self.has_foreign_report()
-        report = (self.report, self.report_files) if has_report else ()
+        report = (self.cross_validation, *[self.report] * self.holds_our_report())
         return [path for path in (*run, *models, *tables, *report) if path.exists()]
 
     def require_ours(self) -> None:
