@@ -26,8 +26,9 @@ graph_accuracy)
   "$python" train.py dataset=mnist seed=100 logger=csv hydra.run.dir="$out" "$@"
   ;;
 completion) # With every label in each batch, as in the paper: completion has no other memory.
-  sweep "${short_mnist[@]}" batch.labeled=all batch.unlabeled=100 trainer.max_epochs=5 \
-    graph=autoencoder,matrix_completion $seeds "$@"
+  shared=(dataset=mnist batch.labeled=all batch.unlabeled=100 trainer.max_epochs=5 "$seeds")
+  sweep "${shared[@]}" graph=autoencoder "$@"
+  sweep "${shared[@]}" graph=matrix_completion graph.iterations=5 "$@"
   ;;
 ablation)
   sweep "${short_mnist[@]}" method=pi,mean_teacher,ict graph=none,teacher,autoencoder $seeds "$@"

@@ -20,7 +20,7 @@ _LABEL_SIZE = 0.1
 class MatrixCompletionGraph(nn.Module):
     @checked
     def __init__(
-        self, num_classes: int, shrinkage: PositiveFloat = 0.05, iterations: PositiveInt = 5
+        self, num_classes: int, shrinkage: PositiveFloat = 0.05, iterations: PositiveInt = 10
     ) -> None:
         super().__init__()
         self.num_classes, self.shrinkage, self.iterations = num_classes, shrinkage, iterations
