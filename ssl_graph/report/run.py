@@ -31,13 +31,13 @@ def run_page(folder: RunFolder) -> Page:
         graph = settings.graph.name if settings.graph else ""
         training.tables = graph_accuracy_table(metrics, graph)
         training.charts = curve_charts(metrics, graph)
-    config = _listing("Settings", settings.as_config())
+    config = _listing("Settings.", settings.as_config())
     if job.result is None:
         status = Section("No result", note=f"This run is {job.status}. {job.reason}")
         return Page(title, {}, [status, training, Section("Details", [config])])
 
     result, arrays = job.result, read_predictions(folder.predictions)
-    machine = _listing("Hardware and versions", result["hardware"] | result["versions"])
+    machine = _listing("Hardware and versions.", result["hardware"] | result["versions"])
     sections = [
         training,
         _classes(arrays, result["classes"]),
