@@ -146,11 +146,12 @@ class SemiSupervisedModule(LightningModule):
         if self.propagation is None:
             return None
         if self.step % self.propagation.settings.every == 0:
+            if self.step:
+                self._prepare_average()  # On every rank, so that their buffers stay equal.
             # One rank solves for all, so that they cannot disagree.
             if self.global_rank == 0 and self.step == 0:
                 self.propagation.from_fixed_features()
             elif self.global_rank == 0:
-                self._prepare_average()
                 self.propagation.from_network(self.predictor)
             copy_from_first_rank(self.propagation)
         return self.propagation.classes[batch.others]
