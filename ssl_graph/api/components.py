@@ -53,9 +53,13 @@ def is_estimator(settings: Settings) -> bool:
     return hasattr(locate("method", settings.method), "fit")
 
 
+def is_pretrained(features: Component) -> bool:
+    return features.target == _PRETRAINED
+
+
 def embeds_images(settings: Settings) -> bool:
     """Whether `features` acts as the data is read, and so serves networks too."""
-    return settings.features is not None and settings.features.target == _PRETRAINED
+    return settings.features is not None and is_pretrained(settings.features)
 
 
 def load_split(settings: Settings, **offered: Any) -> Split:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import nn
 
-from ssl_graph.api.components import construct
+from ssl_graph.api.components import construct, is_pretrained
 from ssl_graph.api.config import refuse_custom_code
 from ssl_graph.augment.geometry import moves_pixels
 from ssl_graph.augment.views import Views
@@ -64,9 +64,9 @@ def _propagation(settings: Settings, split: Split) -> Propagation | None:
     shares, classes = settings.propagation.class_shares, len(split.dataset.classes)
     if isinstance(shares, list) and len(shares) != classes:
         raise InputError(f"propagation.class_shares has {len(shares)} shares for {classes} classes")
-    feature_map = construct("propagation.features", settings.propagation.features)
-    if not hasattr(feature_map, "fit"):
+    if is_pretrained(settings.propagation.features):  # They act only as the data is read.
         raise InputError("propagation.features: for pretrained ones, use features=pretrained")
+    feature_map = construct("propagation.features", settings.propagation.features)
     # On a few rows, so that features which do not suit the data are refused before training.
     feature_map.fit(split.dataset.train.x[split.pool[:8]], settings.seed)
     return Propagation(settings.propagation, split, feature_map, settings.seed)
