@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install train test test-slow lint
+.PHONY: install train test test-slow test-data lint
 
 install: $(INSTALLED)
 
@@ -19,6 +19,9 @@ test: $(INSTALLED)
 
 test-slow: $(INSTALLED)
 	$(BIN)/pytest -q -n auto --maxprocesses 4 -m slow $(ARGS)
+
+test-data: $(INSTALLED)
+	$(BIN)/pytest -q -n auto --maxprocesses 4 -m real_data $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

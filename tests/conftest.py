@@ -13,17 +13,32 @@ os.environ.update(
 )
 
 
+@pytest.fixture(scope="session", autouse=True)
+def hidden_data_dir(tmp_path_factory):
+    """Gives every test an empty data_dir, so that `real_data` is the only way to real data."""
+    real = os.environ.get("SSL_GRAPH_DATA")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SSL_GRAPH_DATA", str(tmp_path_factory.mktemp("no-data")))
+        yield real and Path(real).absolute()
+
+
 @pytest.fixture(scope="session")
-def real_data():
+def real_data(hidden_data_dir):
     """`real_data("mnist")` is a data_dir that holds that data set, or skips the test."""
 
     def data_dir(name):
-        folder = os.environ.get("SSL_GRAPH_DATA")
-        if not folder or not Path(folder, name).is_dir():
+        if not hidden_data_dir or not (hidden_data_dir / name).is_dir():
             pytest.skip(f"$SSL_GRAPH_DATA has no {name}")
-        return Path(folder)
+        return hidden_data_dir
 
     return data_dir
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "real_data" in item.fixturenames:
+            item.add_marker("real_data")
 
 
 def pytest_runtest_setup(item):

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from ssl_graph.api.components import load_split
 from ssl_graph.api.config import compose_settings
 from ssl_graph.api.run import train
 from ssl_graph.data.coil import coil20, coil100
@@ -79,12 +78,11 @@ def test_damaged_and_missing_files_are_named(tmp_path, archive):
 
 
 def test_logsumexp_learns_the_real_coil20(real_data, tmp_path):
-    settings = compose_settings(
-        ["method=logsumexp", "dataset=coil20", "dataset.labels_per_class=32", "logger=csv"]
-    )
+    overrides = ["method=logsumexp", "dataset=coil20", "dataset.labels_per_class=32", "logger=csv"]
+    settings = compose_settings([*overrides, f"data_dir='{real_data('coil20')}'"])
     assert train(settings, tmp_path)["val_error"] < 6
 
 
 def test_the_real_coil100_is_grey(real_data):
-    dataset = load_split(compose_settings(["dataset=coil100"])).dataset
+    dataset = coil100(real_data("coil100"))
     assert (dataset.train.x.shape, len(dataset.test.y)) == ((5000, 1, 32, 32), 2200)

@@ -287,6 +287,7 @@ def browser():
         yield driver.chromium.launch(executable_path=program)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["finished", "labeled", "hundred_classes", "grid"])
 def test_in_a_browser_wide_and_narrow(request, browser, kind):
     address = (request.getfixturevalue(kind) / "report.html").as_uri()
