@@ -3,6 +3,8 @@
 import csv
 import dataclasses
 import json
+import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -79,6 +81,16 @@ def command(*arguments):
     except SystemExit as ending:
         return ending.code
     return 0
+
+
+def write_example(page, folder):
+    """Save the files that a page of the manual lists. Returns its first training's arguments."""
+    text = page.read_text("utf-8")
+    files = re.findall(r"^`([\w/.]+)`[^\n]*:\n\n```(?:python|yaml)\n(.*?)```", text, re.M | re.S)
+    for name, content in files:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(content, "utf-8")
+    return shlex.split(re.search(r"^python -m ssl_graph train (.*)$", text, re.M)[1])
 
 
 def start(*arguments, program=TRAIN, **options):

@@ -1,0 +1,139 @@
+"""What earlier releases stored and offered. Never regenerate a fixture: add new ones beside it."""
+
+import inspect
+import json
+import pickle
+import pkgutil
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_wine
+from support import command, metrics, result, write_example
+
+import ssl_graph
+from ssl_graph.api.config import CONFIG_DIR, compose_settings, own_targets
+from ssl_graph.commands.cli import main
+from ssl_graph.data.digits import digits
+from ssl_graph.runs.folder import flatten
+from ssl_graph.settings import Component
+
+FIXTURES = Path(__file__).parent / "fixtures/format_1"
+RELEASE = Path(__file__).parent / "fixtures/eb88ed9"
+EXPECTED = json.loads((RELEASE / "expected.json").read_text())
+INTERFACE = json.loads((RELEASE / "interface.json").read_text())
+
+
+@pytest.fixture
+def stored(tmp_path, monkeypatch):
+    """Works in a copy of the release's runs, beside their data and the user's own code."""
+    monkeypatch.chdir(shutil.copytree(RELEASE, tmp_path / "stored"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.syspath_prepend(Path.cwd())
+    yield write_example(Path("extending.md"), Path())
+    sys.modules.pop("mine", None)
+
+
+def assert_predicts_as(name, folder):
+    own_code = name == "own-code"
+    model = ssl_graph.load(folder, pretrained="backbone", allow_custom_code=own_code)
+    data = EXPECTED[name]["data"]
+    assert model.classes == EXPECTED[name]["classes"]
+    np.testing.assert_allclose(
+        model.predict_proba(data), EXPECTED[name]["probabilities"], atol=2e-3
+    )
+
+
+@pytest.mark.parametrize("name", [name for name in EXPECTED if "pickle" not in name])
+def test_a_finished_run_predicts_as_it_did(stored, name):
+    assert_predicts_as(name, name)
+
+
+@pytest.mark.parametrize("name", sorted(path.name[:-8] for path in RELEASE.glob("*-stopped")))
+def test_a_stopped_run_resumes_to_the_same_end(stored, name):
+    resumed = Path(f"{name}-stopped")
+    assert command(f"resume={resumed}", f"allow_custom_code={name == 'own-code'}") == 0
+    assert_predicts_as(name, resumed)
+    assert result(resumed).keys() >= result(Path(name)).keys()
+    for ours, theirs in zip(metrics(resumed), metrics(Path(name)), strict=True):
+        for key in (key for key in theirs if key.startswith(("step", "loss", "ramp", "lr"))):
+            assert float(ours[key]) == pytest.approx(float(theirs[key]), rel=1e-2, abs=1e-4), key
+
+
+@pytest.mark.parametrize("name", ["label-table", "label-photos"])
+def test_a_label_folder_goes_into_its_third_round_with_every_typed_label(stored, name):
+    typed = Path(name, "label_next.csv").read_bytes()
+    line = EXPECTED[name]["next_round"].removesuffix(" --target grape")  # It is remembered.
+    main(["label", *line.split(), "--out", name])
+    for file in ("given_labels.csv", "predictions.csv", "label_next.csv"):
+        ours, theirs = pd.read_csv(f"{name}/{file}"), pd.read_csv(f"{name}-next-{file}")
+        if file == "label_next.csv":  # Their order may turn on a rounding error.
+            ours, theirs = (table.set_index("id").sort_index() for table in (ours, theirs))
+        pd.testing.assert_frame_equal(ours[theirs.columns], theirs, atol=2e-3)
+    assert Path(name, "round-2/label_next.csv").read_bytes() == typed
+
+
+@pytest.mark.parametrize("name", ["label-photos", "."])
+def test_stored_runs_get_a_report(stored, name):
+    main(["report", name])
+    page = Path(name, "report.html").read_text("utf-8")
+    assert ("finished runs" if name == "." else "unlabeled/red-") in page
+    assert "unreadable" not in page
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.parametrize("name", [name for name in EXPECTED if "pickle" in name])
+def test_a_pickled_estimator_predicts_as_it_did(name):
+    estimator = pickle.loads((RELEASE / name).read_bytes())
+    assert estimator.predict(np.load(RELEASE / "rows.npz")["x"]).tolist() == EXPECTED[name]
+
+
+def test_the_released_example_of_extending_runs_and_learns(stored):
+    assert command(*stored, "logger=csv", "hydra.run.dir=run") == 0
+    assert result(Path("run"))["test_error"] < 20
+    assert float(metrics(Path("run"))[-1]["accuracy/graph"]) > 80
+
+
+@pytest.mark.parametrize("target", INTERFACE["targets"])
+def test_a_released_target_is_still_ours(target):
+    current = Component(_target_=target).target
+    assert current in own_targets()
+    assert pkgutil.resolve_name(target) is pkgutil.resolve_name(current)
+
+
+def test_released_names_keep_their_arguments():
+    for name, arguments in INTERFACE["names"].items():
+        now = list(inspect.signature(getattr(ssl_graph, name)).parameters)
+        assert name in ssl_graph.__all__ and now[: len(arguments)] == arguments
+
+
+def test_released_choices_remain():
+    for choice in INTERFACE["choices"]:
+        assert (CONFIG_DIR / f"{choice.replace('=', '/')}.yaml").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("choice", "keys"), INTERFACE["further_keys"].items(), ids=lambda x: x[:30]
+)
+def test_released_choices_keep_their_keys(choice, keys):
+    settings = compose_settings([choice, *["dataset.path=."] * (choice == "dataset=custom")])
+    assert flatten(settings.as_config()).keys() >= {*INTERFACE["keys"], *keys.split()}
+
+
+def examples(name):
+    if name == "linear":
+        return digits(None).test.x[:3]
+    wine = load_wine(as_frame=True).data.iloc[::60]
+    return pd.concat([wine, pd.Series(["oak", "steel", "oak"], wine.index, name="cask")], axis=1)
+
+
+@pytest.mark.parametrize("name", ["linear", "table"])
+def test_a_model_of_format_1_predicts_as_it_did(name):
+    expected = json.loads((FIXTURES / name / "expected.json").read_text())
+    model = ssl_graph.load(FIXTURES / name)
+    assert model.classes == expected["classes"]
+    assert np.allclose(model.predict_proba(examples(name)), expected["probabilities"], atol=1e-4)
