@@ -30,7 +30,7 @@ from ssl_graph.data.mnist import mnist
 from ssl_graph.data.split import split_dataset
 from ssl_graph.errors import InputError
 from ssl_graph.features.maps import PcaRbf, Raw
-from ssl_graph.features.steps import apply_steps
+from ssl_graph.features.transforms import apply_transforms
 from ssl_graph.runs.atomic import write_atomically
 
 EXPERIMENTS = {
@@ -69,7 +69,9 @@ def run_jobs(jobs: list[Job], data_dir: Path, threads: int) -> Generator[tuple, 
             dataset = read(data_dir)
             for seed, of_seed in itertools.groupby(of_dataset, key=lambda job: job[1]):
                 steps = feature_map.fit(dataset.train.x, seed)
-                features = (apply_steps(steps, rows.x) for rows in (dataset.train, dataset.test))
+                features = (
+                    apply_transforms(steps, rows.x) for rows in (dataset.train, dataset.test)
+                )
                 yield from pool.map(partial(fit_and_score, dataset, *features), of_seed)
 
 

@@ -22,7 +22,7 @@ from ssl_graph.data.files import resolve_data_dir
 from ssl_graph.data.mnist import mnist
 from ssl_graph.data.split import split_dataset
 from ssl_graph.features.maps import Raw
-from ssl_graph.features.steps import apply_steps
+from ssl_graph.features.transforms import apply_transforms
 
 SEED = 100
 
@@ -31,7 +31,7 @@ def few_labels(dataset: Dataset, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     """The first rows as float32, with 32 labels a class."""
     part = Dataset(dataset.train.take(np.arange(n_rows)), None, dataset.classes)
     y = split_dataset(part, labels_per_class=32, validation_size=0, seed=SEED).visible_labels()
-    return apply_steps(Raw().fit(part.train.x, SEED), part.train.x), y
+    return apply_transforms(Raw().fit(part.train.x, SEED), part.train.x), y
 
 
 def seconds_to_fit(estimator: Any, x: np.ndarray, y: np.ndarray) -> float:

@@ -27,8 +27,8 @@ def noise_images(rows):
 
 def overhead(rows, overrides):
     """In MiB, for a whole short run with its evaluations and checkpoints."""
-    from ssl_graph.api.config import compose_settings
-    from ssl_graph.api.run import train
+    from ssl_graph.config.compose import compose_settings
+    from ssl_graph.learners.run import train
 
     data = ["dataset=mnist", "dataset._target_=memory.noise_images", f"+dataset.rows={rows}"]
     short = ["trainer.max_epochs=2", "steps_per_epoch=20", "trainer.enable_progress_bar=false"]

@@ -15,10 +15,10 @@ import pandas as pd
 from sklearn.datasets import load_breast_cancer, load_digits, load_wine
 from sklearn.linear_model import LogisticRegression
 
-from ssl_graph.api.components import load_split
-from ssl_graph.api.labeling import label
+from ssl_graph.config.construct import load_split
 from ssl_graph.data.files import resolve_data_dir
 from ssl_graph.estimators.logistic import fit_logistic
+from ssl_graph.labeling.session import label
 from ssl_graph.runs.folder import RunFolder
 
 SEEDS = range(100, 110)

@@ -18,8 +18,8 @@ from ssl_graph import PoissonClassifier
 from ssl_graph.data.files import resolve_data_dir
 from ssl_graph.data.mnist import mnist
 from ssl_graph.data.split import split_dataset
-from ssl_graph.estimators.neighbors import nearest_by_cells, nearest_cells
-from ssl_graph.features.vote import nearest
+from ssl_graph.estimators.poisson.neighbors import nearest_by_cells, nearest_cells
+from ssl_graph.estimators.poisson.vote import nearest
 
 K = 10
 SHIFTS = [(0, 0), (0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (1, -1), (-1, 1), (-1, -1), (0, 2)]

@@ -15,10 +15,10 @@ import torch
 from lightning import Callback
 from ordinary_loop import ordinary_step
 
-from ssl_graph.api.components import load_split
-from ssl_graph.api.config import compose_settings
-from ssl_graph.api.network import build_module
 from ssl_graph.commands.allocator import reuse_freed_memory
+from ssl_graph.config.compose import compose_settings
+from ssl_graph.config.construct import load_split
+from ssl_graph.learners.network import build_module
 from ssl_graph.runs.metrics import MetricsLog
 from ssl_graph.training.fit import fit
 from ssl_graph.training.objective import Weights

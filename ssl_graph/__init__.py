@@ -7,16 +7,20 @@ for the protocols and `_target_` paths that the docs name.
 from importlib import import_module
 from typing import Any
 
+from ssl_graph import old_names
+
+old_names.keep_old_modules_importable()
+
 # Resolved on first use: torch and scikit-learn take seconds to import.
 _HOMES: dict[str, str] = {
-    "BayesClassifier": "ssl_graph.estimators.linear",
-    "GraphNetClassifier": "ssl_graph.api.graph_net",
-    "IncrementalClassifier": "ssl_graph.estimators.linear",
-    "KMeansClassifier": "ssl_graph.estimators.linear",
-    "LogSumExpClassifier": "ssl_graph.estimators.linear",
-    "LogSumExpClustering": "ssl_graph.estimators.clustering",
-    "PoissonClassifier": "ssl_graph.estimators.poisson",
-    "load": "ssl_graph.api.model",
+    "BayesClassifier": "ssl_graph.estimators.linear.classifiers",
+    "GraphNetClassifier": "ssl_graph.learners.graph_net",
+    "IncrementalClassifier": "ssl_graph.estimators.linear.classifiers",
+    "KMeansClassifier": "ssl_graph.estimators.linear.classifiers",
+    "LogSumExpClassifier": "ssl_graph.estimators.linear.classifiers",
+    "LogSumExpClustering": "ssl_graph.estimators.linear.clustering",
+    "PoissonClassifier": "ssl_graph.estimators.poisson.classifier",
+    "load": "ssl_graph.learners.pipeline",
 }
 
 __all__ = list(_HOMES)

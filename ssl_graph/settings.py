@@ -16,11 +16,13 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationError,
+    field_validator,
     model_validator,
     validate_call,
 )
 
 from ssl_graph.errors import InputError
+from ssl_graph.old_names import NEW_NAMES
 
 Share = Annotated[float, Field(ge=0, le=1)]
 ProperShare = Annotated[float, Field(ge=0, lt=1)]
@@ -41,6 +43,11 @@ class Component(_Section):
 
     target: str = Field(alias="_target_")
     name: str = "custom"
+
+    @field_validator("target")
+    @classmethod
+    def _by_its_new_name(cls, target: str) -> str:
+        return NEW_NAMES.get(target, target)
 
     @model_validator(mode="after")
     def _finite(self) -> "Component":

@@ -16,13 +16,13 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from ssl_graph.api import run as running
-from ssl_graph.api.components import load_split
-from ssl_graph.api.config import CONFIG_DIR, compose_settings
-from ssl_graph.api.network import build_module
-from ssl_graph.api.run import train
 from ssl_graph.commands.cli import main
+from ssl_graph.config.compose import CONFIG_DIR, compose_settings
+from ssl_graph.config.construct import load_split
 from ssl_graph.data.dataset import Rows
+from ssl_graph.learners import run as running
+from ssl_graph.learners.network import build_module
+from ssl_graph.learners.run import train
 from ssl_graph.training.checkpoint import load_checkpoint
 from ssl_graph.training.module import SemiSupervisedModule
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from ssl_graph.api.config import compose_settings
-from ssl_graph.api.run import train
+from ssl_graph.config.compose import compose_settings
 from ssl_graph.data.coil import coil20, coil100
 from ssl_graph.errors import InputError
+from ssl_graph.learners.run import train
 
 
 def png(image):

@@ -7,8 +7,8 @@ import hydra
 import pytest
 from support import ROOT, choices, command, finish, result, start, tiny
 
-from ssl_graph.api.config import compose_settings
-from ssl_graph.commands.overrides import job_folder
+from ssl_graph.config.compose import compose_settings
+from ssl_graph.config.overrides import job_folder
 
 
 @pytest.fixture(autouse=True)

@@ -11,14 +11,14 @@ from sklearn.decomposition import PCA
 from sklearn.kernel_approximation import Nystroem
 
 import ssl_graph
-from ssl_graph.api import run
-from ssl_graph.api.components import load_split
-from ssl_graph.api.config import CONFIG_DIR, compose_settings
-from ssl_graph.api.fixed_model import FixedModel, load_fixed_model
 from ssl_graph.commands.cli import main
+from ssl_graph.config.compose import CONFIG_DIR, compose_settings
+from ssl_graph.config.construct import load_split
 from ssl_graph.errors import InputError
 from ssl_graph.features.maps import Pca, PcaRbf
-from ssl_graph.features.steps import Flatten, apply_steps
+from ssl_graph.features.transforms import Flatten, apply_transforms
+from ssl_graph.learners import run
+from ssl_graph.learners.fixed_model import FixedModel, load_fixed_model
 
 METHODS = ["logsumexp", "kmeans", "incremental", "bayes"]
 
@@ -112,11 +112,13 @@ def test_feature_steps_equal_the_transformers():
     random = np.random.default_rng(0)
     x, new = (random.normal(100, range(1, 9), (n, 8)).astype(np.float32) for n in (200, 2100))
     pca = PCA(4).fit(x.astype(np.float64))
-    np.testing.assert_allclose(apply_steps(Pca(4).fit(x, 0), new), pca.transform(new), atol=1e-3)
+    np.testing.assert_allclose(
+        apply_transforms(Pca(4).fit(x, 0), new), pca.transform(new), atol=1e-3
+    )
     gamma = 2 / pca.transform(x).var(axis=0).sum()
     nystroem = Nystroem(gamma=gamma, n_components=20, random_state=5).fit(pca.transform(x))
     np.testing.assert_allclose(
-        apply_steps(PcaRbf(4, landmarks=20, gamma=2).fit(x, seed=5), new),
+        apply_transforms(PcaRbf(4, landmarks=20, gamma=2).fit(x, seed=5), new),
         nystroem.transform(pca.transform(new)),
         atol=1e-3,
     )

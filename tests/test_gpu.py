@@ -16,8 +16,8 @@ from support import (
     weights,
 )
 
-from ssl_graph.api.network import load_network
 from ssl_graph.data.digits import digits
+from ssl_graph.learners.network import load_network
 from ssl_graph.training.module import SemiSupervisedModule
 
 pytestmark = pytest.mark.gpu

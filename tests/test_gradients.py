@@ -8,7 +8,7 @@ from ssl_graph.data.digits import digits
 from ssl_graph.errors import InputError
 from ssl_graph.features.gradients import GradientHistograms
 from ssl_graph.features.maps import Gradients
-from ssl_graph.features.steps import apply_steps
+from ssl_graph.features.transforms import apply_transforms
 from ssl_graph.features.upright import Upright
 
 
@@ -33,7 +33,7 @@ def test_upright_undoes_a_shift_a_slant_and_a_zoom():
 def test_blank_and_single_pixel_images_get_finite_features():
     x = np.zeros((5, 3, 9, 12), np.uint8)
     x[1, :, 4, 4] = x[2] = 255
-    assert np.isfinite(apply_steps(Gradients(upright=True).fit(x, seed=0), x)).all()
+    assert np.isfinite(apply_transforms(Gradients(upright=True).fit(x, seed=0), x)).all()
 
 
 def test_a_table_is_refused():

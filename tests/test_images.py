@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from ssl_graph.api.custom import custom
-from ssl_graph.data import images
-from ssl_graph.data.images import as_pixels
 from ssl_graph.errors import InputError
+from ssl_graph.inputs.custom import custom
+from ssl_graph.inputs.vision import pixels
+from ssl_graph.inputs.vision.pixels import as_pixels
 
 GREY = np.kron([[0, 80], [160, 240]], np.ones((16, 16))).astype(np.uint8)
 
@@ -94,7 +94,7 @@ def test_unreadable_images_are_skipped_and_listed(tmp_path, caplog, monkeypatch)
     (tmp_path / "a/0.jpg").write_text("no image")
     (tmp_path / "cut.png").write_bytes((tmp_path / "a/1.png").read_bytes()[:50])
     Image.new("L", (40, 40)).save(tmp_path / "huge.png")
-    monkeypatch.setattr(images, "MAX_PIXELS", 1000)
+    monkeypatch.setattr(pixels, "MAX_PIXELS", 1000)
     dataset = custom(tmp_path)
     assert labels_of(dataset) == {"a/1.png": "a", "b/2.png": "b"}
     assert list(dataset.unreadable) == ["a/0.jpg", "cut.png", "huge.png"]

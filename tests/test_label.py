@@ -14,7 +14,7 @@ from sklearn.datasets import load_wine
 
 import ssl_graph
 from ssl_graph.commands.cli import main
-from ssl_graph.features.vision_model import VisionModel
+from ssl_graph.inputs.vision.vision_model import VisionModel
 
 COLORS = {"daisy": (230, 230, 230), "roses": (200, 20, 40), "tulips": (20, 60, 200)}
 SHORT = ["trainer.max_epochs=1", "steps_per_epoch=40"]
@@ -46,7 +46,7 @@ def files(folder):
 def scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(
-        "ssl_graph.features.embeddings.user_cache_path", lambda _: tmp_path / "cache"
+        "ssl_graph.inputs.vision.embeddings.user_cache_path", lambda _: tmp_path / "cache"
     )
 
 

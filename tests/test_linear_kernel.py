@@ -6,8 +6,8 @@ from scipy import sparse
 from scipy.optimize import approx_fprime
 from scipy.special import log_softmax, logsumexp, softmax
 
-from ssl_graph.estimators.kernel import Rule, train_pass
-from ssl_graph.estimators.packing import measure, pack
+from ssl_graph.estimators.linear.kernel import Rule, train_pass
+from ssl_graph.estimators.linear.packing import measure, pack
 
 RULES = {
     "logsumexp": Rule(0.1, 0.05, 0.5),

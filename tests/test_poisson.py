@@ -10,15 +10,15 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from ssl_graph import PoissonClassifier, load
-from ssl_graph.api.components import load_split
-from ssl_graph.api.config import compose_settings
-from ssl_graph.api.recipe import LINEAR_WEIGHT
-from ssl_graph.api.run import train
-from ssl_graph.estimators import propagation
+from ssl_graph.config.compose import compose_settings
+from ssl_graph.config.construct import load_split
+from ssl_graph.config.recipe import LINEAR_WEIGHT
 from ssl_graph.estimators.logistic import fit_logistic
-from ssl_graph.estimators.neighbors import nearest_by_cells, nearest_cells, neighbor_graph
+from ssl_graph.estimators.poisson import equations
+from ssl_graph.estimators.poisson.neighbors import nearest_by_cells, nearest_cells, neighbor_graph
+from ssl_graph.estimators.poisson.vote import nearest
 from ssl_graph.estimators.selection import rows_to_label
-from ssl_graph.features.vote import nearest
+from ssl_graph.learners.run import train
 
 
 def keep(y, per_class, seed=0):
@@ -54,8 +54,8 @@ def test_solution_equals_a_dense_solve():
     b = np.zeros((80, 3))
     b[:4] = counts[:4] - [0.5, 0.25, 0.25]
     w = graph.toarray()
-    expected = np.linalg.solve((1 + propagation.RIDGE) * np.diag(w.sum(1)) - w, b)
-    found = propagation.solve_poisson(graph, counts)
+    expected = np.linalg.solve((1 + equations.RIDGE) * np.diag(w.sum(1)) - w, b)
+    found = equations.solve_poisson(graph, counts)
     np.testing.assert_allclose(found, expected, atol=0.01 * np.abs(expected).max())
 
 

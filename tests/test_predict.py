@@ -9,7 +9,7 @@ import pytest
 import ssl_graph
 from ssl_graph.commands.cli import main
 from ssl_graph.errors import InputError
-from ssl_graph.features.vision_model import VisionModel
+from ssl_graph.inputs.vision.vision_model import VisionModel
 
 
 @pytest.fixture(autouse=True)

@@ -15,8 +15,8 @@ from sklearn.datasets import load_wine
 from support import command, metrics, result, write_example
 
 import ssl_graph
-from ssl_graph.api.config import CONFIG_DIR, compose_settings, own_targets
 from ssl_graph.commands.cli import main
+from ssl_graph.config.compose import CONFIG_DIR, compose_settings, own_targets
 from ssl_graph.data.digits import digits
 from ssl_graph.runs.folder import flatten
 from ssl_graph.settings import Component

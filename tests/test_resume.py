@@ -27,9 +27,9 @@ from support import (
     weights,
 )
 
-from ssl_graph.api.network import load_network
 from ssl_graph.data.digits import digits
 from ssl_graph.errors import InputError, Interrupted
+from ssl_graph.learners.network import load_network
 from ssl_graph.runs.folder import RunFolder
 from ssl_graph.training import checkpoint
 from ssl_graph.training.checkpoint import load_checkpoint, save_checkpoint

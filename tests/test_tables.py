@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ssl_graph.api.custom import custom
-from ssl_graph.data import labels, tables
-from ssl_graph.data.numbers import read_numbers
-from ssl_graph.data.safe_csv import as_csv, unescape
-from ssl_graph.data.tables import read_table
 from ssl_graph.errors import InputError
+from ssl_graph.inputs.custom import custom
+from ssl_graph.inputs.labels.classes import MAX_CLASSES
+from ssl_graph.inputs.tabular import files
+from ssl_graph.inputs.tabular.files import read_table
+from ssl_graph.inputs.tabular.numbers import read_numbers
+from ssl_graph.inputs.tabular.safe_csv import spreadsheet_csv, unescape
 
 CLEAN = """size,change,région,kind
 1.5,-2,Süd,Café
@@ -185,8 +186,8 @@ def test_damaged_files_are_refused(tmp_path, name):
 
 def test_limits(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="1,001 classes; the limit is 1,000"):
-        read(tmp_path, with_labels(*range(labels.MAX_CLASSES + 1)))
-    monkeypatch.setattr(tables, "MAX_CELLS", 10)
+        read(tmp_path, with_labels(*range(MAX_CLASSES + 1)))
+    monkeypatch.setattr(files, "MAX_CELLS", 10)
     with pytest.raises(InputError, match="cells; the limit is 10"):
         read(tmp_path, CLEAN)
 
@@ -205,7 +206,7 @@ def test_formulas_stay_text_and_negative_numbers_stay_numbers(tmp_path):
         "+1",
         "'tis",
     ]
-    content = as_csv(pd.DataFrame({"=a": cells, "b": -0.5}))
+    content = spreadsheet_csv(pd.DataFrame({"=a": cells, "b": -0.5}))
     written = [line.split(",")[0] for line in content.decode().splitlines()]
     assert written == ["'=a", "'=1+1", "'+cmd", "'-x", "'@A1", "''=quoted", *cells[5:]]
     (tmp_path / "t.csv").write_bytes(content)

@@ -16,11 +16,11 @@ from support import (
     with_training_rows,
 )
 
-from ssl_graph.api import run as running
-from ssl_graph.api.components import load_split
-from ssl_graph.api.config import compose_settings
-from ssl_graph.api.network import load_network
+from ssl_graph.config.compose import compose_settings
+from ssl_graph.config.construct import load_split
 from ssl_graph.errors import RunError
+from ssl_graph.learners import run as running
+from ssl_graph.learners.network import load_network
 from ssl_graph.methods.pi import PiModel
 from ssl_graph.training import objective
 from ssl_graph.training.objective import Weights

@@ -1,7 +1,7 @@
 # @package _global_
 dataset:
   name: custom
-  _target_: ssl_graph.api.custom.custom
+  _target_: ssl_graph.inputs.custom.custom
   path: ??? # a folder of images, a table or an .npz
   test_path: null # the same kind, with labels
   target_column: null # the column of a table that holds its labels

@@ -1,4 +1,4 @@
 name: pretrained
-_target_: ssl_graph.features.embeddings.Pretrained
+_target_: ssl_graph.inputs.vision.embeddings.Pretrained
 model: facebook/dinov2-small # a name at huggingface.co, or a folder
 size: 224 # pixels a side

@@ -11,7 +11,7 @@ def main(arguments: list[str]) -> None:
     description = "Write a run's network, preprocessing and class names as one ONNX file."
     options = parser_for("export", description, ".onnx").parse_args(arguments)
 
-    from ssl_graph.api.export import export
+    from ssl_graph.learners.export import export
 
     out = prepare_output(options.out, ".onnx")
     export(options.run, out, options.pretrained, options.allow_custom_code)

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ssl_graph.commands.overrides import quote_path
+from ssl_graph.config.overrides import quote_path
 
 
 def main(arguments: list[str]) -> None:
@@ -41,7 +41,7 @@ def main(arguments: list[str]) -> None:
     )
     options = parser.parse_intermixed_args(arguments)
 
-    from ssl_graph.api.labeling import label
+    from ssl_graph.labeling.session import label
 
     overrides = [quote_path(override) for override in options.overrides]
     label(options.data, options.out, options.labels, options.target, overrides)

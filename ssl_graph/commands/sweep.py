@@ -19,7 +19,7 @@ from hydra.experimental.callback import Callback
 from omegaconf import DictConfig
 from tabulate import tabulate
 
-from ssl_graph.commands.overrides import SWEPT_KEYS
+from ssl_graph.config.overrides import SWEPT_KEYS
 from ssl_graph.runs.atomic import write_json
 
 log = logging.getLogger(__name__)

@@ -1,4 +1,4 @@
-"""`ssl-graph train` and `python train.py`: Hydra around `api.run.train`."""
+"""`ssl-graph train` and `python train.py`: Hydra around `learners.run.train`."""
 
 import logging
 import math
@@ -17,13 +17,13 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from ssl_graph.api.config import CONFIG_DIR, refuse_custom_code, shorten, to_settings
-from ssl_graph.api.run import run_name, train, train_as_rank
 from ssl_graph.commands.allocator import reuse_freed_memory
 from ssl_graph.commands.exits import EXPECTED_ERRORS, exit_codes
-from ssl_graph.commands.overrides import defining, job_folder, key_of, quote_path
 from ssl_graph.commands.sweep import close_ledger, record_job
+from ssl_graph.config.compose import CONFIG_DIR, refuse_custom_code, shorten, to_settings
+from ssl_graph.config.overrides import defining, job_folder, key_of, quote_path
 from ssl_graph.errors import InputError, Interrupted, RunError, SavedAndStopped
+from ssl_graph.learners.run import run_name, train, train_as_rank
 from ssl_graph.runs.folder import OPERATIONAL_KEYS, PLACEMENT_KEYS, RunFolder, is_operational
 from ssl_graph.runs.launcher import launched_rank
 from ssl_graph.runs.log import logging_to_file, logging_to_terminal

@@ -6,10 +6,10 @@ import threading
 from contextlib import nullcontext, suppress
 from pathlib import Path
 
-from ssl_graph.api.run import train_as_rank
 from ssl_graph.commands.allocator import reuse_freed_memory
 from ssl_graph.commands.exits import EXPECTED_ERRORS, exit_codes
 from ssl_graph.errors import SavedAndStopped
+from ssl_graph.learners.run import train_as_rank
 from ssl_graph.runs.folder import RunFolder
 from ssl_graph.runs.log import logging_to_file, logging_to_terminal
 

@@ -1,1 +1,1 @@
-"""Readers, splits and downloads. Everything here is NumPy."""
+"""Data sets, their splits, and the benchmarks' readers. Everything here is NumPy."""

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from ssl_graph.data.dataset import UNLABELED
-from ssl_graph.features.steps import Linear
+from ssl_graph.features.transforms import Linear
 
 
 def fit_logistic(x: np.ndarray, y: np.ndarray) -> Linear:

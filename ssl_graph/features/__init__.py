@@ -1,1 +1,1 @@
-"""Fixed features: fitted once on the training rows, and kept as steps of plain arrays."""
+"""Fixed features: fitted once on the training rows, and kept as transforms of plain arrays."""

@@ -1,4 +1,4 @@
-"""The choices of `features=`. Each is fitted on training rows, and returns its fitted steps."""
+"""The choices of `features=`. Each is fitted on training rows, and returns its transforms."""
 
 from typing import Annotated, Protocol
 
@@ -7,7 +7,14 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from ssl_graph.errors import InputError
 from ssl_graph.features.gradients import GradientHistograms
-from ssl_graph.features.steps import Flatten, Linear, Rbf, Step, UnitLength, apply_steps
+from ssl_graph.features.transforms import (
+    Flatten,
+    Linear,
+    Rbf,
+    Transform,
+    UnitLength,
+    apply_transforms,
+)
 from ssl_graph.features.upright import Upright
 from ssl_graph.settings import checked
 
@@ -15,7 +22,7 @@ _PCA_SAMPLE = 10_000
 
 
 class FeatureMap(Protocol):
-    def fit(self, x: np.ndarray, seed: int) -> list[Step]:
+    def fit(self, x: np.ndarray, seed: int) -> list[Transform]:
         """`x` holds the training examples, as `Rows.x` does. No label is given."""
         ...
 
@@ -23,7 +30,7 @@ class FeatureMap(Protocol):
 class Raw:
     """Pixels between 0 and 1, or a table's columns as they are."""
 
-    def fit(self, x: np.ndarray, seed: int) -> list[Step]:
+    def fit(self, x: np.ndarray, seed: int) -> list[Transform]:
         return [Flatten(255.0 if x.dtype == np.uint8 else 1.0)]
 
 
@@ -34,17 +41,17 @@ class Pca:
     def __init__(self, components: PositiveInt = 50) -> None:
         self.components = components
 
-    def fit(self, x: np.ndarray, seed: int) -> list[Step]:
+    def fit(self, x: np.ndarray, seed: int) -> list[Transform]:
         from sklearn.decomposition import PCA
 
-        steps = Raw().fit(x, seed)
-        rows = apply_steps(steps, x)
+        transforms = Raw().fit(x, seed)
+        rows = apply_transforms(transforms, x)
         # PCA's fast solver would centre after squaring, which float32 is too coarse for.
         mean = rows.mean(axis=0, dtype=np.float64)
         rows -= mean
         pca = PCA(min(self.components, *rows.shape), copy=False, random_state=seed).fit(rows)
         weights = pca.components_.astype(np.float64)
-        return [*steps, Linear(weights, -weights @ mean)]
+        return [*transforms, Linear(weights, -weights @ mean)]
 
 
 class Gradients:
@@ -58,18 +65,21 @@ class Gradients:
         directions: Annotated[int, Field(ge=2)] = 12,
         components: PositiveInt = 60,
     ) -> None:
-        self.steps: list[Step] = [*[Upright()] * upright, GradientHistograms(cells, directions)]
+        self.transforms: list[Transform] = [
+            *[Upright()] * upright,
+            GradientHistograms(cells, directions),
+        ]
         self.pca = Pca(components)
 
-    def fit(self, x: np.ndarray, seed: int) -> list[Step]:
+    def fit(self, x: np.ndarray, seed: int) -> list[Transform]:
         if x.ndim != 4:
             raise InputError(f"gradient features need images, not rows of the shape {x.shape[1:]}")
         sample = np.random.default_rng(seed).permutation(len(x))[:_PCA_SAMPLE]
-        histograms = apply_steps(self.steps, x[sample])
+        histograms = apply_transforms(self.transforms, x[sample])
         pca = self.pca.fit(histograms, seed)
         # Half-whitened: the first components tell styles apart as much as classes.
-        scale = np.diag(apply_steps(pca, histograms).std(axis=0).clip(1e-6) ** -0.5)
-        return [*self.steps, *pca, Linear(scale, np.zeros(len(scale))), UnitLength()]
+        scale = np.diag(apply_transforms(pca, histograms).std(axis=0).clip(1e-6) ** -0.5)
+        return [*self.transforms, *pca, Linear(scale, np.zeros(len(scale))), UnitLength()]
 
 
 class PcaRbf:
@@ -86,13 +96,13 @@ class PcaRbf:
         self.landmarks = landmarks
         self.gamma = gamma
 
-    def fit(self, x: np.ndarray, seed: int) -> list[Step]:
+    def fit(self, x: np.ndarray, seed: int) -> list[Transform]:
         from sklearn.kernel_approximation import Nystroem
 
-        steps = self.pca.fit(x, seed)
-        rows = apply_steps(steps, x).astype(np.float64)
+        transforms = self.pca.fit(x, seed)
+        rows = apply_transforms(transforms, x).astype(np.float64)
         gamma = self.gamma / (float(rows.var(axis=0).sum()) or 1.0)
         size = min(self.landmarks, len(rows))
         nystroem = Nystroem(gamma=gamma, n_components=size, random_state=seed).fit(rows)
         whiten = Linear(nystroem.normalization_, np.zeros(size))
-        return [*steps, Rbf(nystroem.components_, gamma), whiten]
+        return [*transforms, Rbf(nystroem.components_, gamma), whiten]

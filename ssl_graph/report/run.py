@@ -36,7 +36,7 @@ def run_page(folder: RunFolder) -> Page:
         status = Section("No result", note=f"This run is {job.status}. {job.reason}")
         return Page(title, {}, [status, training, Section("Details", [config])])
 
-    result, arrays = job.result, read_predictions(folder.predictions)
+    result, arrays = job.result, read_predictions(folder.predictions_npz)
     machine = _listing("Hardware and versions.", result["hardware"] | result["versions"])
     sections = [
         training,

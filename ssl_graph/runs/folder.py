@@ -64,7 +64,7 @@ class RunFolder:
         self.metrics = self.path / "metrics.csv"
         self.checkpoint = self.path / "last.ckpt"
         self.fixed_model = self.path / "model.npz"
-        self.predictions = self.path / "predictions.npz"
+        self.predictions_npz = self.path / "predictions.npz"
         self.log = self.path / "train.log"
         self.thumbnails = self.path / "thumbnails.json"
         self.cross_validation = self.path / "cross_validation.json"
@@ -135,7 +135,7 @@ class RunFolder:
                 run_id = self.read_id()
         else:
             models = (self.checkpoint, self.fixed_model)
-            for path in (*models, self.result, self.metrics, self.predictions, self.thumbnails):
+            for path in (*models, self.result, self.metrics, self.predictions_npz, self.thumbnails):
                 if path.exists():
                     raise InputError(f"{self.path} holds a {path.name} from something else")
         self._write_config(settings, run_id)

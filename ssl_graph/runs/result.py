@@ -52,7 +52,7 @@ def write_result(
     arrays = sample | trained.arrays
     for name, rows in held_out.items():
         arrays |= {f"{name}_labels": rows.y, f"{name}_probabilities": probabilities[name]}
-    write_arrays(folder.predictions, {"format": FORMAT, **arrays})
+    write_arrays(folder.predictions_npz, {"format": FORMAT, **arrays})
 
     result = {
         "format": FORMAT,

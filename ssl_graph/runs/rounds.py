@@ -18,14 +18,21 @@ class LabelFolder(RunFolder):
         super().__init__(path)
         self.given_labels = self.path / "given_labels.csv"
         self.label_next = self.path / "label_next.csv"
-        self.predicted = self.path / "predictions.csv"
+        self.predictions_csv = self.path / "predictions.csv"
         self.skipped = self.path / "skipped.csv"
 
     def round_files(self) -> list[Path]:
         """Those of a round's files that exist. The user's other files here are never touched."""
-        run = (self.result, self.config, self.metrics, self.predictions, self.thumbnails, self.log)
+        run = (
+            self.result,
+            self.config,
+            self.metrics,
+            self.predictions_npz,
+            self.thumbnails,
+            self.log,
+        )
         models = (self.checkpoint, self.fixed_model)
-        tables = (self.predicted, self.skipped, self.label_next)
+        tables = (self.predictions_csv, self.skipped, self.label_next)
         report = (self.cross_validation, *[self.report] * self.holds_our_report())
         return [path for path in (*run, *models, *tables, *report) if path.exists()]
 

@@ -13,9 +13,9 @@ from torch.nn import functional as F
 
 from ssl_graph.data.split import Split
 from ssl_graph.errors import RunError
-from ssl_graph.estimators.poisson import PoissonClassifier
+from ssl_graph.estimators.poisson.classifier import PoissonClassifier
 from ssl_graph.features.maps import FeatureMap
-from ssl_graph.features.steps import apply_steps
+from ssl_graph.features.transforms import apply_transforms
 from ssl_graph.settings import PropagationSettings
 from ssl_graph.training.predictor import Predictor
 
@@ -48,7 +48,7 @@ class Propagation(nn.Module):
     def _fixed_features(self) -> np.ndarray:
         """Of the pool, with a mean square length of 1. A resumed run computes them again."""
         x = self.split.dataset.train.x[self.split.pool]
-        features = apply_steps(self.feature_map.fit(x, self.seed), x)
+        features = apply_transforms(self.feature_map.fit(x, self.seed), x)
         return features / (float(np.sqrt(features.var(axis=0).sum())) or 1.0)
 
     def _spread(self, features: np.ndarray, class_shares: str | list[float] | None) -> None:

@@ -1,1 +1,0 @@
-"""From a config to objects to a finished run."""

@@ -1,0 +1,1 @@
+"""From conf/ and overrides to settings, and from settings to objects."""

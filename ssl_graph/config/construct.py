@@ -1,0 +1,78 @@
+"""Constructing what a config's `_target_` names."""
+
+import inspect
+import pkgutil
+from typing import Any
+
+from pydantic import ValidationError
+
+from ssl_graph.config.compose import own_targets
+from ssl_graph.data.dataset import Dataset
+from ssl_graph.data.files import resolve_data_dir
+from ssl_graph.data.split import Split, split_dataset
+from ssl_graph.errors import InputError
+from ssl_graph.settings import Component, Settings, describe
+
+_PRETRAINED = "ssl_graph.inputs.vision.embeddings.Pretrained"
+
+
+def locate(key: str, component: Component) -> Any:
+    try:
+        return pkgutil.resolve_name(component.target)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(
+            f"{key}._target_={component.target} cannot be imported: {error}"
+        ) from error
+
+
+def construct(key: str, component: Component, **offered: Any) -> Any:
+    """Call the target with the component's keys, and with those of `offered` that it names."""
+    target, arguments = locate(key, component), component.arguments
+    if component.target not in own_targets():
+        from hydra.utils import instantiate
+
+        # A user's arguments may hold targets of their own. Ours never pass through OmegaConf,
+        # where an interpolation in a stored config could make one.
+        arguments = instantiate(arguments, _convert_="all")
+    parameters = inspect.signature(target).parameters
+    takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+    if not takes_any and (unknown := arguments.keys() - parameters.keys()):
+        raise InputError(f"{key}.{min(unknown)}: unknown key for {key}={component.name}")
+    try:
+        return target(**{k: v for k, v in offered.items() if k in parameters} | arguments)
+    except InputError:
+        raise
+    except ValidationError as error:
+        raise InputError(describe(error, arguments, prefix=f"{key}.")) from None
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{key}={component.name}: {error}") from error
+
+
+def is_estimator(settings: Settings) -> bool:
+    """Whether the method learns on fixed features, rather than training a network."""
+    return hasattr(locate("method", settings.method), "fit")
+
+
+def is_pretrained(features: Component) -> bool:
+    return features.target == _PRETRAINED
+
+
+def embeds_images(settings: Settings) -> bool:
+    """Whether `features` acts as the data is read, and so serves networks too."""
+    return settings.features is not None and is_pretrained(settings.features)
+
+
+def load_split(settings: Settings, **offered: Any) -> Split:
+    wanted, features = settings.dataset, settings.features
+    pretrained = construct("features", features) if features and embeds_images(settings) else None
+    data_dir = resolve_data_dir(settings.data_dir)
+    dataset: Dataset = construct(
+        "dataset", wanted, data_dir=data_dir, pretrained=pretrained, **offered
+    )
+    if pretrained and dataset.inputs is None:
+        from ssl_graph.inputs.vision.encoders import embedded
+
+        dataset = embedded(dataset, pretrained)
+    return split_dataset(
+        dataset, wanted.labels_per_class, wanted.validation_size, settings.split_seed
+    )

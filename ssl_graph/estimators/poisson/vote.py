@@ -1,0 +1,60 @@
+"""The transform that gives a new row the vote of its nearest training rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class NeighborVote:
+    """Class probabilities from the neighbours' `votes`, blended with a linear model's.
+
+    `rows` is distinct float32 rows in the order of `row_keys`, and `votes` their probabilities.
+    """
+
+    rows: np.ndarray
+    votes: np.ndarray
+    n_neighbors: int
+    weights: np.ndarray
+    bias: np.ndarray
+    linear_weight: float
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        from scipy.special import softmax
+
+        # A training row keeps its own result, which also spares it the search.
+        keys, known = row_keys(x), self.rows.view(row_keys(x).dtype).ravel()
+        place = np.searchsorted(known, keys).clip(max=len(known) - 1)
+        votes = self.votes[place].astype(np.float64)
+        if (new := known[place] != keys).any():
+            votes[new] = vote(self.rows, self.votes, x[new], self.n_neighbors)
+        votes /= votes.sum(axis=1, keepdims=True)
+        linear = softmax(x @ self.weights.T + self.bias, axis=1)
+        return (1 - self.linear_weight) * votes + self.linear_weight * linear
+
+
+def row_keys(x: np.ndarray) -> np.ndarray:
+    """Each row as one sortable value: its float32 bytes. Adding zero turns −0 into 0."""
+    rows = np.ascontiguousarray(x, dtype=np.float32) + np.float32(0)
+    return rows.view(f"V{rows.shape[1] * rows.itemsize}").ravel()
+
+
+def vote(rows: np.ndarray, votes: np.ndarray, queries: np.ndarray, k: int) -> np.ndarray:
+    """For each query, the weighted mean of its `k` nearest rows' votes."""
+    distances, neighbors = nearest(rows, queries, k)
+    weights = gaussian_weights(distances)
+    return np.einsum("qk,qkc->qc", weights / weights.sum(axis=1, keepdims=True), votes[neighbors])
+
+
+def nearest(rows: np.ndarray, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Distances to each query's `k` nearest rows (or all there are), and those rows' indices."""
+    from sklearn.neighbors import NearestNeighbors
+
+    search = NearestNeighbors(n_neighbors=min(k, len(rows)), algorithm="brute")
+    return search.fit(rows).kneighbors(queries.astype(rows.dtype, copy=False))
+
+
+def gaussian_weights(distances: np.ndarray) -> np.ndarray:
+    """exp(−4 d² / d_k²), where d_k is the last and largest distance of each row."""
+    reach = distances[:, -1:]
+    return np.exp(-4 * (distances / np.where(reach > 0, reach, 1)) ** 2).astype(np.float32)

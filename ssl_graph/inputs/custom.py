@@ -1,0 +1,131 @@
+"""`dataset=custom`: a user's own images, table or arrays as a data set."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from pydantic import PositiveInt
+
+from ssl_graph.data.dataset import UNLABELED, Dataset, Rows
+from ssl_graph.errors import InputError
+from ssl_graph.inputs.labels.classes import (
+    MAX_CLASSES,
+    find_classes,
+    indices_by_name,
+    label_key,
+)
+from ssl_graph.inputs.labels.files import read_label_file
+from ssl_graph.inputs.labels.merging import merge_labels
+from ssl_graph.inputs.source import Source, read_source
+from ssl_graph.inputs.vision.embeddings import Pretrained
+from ssl_graph.inputs.vision.encoders import Encoder, describe_encoder, fit_encoder
+from ssl_graph.settings import checked
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class CustomDataset(Dataset):
+    """A data set that remembers where its rows came from."""
+
+    source: Source = field(kw_only=True)
+    readable: np.ndarray = field(kw_only=True)  # Rows of the source,
+    examples: Rows = field(kw_only=True)  # and these rows, of whatever split.
+    train_rows: np.ndarray = field(kw_only=True)  # The source's row for each of `train`.
+    unreadable: dict[str, str] = field(kw_only=True)  # The reason, by id.
+    typed: dict[int, str] = field(kw_only=True)  # Labels from label files, by row of the source.
+    folders_are_classes: bool = field(kw_only=True)
+
+
+@checked
+def custom(
+    path: Path,
+    test_path: Path | None = None,
+    labels: Path | list[Path] | None = None,
+    target_column: str | int | None = None,
+    minus_one_is_class: bool | None = None,
+    folders_are_classes: bool | None = None,
+    image_size: PositiveInt = 32,
+    pretrained: Pretrained | None = None,
+    earlier_labels: Sequence[Path] = (),
+) -> CustomDataset:
+    """`earlier_labels` are files from earlier rounds, oldest first."""
+    target = None if target_column is None else str(target_column)
+    source = read_source(path.expanduser(), target)
+    paths = [labels] if isinstance(labels, Path) else labels or []
+    files = [read_label_file(file.expanduser(), source, target) for file in paths]
+    earlier = [read_label_file(file, source, target, skip_absent=True) for file in earlier_labels]
+    names, typed, nothing, folders_are_classes = merge_labels(
+        source, files, earlier, target, minus_one_is_class, folders_are_classes
+    )
+
+    splits = np.array(source.splits)
+    _usable_labels(names, np.flatnonzero(splits == "train"), source)  # Before the slow part.
+    encoder = fit_encoder(source.items, image_size, pretrained)
+    x, readable, unreadable = encode_source(encoder, source)
+    splits = splits[readable]
+    classes = find_classes(_usable_labels(names, readable[splits == "train"], source))
+    examples = Rows(x, indices_by_name([names[row] for row in readable], classes))
+
+    held_out = {name: (splits == name) & (examples.y != UNLABELED) for name in ("val", "test")}
+    in_train = (splits == "train") | held_out["val"]
+    test = examples.take(held_out["test"]) if held_out["test"].any() else None
+    if test_path is not None:
+        if test is not None:
+            raise InputError(f"{path} has a test folder, so leave dataset.test_path out")
+        test = _test_rows(read_source(test_path.expanduser(), target), encoder, classes, nothing)
+    return CustomDataset(
+        examples if in_train.all() else examples.take(in_train),
+        test,
+        classes,
+        validation=np.flatnonzero(held_out["val"][in_train]) if held_out["val"].any() else None,
+        inputs=describe_encoder(encoder),
+        source=source,
+        readable=readable,
+        examples=examples,
+        train_rows=readable[in_train],
+        unreadable=unreadable,
+        typed=typed,
+        folders_are_classes=folders_are_classes,
+    )
+
+
+def encode_source(
+    encoder: Encoder, source: Source
+) -> tuple[np.ndarray, np.ndarray, dict[str, str]]:
+    """The readable examples, their rows in the source, and why the others are not."""
+    x, failures = encoder(source.items)
+    unreadable = {source.ids[row]: reason for row, reason in failures.items()}
+    if unreadable:
+        log.warning(f"Skipped {len(unreadable):,} unreadable image(s):")
+        for name, reason in unreadable.items():
+            log.warning(f"  {name}: {reason}")
+    return x, np.setdiff1d(np.arange(len(source.ids)), list(failures)), unreadable
+
+
+def _usable_labels(names: list[str], training: np.ndarray, source: Source) -> list[str]:
+    labels = [names[row] for row in training if names[row]]
+    count = len(set(map(label_key, set(labels))))
+    if count == 0:
+        where = "a folder for each class" if isinstance(source.items, list) else "its target column"
+        raise InputError(
+            f"{source.path} has no labels to train on: give some in {where}, or with --labels"
+        )
+    if count == 1:
+        raise InputError(
+            f"every label in {source.path} is {labels[0]!r}, and at least two classes are needed"
+        )
+    if count > MAX_CLASSES:
+        raise InputError(f"{source.path} has {count:,} classes; the limit is {MAX_CLASSES:,}")
+    return labels
+
+
+def _test_rows(source: Source, encoder: Encoder, classes: list[str], nothing: set[str]) -> Rows:
+    x, readable, _ = encode_source(encoder, source)
+    names = ["" if label_key(source.labels[i]) in nothing else source.labels[i] for i in readable]
+    rows = Rows(x, indices_by_name(names, classes))
+    if (rows.y == UNLABELED).all():
+        raise InputError(f"the test set {source.path} has no labels. `ssl-graph predict` labels it")
+    return rows.take(rows.y != UNLABELED)

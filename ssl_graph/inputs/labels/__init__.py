@@ -1,0 +1,1 @@
+"""From labels as people give them to one class for each row."""

@@ -1,0 +1,1 @@
+"""Reading and writing tables, and turning their columns into features."""

@@ -1,0 +1,1 @@
+"""A labeling session: labels across rounds, the next questions, and how good the result is."""

@@ -1,0 +1,102 @@
+"""A model on fixed features as a run stores it: a JSON header and plain arrays, in one .npz."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ssl_graph.errors import InputError
+from ssl_graph.estimators.poisson.vote import NeighborVote
+from ssl_graph.features.gradients import GradientHistograms
+from ssl_graph.features.transforms import (
+    Flatten,
+    Linear,
+    Rbf,
+    Softmax,
+    Transform,
+    UnitLength,
+    apply_transforms,
+)
+from ssl_graph.features.upright import Upright
+from ssl_graph.runs.atomic import write_arrays
+from ssl_graph.runs.formats import FORMAT, check_format, read_arrays
+
+# Stored models hold these names and the transforms' field names, so none of them may change.
+TRANSFORM_KINDS: dict[str, type[Transform]] = {
+    "flatten": Flatten,
+    "linear": Linear,
+    "rbf": Rbf,
+    "upright": Upright,
+    "unit_length": UnitLength,
+    "gradient_histograms": GradientHistograms,
+    "softmax": Softmax,
+    "neighbor_vote": NeighborVote,
+}
+_STAGES = ("to_features", "to_probabilities")
+
+
+@dataclass(frozen=True)
+class FixedModel:
+    """Predicts without the training data, and without the estimator that it came from."""
+
+    to_features: list[Transform]
+    to_probabilities: list[Transform]
+    classes: list[str]
+    input_shape: tuple[int, ...]
+
+    def predict(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Features and class probabilities, for examples in the form of `Rows.x`."""
+        if x.shape[1:] != self.input_shape:
+            raise InputError(
+                f"the model takes examples of shape {self.input_shape}, not {x.shape[1:]}"
+            )
+        features = apply_transforms(self.to_features, x)
+        if not np.isfinite(features).all():
+            raise InputError("the examples hold NaN or infinity")
+        return features, apply_transforms(self.to_probabilities, features)
+
+    def save(self, path: Path) -> None:
+        kinds = {transform: kind for kind, transform in TRANSFORM_KINDS.items()}
+        header = {"format": FORMAT, "classes": self.classes, "input_shape": self.input_shape}
+        arrays: dict[str, Any] = {}
+        for stage in _STAGES:
+            described = []
+            for number, transform in enumerate(getattr(self, stage)):
+                own = {k: v for k, v in vars(transform).items() if isinstance(v, np.ndarray)}
+                values = {k: v for k, v in vars(transform).items() if k not in own}
+                arrays |= {f"{stage}.{number}.{name}": array for name, array in own.items()}
+                described.append({"kind": kinds[type(transform)], "values": values})
+            header[stage] = described
+        write_arrays(path, {"header": json.dumps(header), **arrays})
+
+
+def load_fixed_model(path: Path) -> FixedModel:
+    arrays = read_arrays(path)
+    try:
+        header = json.loads(str(arrays.get("header", "null")))
+    except ValueError as error:
+        raise InputError(f"{path} is truncated or corrupt ({error})") from error
+    check_format(header, path, ("classes", "input_shape", *_STAGES))
+
+    def restore(prefix: str, kind: str, values: dict[str, Any]) -> Transform:
+        if kind not in TRANSFORM_KINDS:
+            raise InputError(
+                f"{path} has a transform {kind!r} from a later release. Upgrade ssl-graph."
+            )
+        own = {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
+        return TRANSFORM_KINDS[kind](**values, **own)
+
+    try:
+        to_features, to_probabilities = (
+            [
+                restore(f"{stage}.{number}.", **transform)
+                for number, transform in enumerate(header[stage])
+            ]
+            for stage in _STAGES
+        )
+    except TypeError as error:
+        raise InputError(f"{path} is truncated or corrupt ({error})") from error
+    shape = tuple(header["input_shape"])
+    return FixedModel(to_features, to_probabilities, header["classes"], shape)

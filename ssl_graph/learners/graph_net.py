@@ -1,0 +1,102 @@
+"""The Lightning trainer with scikit-learn's interface."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_consistent_length
+from sklearn.utils.validation import check_is_fitted
+
+from ssl_graph.config.compose import compose_settings, with_dataset
+from ssl_graph.config.recipe import choose_recipe
+from ssl_graph.estimators.labels import (
+    class_indices,
+    labeled_accuracy,
+    require_two_classes,
+    split_labels,
+)
+from ssl_graph.inputs.arrays import as_examples
+from ssl_graph.learners.pipeline import load
+from ssl_graph.learners.run import train
+
+
+class GraphNetClassifier(ClassifierMixin, BaseEstimator):
+    """Trains a network, with its graph, on an array of images or of features.
+
+    Args:
+        method, graph, model: as in `train.py`. None takes the method's own graph, and `mlp` for
+            features or `small_cnn` for images.
+        max_epochs, steps_per_epoch: the length of the run.
+        overrides: any further ones of `train.py`, such as `["lambda=0.2", "augment.shift=2"]`.
+        random_state: the run's `seed`.
+
+    Attributes:
+        classes_: the sorted labels, without −1.
+    """
+
+    def __init__(
+        self,
+        *,
+        method: str = "pi",
+        graph: str | None = None,
+        model: str | None = None,
+        max_epochs: int = 6,
+        steps_per_epoch: int = 100,
+        overrides: Sequence[str] = (),
+        random_state: int | None = 0,
+    ) -> None:
+        self.method = method
+        self.graph = graph
+        self.model = model
+        self.max_epochs = max_epochs
+        self.steps_per_epoch = steps_per_epoch
+        self.overrides = overrides
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """X is rows, or images with channels first, last or absent. −1 in y means unlabeled."""
+        x, (is_labeled, given) = as_examples(X), split_labels(y)
+        check_consistent_length(x, is_labeled)
+        classes = np.unique(given)
+        require_two_classes(classes)
+        keys = {
+            "method": self.method,
+            "graph": self.graph,
+            "model": self.model,
+            "trainer.max_epochs": self.max_epochs,
+            "steps_per_epoch": self.steps_per_epoch,
+            "seed": np.random.randint(2**31) if self.random_state is None else self.random_state,
+        }
+        own = [f"{key}={value}" for key, value in keys.items() if value is not None]
+        recipe = choose_recipe(
+            "columns" if x.ndim == 2 else "small images", [*own, *self.overrides]
+        )
+        # Through a file, so that the processes of a DDP run can read the data too.
+        with TemporaryDirectory(prefix="ssl-graph-") as scratch:
+            data, run = Path(scratch, "data.npz"), Path(scratch, "run")
+            np.savez(data, x=x, y=class_indices(is_labeled, given, classes))
+            settings = compose_settings(["dataset=custom", "dataset.path=.", "logger=csv", *recipe])
+            train(with_dataset(settings, path=str(data), minus_one_is_class=False), run)
+            self._model = load(run, allow_custom_code=True)
+        self.classes_ = classes
+        self._columns = list(X.columns) if isinstance(X, pd.DataFrame) else None
+        self.n_features_in_ = int(np.prod(x.shape[1:]))
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        check_is_fitted(self, "classes_")
+        if isinstance(X, pd.DataFrame) and self._columns not in (None, list(X.columns)):
+            raise ValueError(f"X needs the columns that fit saw, in their order: {self._columns}")
+        return self._model.predict_proba(as_examples(X))
+
+    def predict(self, X: Any) -> np.ndarray:
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy on the rows of X that have a label."""
+        return labeled_accuracy(y, self.predict(X), sample_weight)

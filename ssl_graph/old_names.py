@@ -1,0 +1,51 @@
+"""Where the classes and functions that releases named have moved.
+
+Stored configs name them as a `_target_`, and pickled estimators by their module.
+"""
+
+import pkgutil
+import sys
+from types import ModuleType
+from typing import Any
+
+_LINEAR = ("BayesClassifier", "IncrementalClassifier", "KMeansClassifier", "LogSumExpClassifier")
+_MOVED = {
+    "api.custom.custom": "inputs.custom.custom",
+    "api.fixed_model.FixedModel": "learners.fixed_model.FixedModel",
+    "api.graph_net.GraphNetClassifier": "learners.graph_net.GraphNetClassifier",
+    "api.model.Model": "learners.pipeline.Model",
+    "estimators.clustering.LogSumExpClustering": "LogSumExpClustering",
+    "estimators.packing.Moments": "estimators.linear.packing.Moments",
+    "estimators.poisson.PoissonClassifier": "PoissonClassifier",
+    "features.columns.Column": "inputs.tabular.columns.Column",
+    "features.embeddings.Pretrained": "inputs.vision.embeddings.Pretrained",
+    "features.encoders.Embeddings": "inputs.vision.encoders.Embeddings",
+    "features.encoders.Pixels": "inputs.vision.encoders.Pixels",
+    "features.encoders.Standardized": "inputs.vision.encoders.Standardized",
+    "features.encoders.Table": "inputs.vision.encoders.Columns",
+    "features.vote.NeighborVote": "estimators.poisson.vote.NeighborVote",
+    **{f"estimators.linear.{name}": name for name in _LINEAR},
+    **{
+        f"features.steps.{name}": f"features.transforms.{name}"
+        for name in ("Flatten", "Linear", "Rbf", "Softmax", "UnitLength")
+    },
+}
+NEW_NAMES = {f"ssl_graph.{old}": f"ssl_graph.{new}" for old, new in _MOVED.items()}
+_NOW_PACKAGES = {"ssl_graph.estimators.linear", "ssl_graph.estimators.poisson"}
+
+
+def moved_from(module: str) -> Any:
+    """A `__getattr__` for `module` that finds what it once held."""
+
+    def find(name: str) -> Any:
+        if (old := f"{module}.{name}") not in NEW_NAMES:
+            raise AttributeError(f"module {module!r} has no attribute {name!r}")
+        return pkgutil.resolve_name(NEW_NAMES[old])
+
+    return find
+
+
+def keep_old_modules_importable() -> None:
+    for name in {"ssl_graph.api", *(old.rpartition(".")[0] for old in NEW_NAMES)} - _NOW_PACKAGES:
+        sys.modules[name] = ModuleType(name)
+        vars(sys.modules[name]).update(__getattr__=moved_from(name), __path__=[])
