@@ -15,10 +15,10 @@ import pandas as pd
 from sklearn.datasets import load_breast_cancer, load_digits, load_wine
 from sklearn.linear_model import LogisticRegression
 
+from ssl_graph import LabelingSession
 from ssl_graph.config.construct import load_split
 from ssl_graph.data.files import resolve_data_dir
 from ssl_graph.estimators.logistic import fit_logistic
-from ssl_graph.labeling.session import label
 from ssl_graph.runs.folder import RunFolder
 
 SEEDS = range(100, 110)
@@ -62,8 +62,9 @@ def draw(truth, amount, seed):
 def run(scratch, data, truth, known, *overrides):
     """Whether each row's label is right, and the run's folder."""
     folder = Path(mkdtemp(dir=scratch))
-    truth[known].rename("label").to_csv(folder / "known.csv", index_label="id")
-    label(data, folder, [folder / "known.csv"], None, overrides)
+    session = LabelingSession(data, folder, overrides=overrides)
+    session.add_labels(truth[known])
+    session.fit()
     return pd.read_csv(folder / "predictions.csv", index_col="id")["label"] == truth, folder
 
 

@@ -17,6 +17,7 @@ _HOMES: dict[str, str] = {
     "GraphNetClassifier": "ssl_graph.learners.graph_net",
     "IncrementalClassifier": "ssl_graph.estimators.linear.classifiers",
     "KMeansClassifier": "ssl_graph.estimators.linear.classifiers",
+    "LabelingSession": "ssl_graph.labeling.session",
     "LogSumExpClassifier": "ssl_graph.estimators.linear.classifiers",
     "LogSumExpClustering": "ssl_graph.estimators.linear.clustering",
     "PoissonClassifier": "ssl_graph.estimators.poisson.classifier",

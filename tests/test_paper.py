@@ -12,7 +12,7 @@ from ssl_graph.data.dataset import Dataset, Rows
 from ssl_graph.data.split import split_dataset
 from ssl_graph.learners import run as running
 from ssl_graph.learners.network import build_module
-from ssl_graph.runs.folder import flatten
+from ssl_graph.runs.folder import RunFolder, flatten
 from ssl_graph.training.schedule import schedule_at
 
 NAMES = ("mnist", "svhn", "cifar10")
@@ -134,7 +134,7 @@ def test_a_few_steps_at_full_size(tmp_path, monkeypatch, name):
 def test_a_fast_recipe_keeps_the_autoencoder_and_needs_no_pretrained_model(tmp_path, name):
     short = ["trainer.max_epochs=1", "steps_per_epoch=2", "logger=csv"]
     settings = compose_settings([f"experiment=fast_{name}", *short])
-    running.train(settings, tmp_path, split=random_images(name, 1))
+    running.train_on(random_images(name, 1), settings, RunFolder(tmp_path))
     assert settings.features is None and float(metrics(tmp_path)[0]["loss/autoencoder_labels"]) > 0
 
 

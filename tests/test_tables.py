@@ -11,7 +11,7 @@ from ssl_graph.inputs.custom import custom
 from ssl_graph.inputs.labels.classes import MAX_CLASSES
 from ssl_graph.inputs.tabular import files
 from ssl_graph.inputs.tabular.files import read_table
-from ssl_graph.inputs.tabular.numbers import read_numbers
+from ssl_graph.inputs.tabular.numbers import Readings
 from ssl_graph.inputs.tabular.safe_csv import spreadsheet_csv, unescape
 
 CLEAN = """size,change,région,kind
@@ -134,15 +134,15 @@ def test_identifiers_are_left_out_with_a_note(tmp_path, caplog):
 
 def test_an_ambiguous_number_follows_the_other_columns_and_is_reported(caplog):
     table = pd.DataFrame({"a": ["1,234", "5"], "b": ["0,5", "12 %"]})
-    assert read_numbers(table, warn=True).to_numpy().tolist() == [[1.234, 0.5], [5, 0.12]]
-    assert read_numbers(table[["a"]])["a"].tolist() == [1234, 5]
+    assert Readings(table).choose({}, warn=True).to_numpy().tolist() == [[1.234, 0.5], [5, 0.12]]
+    assert Readings(table[["a"]]).numbers["a"].tolist() == [1234, 5]
     assert "read '1,234' as 1.234" in caplog.text
 
 
 def test_a_point_that_nothing_explains_is_reported(caplog):
-    read_numbers(pd.DataFrame({"a": ["1.200", "950"], "b": ["0.5", "1"]}), warn=True)
+    Readings(pd.DataFrame({"a": ["1.200", "950"], "b": ["0.5", "1"]})).choose({}, warn=True)
     assert not caplog.text
-    read_numbers(pd.DataFrame({"a": ["1.200", "950"]}), warn=True)
+    Readings(pd.DataFrame({"a": ["1.200", "950"]})).choose({}, warn=True)
     assert "read '1.200' as 1.2" in caplog.text
 
 

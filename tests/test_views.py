@@ -52,7 +52,7 @@ def test_channel_statistics_come_from_the_given_rows():
     x = (torch.rand(1500, 3, 10, 12) * torch.tensor([255, 50, 0]).view(3, 1, 1)).byte()
     x[1200:] = 255
     normalized = views(normalize="per_channel")
-    normalized.normalize.fit(x, torch.arange(1200))
+    normalized.normalize.fit(x[:1200].split(512))
     std, mean = torch.std_mean(normalized.clean(x[:1200]), dim=(0, 2, 3))
     assert mean.tolist() == pytest.approx([0, 0, 0], abs=1e-4)
     assert std.tolist() == pytest.approx([1, 1, 0], abs=1e-4)

@@ -1,5 +1,7 @@
 """The preprocessing that training and prediction share."""
 
+from collections.abc import Iterable
+
 import torch
 from torch import Tensor, nn
 
@@ -22,15 +24,16 @@ class Normalize(nn.Module):
         self.register_buffer("mean", torch.zeros(shape))
         self.register_buffer("std", torch.ones(shape))
 
-    def fit(self, x: Tensor, rows: Tensor) -> None:
-        """Take the channel statistics from `x[rows]`, in chunks to bound the memory."""
+    def fit(self, chunks: Iterable[Tensor]) -> None:
+        """Take the channel statistics from these rows."""
         if self.mode != "per_channel":
             return
-        sums = torch.zeros(2, x.shape[1], dtype=torch.float64)
-        for chunk in rows.split(512):
-            values = to_unit_range(x[chunk]).double().transpose(0, 1).flatten(1)
+        sums, rows = torch.zeros(2, len(self.mean), dtype=torch.float64), 0
+        for chunk in chunks:
+            values = to_unit_range(chunk).double().transpose(0, 1).flatten(1)
             sums += torch.stack([values.mean(1), values.square().mean(1)]) * len(chunk)
-        mean, mean_square = sums / len(rows)
+            rows += len(chunk)
+        mean, mean_square = sums / rows
         std = (mean_square - mean**2).clamp(min=0).sqrt()
         self.mean.copy_(mean.view_as(self.mean))
         self.std.copy_(torch.where(std > 1e-6 * mean.abs(), std, 1.0).view_as(self.std))

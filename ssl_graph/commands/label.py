@@ -3,8 +3,6 @@
 import argparse
 from pathlib import Path
 
-from ssl_graph.config.overrides import quote_path
-
 
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(
@@ -41,7 +39,10 @@ def main(arguments: list[str]) -> None:
     )
     options = parser.parse_intermixed_args(arguments)
 
-    from ssl_graph.labeling.session import label
+    from ssl_graph.labeling.session import LabelingSession
 
-    overrides = [quote_path(override) for override in options.overrides]
-    label(options.data, options.out, options.labels, options.target, overrides)
+    session = LabelingSession(
+        options.data, options.out, target=options.target, overrides=options.overrides
+    )
+    session.add_labels(*options.labels)
+    session.fit()

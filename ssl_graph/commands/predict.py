@@ -17,7 +17,7 @@ def main(arguments: list[str]) -> None:
     options = parser.parse_args(arguments)
 
     from ssl_graph.inputs.tabular.safe_csv import spreadsheet_csv
-    from ssl_graph.learners.pipeline import load, predictions_table
+    from ssl_graph.learners.pipeline import load, predictions_for
     from ssl_graph.runs.atomic import write_atomically
 
     out = prepare_output(options.out, ".csv")
@@ -28,7 +28,7 @@ def main(arguments: list[str]) -> None:
     model = load(
         options.run, pretrained=options.pretrained, allow_custom_code=options.allow_custom_code
     )
-    table = predictions_table(*model._predict_path(options.data), model.classes)
+    table = predictions_for(model, options.data)
     write_atomically(out, spreadsheet_csv(table))
     log.info(f"Wrote {len(table):,} prediction(s) to {out}")
 

@@ -5,10 +5,10 @@ import math
 import os
 import shlex
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
@@ -40,10 +40,8 @@ def main(arguments: list[str]) -> None:
         if choice == "null" and (CONFIG_DIR / group).is_dir():
             choices = sorted(file.stem for file in (CONFIG_DIR / group).glob("*.yaml"))
             raise InputError(f"{argument}: leave it out, or choose from {', '.join(choices)}")
-    # Hydra reads sys.argv, and prints its own traceback unless it is told to raise.
-    argv = [sys.argv[0], *map(quote_path, arguments)]
     try:
-        with patch.object(sys, "argv", argv), patch.dict(os.environ, HYDRA_FULL_ERROR="1"):
+        with _as_hydra_expects(arguments):
             try:
                 hydra.main(str(CONFIG_DIR), "config", version_base="1.3")(_job)()
             finally:
@@ -54,6 +52,20 @@ def main(arguments: list[str]) -> None:
         raise InputError(f"cannot write to {error.filename}: {error.strerror}") from error
     if failed:
         raise RunError(f"{failed} of the sweep's jobs failed")
+
+
+@contextmanager
+def _as_hydra_expects(arguments: list[str]) -> Iterator[None]:
+    """Hydra reads sys.argv, and prints its own traceback unless it is told to raise."""
+    argv, environment = sys.argv, dict(os.environ)
+    sys.argv = [argv[0], *map(quote_path, arguments)]
+    os.environ["HYDRA_FULL_ERROR"] = "1"
+    try:
+        yield
+    finally:
+        sys.argv = argv
+        os.environ.clear()  # A sweep sets variables for its jobs, too.
+        os.environ.update(environment)
 
 
 def _job(config: DictConfig) -> float:

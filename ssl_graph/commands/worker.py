@@ -1,6 +1,7 @@
 """One process of a DDP run, as `training.launch` starts it."""
 
 import os
+import pickle
 import sys
 import threading
 from contextlib import nullcontext, suppress
@@ -14,13 +15,15 @@ from ssl_graph.runs.folder import RunFolder
 from ssl_graph.runs.log import logging_to_file, logging_to_terminal
 
 
-def main(path: str, name: str, reason_file: str) -> None:
+def main(path: str, name: str, reason_file: str, split_file: str | None = None) -> None:
     threading.Thread(target=_end_with_the_parent, daemon=True).start()
     reuse_freed_memory()
     folder, rank = RunFolder(path), int(os.environ["RANK"])
     try:
         with logging_to_file(folder.log), logging_to_terminal() if rank == 0 else nullcontext():
-            train_as_rank(folder.read_settings(), folder, name)
+            # Our parent wrote it just now, in a folder that only this user can reach.
+            split = pickle.loads(Path(split_file).read_bytes()) if split_file else None
+            train_as_rank(folder.read_settings(), folder, name, split)
     except SavedAndStopped:
         # Rank 0 alone reports it, or the others' exits would cut its farewell to W&B short.
         if rank == 0:

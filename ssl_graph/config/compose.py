@@ -77,8 +77,11 @@ def refuse_custom_code(settings: Settings, source: Path) -> None:
 
 @cache
 def own_targets() -> set[str]:
-    files = CONFIG_DIR.rglob("*.yaml")
-    return {target for file in files for target in _targets(yaml.safe_load(file.read_bytes()))}
+    return {target for file in CONFIG_DIR.rglob("*.yaml") for target in targets_in(file)}
+
+
+def targets_in(file: Path) -> Iterator[str]:
+    return _targets(yaml.safe_load(file.read_bytes()))
 
 
 def _targets(node: Any) -> Iterator[str]:

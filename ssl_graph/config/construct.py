@@ -48,9 +48,11 @@ def construct(key: str, component: Component, **offered: Any) -> Any:
         raise InputError(f"{key}={component.name}: {error}") from error
 
 
-def is_estimator(settings: Settings) -> bool:
+def is_estimator(method: Component) -> bool:
     """Whether the method learns on fixed features, rather than training a network."""
-    return hasattr(locate("method", settings.method), "fit")
+    from sklearn.base import BaseEstimator
+
+    return inspect.isclass(target := locate("method", method)) and issubclass(target, BaseEstimator)
 
 
 def is_pretrained(features: Component) -> bool:
@@ -70,7 +72,7 @@ def load_split(settings: Settings, **offered: Any) -> Split:
         "dataset", wanted, data_dir=data_dir, pretrained=pretrained, **offered
     )
     if pretrained and dataset.inputs is None:
-        from ssl_graph.inputs.vision.encoders import embedded
+        from ssl_graph.inputs.custom import embedded
 
         dataset = embedded(dataset, pretrained)
     return split_dataset(

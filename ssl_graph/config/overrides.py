@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from ssl_graph.config.compose import shorten
+from ssl_graph.errors import InputError
 from ssl_graph.runs.folder import is_operational
 
 _PATH_KEYS = {
@@ -38,6 +40,18 @@ def quote_path(argument: str) -> str:
 
 def key_of(override: str) -> str:
     return override.lstrip("+~").partition("=")[0]
+
+
+def value_of(key: str, overrides: Iterable[str]) -> str | None:
+    """The last value that `overrides` give to `key`, as text."""
+    from hydra.core.override_parser.overrides_parser import OverridesParser
+    from hydra.errors import HydraException
+
+    try:
+        own = OverridesParser.create().parse_overrides([o for o in overrides if key_of(o) == key])
+    except HydraException as error:
+        raise InputError(shorten(error)) from error
+    return None if not own or own[-1].value() is None else str(own[-1].value())
 
 
 def defining(overrides: Iterable[str]) -> list[str]:

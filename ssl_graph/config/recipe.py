@@ -1,40 +1,47 @@
 """The settings that suit a user's data, wherever the user's own overrides leave a choice."""
 
+import logging
 from collections.abc import Sequence
-from typing import Literal
 
-from ssl_graph.config.compose import compose_settings
+from ssl_graph.config.compose import CONFIG_DIR, compose_settings, targets_in
 from ssl_graph.config.construct import is_estimator
-
-Kind = Literal["photographs", "small images", "columns"]
+from ssl_graph.inputs.source import COLUMNS, Recipe
+from ssl_graph.settings import Component, Settings
 
 # Half of each prediction from logistic regression: the graph alone falls behind it on tables.
 LINEAR_WEIGHT = 0.5
-_FEATURES = {"photographs": "pretrained", "small images": "pca", "columns": "raw"}
+
+log = logging.getLogger(__name__)
 
 
-def kind_of_array(shape: tuple[int, ...]) -> Kind:
-    if len(shape) == 2:
-        return "columns"
-    return "photographs" if min(shape[2:]) >= 64 else "small images"
+def custom_settings(recipe: Recipe, overrides: Sequence[str]) -> Settings:
+    """For `dataset=custom`. The caller fills in the data's keys."""
+    chosen = _completed(recipe, overrides)
+    settings = compose_settings(["dataset=custom", "dataset.path=.", "logger=csv", *chosen])
+    log.info(f"Recipe   {' '.join(chosen)}")
+    return settings
 
 
-def choose_recipe(kind: Kind, overrides: Sequence[str]) -> list[str]:
-    """Overrides for `train.py dataset=custom`, ending with the user's own."""
+def _completed(recipe: Recipe, overrides: Sequence[str]) -> list[str]:
     given = dict(override.lstrip("+").partition("=")[::2] for override in overrides)
     if "experiment" in given and "method" not in given:
         return list(overrides)  # It is a whole recipe itself.
     method = given.get("method", "poisson")
     chosen = {"method": method}
-    if is_estimator(compose_settings([f"method={method}"])):
-        chosen["features"] = _FEATURES[kind]
+    if _is_on_fixed_features(method):
+        chosen["features"] = recipe.features
         if method == "poisson":
             chosen["method.linear_weight"] = str(LINEAR_WEIGHT)
     else:
-        if kind == "photographs" and given.get("model", "mlp") == "mlp":
+        if recipe.features == "pretrained" and given.get("model", "mlp") == "mlp":
             chosen["features"] = "pretrained"
-        if kind == "columns" or (chosen | given).get("features") == "pretrained":
-            chosen["model"] = "mlp"
-        elif kind == "photographs":
-            chosen["augment.shift"] = "2"
+        embedded = (chosen | given).get("features") == "pretrained"
+        chosen |= (COLUMNS if embedded else recipe).network
     return [*(f"{key}={value}" for key, value in chosen.items() if key not in given), *overrides]
+
+
+def _is_on_fixed_features(method: str) -> bool:
+    """Hydra is left to refuse a method that has no file."""
+    stem = method.strip("'\"").removesuffix(".yaml")
+    files = (file for file in (CONFIG_DIR / "method").glob("*.yaml") if file.stem == stem)
+    return any(is_estimator(Component(_target_=t)) for file in files for t in targets_in(file))

@@ -1,11 +1,16 @@
 """What every reader returns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from ssl_graph.data.stores import InMemory, RowStore
+
 UNLABELED = -1
+Picture: TypeAlias = Path | np.ndarray  # An image file, or uint8 (1 or 3 channels, height, width).
 
 
 class Rows(NamedTuple):
@@ -21,14 +26,43 @@ class Rows(NamedTuple):
     def take(self, indices: np.ndarray) -> "Rows":
         return Rows(self.x[indices], self.y[indices])
 
+    @property
+    def store(self) -> RowStore:
+        return InMemory(self.x)
+
+
+class StoredRows(NamedTuple):
+    """Training rows whose examples need not be in memory."""
+
+    store: RowStore
+    y: np.ndarray
+
+    def take(self, indices: np.ndarray) -> Rows:
+        return Rows(self.store.take(indices), self.y[indices])
+
 
 @dataclass(frozen=True)
 class Dataset:
-    train: Rows
+    train: Rows | StoredRows
     test: Rows | None
     classes: list[str]
     validation: np.ndarray | None = None  # Rows of `train`, if the data brings its own choice.
     inputs: dict[str, Any] | None = None  # How files or tables became `x`, to repeat on new ones.
+    # Gives a checksum of what `x` was computed from, if each machine rounds `x` in its own way.
+    origin: Callable[[], int] | None = None
+
+    @property
+    def input_shape(self) -> tuple[int, ...]:
+        return tuple(self.train.store.shape[1:])
+
+    def preview(self, row: int) -> tuple[str, Picture | None]:
+        """A training row's name, and its picture if it is an image."""
+        (x,) = self.train.store.take(np.array([row]))
+        return f"row {row + 1}", x if is_picture(x) else None
+
+
+def is_picture(x: np.ndarray) -> bool:
+    return x.ndim == 3 and x.dtype == np.uint8 and len(x) in (1, 3)
 
 
 def checked_rows(x: np.ndarray, y: np.ndarray, classes: int) -> Rows:

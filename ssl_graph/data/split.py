@@ -2,18 +2,21 @@
 
 import zlib
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from ssl_graph.data.dataset import UNLABELED, Dataset, Rows
 from ssl_graph.errors import InputError
 
+D = TypeVar("D", bound=Dataset, covariant=True)
+
 
 @dataclass(frozen=True)
-class Split:
+class Split(Generic[D]):
     """Sorted indices into `dataset.train`. The pool is all but validation, labeled rows too."""
 
-    dataset: Dataset
+    dataset: D
     pool: np.ndarray
     labeled: np.ndarray
     validation: np.ndarray
@@ -26,13 +29,17 @@ class Split:
 
     def held_out(self) -> dict[str, Rows]:
         """The validation and test rows, as far as there are any."""
-        parts = {"val": self.dataset.train.take(self.validation), "test": self.dataset.test}
+        validation = self.dataset.train.take(self.validation) if len(self.validation) else None
+        parts = {"val": validation, "test": self.dataset.test}
         return {name: rows for name, rows in parts.items() if rows is not None and len(rows.y)}
 
-    def fingerprint(self) -> int:
-        """A checksum of all that training sees, to notice data that changed under a run."""
-        checksum = 0
-        for array in (self.dataset.train.x, self.visible_labels(), self.pool):
+    def fingerprint(self, examples: int | None = None) -> int:
+        """A checksum of all that training sees, to notice data that changed under a run.
+
+        `examples` stands in for the fingerprint of the row store.
+        """
+        checksum = self.dataset.train.store.fingerprint() if examples is None else examples
+        for array in (self.visible_labels(), self.pool):
             checksum = zlib.crc32(np.ascontiguousarray(array).data, checksum)
         return checksum
 

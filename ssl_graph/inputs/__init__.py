@@ -1,1 +1,1 @@
-"""A user's own data. Each kind of input is one module here; the subpackages help them."""
+"""A user's own data. A kind of input is one module here, with a subclass of `Source`."""

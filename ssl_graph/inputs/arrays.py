@@ -2,18 +2,134 @@
 
 import zipfile
 import zlib
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from ssl_graph.errors import InputError
+from ssl_graph.inputs.encoder import Encoded, Encoder, Exportable
+from ssl_graph.inputs.images import image_encoder
+from ssl_graph.inputs.labels.classes import label_text
+from ssl_graph.inputs.source import COLUMNS, PHOTOGRAPHS, SMALL_IMAGES, Recipe, Source, row_numbers
+from ssl_graph.inputs.tables import Table, refuse_pretrained
+from ssl_graph.inputs.tabular.columns import MAX_DEVIATIONS, Column
 from ssl_graph.inputs.tabular.files import listing
+from ssl_graph.inputs.vision.embeddings import Pretrained
+from ssl_graph.inputs.vision.ranges import as_bytes, find_unusual_range, value_range
 
 MAX_BYTES = 8_000_000_000
 
 
-def read_npz(path: Path) -> tuple[np.ndarray, np.ndarray | None]:
+@dataclass(frozen=True, eq=False)
+class Arrays(Source):
+    noun = "arrays"
+    suffixes = (".npz",)
+
+    x: np.ndarray
+
+    @classmethod
+    def read(cls, path: Path, target: str | None, columns: Collection[str]) -> Self:
+        return cls.of(*_read_npz(path), path)
+
+    @classmethod
+    def of(cls, values: Any, y: np.ndarray | None = None, path: Path = Path("<array>")) -> Self:
+        x = as_examples(values)
+        labels = [""] * len(x) if y is None else label_text(pd.Series(y))
+        return cls(path, row_numbers(len(x)), labels, ["train"] * len(x), x)
+
+    @property
+    def recipe(self) -> Recipe:
+        if self.x.ndim == 2:
+            return COLUMNS
+        return PHOTOGRAPHS if min(self.x.shape[2:]) >= 64 else SMALL_IMAGES
+
+    def fit_encoder(self, image_size: int, pretrained: Pretrained | None) -> Encoder:
+        if self.x.ndim == 4:
+            return image_encoder(self.x.shape[1:], find_unusual_range(self.x), pretrained)
+        refuse_pretrained(pretrained)
+        known = np.ma.masked_invalid(self.x.astype(np.float64))
+        deviation = known.std(axis=0).filled(0)
+        return Standardized(
+            known.mean(axis=0).filled(0).tolist(), np.where(deviation > 0, deviation, 1).tolist()
+        )
+
+    def contents(self, rows: Sequence[int]) -> Iterator[bytes]:
+        return (self.x[row].tobytes() for row in rows)
+
+    def picture(self, row: int) -> np.ndarray | None:
+        if self.x.ndim != 4:
+            return None
+        return self.x[row] if self.x.dtype == np.uint8 else as_bytes(self.x[row], self._range)
+
+    def as_images(self) -> np.ndarray:
+        if self.x.ndim != 4:
+            raise InputError(
+                f"this model takes images, not rows and columns of the shape {self.x.shape}. "
+                "An array of them has the shape (images, height, width), or channels as well"
+            )
+        return self.x
+
+    def as_array(self) -> np.ndarray:
+        return self.x
+
+    def as_table(self, names: list[str]) -> Table | None:
+        fits = self.x.shape[1:] == (len(names),)
+        return Table.of(pd.DataFrame(self.x + 0, columns=names)) if fits else None
+
+    @cached_property
+    def _range(self) -> list[float]:
+        return list(value_range(self.x))
+
+
+@dataclass(frozen=True)
+class Standardized(Encoder):
+    """An array's columns. A missing value becomes its column's mean."""
+
+    name = "standardized"
+
+    mean: list[float]
+    deviation: list[float]
+
+    def __call__(self, source: Source) -> Encoded:
+        x = source.as_array()
+        if x.shape[1:] != (len(self.mean),):
+            raise InputError(
+                f"this model takes rows of {len(self.mean)} numbers, not the shape {x.shape}"
+            )
+        scores = np.nan_to_num((x - np.array(self.mean)) / self.deviation, posinf=0, neginf=0)
+        return Encoded(scores.clip(-MAX_DEVIATIONS, MAX_DEVIATIONS).astype(np.float32), {})
+
+    def exportable(self) -> Exportable:
+        from ssl_graph.inputs.tabular.exported import ColumnsModule
+
+        columns = [Column("", [], *pair) for pair in zip(self.mean, self.deviation, strict=True)]
+        return Exportable(ColumnsModule(columns), np.zeros((2, len(columns)), np.float32), {})
+
+
+@dataclass(frozen=True)
+class Unchanged(Encoder):
+    """Features from a data set of the user's own code, which prepared them itself."""
+
+    name = "unchanged"
+
+    shape: Sequence[int]
+
+    def __call__(self, source: Source) -> Encoded:
+        # A table's columns could be in any order.
+        if source.has_columns or (x := source.as_array()).shape[1:] != tuple(self.shape):
+            raise InputError(f"this model takes an array of examples of the shape {self.shape}")
+        return Encoded(x.astype(np.float32), {})
+
+    def exportable(self) -> Exportable:
+        return Exportable(None, np.zeros((2, *self.shape), np.float32), {})
+
+
+def _read_npz(path: Path) -> tuple[np.ndarray, np.ndarray | None]:
     """`x`, and `y` if there is one."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
@@ -53,32 +169,3 @@ def as_examples(values: Any) -> np.ndarray:
             raise InputError(f"images need 1 or 3 channels, first or last, but x is {x.shape}")
         return x.transpose(0, 3, 1, 2)
     return x
-
-
-def value_range(images: np.ndarray) -> tuple[float, float]:
-    """What stands for black and for white: (0, 1) or (0, 255) if the values allow."""
-    low, high = float(images.min()), float(images.max())
-    if not np.isfinite([low, high]).all():
-        raise InputError("the images hold NaN or infinity")
-    if low < 0 or high > 255:
-        return low, max(high, low + 1e-6)
-    return (0, 1) if high <= 1 and images.dtype.kind in "bf" else (0, 255)
-
-
-def as_bytes(images: np.ndarray, unusual_range: list[float] | None) -> np.ndarray:
-    """uint8 images. Values outside 0 to 255 need the `unusual_range` that training saw."""
-    low, high = value_range(images)
-    if unusual_range:
-        low, high = unusual_range
-        least, most = float(images.min()), float(images.max())
-        if max(low - least, most - high) > 2 * (high - low):  # It would be clipped to one shade.
-            raise InputError(
-                f"pixels lay in {low:g} to {high:g} in training, and these lie in "
-                f"{least:g} to {most:g}: scale them alike"
-            )
-    elif (low, high) not in ((0, 1), (0, 255)):
-        raise InputError(f"pixels must lie in 0 to 1 or 0 to 255, not in {low:g} to {high:g}")
-    elif images.dtype == np.uint8:
-        return np.ascontiguousarray(images)
-    scaled = (images.astype(np.float32) - low) * (255 / (high - low))
-    return np.rint(scaled).clip(0, 255).astype(np.uint8, order="C")

@@ -1,26 +1,30 @@
-"""`dataset=custom`: a user's own images, table or arrays as a data set."""
+"""`dataset=custom`: a user's own examples and labels as a data set."""
 
 import logging
+import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from pydantic import PositiveInt
+from pydantic import InstanceOf, PositiveInt
 
-from ssl_graph.data.dataset import UNLABELED, Dataset, Rows
+from ssl_graph.data.dataset import UNLABELED, Dataset, Picture, Rows
 from ssl_graph.errors import InputError
+from ssl_graph.inputs.arrays import Arrays
+from ssl_graph.inputs.encoder import Encoder
+from ssl_graph.inputs.kinds import read_source
 from ssl_graph.inputs.labels.classes import (
     MAX_CLASSES,
     find_classes,
     indices_by_name,
     label_key,
 )
-from ssl_graph.inputs.labels.files import read_label_file
+from ssl_graph.inputs.labels.files import LabelFile, read_label_file
 from ssl_graph.inputs.labels.merging import merge_labels
-from ssl_graph.inputs.source import Source, read_source
+from ssl_graph.inputs.source import Source
 from ssl_graph.inputs.vision.embeddings import Pretrained
-from ssl_graph.inputs.vision.encoders import Encoder, describe_encoder, fit_encoder
 from ssl_graph.settings import checked
 
 log = logging.getLogger(__name__)
@@ -37,6 +41,11 @@ class CustomDataset(Dataset):
     unreadable: dict[str, str] = field(kw_only=True)  # The reason, by id.
     typed: dict[int, str] = field(kw_only=True)  # Labels from label files, by row of the source.
     folders_are_classes: bool = field(kw_only=True)
+    encoder: Encoder = field(kw_only=True)
+
+    def preview(self, row: int) -> tuple[str, Picture | None]:
+        """The original, since the data set may hold embeddings."""
+        return self.source.ids[self.train_rows[row]], self.source.picture(self.train_rows[row])
 
 
 @checked
@@ -50,12 +59,17 @@ def custom(
     image_size: PositiveInt = 32,
     pretrained: Pretrained | None = None,
     earlier_labels: Sequence[Path] = (),
+    source: InstanceOf[Source] | None = None,
+    given: Sequence[InstanceOf[LabelFile]] = (),
 ) -> CustomDataset:
-    """`earlier_labels` are files from earlier rounds, oldest first."""
+    """`earlier_labels` are files from earlier rounds, oldest first.
+
+    A caller who has already read `path`, or further labels, offers them as `source` and `given`.
+    """
     target = None if target_column is None else str(target_column)
-    source = read_source(path.expanduser(), target)
+    source = source or read_source(path.expanduser(), target)
     paths = [labels] if isinstance(labels, Path) else labels or []
-    files = [read_label_file(file.expanduser(), source, target) for file in paths]
+    files = [*(read_label_file(file.expanduser(), source, target) for file in paths), *given]
     earlier = [read_label_file(file, source, target, skip_absent=True) for file in earlier_labels]
     names, typed, nothing, folders_are_classes = merge_labels(
         source, files, earlier, target, minus_one_is_class, folders_are_classes
@@ -63,7 +77,7 @@ def custom(
 
     splits = np.array(source.splits)
     _usable_labels(names, np.flatnonzero(splits == "train"), source)  # Before the slow part.
-    encoder = fit_encoder(source.items, image_size, pretrained)
+    encoder = source.fit_encoder(image_size, pretrained)
     x, readable, unreadable = encode_source(encoder, source)
     splits = splits[readable]
     classes = find_classes(_usable_labels(names, readable[splits == "train"], source))
@@ -81,7 +95,9 @@ def custom(
         test,
         classes,
         validation=np.flatnonzero(held_out["val"][in_train]) if held_out["val"].any() else None,
-        inputs=describe_encoder(encoder),
+        inputs=encoder.stored(),
+        origin=partial(_origin, source, pretrained) if pretrained else None,
+        encoder=encoder,
         source=source,
         readable=readable,
         examples=examples,
@@ -92,14 +108,32 @@ def custom(
     )
 
 
+def embedded(dataset: Dataset, pretrained: Pretrained) -> Dataset:
+    """A data set of images, with their embeddings in their place."""
+    images = Arrays.of(dataset.train.take(np.arange(len(dataset.train.y))).x)
+    encoder, test = images.fit_encoder(pretrained.size, pretrained), dataset.test
+    return replace(
+        dataset,
+        train=Rows(encoder(images).x, dataset.train.y),
+        test=None if test is None else Rows(encoder(Arrays.of(test.x)).x, test.y),
+        inputs=encoder.stored(),
+        origin=partial(_origin, images, pretrained),
+    )
+
+
+def _origin(source: Source, pretrained: Pretrained) -> int:
+    weights = pretrained.vision_model.fingerprint
+    return zlib.crc32("".join([weights, *source.checksums(range(len(source.ids)))]).encode())
+
+
 def encode_source(
     encoder: Encoder, source: Source
 ) -> tuple[np.ndarray, np.ndarray, dict[str, str]]:
     """The readable examples, their rows in the source, and why the others are not."""
-    x, failures = encoder(source.items)
+    x, failures = encoder(source)
     unreadable = {source.ids[row]: reason for row, reason in failures.items()}
     if unreadable:
-        log.warning(f"Skipped {len(unreadable):,} unreadable image(s):")
+        log.warning(f"Skipped {len(unreadable):,} unreadable file(s):")
         for name, reason in unreadable.items():
             log.warning(f"  {name}: {reason}")
     return x, np.setdiff1d(np.arange(len(source.ids)), list(failures)), unreadable
@@ -109,7 +143,7 @@ def _usable_labels(names: list[str], training: np.ndarray, source: Source) -> li
     labels = [names[row] for row in training if names[row]]
     count = len(set(map(label_key, set(labels))))
     if count == 0:
-        where = "a folder for each class" if isinstance(source.items, list) else "its target column"
+        where = "a folder for each class" if source.has_folders else "its target column"
         raise InputError(
             f"{source.path} has no labels to train on: give some in {where}, or with --labels"
         )

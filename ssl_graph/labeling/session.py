@@ -1,186 +1,179 @@
-"""One round of `ssl-graph label`: read, train, predict every row, and ask for the next labels."""
+"""A labeling session: labels go in, and each fit gives predictions and the next questions."""
 
 import logging
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ssl_graph.config.compose import compose_settings, with_dataset
-from ssl_graph.config.construct import construct, load_split
-from ssl_graph.config.recipe import Kind, choose_recipe, kind_of_array
-from ssl_graph.data.dataset import UNLABELED, Rows
+from ssl_graph.config.compose import with_dataset
+from ssl_graph.config.construct import load_split
+from ssl_graph.config.overrides import quote_path, value_of
+from ssl_graph.config.recipe import custom_settings
 from ssl_graph.data.split import Split
 from ssl_graph.errors import InputError
-from ssl_graph.estimators.selection import rows_to_label
-from ssl_graph.inputs.arrays import read_npz
 from ssl_graph.inputs.custom import CustomDataset
+from ssl_graph.inputs.kinds import kind_of, read_source
 from ssl_graph.inputs.labels.classes import label_key
-from ssl_graph.inputs.source import kind_of
-from ssl_graph.inputs.tabular.files import fold
+from ssl_graph.inputs.labels.files import LabelFile, labels_in, read_label_file
+from ssl_graph.inputs.source import Source
+from ssl_graph.inputs.tables import Table
+from ssl_graph.inputs.tabular.files import find_column, tidy
 from ssl_graph.inputs.tabular.safe_csv import spreadsheet_csv
-from ssl_graph.labeling.assessment import assess, warn_of_one_class
-from ssl_graph.learners.gallery import NEXT_ROWS, source_images, store_thumbnails
-from ssl_graph.learners.pipeline import load, predictions_table
-from ssl_graph.learners.run import train
+from ssl_graph.labeling.round import Round, finish_round, given_labels
+from ssl_graph.learners.run import train_on
 from ssl_graph.report.page import write_report
-from ssl_graph.runs.atomic import write_atomically
 from ssl_graph.runs.log import logging_to_file
 from ssl_graph.runs.rounds import LabelFolder
 from ssl_graph.settings import Settings
 
-# How the data is read carries over from round to round.
-_INHERITED = ("target_column", "minus_one_is_class", "folders_are_classes")
+# How the labels are read carries over from round to round, as the target does.
+_INHERITED = ("minus_one_is_class", "folders_are_classes")
+_NOT_OVERRIDES = ("dataset=", "dataset.path=", "dataset.labels=", "hydra.", "resume=")
 
 log = logging.getLogger(__name__)
 
 
-def label(
-    data: Path, out: Path, label_files: Sequence[Path], target: str | None, overrides: Sequence[str]
-) -> None:
-    folder, data = LabelFolder(out), data.expanduser().absolute()
-    folder.require_ours()
-    if data.resolve() in (path.resolve() for path in (*folder.round_files(), folder.given_labels)):
-        raise InputError(f"{data} would be replaced by the new round: choose another --out")
-    settings = _settings(data, folder, label_files, target, overrides)
-    earlier = [path for path in (folder.given_labels, folder.label_next) if path.exists()]
-    split = load_split(settings, earlier_labels=earlier)
-    dataset = cast(CustomDataset, split.dataset)
-    _warn_of_unread_labels(folder, label_files)
-    counts = np.bincount(dataset.train.y[split.labeled])
-    named = (f"{name} ({count:,})" for name, count in zip(dataset.classes, counts, strict=True))
-    log.info(f"Classes  {', '.join(named)}")
+class LabelingSession:
+    """What `ssl-graph label` does, with its results as values.
 
-    # From here on the run's own file holds the labels, so that its config can repeat it.
-    settings = with_dataset(settings, labels=str(folder.given_labels))
-    if dataset.folders_are_classes:
-        settings = with_dataset(settings, folders_are_classes=True)
-    if "-1" in map(label_key, dataset.typed.values()):  # Or a new class could unlabel these rows.
-        settings = with_dataset(settings, minus_one_is_class=True)
-    with folder.locked(".round.lock"):
-        with folder.new_round(spreadsheet_csv(_given_labels(dataset))):
-            result = train(settings, folder.path, split=split)
-        with logging_to_file(folder.log):
-            _write_answers(settings, split, folder, result["test_error"])
-            try:
-                log.info(f"Report   {write_report(folder.path)}")
-            except InputError as error:
-                log.warning(f"Warning: no report was written: {error}")
+    Args:
+        data: a path, as for `ssl-graph label`, or a DataFrame, whose index names its rows.
+        out: the folder for the results and the labels, which the command can go on with.
+            Without one, nothing outlives the session.
+        target: a table's column of labels.
+        overrides: settings as for `train.py`, such as `["method=ict"]`.
+    """
+
+    def __init__(
+        self,
+        data: str | os.PathLike[str] | pd.DataFrame,
+        out: str | os.PathLike[str] | None = None,
+        *,
+        target: str | int | None = None,
+        overrides: Sequence[str] = (),
+    ) -> None:
+        overrides = _checked(overrides)
+        self._scratch = None
+        if out is None:
+            self._scratch = TemporaryDirectory(prefix="ssl-graph-")
+            out = self._scratch.name
+        self._folder = LabelFolder(Path(out))
+        named = value_of("dataset.target_column", overrides) if target is None else str(target)
+        self._source, self._target = _open(data, named, self._folder)
+        self._settings = with_dataset(
+            custom_settings(self._source.recipe, overrides),
+            path=str(self._source.path),
+            target_column=self._target,
+        )
+        self._added: list[LabelFile] = []
+
+    def add_labels(
+        self, *labels: Mapping[Any, Any] | pd.Series | pd.DataFrame | str | os.PathLike[str]
+    ) -> None:
+        """Take labels by id, or a table or file with the columns `id` and `label`.
+
+        They replace those of earlier calls and rounds. The next `fit` uses and saves them.
+        """
+        new = [self._read_labels(each) for each in labels]
+        rows = {row for file in new for row in file.labels}
+        self._added = [
+            replace(file, labels={row: file.labels[row] for row in file.labels if row not in rows})
+            for file in self._added
+        ] + new
+
+    def fit(self) -> Round:
+        """Train on all labels so far, those in the folder included, and predict every row."""
+        folder = self._folder
+        with folder.held():  # Before its labels are read, or another round's could be lost.
+            _warn_of_unread_labels(folder, [file.path for file in self._added])
+            settings, split = self._split()
+            with folder.new_round(spreadsheet_csv(given_labels(split.dataset))):
+                model = train_on(split, settings, folder)
+            self._added = []
+            with logging_to_file(folder.log):
+                finished = finish_round(model, split, settings.seed, folder)
+                if self._scratch is None:
+                    _write_report(folder)
+        return finished
+
+    def _read_labels(self, labels: Any) -> LabelFile:
+        if isinstance(labels, str | os.PathLike):
+            return read_label_file(Path(labels).expanduser(), self._source, self._target)
+        if isinstance(labels, Mapping | pd.Series):
+            labels = pd.DataFrame(list(labels.items()), columns=["id", "label"])
+        if not isinstance(labels, pd.DataFrame):
+            raise InputError("add_labels takes a dict or Series by id, a DataFrame, or a path")
+        table = labels.reset_index(drop=True).rename(columns=str)
+        if column := find_column(table, ["id"]):
+            table[column] = [str(key) for key in table[column]]  # As the source spells its ids.
+        return labels_in(tidy(table), Path("add_labels"), self._source, self._target)
+
+    def _split(self) -> tuple[Settings, Split[CustomDataset]]:
+        folder, settings = self._folder, self._settings
+        before = folder.earlier_reading(self._source.has_columns)
+        unset = [key for key in _INHERITED if settings.dataset.arguments[key] is None]
+        settings = with_dataset(settings, **{key: before.get(key) for key in unset})
+        earlier = [path for path in (folder.given_labels, folder.label_next) if path.exists()]
+        split: Split[CustomDataset] = load_split(
+            settings, source=self._source, given=self._added, earlier_labels=earlier
+        )
+        dataset = split.dataset
+        counts = np.bincount(dataset.train.y[split.labeled])
+        named = (f"{name} ({count:,})" for name, count in zip(dataset.classes, counts, strict=True))
+        log.info(f"Classes  {', '.join(named)}")
+
+        # From here on the run's own file holds the labels, so that its config can repeat it.
+        keys: dict[str, Any] = {"labels": str(folder.given_labels)}
+        if dataset.folders_are_classes:
+            keys["folders_are_classes"] = True
+        if "-1" in map(label_key, dataset.typed.values()):  # Or a new class could unlabel them.
+            keys["minus_one_is_class"] = True
+        return with_dataset(settings, **keys), split
 
 
-def _settings(
-    data: Path,
-    folder: LabelFolder,
-    label_files: Sequence[Path],
-    target: str | None,
-    overrides: Sequence[str],
-) -> Settings:
+def _checked(overrides: Sequence[str]) -> list[str]:
+    if isinstance(overrides, str):
+        raise InputError(f"overrides is a list, such as {overrides.split()}")
     for override in overrides:
-        if override.lstrip("+").startswith(
-            ("dataset=", "dataset.path=", "dataset.labels=", "hydra.", "resume=")
-        ):
+        if override.lstrip("+").startswith(_NOT_OVERRIDES):
             raise InputError(f"{override}: DATA, --labels and --out say that")
-    kinds: dict[str, Kind] = {"images": "photographs", "table": "columns"}
-    recipe = choose_recipe(
-        kinds.get(kind_of(data)) or kind_of_array(read_npz(data)[0].shape), overrides
-    )
-    settings = compose_settings(["dataset=custom", "dataset.path=.", "logger=csv", *recipe])
-    log.info(f"Recipe   {' '.join(recipe)}")
-    keys: dict[str, Any] = {}
-    if folder.config.exists():
-        before = folder.read_settings().dataset.arguments
-        if kind_of(data) == "table" or before["target_column"] is None:
-            keys = {
-                key: before[key] for key in _INHERITED if settings.dataset.arguments[key] is None
-            }
-    if target is not None:
-        keys["target_column"] = target
-    return with_dataset(settings, path=str(data), labels=list(map(str, label_files)), **keys)
+    return [quote_path(override) for override in overrides]
+
+
+def _open(data: Any, target: str | None, folder: LabelFolder) -> tuple[Source, str | None]:
+    """The source, and its target: the given one, or else that of the last round."""
+    if not isinstance(data, str | os.PathLike | pd.DataFrame):
+        raise InputError(f"the data must be a path or a DataFrame, not {type(data).__name__}")
+    path = None if isinstance(data, pd.DataFrame) else Path(data).expanduser().absolute()
+    with folder.held() if folder.path.exists() else nullcontext():
+        ours = {file.resolve() for file in (*folder.round_files(), folder.given_labels)}
+        if path and path.resolve() in ours:
+            raise InputError(f"{path} would be replaced by the new round: choose another --out")
+        earlier = folder.earlier_reading(has_columns=True).get("target_column")
+    if target is None and earlier is not None and (not path or kind_of(path).has_columns):
+        target = str(earlier)
+    return read_source(path, target) if path else Table.of(data, target), target
 
 
 def _warn_of_unread_labels(folder: LabelFolder, label_files: Sequence[Path]) -> None:
     """A spreadsheet program likes to save label_next.csv in its own format."""
     if folder.label_next.exists():
-        read = {path.expanduser().resolve() for path in (folder.label_next, *label_files)}
+        read = {path.resolve() for path in (folder.label_next, *label_files)}
         for path in sorted(folder.path.glob("label_next*")):
-            if (
-                path.resolve() not in read
-                and path.stat().st_mtime >= folder.label_next.stat().st_mtime
-            ):
+            is_newer = path.stat().st_mtime >= folder.label_next.stat().st_mtime
+            if is_newer and path.resolve() not in read:
                 log.warning(f"Warning: {path} is not read unless you name it with --labels")
 
 
-def _given_labels(dataset: CustomDataset) -> pd.DataFrame:
-    rows, source = sorted(dataset.typed), dataset.source
-    return pd.DataFrame(
-        {
-            "id": [source.ids[row] for row in rows],
-            "label": [dataset.typed[row] for row in rows],
-            "check": source.checksums(rows),
-        }
-    )
-
-
-def _write_answers(
-    settings: Settings, split: Split, folder: LabelFolder, test_error: float | None
-) -> None:
-    dataset = cast(CustomDataset, split.dataset)
-    source, examples, classes = dataset.source, dataset.examples, dataset.classes
-    model = load(folder.path, allow_custom_code=True)  # Its settings are this command's own.
-    features, probabilities = model._predict(examples.x)
-    given = examples.y != UNLABELED
-    probabilities[given] = examples.y[given, None] == np.arange(len(classes))
-    table = predictions_table([source.ids[row] for row in dataset.readable], probabilities, classes)
-    table.loc[given, "source"] = "given"
-    write_atomically(folder.predictions_csv, spreadsheet_csv(table))
-    if dataset.unreadable:
-        skipped = pd.DataFrame(dataset.unreadable.items(), columns=["id", "reason"])
-        write_atomically(folder.skipped, spreadsheet_csv(skipped))
-
-    open_rows = np.flatnonzero(~given & (np.array(source.splits)[dataset.readable] == "train"))
-    chosen = rows_to_label(features, probabilities, open_rows, NEXT_ROWS, settings.seed)
-    write_atomically(folder.label_next, spreadsheet_csv(_questions(dataset, table, chosen)))
-    if images := source_images(dataset, dataset.readable):
-        store_thumbnails(folder, images, probabilities, classes, open_rows, chosen)
-
-    # The baseline gets the same features as an estimator, and a network's inputs.
-    fixed = folder.fixed_model.exists()
-    train_x, test = dataset.train.x.reshape(len(dataset.train.x), -1), dataset.test
-    if fixed:
-        train_x = features[np.isin(dataset.readable, dataset.train_rows)]
-    if test is not None:
-        test = Rows(model._predict(test.x)[0] if fixed else test.x.reshape(len(test.x), -1), test.y)
-    assess(
-        construct("method", settings.method, random_state=settings.seed) if fixed else None,
-        Rows(train_x, split.visible_labels()).take(split.pool),
-        test,
-        None if test_error is None else 1 - test_error / 100,
-        settings.seed,
-        folder,
-    )
-    warn_of_one_class(probabilities[~given].argmax(axis=1), classes)
-    log.info(
-        f"Wrote    {folder.predictions_csv}: {(~given).sum():,} predicted, {given.sum():,} given"
-    )
-    if len(chosen):
-        log.info(f"Next     fill in the column label of {folder.label_next}, and run this again")
-
-
-def _questions(
-    dataset: CustomDataset, predictions: pd.DataFrame, chosen: np.ndarray
-) -> pd.DataFrame:
-    rows, items = dataset.readable[chosen].tolist(), dataset.source.items
-    table = predictions.iloc[chosen].reset_index(drop=True).rename(columns={"label": "suggestion"})
-    table.insert(1, "label", "")
-    table = table.drop(columns="source").assign(check=dataset.source.checksums(rows))
-    if not isinstance(items, pd.DataFrame):
-        return table
-    # The user needs to see a row to label it.
-    taken = {*table.columns, "source"}
-    shown = items.iloc[rows].reset_index(drop=True)
-    shown = shown.rename(
-        columns=lambda name: f"{name} (data)" if fold(name) in taken or not name else name
-    )
-    return pd.concat([table, shown], axis=1)
+def _write_report(folder: LabelFolder) -> None:
+    try:
+        log.info(f"Report   {write_report(folder.path)}")
+    except InputError as error:
+        log.warning(f"Warning: no report was written: {error}")

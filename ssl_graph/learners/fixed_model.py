@@ -20,6 +20,7 @@ from ssl_graph.features.transforms import (
     apply_transforms,
 )
 from ssl_graph.features.upright import Upright
+from ssl_graph.learners.learner import Model
 from ssl_graph.runs.atomic import write_arrays
 from ssl_graph.runs.formats import FORMAT, check_format, read_arrays
 
@@ -38,16 +39,16 @@ _STAGES = ("to_features", "to_probabilities")
 
 
 @dataclass(frozen=True)
-class FixedModel:
-    """Predicts without the training data, and without the estimator that it came from."""
+class FixedModel(Model):
+    """Predicts without the estimator that it came from, which is not saved."""
 
     to_features: list[Transform]
     to_probabilities: list[Transform]
     classes: list[str]
     input_shape: tuple[int, ...]
+    estimator: Any = None
 
     def predict(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Features and class probabilities, for examples in the form of `Rows.x`."""
         if x.shape[1:] != self.input_shape:
             raise InputError(
                 f"the model takes examples of shape {self.input_shape}, not {x.shape[1:]}"

@@ -2,17 +2,16 @@
 
 import base64
 import io
-from collections.abc import Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
+from ssl_graph.data.dataset import Picture
 from ssl_graph.data.split import Split
 from ssl_graph.estimators.selection import rows_to_label
-from ssl_graph.inputs.arrays import as_bytes, value_range
-from ssl_graph.inputs.custom import CustomDataset
 from ssl_graph.inputs.vision.pixels import UnreadableImage, as_pixels
 from ssl_graph.runs.folder import RunFolder
 from ssl_graph.runs.thumbnails import Thumbnail, Thumbnails, write_thumbnails
@@ -20,7 +19,7 @@ from ssl_graph.runs.thumbnails import Thumbnail, Thumbnails, write_thumbnails
 NEXT_ROWS = 20
 _SIDE = 96
 
-Named = tuple[str, Path | np.ndarray]
+Preview = Callable[[int], tuple[str, Picture | None]]
 
 
 def store_sample_thumbnails(
@@ -28,43 +27,39 @@ def store_sample_thumbnails(
 ) -> None:
     """From the training rows that the run has predicted for its feature map."""
     dataset, rows = split.dataset, sample["sample_rows"]
-    images: list[Named] = [(f"row {row + 1}", dataset.train.x[row]) for row in rows]
-    if isinstance(dataset, CustomDataset):
-        images = source_images(dataset, dataset.train_rows[rows])
-    if images and _is_image(images[0][1]):
-        unlabeled = np.flatnonzero(~np.isin(rows, split.labeled))
-        features, probabilities = sample["sample_features"], sample["sample_probabilities"]
-        chosen = rows_to_label(features, probabilities, unlabeled, NEXT_ROWS, seed)
-        store_thumbnails(folder, images, probabilities, dataset.classes, unlabeled, chosen)
-
-
-def source_images(dataset: CustomDataset, rows: np.ndarray) -> list[Named]:
-    """The originals, since the data set may hold embeddings. None for a table."""
-    ids, items = dataset.source.ids, dataset.source.items
-    if isinstance(items, np.ndarray) and items.ndim == 4:
-        items = items if items.dtype == np.uint8 else as_bytes(items, list(value_range(items)))
-    elif not isinstance(items, list):
-        return []
-    return [(ids[row], items[row]) for row in rows]
+    if dataset.preview(rows[0])[1] is None:
+        return
+    unlabeled = np.flatnonzero(~np.isin(rows, split.labeled))
+    features, probabilities = sample["sample_features"], sample["sample_probabilities"]
+    chosen = rows_to_label(features, probabilities, unlabeled, NEXT_ROWS, seed)
+    store_thumbnails(
+        folder,
+        lambda i: dataset.preview(rows[i]),
+        probabilities,
+        dataset.classes,
+        unlabeled,
+        chosen,
+    )
 
 
 def store_thumbnails(
     folder: RunFolder,
-    images: Sequence[Named],
+    preview: Preview,
     probabilities: np.ndarray,
     classes: list[str],
     unlabeled: np.ndarray,
     label_next: np.ndarray,
 ) -> None:
-    """`unlabeled` and `label_next` are indices into `images` and `probabilities`."""
+    """`unlabeled` and `label_next` are indices for `preview` and `probabilities`."""
     predicted, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
 
     def shrunk(rows: np.ndarray) -> list[Thumbnail]:
         made = []
         for row in rows:
-            (name, image), sure = images[row], round(float(confidence[row]), 4)
+            (name, image), sure = preview(row), round(float(confidence[row]), 4)
             with suppress(UnreadableImage):  # The file has gone since it was read.
-                made.append(Thumbnail(name, classes[predicted[row]], sure, _as_jpeg(image)))
+                if image is not None:
+                    made.append(Thumbnail(name, classes[predicted[row]], sure, _as_jpeg(image)))
         return made
 
     count = 5 if len(classes) <= 30 else 2
@@ -76,13 +71,7 @@ def store_thumbnails(
     write_thumbnails(folder.thumbnails, Thumbnails(by_class, shrunk(label_next)))
 
 
-def _is_image(item: Path | np.ndarray) -> bool:
-    return isinstance(item, Path) or (
-        (item.ndim, item.dtype) == (3, np.uint8) and len(item) in (1, 3)
-    )
-
-
-def _as_jpeg(image: Path | np.ndarray) -> str:
+def _as_jpeg(image: Picture) -> str:
     side = _SIDE if isinstance(image, Path) else min(_SIDE, 2 * min(image.shape[1:]))
     content = io.BytesIO()
     Image.fromarray(as_pixels(image, (3, side, side)).transpose(1, 2, 0)).save(content, "JPEG")

@@ -1,8 +1,6 @@
 """The Lightning trainer with scikit-learn's interface."""
 
 from collections.abc import Sequence
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import numpy as np
@@ -11,17 +9,21 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
-from ssl_graph.config.compose import compose_settings, with_dataset
-from ssl_graph.config.recipe import choose_recipe
+from ssl_graph.config.compose import with_dataset
+from ssl_graph.config.construct import load_split
+from ssl_graph.config.recipe import custom_settings
+from ssl_graph.data.split import Split
 from ssl_graph.estimators.labels import (
     class_indices,
     labeled_accuracy,
     require_two_classes,
     split_labels,
 )
-from ssl_graph.inputs.arrays import as_examples
-from ssl_graph.learners.pipeline import load
-from ssl_graph.learners.run import train
+from ssl_graph.inputs.arrays import Arrays, as_examples
+from ssl_graph.inputs.custom import CustomDataset
+from ssl_graph.inputs.source import COLUMNS, SMALL_IMAGES
+from ssl_graph.learners.pipeline import pipeline_of
+from ssl_graph.learners.run import train_on
 
 
 class GraphNetClassifier(ClassifierMixin, BaseEstimator):
@@ -72,16 +74,12 @@ class GraphNetClassifier(ClassifierMixin, BaseEstimator):
             "seed": np.random.randint(2**31) if self.random_state is None else self.random_state,
         }
         own = [f"{key}={value}" for key, value in keys.items() if value is not None]
-        recipe = choose_recipe(
-            "columns" if x.ndim == 2 else "small images", [*own, *self.overrides]
-        )
-        # Through a file, so that the processes of a DDP run can read the data too.
-        with TemporaryDirectory(prefix="ssl-graph-") as scratch:
-            data, run = Path(scratch, "data.npz"), Path(scratch, "run")
-            np.savez(data, x=x, y=class_indices(is_labeled, given, classes))
-            settings = compose_settings(["dataset=custom", "dataset.path=.", "logger=csv", *recipe])
-            train(with_dataset(settings, path=str(data), minus_one_is_class=False), run)
-            self._model = load(run, allow_custom_code=True)
+        source = Arrays.of(x, class_indices(is_labeled, given, classes))
+        recipe = COLUMNS if x.ndim == 2 else SMALL_IMAGES
+        settings = custom_settings(recipe, [*own, *self.overrides])
+        settings = with_dataset(settings, path=str(source.path), minus_one_is_class=False)
+        split: Split[CustomDataset] = load_split(settings, source=source)
+        self._model = pipeline_of(split.dataset.encoder, train_on(split, settings))
         self.classes_ = classes
         self._columns = list(X.columns) if isinstance(X, pd.DataFrame) else None
         self.n_features_in_ = int(np.prod(x.shape[1:]))

@@ -1,9 +1,11 @@
 """From settings to a trained network, and from a checkpoint back to one."""
 
 import logging
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Self
 
+import numpy as np
 import torch
 from torch import nn
 
@@ -12,10 +14,11 @@ from ssl_graph.augment.views import Views
 from ssl_graph.config.compose import refuse_custom_code
 from ssl_graph.config.construct import construct, is_pretrained
 from ssl_graph.data.split import Split
+from ssl_graph.data.stores import in_chunks
 from ssl_graph.errors import InputError, SavedAndStopped
+from ssl_graph.learners.learner import Learner, Model, Trained
 from ssl_graph.runs.folder import RunFolder
 from ssl_graph.runs.metrics import MetricsLog
-from ssl_graph.runs.result import Trained
 from ssl_graph.settings import Settings, parse_settings
 from ssl_graph.training.checkpoint import load_checkpoint
 from ssl_graph.training.datamodule import SemiSupervisedData
@@ -32,7 +35,7 @@ log = logging.getLogger(__name__)
 
 
 def build_module(settings: Settings, split: Split) -> SemiSupervisedModule:
-    shape, num_classes = split.dataset.train.x.shape[1:], len(split.dataset.classes)
+    shape, num_classes = split.dataset.input_shape, len(split.dataset.classes)
     if settings.graph_weight is None:
         raise InputError(f"lambda=null: method={settings.method.name} needs a number")
     if len(shape) != 3 and moves_pixels(settings.augment):
@@ -53,7 +56,7 @@ def build_module(settings: Settings, split: Split) -> SemiSupervisedModule:
         raise InputError("batch.labeled=1: batch normalisation needs two rows")
     data = SemiSupervisedData(split, settings, labels_only)
     views = Views(settings.augment, shape)
-    views.normalize.fit(data.x, torch.from_numpy(data.statistics_rows))
+    views.normalize.fit(map(torch.from_numpy, in_chunks(data.store, data.statistics_rows, 512)))
     objective = Objective(settings, views, student, averaged, method, graph)
     return SemiSupervisedModule(objective, data, settings, propagation)
 
@@ -68,22 +71,27 @@ def _propagation(settings: Settings, split: Split) -> Propagation | None:
         raise InputError("propagation.features: for pretrained ones, use features=pretrained")
     feature_map = construct("propagation.features", settings.propagation.features)
     # On a few rows, so that features which do not suit the data are refused before training.
-    feature_map.fit(split.dataset.train.x[split.pool[:8]], settings.seed)
+    feature_map.fit(split.dataset.train.store.take(split.pool[:8]), settings.seed)
     return Propagation(settings.propagation, split, feature_map, settings.seed)
 
 
-class NetworkTraining:
+class NetworkLearner(Learner):
     """A network's training, from the start or from the folder's checkpoint."""
 
     def __init__(
-        self, settings: Settings, split: Split, folder: RunFolder, metrics: MetricsLog
+        self, settings: Settings, split: Split, folder: RunFolder | None, metrics: MetricsLog
     ) -> None:
+        if settings.features is not None and not is_pretrained(settings.features):
+            raise InputError(
+                f"features={settings.features.name}: method={settings.method.name} trains a "
+                "network, which learns its own features. Leave features out."
+            )
         self.placement = place(settings.trainer)
         self.module = build_module(settings, split)
         self.recorder = Recorder(self.module, metrics)
-        self.keeper = Keeper(self.module, self.recorder, folder.checkpoint, self.placement)
-        if folder.checkpoint.exists():
-            self.keeper.resume()
+        checkpoint = folder.checkpoint if folder else None
+        self.keeper = Keeper(self.module, self.recorder, checkpoint, self.placement)
+        self.keeper.resume()
 
     @property
     def workers(self) -> int:
@@ -110,7 +118,7 @@ class NetworkTraining:
         log.info(f"Device   {_describe(self.placement)}")
         log.info(f"Steps    {settings.total_steps:,} of {batch}{resumed}")
 
-    def __call__(self) -> Trained:
+    def fit(self) -> Trained:
         module, placement = self.module, self.placement
         try:
             if module.step < module.settings.total_steps:
@@ -120,25 +128,40 @@ class NetworkTraining:
                     raise SavedAndStopped(self.keeper.stop.signal_number)
         finally:
             self.recorder.close()
+        dataset, arrays = module.data.split.dataset, module.example_graph()
         return Trained(
-            predict=module.predictor.predict,
+            model=NetworkModel(module.predictor.eval(), dataset.classes, dataset.input_shape),
             model_file=self.keeper.path,
             steps=module.step,
             seconds=self.recorder.seconds,
             device=placement.device_name,
             processes=placement.processes,
-            arrays=module.example_graph(),
+            arrays=arrays,
         )
 
+    @staticmethod
+    def load(folder: RunFolder, allow_custom_code: bool) -> Model:
+        return load_network(folder.checkpoint, allow_custom_code)
 
-class StoredNetwork(NamedTuple):
+
+@dataclass(frozen=True)
+class NetworkModel(Model):
     predictor: Predictor
     classes: list[str]
     input_shape: tuple[int, ...]
-    settings: Settings
+
+    def predict(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.predictor.predict(x)
+
+    def exportable(self) -> nn.Module:
+        return self.predictor
+
+    def to_cpu(self) -> Self:
+        self.predictor.cpu()
+        return self
 
 
-def load_network(checkpoint: Path, allow_custom_code: bool = False) -> StoredNetwork:
+def load_network(checkpoint: Path, allow_custom_code: bool = False) -> NetworkModel:
     """The averaged network with its preprocessing, on the CPU. It needs no training data."""
     stored = load_checkpoint(checkpoint)
     settings, shape = parse_settings(stored["config"]), tuple(stored["input_shape"])
@@ -152,7 +175,7 @@ def load_network(checkpoint: Path, allow_custom_code: bool = False) -> StoredNet
     parts.load_state_dict(
         {k: v for k, v in stored["state_dict"].items() if k.split(".")[0] in parts}
     )
-    return StoredNetwork(Predictor(views, network).eval(), stored["classes"], shape, settings)
+    return NetworkModel(Predictor(views, network).eval(), stored["classes"], shape)
 
 
 def _classifier(settings: Settings, shape: tuple[int, ...], num_classes: int) -> nn.Module:

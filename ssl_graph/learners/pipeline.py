@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,26 +10,18 @@ import numpy as np
 import pandas as pd
 
 from ssl_graph.errors import InputError
-from ssl_graph.inputs.arrays import as_examples
+from ssl_graph.inputs.arrays import Unchanged
 from ssl_graph.inputs.custom import encode_source
-from ssl_graph.inputs.source import read_source
-from ssl_graph.inputs.tabular.files import tidy
-from ssl_graph.inputs.vision.encoders import (
-    Columns,
-    Embeddings,
-    Encoder,
-    Pixels,
-    Unchanged,
-    restore_encoder,
-)
-from ssl_graph.learners.fixed_model import load_fixed_model
+from ssl_graph.inputs.encoder import Encoder
+from ssl_graph.inputs.images import Pixels
+from ssl_graph.inputs.kinds import read_source, restore_encoder, source_of
+from ssl_graph.learners.learner import Model, load_model
 from ssl_graph.runs.folder import RunFolder
-from ssl_graph.runs.formats import read_json
 
 
 @dataclass(frozen=True, repr=False)
-class Model:
-    """What `load` returns.
+class Pipeline:
+    """A model with its encoder, as `load` returns it.
 
     `x` is a path (an image, a folder of them, a table or an .npz), a list of image paths, a
     DataFrame or an array. The unreadable images of a folder are skipped with a warning.
@@ -46,26 +38,16 @@ class Model:
     def predict_proba(self, x: Any) -> np.ndarray:
         """(examples, classes), in the order of `classes`."""
         if isinstance(x, str | os.PathLike):
-            return self._predict_path(Path(x))[1]
-        if isinstance(x, pd.DataFrame):
-            if x.empty or not x.columns.is_unique:
-                raise InputError("the table needs rows, and a different name for each column")
-            x = tidy(x.reset_index(drop=True).rename(columns=str))
-        elif isinstance(x, list | tuple) and x and isinstance(x[0], str | os.PathLike):
-            x = [Path(path) for path in x]
-        else:
-            x = as_examples(x)
-        rows, unreadable = self._encoder(x)
-        for position, reason in unreadable.items():  # Skipping would shift the later answers.
-            raise InputError(f"cannot read {x[position]}: {reason}")
+            return _predict_path(self, Path(x))[1]
+        source = source_of(x)
+        rows, unreadable = self._encoder(source)
+        for row, reason in unreadable.items():  # Skipping would shift the later answers.
+            raise InputError(f"cannot read {source.ids[row]}: {reason}")
         return self._predict(rows)[1]
 
-    def _predict_path(self, path: Path) -> tuple[list[str], np.ndarray]:
-        """The ids of the examples that could be read, and their probabilities."""
-        columns = self._encoder.columns if isinstance(self._encoder, Columns) else []
-        source = read_source(path.expanduser(), columns=[column.name for column in columns])
-        rows, readable, _ = encode_source(self._encoder, source)
-        return [source.ids[row] for row in readable], self._predict(rows)[1]
+
+def pipeline_of(encoder: Encoder, model: Model) -> Pipeline:
+    return Pipeline(model.classes, encoder, model.to_cpu().predict)
 
 
 def load(
@@ -73,7 +55,7 @@ def load(
     *,
     pretrained: str | os.PathLike[str] | None = None,
     allow_custom_code: bool = False,
-) -> Model:
+) -> Pipeline:
     """The model in a run's folder, on the CPU. It needs none of the training data.
 
     Args:
@@ -81,19 +63,23 @@ def load(
         allow_custom_code: build a network whose `_target_` is not part of ssl-graph.
     """
     folder = finished_run(run)
-    if folder.fixed_model.exists():
-        fixed = load_fixed_model(folder.fixed_model)
-        classes, shape, predict = fixed.classes, fixed.input_shape, fixed.predict
-    else:
-        from ssl_graph.learners.network import load_network
+    model = load_model(folder, allow_custom_code)
+    return pipeline_of(load_encoder(folder, model.input_shape, pretrained), model)
 
-        network = load_network(folder.checkpoint, allow_custom_code)
-        classes, shape, predict = network.classes, network.input_shape, network.predictor.predict
-    return Model(classes, load_encoder(folder, shape, pretrained), predict)
+
+def predictions_for(pipeline: Pipeline, path: Path) -> pd.DataFrame:
+    return predictions_table(*_predict_path(pipeline, path), pipeline.classes)
+
+
+def _predict_path(pipeline: Pipeline, path: Path) -> tuple[list[str], np.ndarray]:
+    """The ids of the examples that could be read, and their probabilities."""
+    source = read_source(path.expanduser(), columns=pipeline._encoder.column_names)
+    rows, readable, _ = encode_source(pipeline._encoder, source)
+    return [source.ids[row] for row in readable], pipeline._predict(rows)[1]
 
 
 def predictions_table(
-    ids: list[str], probabilities: np.ndarray, classes: list[str]
+    ids: list[Any], probabilities: np.ndarray, classes: list[str]
 ) -> pd.DataFrame:
     return pd.DataFrame(
         {
@@ -117,7 +103,7 @@ def load_encoder(
     folder: RunFolder, shape: tuple[int, ...], pretrained: str | os.PathLike[str] | None
 ) -> Encoder:
     """`shape` is that of one example, as the stored model takes it."""
-    stored = read_json(folder.result, ()).get("inputs")
+    stored = folder.read_result().get("inputs")
     if stored is None:  # The data set came as arrays that were ready for the model.
         return Pixels(shape) if len(shape) == 3 else Unchanged(shape)
     try:
@@ -126,6 +112,4 @@ def load_encoder(
         raise InputError(
             f"{folder.result} is corrupt, or from a later release ({error})"
         ) from error
-    if pretrained and isinstance(encoder, Embeddings):
-        return replace(encoder, model=str(pretrained))
-    return encoder
+    return encoder.with_pretrained(str(pretrained)) if pretrained else encoder

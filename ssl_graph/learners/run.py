@@ -5,67 +5,54 @@ import shlex
 import sys
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any, Protocol
+from tempfile import TemporaryDirectory
+from typing import Any
 
-from ssl_graph.config.construct import embeds_images, is_estimator, load_split
+from ssl_graph.config.construct import load_split
 from ssl_graph.data.split import Split
-from ssl_graph.errors import InputError, Interrupted
+from ssl_graph.errors import Interrupted
+from ssl_graph.learners.learner import Model, kind_for, learner_of, load_model, stored_kind
+from ssl_graph.learners.scoring import training_sample, write_result
 from ssl_graph.runs.folder import RunFolder
 from ssl_graph.runs.launcher import launched_rank
 from ssl_graph.runs.log import logging_to_file
 from ssl_graph.runs.metrics import MetricsLog
-from ssl_graph.runs.result import Trained, training_sample, write_result
 from ssl_graph.runs.tracking import Tracker
 from ssl_graph.settings import Settings
 
 log = logging.getLogger(__name__)
 
 
-class Training(Protocol):
-    """Constructing one checks all its input. Calling it trains, and stores the model."""
-
-    @property
-    def workers(self) -> int:
-        """How many processes must be started for this run; 0 if it trains in this one."""
-
-    def describe(self) -> None:
-        """Log the start-up lines."""
-
-    def __call__(self) -> Trained: ...
+def train(settings: Settings, path: Path, name: str | None = None) -> dict[str, Any]:
+    """Start the run in `path`, or continue it if it is there. Returns its result.json."""
+    folder = RunFolder(path)
+    _finish(settings, folder, name or run_name(settings), None)
+    return folder.read_result()
 
 
-def train(
-    settings: Settings, path: Path, name: str | None = None, split: Split | None = None
-) -> dict[str, Any]:
-    """Start the run in `path`, or continue it if it is there. Returns its result.json.
-
-    `split` spares a caller who has already loaded the settings' data a second reading.
-    """
-    folder, name = RunFolder(path), name or run_name(settings)
-    with folder.claimed(settings):
-        if folder.result.exists():
-            _require_same_processes(settings, folder)
-            log.info("This run has already finished.")
-            return _reported(folder)
-        with logging_to_file(folder.log):
-            try:
-                _train_or_launch(settings, folder, name, split)
-            except (Interrupted, KeyboardInterrupt, OSError):
-                log.info(f"Stopped. To continue: {_resume_command(folder)}")
-                raise
-            return _reported(folder)
+def train_on(split: Split, settings: Settings, folder: RunFolder | None = None) -> Model:
+    """For a caller who holds the data and wants the model. Thumbnails are left to that caller."""
+    if folder:
+        model = _finish(settings, folder, run_name(settings), split)
+        return model or load_model(folder, allow_custom_code=True)  # The caller's own settings.
+    learner = learner_of(kind_for(settings))(settings, split, None, MetricsLog())
+    if not learner.workers and settings.logger.name != "wandb":
+        return learner.fit().model
+    with TemporaryDirectory(prefix="ssl-graph-") as scratch:  # Other processes need a folder.
+        return train_on(split, settings, RunFolder(scratch))
 
 
-def train_as_rank(settings: Settings, folder: RunFolder, name: str) -> None:
+def train_as_rank(
+    settings: Settings, folder: RunFolder, name: str, given: Split | None = None
+) -> None:
     """One process's share of a DDP run whose folder another process holds. Rank 0 writes."""
     rank = launched_rank(settings.trainer)
     writes = rank is None or rank.number == 0
-    split, metrics = load_split(settings), MetricsLog(folder.metrics if writes else None)
-    training = _prepare(settings, split, folder, metrics)
+    run = _Run(settings, folder, given, MetricsLog(folder.metrics if writes else None))
     if writes:
-        _train_and_record(training, settings, split, folder, metrics, name)
+        run.fit_and_record(name)
     else:
-        training()
+        run.learner.fit()
 
 
 def run_name(settings: Settings) -> str:
@@ -73,71 +60,74 @@ def run_name(settings: Settings) -> str:
     return f"{settings.dataset.name} {settings.method.name}{graph} seed={settings.seed}"
 
 
+class _Run:
+    def __init__(
+        self, settings: Settings, folder: RunFolder, given: Split | None, metrics: MetricsLog
+    ) -> None:
+        self.settings, self.folder, self.metrics = settings, folder, metrics
+        self.split, self.makes_thumbnails = given or load_split(settings), given is None
+        self.learner = learner_of(kind_for(settings))(settings, self.split, folder, metrics)
+
+    def fit_and_record(self, name: str) -> Model:
+        from ssl_graph.learners.gallery import store_sample_thumbnails
+
+        settings, folder, split = self.settings, self.folder, self.split
+        tracked = settings.logger.name == "wandb"
+        with Tracker(settings, folder, name) if tracked else nullcontext() as tracker:
+            self.metrics.tracker = tracker
+            trained = self.learner.fit()
+            sample = training_sample(trained, split)
+            if self.makes_thumbnails:
+                store_sample_thumbnails(folder, split, sample, settings.seed)
+            write_result(trained, sample, settings, split, folder, tracker)
+        return trained.model
+
+
+def _finish(settings: Settings, folder: RunFolder, name: str, given: Split | None) -> Model | None:
+    """Returns the model, if this process trained it."""
+    with folder.claimed(settings):
+        if folder.result.exists():
+            _require_same_processes(settings, folder)
+            log.info("This run has already finished.")
+            _report(folder)
+            return None
+        with logging_to_file(folder.log):
+            try:
+                model = _train_or_launch(settings, folder, name, given)
+            except (Interrupted, KeyboardInterrupt, OSError):
+                log.info(f"Stopped. To continue: {_resume_command(folder)}")
+                raise
+            _report(folder)
+            return model
+
+
 def _require_same_processes(settings: Settings, folder: RunFolder) -> None:
-    if settings.trainer == folder.read_settings().trainer or not folder.checkpoint.exists():
-        return
-    from ssl_graph.training.placement import place
+    result = folder.read_result()
+    if settings.trainer != folder.read_settings().trainer and stored_kind(result) == "network":
+        from ssl_graph.training.placement import place
 
-    place(settings.trainer).require_processes(
-        folder.read_result()["hardware"]["processes"], folder.path
-    )
+        place(settings.trainer).require_processes(result["hardware"]["processes"], folder.path)
 
 
-def _train_or_launch(settings: Settings, folder: RunFolder, name: str, split: Split | None) -> None:
-    split, metrics = split or load_split(settings), MetricsLog(folder.metrics)
-    training = _prepare(settings, split, folder, metrics)
+def _train_or_launch(
+    settings: Settings, folder: RunFolder, name: str, given: Split | None
+) -> Model | None:
+    run = _Run(settings, folder, given, MetricsLog(folder.metrics))
     folder.update_settings(settings)
-    _describe(settings, split)
-    training.describe()
-    if workers := training.workers:
-        from ssl_graph.training.launch import run_workers
+    _describe(settings, run.split)
+    run.learner.describe()
+    if not (workers := run.learner.workers):
+        return run.fit_and_record(name)
+    from ssl_graph.training.launch import run_workers
 
-        del training, split  # They served to check the input. Each worker loads its own.
-        run_workers(folder.path, name, workers)
-    else:
-        _train_and_record(training, settings, split, folder, metrics, name)
-
-
-def _prepare(settings: Settings, split: Split, folder: RunFolder, metrics: MetricsLog) -> Training:
-    if is_estimator(settings):
-        from ssl_graph.learners.fixed import FixedFeatureTraining
-
-        return FixedFeatureTraining(settings, split, folder, metrics)
-    if settings.features is not None and not embeds_images(settings):
-        raise InputError(
-            f"features={settings.features.name}: method={settings.method.name} trains a network, "
-            "which learns its own features. Leave features out."
-        )
-    from ssl_graph.learners.network import NetworkTraining
-
-    return NetworkTraining(settings, split, folder, metrics)
-
-
-def _train_and_record(
-    training: Training,
-    settings: Settings,
-    split: Split,
-    folder: RunFolder,
-    metrics: MetricsLog,
-    name: str,
-) -> None:
-    from ssl_graph.learners.gallery import store_sample_thumbnails
-
-    with (
-        Tracker(settings, folder, name)
-        if settings.logger.name == "wandb"
-        else nullcontext() as tracker
-    ):
-        metrics.tracker = tracker
-        trained = training()
-        sample = training_sample(trained, split)
-        store_sample_thumbnails(folder, split, sample, settings.seed)
-        write_result(trained, sample, settings, split, folder, tracker)
+    del run  # It served to check the input. Each worker makes its own.
+    run_workers(folder.path, name, workers, given)
+    return None
 
 
 def _describe(settings: Settings, split: Split) -> None:
     dataset = split.dataset
-    shape = "×".join(map(str, dataset.train.x.shape[1:]))
+    shape = "×".join(map(str, dataset.input_shape))
     log.info(
         f"Data     {settings.dataset.name}: {len(split.pool):,} training rows of {shape}, "
         f"{len(split.validation):,} validation, {len(dataset.test.y) if dataset.test else 0:,} test"
@@ -145,13 +135,12 @@ def _describe(settings: Settings, split: Split) -> None:
     log.info(f"Labels   {len(split.labeled):,} in {len(dataset.classes)} classes")
 
 
-def _reported(folder: RunFolder) -> dict[str, Any]:
+def _report(folder: RunFolder) -> None:
     result = folder.read_result()
     errors = {"validation": result["val_error"], "test": result["test_error"]}
     known = [f"{error:.2f}% {part}" for part, error in errors.items() if error is not None]
     log.info(f"Error    {', '.join(known) or 'not measured: no labels were held out'}")
     log.info(f"Folder   {folder.path}")
-    return result
 
 
 def _resume_command(folder: RunFolder) -> str:

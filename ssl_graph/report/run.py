@@ -14,7 +14,7 @@ from ssl_graph.runs.folder import RunFolder, flatten
 from ssl_graph.runs.formats import read_json
 from ssl_graph.runs.jobs import read_job
 from ssl_graph.runs.metrics import read_metrics
-from ssl_graph.runs.result import read_predictions
+from ssl_graph.runs.predictions import read_predictions
 from ssl_graph.runs.thumbnails import Thumbnails, read_thumbnails
 
 

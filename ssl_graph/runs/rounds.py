@@ -2,13 +2,16 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from ssl_graph.errors import InputError
 from ssl_graph.runs.atomic import write_atomically
 from ssl_graph.runs.folder import RunFolder
+
+_LOCK = ".round.lock"
 
 log = logging.getLogger(__name__)
 
@@ -23,20 +26,37 @@ class LabelFolder(RunFolder):
 
     def round_files(self) -> list[Path]:
         """Those of a round's files that exist. The user's other files here are never touched."""
-        run = (
-            self.result,
-            self.config,
-            self.metrics,
-            self.predictions_npz,
-            self.thumbnails,
-            self.log,
-        )
+        run = (self.result, self.config, self.metrics, self.predictions_npz, self.log)
         models = (self.checkpoint, self.fixed_model)
         tables = (self.predictions_csv, self.skipped, self.label_next)
-        report = (self.cross_validation, *[self.report] * self.holds_our_report())
+        report = (self.thumbnails, self.cross_validation, *[self.report] * self.holds_our_report())
         return [path for path in (*run, *models, *tables, *report) if path.exists()]
 
-    def require_ours(self) -> None:
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keep other rounds out. If the input is refused, leave no new folder behind."""
+        if not (self.path / _LOCK).exists():
+            self._require_ours()  # Before we put a lock into someone else's folder.
+        new = [path for path in (self.path, *self.path.parents) if not path.exists()]
+        with self.locked(_LOCK):
+            self._require_ours()
+            try:
+                yield
+            except InputError:
+                if new and all(path.name.endswith(".lock") for path in self.path.iterdir()):
+                    with suppress(OSError):
+                        for path in self.path.iterdir():
+                            path.unlink()
+                        for path in new:
+                            path.rmdir()
+                raise
+
+    def earlier_reading(self, has_columns: bool) -> dict[str, Any]:
+        """The last round's keys of `dataset`, unless they were for a table and this is none."""
+        keys = self.read_settings().dataset.arguments if self.config.exists() else {}
+        return keys if has_columns or keys.get("target_column") is None else {}
+
+    def _require_ours(self) -> None:
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"--out {self.path} is a file, and must be a folder")
         if (files := self.round_files()) and not self.given_labels.exists():

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ssl_graph.data.dataset import Rows
+from ssl_graph.data.dataset import Rows, is_picture
 from ssl_graph.runs.folder import RunFolder
 from ssl_graph.settings import Settings
 
@@ -52,12 +52,12 @@ class Tracker:
             if not self._failed:
                 self._run.log(row)
 
-    def summarize(self, result: dict[str, Any], model: Path) -> None:
+    def summarize(self, result: dict[str, Any], model: Path | None) -> None:
         with self._tolerating_failure():
             if not self._failed:
                 keys = ("val_error", "test_error", "steps", "seconds")
                 self._run.summary.update({key: result[key] for key in keys})
-                if self.settings.logger.log_model:
+                if model and self.settings.logger.log_model:
                     self._run.log_artifact(model, name=f"model-{self._run.id}", type="model")
 
     def show_predictions(self, rows: Rows, probabilities: np.ndarray, classes: list[str]) -> None:
@@ -68,7 +68,7 @@ class Tracker:
         def picture(x: np.ndarray) -> Any:
             from PIL import Image
 
-            if x.ndim != 3 or x.dtype != np.uint8 or len(x) not in (1, 3):
+            if not is_picture(x):
                 return None
             return wandb.Image(Image.fromarray(x[0] if len(x) == 1 else x.transpose(1, 2, 0)))
 

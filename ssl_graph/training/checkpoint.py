@@ -19,14 +19,13 @@ _KEYS = ("config", "classes", "input_shape", "step", "state_dict", "optimizers")
 class CheckpointWriter:
     """Writes in a thread, so that a GPU does not stand idle while the disk works."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(max_workers=1)
         self._writing: Future[None] | None = None
 
-    def start(self, content: dict[str, Any]) -> None:
+    def start(self, path: Path, content: dict[str, Any]) -> None:
         self.wait()
-        self._writing = self._thread.submit(save_checkpoint, self.path, _copied(content))
+        self._writing = self._thread.submit(save_checkpoint, path, _copied(content))
 
     def wait(self, block: bool = True) -> None:
         """Raise what the last write raised."""

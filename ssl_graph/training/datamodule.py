@@ -1,4 +1,4 @@
-"""The one LightningDataModule: the data as a tensor, and batches as indices into it."""
+"""The one LightningDataModule: batches as indices into the training rows."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -10,11 +10,13 @@ from torch import Tensor
 
 from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.data.split import Split
+from ssl_graph.data.stores import in_chunks
 from ssl_graph.settings import Settings
 from ssl_graph.training import sampler
 from ssl_graph.training.sampler import RowStream
 
 _STATISTICS_ROWS = 1024
+_CHUNK = 4096
 
 
 class Batch(NamedTuple):
@@ -35,7 +37,7 @@ class SemiSupervisedData(LightningDataModule):
         self.labeled = RowStream(split.labeled, labeled_size, seed, sampler.LABELED)
         self.unlabeled = RowStream(split.pool, size.unlabeled, seed, sampler.UNLABELED)
         self.statistics_rows = split.labeled if labels_only else split.pool
-        self.x = torch.from_numpy(split.dataset.train.x)
+        self.store = split.dataset.train.store
         self.first_step = 0
         self._has_hidden_labels = bool((split.dataset.train.y != UNLABELED).all())
         self.place(torch.device("cpu"), rank=0, ranks=1)
@@ -48,12 +50,7 @@ class SemiSupervisedData(LightningDataModule):
 
     def place(self, device: torch.device, rank: int, ranks: int) -> None:
         self.device, self.rank, self.ranks = device, rank, ranks
-        on_device = self.settings.trainer.data_on_device
-        if on_device == "auto":
-            on_device = (
-                device.type != "cuda" or self.x.nbytes < torch.cuda.mem_get_info(device)[0] / 2
-            )
-        self.x = self.x.to(device if on_device else "cpu")
+        self.resident = None if device.type == "cpu" else self._moved_to_device()
         self._copy_stream = torch.cuda.Stream(device) if device.type == "cuda" else None
 
     def batch(self, step: int) -> Batch:
@@ -66,10 +63,9 @@ class SemiSupervisedData(LightningDataModule):
         return Batch(self.take(rows), labels, others, hidden if self._has_hidden_labels else None)
 
     def take(self, rows: np.ndarray) -> Tensor:
-        index = torch.from_numpy(rows)
-        if self.x.is_cpu:
-            return self._send(self.x.index_select(0, index))
-        return self.x.index_select(0, self._send(index))
+        if self.resident is None:
+            return self._send(torch.from_numpy(self.store.take(rows)))
+        return self.resident.index_select(0, self._send(torch.from_numpy(rows)))
 
     def statistics_batches(self) -> list[Tensor]:
         """The same training rows on every rank, for batch normalisation's statistics."""
@@ -89,6 +85,20 @@ class SemiSupervisedData(LightningDataModule):
         self, batch: Any, device: torch.device, dataloader_idx: int
     ) -> Any:
         return batch
+
+    def _moved_to_device(self) -> Tensor | None:
+        """All examples on the device, if they are wanted there and leave room to train."""
+        rows, wanted = np.arange(len(self.store)), self.settings.trainer.data_on_device
+        first = torch.from_numpy(self.store.take(rows[:1]))
+        if wanted == "auto" and self.device.type == "cuda":
+            wanted = len(rows) * first.nbytes < torch.cuda.mem_get_info(self.device)[0] / 2
+        if not wanted:
+            return None
+        resident = first.new_empty(self.store.shape, device=self.device)
+        chunks = in_chunks(self.store, rows, _CHUNK)
+        for part, chunk in zip(resident.split(_CHUNK), chunks, strict=True):
+            part.copy_(torch.from_numpy(chunk))
+        return resident
 
     def _send(self, tensor: Tensor) -> Tensor:
         """Copy without waiting. The host runs ahead of the GPU, so this overlaps earlier steps."""

@@ -1,5 +1,6 @@
 """Keeps a run safe: when to save it, how to stop it, and what it may resume from."""
 
+import logging
 import time
 from pathlib import Path
 from typing import Any
@@ -18,33 +19,48 @@ from ssl_graph.training.placement import Placement
 from ssl_graph.training.recorder import Recorder
 from ssl_graph.training.signals import StopRequest
 
+log = logging.getLogger(__name__)
+
 
 class Keeper(Callback):
+    """Without a `path` it saves nothing, and still stops a run that has gone wrong."""
+
     def __init__(
         self,
         module: SemiSupervisedModule,
         recorder: Recorder,
-        path: Path,
+        path: Path | None,
         placement: Placement,
     ) -> None:
         self.module, self.recorder, self.path = module, recorder, path
-        self.writer, self.stop = CheckpointWriter(path), StopRequest()
+        self.writer, self.stop = CheckpointWriter(), StopRequest()
         self.placement = placement
         self.settings, split = module.settings, module.data.split
         self.header: dict[str, Any] = {
             "config": self.settings.as_config(),
             "classes": split.dataset.classes,
-            "input_shape": list(split.dataset.train.x.shape[1:]),
+            "input_shape": list(split.dataset.input_shape),
             "data_checksum": split.fingerprint(),
             "processes": placement.processes,
         }
+        if split.dataset.origin:
+            self.header["origin_checksum"] = split.fingerprint(split.dataset.origin())
+        self._checksum_key = "origin_checksum" if split.dataset.origin else "data_checksum"
         self._group: Any = None
 
     def resume(self) -> None:
+        if self.path is None or not self.path.exists():
+            return
         stored = load_checkpoint(self.path)
         require_same_run(parse_settings(stored["config"]), self.settings, self.path)
         if stored["data_checksum"] != self.header["data_checksum"]:
-            raise InputError(f"the training data is not what {self.path} was trained on")
+            if self._checksum_key not in stored:
+                log.warning(
+                    f"Warning: the embeddings are not exactly those that {self.path} was trained "
+                    "on. On another machine that is rounding. If the data has changed, start anew."
+                )
+            elif stored[self._checksum_key] != self.header[self._checksum_key]:
+                raise InputError(f"the training data is not what {self.path} was trained on")
         self.placement.require_processes(stored["processes"], self.path)
         self.module.restore(stored)
         self.recorder.restore(stored)
@@ -54,7 +70,7 @@ class Keeper(Callback):
         if is_distributed():
             # On the CPU, so that agreeing on a stop never waits for the GPU.
             self._group = dist.new_group(backend="gloo")
-            mine = (identity(self.settings), self.header["data_checksum"], self.module.step)
+            mine = (identity(self.settings), self.header[self._checksum_key], self.module.step)
             everyone: list[Any] = [None] * trainer.world_size
             dist.all_gather_object(everyone, mine, group=self._group)
             if any(theirs != mine for theirs in everyone):
@@ -86,6 +102,6 @@ class Keeper(Callback):
         content = self.header | self.recorder.snapshot() | self.module.snapshot()
         if not torch.stack([t.isfinite().all() for t in content["state_dict"].values()]).all():
             raise RunError(f"the weights became non-finite at step {self.module.step}")
-        if trainer.is_global_zero:
-            self.writer.start(content)
+        if self.path and trainer.is_global_zero:
+            self.writer.start(self.path, content)
         self._saved_at = time.monotonic()

@@ -5,6 +5,7 @@ Ours read the run's stored config instead, and never pass through Hydra.
 """
 
 import os
+import pickle
 import socket
 import subprocess
 import sys
@@ -14,18 +15,23 @@ from pathlib import Path
 
 import torch
 
+from ssl_graph.data.split import Split
 from ssl_graph.errors import Interrupted, RunError
 from ssl_graph.training.signals import StopRequest
 
 _GRACE_SECONDS = 10
 
 
-def run_workers(folder: Path, name: str, count: int) -> None:
+def run_workers(folder: Path, name: str, count: int, split: Split | None) -> None:
+    """Without a `split`, each worker loads the one that the settings name."""
     with tempfile.TemporaryDirectory() as scratch, StopRequest() as stop:
         # The first rank to fail leaves its reason here.
         reason = Path(scratch, "reason")
         command = [sys.executable, "-P", "-m", "ssl_graph.commands.worker"]
         command += [str(folder), name, str(reason)]
+        if split:
+            Path(scratch, "split").write_bytes(pickle.dumps(split))
+            command.append(str(Path(scratch, "split")))
         workers = [
             # The pipe closes when we die, and tells the worker to go too. In a session of its
             # own, a worker gets a Ctrl-C once: from us.

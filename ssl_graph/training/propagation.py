@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ssl_graph.data.split import Split
+from ssl_graph.data.stores import in_chunks
 from ssl_graph.errors import RunError
 from ssl_graph.estimators.poisson.classifier import PoissonClassifier
 from ssl_graph.features.maps import FeatureMap
@@ -37,8 +38,8 @@ class Propagation(nn.Module):
         self._spread(self._fixed_features, self.settings.class_shares)
 
     def from_network(self, predictor: Predictor) -> None:
-        x, pool = torch.from_numpy(self.split.dataset.train.x), torch.from_numpy(self.split.pool)
-        learned = torch.cat([predictor.evaluate(x[rows])[0] for rows in pool.split(_CHUNK)])
+        chunks = in_chunks(self.split.dataset.train.store, self.split.pool, _CHUNK)
+        learned = torch.cat([predictor.evaluate(torch.from_numpy(x))[0] for x in chunks])
         if not learned.isfinite().all():
             raise RunError("the network's features became non-finite. Try a lower optimizer.lr.")
         fixed = self.settings.fixed_weight * self._fixed_features
@@ -47,7 +48,7 @@ class Propagation(nn.Module):
     @cached_property
     def _fixed_features(self) -> np.ndarray:
         """Of the pool, with a mean square length of 1. A resumed run computes them again."""
-        x = self.split.dataset.train.x[self.split.pool]
+        x = self.split.dataset.train.store.take(self.split.pool)
         features = apply_transforms(self.feature_map.fit(x, self.seed), x)
         return features / (float(np.sqrt(features.var(axis=0).sum())) or 1.0)
 

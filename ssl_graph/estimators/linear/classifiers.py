@@ -8,23 +8,22 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.base import ClassifierMixin
 from sklearn.utils import check_consistent_length
 
 from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.estimators.labels import (
     class_indices,
-    labeled_accuracy,
     require_two_classes,
     split_labels,
 )
 from ssl_graph.estimators.linear.kernel import Rule
 from ssl_graph.estimators.linear.online import OnlineLearner
 from ssl_graph.estimators.linear.packing import PackedRows, measure, pack
+from ssl_graph.estimators.storable import StorableClassifier
 from ssl_graph.features.transforms import Linear, Softmax, Transform
 
 
-class OnlineClassifier(ClassifierMixin, OnlineLearner):
+class OnlineClassifier(StorableClassifier, OnlineLearner):
     """Fitting, streaming and prediction. A subclass says which rule it follows."""
 
     def __init__(
@@ -67,12 +66,7 @@ class OnlineClassifier(ClassifierMixin, OnlineLearner):
         """The softmax of the scores, (rows, classes). It is not calibrated."""
         return softmax(self._scores(X), axis=1)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy on the rows of X that have a label."""
-        return labeled_accuracy(y, self.predict(X), sample_weight)
-
     def _transforms(self) -> list[Transform]:
-        """`predict_proba` in the form that a run stores."""
         return [Linear(self.coef_, self.intercept_), Softmax()]
 
     def _scores(self, X: Any) -> np.ndarray:

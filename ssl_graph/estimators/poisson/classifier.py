@@ -5,14 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.estimators.labels import (
     class_indices,
-    labeled_accuracy,
     require_two_classes,
     split_labels,
 )
@@ -20,12 +19,13 @@ from ssl_graph.estimators.logistic import fit_logistic
 from ssl_graph.estimators.poisson.equations import as_probabilities, sharpen, solve_poisson
 from ssl_graph.estimators.poisson.neighbors import neighbor_graph
 from ssl_graph.estimators.poisson.vote import NeighborVote, row_keys, vote
+from ssl_graph.estimators.storable import StorableClassifier
 from ssl_graph.features.transforms import Linear, Transform
 
 MAX_VALUES = 250_000_000  # In one dense array: rows × classes, or sparse input made dense.
 
 
-class PoissonClassifier(ClassifierMixin, BaseEstimator):
+class PoissonClassifier(StorableClassifier, BaseEstimator):
     """Spreads a few labels over the graph of nearest neighbours, by Euclidean distance.
 
     Args:
@@ -77,17 +77,12 @@ class PoissonClassifier(ClassifierMixin, BaseEstimator):
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy on the rows of X that have a label."""
-        return labeled_accuracy(y, self.predict(X), sample_weight)
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
 
     def _transforms(self) -> list[Transform]:
-        """`predict_proba` in the form that a run stores."""
         return [self._vote]
 
     def _propagate(

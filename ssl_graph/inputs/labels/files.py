@@ -1,8 +1,6 @@
 """Labels that come in a table of their own: an id and a label in each row."""
 
 import logging
-import posixpath
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -30,11 +28,21 @@ class LabelFile:
 def read_label_file(
     path: Path, source: Source, target: str | None, skip_absent: bool = False
 ) -> LabelFile:
-    label_names = list(filter(None, ["label", target, "class"]))
-    table = read_table(path, [*ID_COLUMNS, *label_names], may_be_empty=True)
+    table = read_table(path, [*ID_COLUMNS, *_label_columns(target)], may_be_empty=True)
+    return labels_in(table, path, source, target, skip_absent)
+
+
+def _label_columns(target: str | None) -> list[str]:
+    return list(filter(None, ["label", target, "class"]))
+
+
+def labels_in(
+    table: pd.DataFrame, path: Path, source: Source, target: str | None, skip_absent: bool = False
+) -> LabelFile:
+    """`path` names the table in messages."""
     # What label_next.csv shows of a table's own columns comes after ours, and must not be taken.
     id_column = find_column(table.iloc[:, :1], ID_COLUMNS) or find_column(table, ID_COLUMNS)
-    label_column = find_column(table, label_names)
+    label_column = find_column(table, _label_columns(target))
     if len(table.columns) == 2 and (id_column or label_column):
         id_column = id_column or table.columns.drop(label_column)[0]
         label_column = label_column or table.columns.drop(id_column)[0]
@@ -54,11 +62,10 @@ def read_label_file(
     if find_column(table, ["confidence"]) and "predicted" in (origins := cells("source")):
         typed = [i for i in typed if origins[i] != "predicted"]
         log.warning(f"{path.name}: passed over the rows whose source is 'predicted', not 'given'")
-    is_table = isinstance(source.items, pd.DataFrame)
-    if is_table and typed and not any(checks) and find_column(source.items, [id_column]):
+    if typed and not any(checks) and find_column(source.cells([]), [id_column]):
         log.warning(
-            f"{path.name}: {id_column} is read as the row's number, counted from 1, "
-            "and not as the table's own column of that name"
+            f"{path.name}: {id_column} is read as the row's number, counted from 1 (in a "
+            "DataFrame, as its index), and not as the table's own column of that name"
         )
 
     rows = _Rows(source).find([ids[i] for i in typed], [checks[i] for i in typed], path)
@@ -93,7 +100,7 @@ class _Rows:
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.by_id = {self._spelling(name): row for row, name in enumerate(source.ids)}
+        self.by_id = {source.spelling(name): row for row, name in enumerate(source.ids)}
         self.by_id |= {name: row for row, name in enumerate(source.ids)}
 
     def find(self, ids: list[str], checks: list[str], path: Path) -> list[int | None]:
@@ -131,14 +138,10 @@ class _Rows:
         return copies
 
     def _by_name(self, name: str) -> int | None:
-        spelling, root = self._spelling(name), self.source.path
+        spelling, root = self.source.spelling(name), self.source.path
         prefixes = (
-            self._spelling(str(p)) + "/" for p in (root.absolute(), root, root.absolute().name)
+            self.source.spelling(str(p)) + "/"
+            for p in (root.absolute(), root, root.absolute().name)
         )
         forms = (name, spelling, *map(spelling.removeprefix, prefixes))
         return next((self.by_id[form] for form in forms if form in self.by_id), None)
-
-    def _spelling(self, name: str) -> str:
-        if not isinstance(self.source.items, list):
-            return label_key(name)
-        return posixpath.normpath(unicodedata.normalize("NFC", name).replace("\\", "/").strip())

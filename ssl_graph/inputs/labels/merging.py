@@ -32,14 +32,14 @@ def merge_labels(
 ) -> Merged:
     """`earlier` are files from earlier rounds, oldest first. Any newer label prevails."""
     own = source.labels
-    if isinstance(source.items, list):
+    if source.has_folders:
         folders_are_classes = _read_folders(source, [*earlier, *files], folders_are_classes)
         own = own if folders_are_classes else [""] * len(own)
         if minus_one_is_class is None and "-1" in own:
             minus_one_is_class = True  # Nobody makes a folder of that name for no class.
     filed = [label for file in (*earlier, *files) for label in file.labels.values()]
-    if isinstance(source.items, pd.DataFrame) and target is None:
-        _require_no_target(source.items, filed, source.path)
+    if source.has_columns and target is None:
+        _require_no_target(source.cells([]), filed, source.path)
     # A column's own cells say what its −1 means, whatever labels join it later.
     evidence = own if "-1" in map(label_key, set(own)) else [*filter(None, own), *filed]
     nothing = {""} if read_minus_one(evidence, minus_one_is_class) else {"", "-1"}

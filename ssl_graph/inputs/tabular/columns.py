@@ -9,7 +9,7 @@ import pandas as pd
 
 from ssl_graph.errors import InputError
 from ssl_graph.inputs.tabular.files import MAX_CELLS, find_column, listing
-from ssl_graph.inputs.tabular.numbers import read_numbers, spellings
+from ssl_graph.inputs.tabular.numbers import Readings, spellings
 
 MAX_CATEGORIES = 50  # The commonest get a feature each.
 MAX_DEVIATIONS = 10  # One wild value must not drown a row's other columns.
@@ -35,9 +35,8 @@ class Column:
         return len(self.categories) or 1 + self.has_gaps
 
 
-def describe_columns(table: pd.DataFrame) -> list[Column]:
+def describe_columns(table: pd.DataFrame, numbers: pd.DataFrame) -> list[Column]:
     """Decide, from the training rows, which columns count and how."""
-    numbers = read_numbers(table)
     columns, identifiers, constant = [], [], []
     for name, cells in table.items():
         known = numbers[name].dropna()
@@ -70,7 +69,7 @@ def describe_columns(table: pd.DataFrame) -> list[Column]:
     return columns
 
 
-def encode_columns(table: pd.DataFrame, columns: list[Column]) -> np.ndarray:
+def encode_columns(table: pd.DataFrame, readings: Readings, columns: list[Column]) -> np.ndarray:
     """float32 (rows, features). Columns are found by name, and any others are passed over."""
     found = {column.name: find_column(table, [column.name]) for column in columns}
     if absent := [name for name, match in found.items() if match is None]:
@@ -82,7 +81,7 @@ def encode_columns(table: pd.DataFrame, columns: list[Column]) -> np.ndarray:
         raise InputError(f"the categories make {cells:,} features; the limit is {4 * MAX_CELLS:,}")
     # A few new rows may not show which mark is the decimal one.
     sizes = {str(found[c.name]): np.hypot(c.mean, c.deviation) for c in columns if not c.categories}
-    numbers = read_numbers(table, warn=True, sizes=sizes)
+    numbers = readings.choose(sizes, warn=True)
     parts = []
     for column in columns:
         encode = _one_hot if column.categories else _standardized

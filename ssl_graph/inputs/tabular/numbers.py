@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -15,33 +16,42 @@ _CELLS_AT_ONCE = 1_000_000
 log = logging.getLogger(__name__)
 
 
-def read_numbers(
-    table: pd.DataFrame, warn: bool = False, sizes: Mapping[str, float] | None = None
-) -> pd.DataFrame:
-    """Each cell as a finite number, or NaN where it is not one.
+class Readings:
+    """A table's cells, parsed once with each decimal mark.
 
     A column's own cells say which mark is the decimal one. Where they all fit both, as 1,234
-    does, the other columns say. Failing those, its root mean square in `sizes` does.
+    does, the other columns say.
     """
-    readings = dict(_both_readings(table))
-    leanings = {
-        name: np.sign(np.isnan(point).sum() - np.isnan(comma).sum())
-        for name, (point, comma) in readings.items()
-    }
-    numbers, overall = {}, sum(leanings.values())
-    for name, (point, comma) in readings.items():
-        differing = np.flatnonzero(np.abs(point - comma) > 0)
-        leaning = leanings[name] or overall
-        if not leaning and len(differing) and sizes and name in sizes:
-            # By ratio, since the readings differ by a factor of 1,000.
-            off = np.abs(np.log(np.nanmean(np.square([point, comma]), axis=1) / sizes[name] ** 2))
-            leaning = off[0] - off[1]
-        numbers[name] = comma if leaning > 0 else point
-        if warn and len(differing) and not leanings[name]:
-            cell, value = table[name].iloc[differing[0]], numbers[name][differing[0]]
-            if "," in cell or overall >= 0:  # A point among other decimal points is no news.
-                log.warning(f"Column {name!r}: read {cell!r} as {value:g}")
-    return pd.DataFrame(numbers, index=table.index)[table.columns]
+
+    def __init__(self, table: pd.DataFrame) -> None:
+        self._table, self._both = table, dict(_both_readings(table))
+
+    @cached_property
+    def numbers(self) -> pd.DataFrame:
+        """Each cell as a finite number, or NaN where it is not one."""
+        return self.choose({}, warn=False)
+
+    def choose(self, sizes: Mapping[str, float], warn: bool) -> pd.DataFrame:
+        """`numbers`, where a column's root mean square in `sizes` settles the last doubt."""
+        leanings = {
+            name: np.sign(np.isnan(point).sum() - np.isnan(comma).sum())
+            for name, (point, comma) in self._both.items()
+        }
+        numbers, overall = {}, sum(leanings.values())
+        for name, (point, comma) in self._both.items():
+            differing = np.flatnonzero(np.abs(point - comma) > 0)
+            leaning = leanings[name] or overall
+            if not leaning and len(differing) and name in sizes:
+                # By ratio, since the readings differ by a factor of 1,000.
+                squares = np.nanmean(np.square([point, comma]), axis=1)
+                off = np.abs(np.log(squares / sizes[name] ** 2))
+                leaning = off[0] - off[1]
+            numbers[name] = comma if leaning > 0 else point
+            if warn and len(differing) and not leanings[name]:
+                cell, value = self._table[name].iloc[differing[0]], numbers[name][differing[0]]
+                if "," in cell or overall >= 0:  # A point among other decimal points is no news.
+                    log.warning(f"Column {name!r}: read {cell!r} as {value:g}")
+        return pd.DataFrame(numbers, index=self._table.index)[self._table.columns]
 
 
 def spellings(cells: pd.Series, numbers: pd.Series) -> pd.Series:

@@ -2,8 +2,6 @@
 
 import os
 import platform
-from collections.abc import Callable
-from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -11,28 +9,15 @@ from typing import Any
 import numpy as np
 
 from ssl_graph.data.split import Split
+from ssl_graph.learners.learner import Trained, kind_for
 from ssl_graph.runs.atomic import write_arrays, write_json
 from ssl_graph.runs.folder import RunFolder
-from ssl_graph.runs.formats import FORMAT, check_format, read_arrays
+from ssl_graph.runs.formats import FORMAT
 from ssl_graph.runs.tracking import Tracker
 from ssl_graph.settings import Settings
 
 _FEATURE_SAMPLE = 1000
-_SAMPLE_KEYS = ("labeled_rows", "sample_rows", "sample_features", "sample_probabilities")
 _LIBRARIES = ("ssl-graph", "torch", "lightning", "hydra-core", "numpy", "scikit-learn", "numba")
-
-
-@dataclass(frozen=True)
-class Trained:
-    """What any kind of training hands over."""
-
-    predict: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # rows → features, probabilities
-    model_file: Path
-    steps: int
-    seconds: float
-    device: str = "cpu"
-    processes: int = 1
-    arrays: dict[str, np.ndarray] = field(default_factory=dict)  # Its own, for predictions.npz.
 
 
 def write_result(
@@ -44,7 +29,7 @@ def write_result(
     tracker: Tracker | None,
 ) -> None:
     held_out = split.held_out()
-    probabilities = {name: trained.predict(rows.x)[1] for name, rows in held_out.items()}
+    probabilities = {name: trained.model.predict_proba(rows.x) for name, rows in held_out.items()}
     errors = {
         name: 100 * float(np.mean(probabilities[name].argmax(1) != rows.y))
         for name, rows in held_out.items()
@@ -66,6 +51,7 @@ def write_result(
         "classes": split.dataset.classes,
         "versions": _versions(),
         "hardware": _hardware(trained),
+        "learner": kind_for(settings),
         "config": settings.as_config(),
         "inputs": split.dataset.inputs,
     }
@@ -76,20 +62,12 @@ def write_result(
     write_json(folder.result, result)  # Last: its presence marks the run as finished.
 
 
-def read_predictions(path: Path) -> dict[str, np.ndarray]:
-    arrays = read_arrays(path)
-    check_format(
-        arrays | {"format": arrays.get("format", np.array(0)).tolist()}, path, _SAMPLE_KEYS
-    )
-    return arrays
-
-
 def training_sample(trained: Trained, split: Split) -> dict[str, np.ndarray]:
     generator = np.random.default_rng(0)
     drawn = (generator.permutation(rows)[:_FEATURE_SAMPLE] for rows in (split.pool, split.labeled))
     sample = np.union1d(*drawn)
     rows = split.dataset.train.take(sample)
-    features, probabilities = trained.predict(rows.x)
+    features, probabilities = trained.model.predict(rows.x)
     return {
         "classes": np.array(split.dataset.classes),
         "labeled_rows": split.labeled,

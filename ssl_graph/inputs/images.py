@@ -1,0 +1,119 @@
+"""Image files, and the two encoders of images: as pixels, or as a pretrained model's vectors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from tqdm import tqdm
+
+from ssl_graph.errors import InputError
+from ssl_graph.inputs.encoder import Encoded, Encoder, Exportable
+from ssl_graph.inputs.folders import Files
+from ssl_graph.inputs.source import PHOTOGRAPHS, Source
+from ssl_graph.inputs.vision.embeddings import Pretrained, embed_images
+from ssl_graph.inputs.vision.pixels import SUFFIXES, UnreadableImage, as_pixels
+from ssl_graph.inputs.vision.ranges import as_bytes
+from ssl_graph.inputs.vision.vision_model import VisionModel
+
+
+class Images(Files):
+    noun = "images"
+    suffixes = SUFFIXES
+    recipe = PHOTOGRAPHS
+
+    def fit_encoder(self, image_size: int, pretrained: Pretrained | None) -> Encoder:
+        return image_encoder((3, image_size, image_size), None, pretrained)
+
+    def picture(self, row: int) -> Path:
+        return self.files[row]
+
+    def as_images(self) -> list[Path]:
+        return self.files
+
+
+def image_encoder(
+    shape: Sequence[int], unusual_range: list[float] | None, pretrained: Pretrained | None
+) -> Encoder:
+    if pretrained is None:
+        return Pixels(shape, unusual_range)
+    model = pretrained.vision_model
+    return Embeddings(model.name, pretrained.size, model.fingerprint, unusual_range)
+
+
+@dataclass(frozen=True)
+class Pixels(Encoder):
+    """Images, cut and scaled to `shape`: (channels, height, width)."""
+
+    name = "pixels"
+
+    shape: Sequence[int]
+    unusual_range: list[float] | None = None
+
+    def __call__(self, source: Source) -> Encoded:
+        images = source.as_images()
+        if isinstance(images, np.ndarray) and images.shape[1:] == tuple(self.shape):
+            return Encoded(as_bytes(images, self.unusual_range), {})
+        results: list[np.ndarray | UnreadableImage] = []
+        images = _decodable(images, self.unusual_range)
+        for image in tqdm(images, desc="Reading", unit="image", delay=2, disable=None):
+            try:
+                results.append(as_pixels(image, self.shape))
+            except UnreadableImage as error:
+                results.append(error)
+        return _gathered(results)
+
+    def exportable(self) -> Exportable:
+        return _taking_bytes(None, self.shape, self.unusual_range)
+
+
+@dataclass(frozen=True)
+class Embeddings(Encoder):
+    """Images as a pretrained model's vectors."""
+
+    name = "embeddings"
+
+    model: str
+    size: int
+    fingerprint: str
+    unusual_range: list[float] | None = None
+
+    def __call__(self, source: Source) -> Encoded:
+        images = _decodable(source.as_images(), self.unusual_range)
+        return _gathered(embed_images(self._vision_model(), images, self.size))
+
+    def exportable(self) -> Exportable:
+        shape = (3, self.size, self.size)
+        return _taking_bytes(self._vision_model().network, shape, self.unusual_range)
+
+    def with_pretrained(self, folder: str) -> Self:
+        return replace(self, model=folder)
+
+    def _vision_model(self) -> VisionModel:
+        model = VisionModel(self.model, "name it with --pretrained FOLDER")
+        if model.fingerprint != self.fingerprint:
+            raise InputError(f"{self.model} does not have the weights that this run was trained on")
+        return model
+
+
+def _decodable(
+    images: list[Path] | np.ndarray, unusual_range: list[float] | None
+) -> list[Path] | np.ndarray:
+    if not isinstance(images, np.ndarray):
+        return images
+    if images.shape[1] == 1 and images.shape[3] in (3, 4):  # Its rows would each get a label.
+        raise InputError("x looks like one colour image: pass a stack of them, such as x[None]")
+    return as_bytes(images, unusual_range)
+
+
+def _gathered(results: list[np.ndarray | UnreadableImage]) -> Encoded:
+    unreadable = {i: str(r) for i, r in enumerate(results) if isinstance(r, UnreadableImage)}
+    if len(unreadable) == len(results):
+        raise InputError(f"no image could be read. The first: {unreadable[0]}")
+    return Encoded(np.stack([r for r in results if isinstance(r, np.ndarray)]), unreadable)
+
+
+def _taking_bytes(module: Any, shape: Sequence[int], span: list[float] | None) -> Exportable:
+    about = {"pixel_range": span} if span else {}
+    return Exportable(module, np.zeros((2, *shape), np.uint8), about)

@@ -1,0 +1,64 @@
+"""Finding the kind of input for a path or a Python value, and an encoder by its stored name."""
+
+import os
+import pkgutil
+from collections.abc import Collection
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ssl_graph import inputs
+from ssl_graph.errors import InputError
+from ssl_graph.inputs.arrays import Arrays
+from ssl_graph.inputs.encoder import Encoder
+from ssl_graph.inputs.folders import Files
+from ssl_graph.inputs.images import Images
+from ssl_graph.inputs.source import Source
+from ssl_graph.inputs.tables import Table
+
+
+def kind_of(path: Path) -> type[Source]:
+    if not path.exists():
+        raise InputError(f"there is no file or folder {path}")
+    counts = {kind: kind.reads(path) for kind in _declaring("suffixes", Source)}
+    if any(counts.values()):
+        return max(counts, key=counts.__getitem__)
+    in_folders = " or ".join(kind.noun for kind in counts if kind.has_folders)
+    if path.is_dir():
+        raise InputError(f"{path} holds no {in_folders}")
+    others = ", ".join(s for kind in counts if not kind.has_folders for s in kind.suffixes)
+    raise InputError(f"{path} is not a folder, a file of {in_folders}, or one of {others}")
+
+
+def read_source(path: Path, target: str | None = None, columns: Collection[str] = ()) -> Source:
+    kind = kind_of(path)
+    if target is not None and not kind.has_columns:
+        raise InputError(f"only a table has a target column such as {target!r}, and {path} is none")
+    return kind.read(path, target, columns)
+
+
+def source_of(value: Any) -> Source:
+    """Examples that a program holds: a DataFrame, a list of files, or an array."""
+    if isinstance(value, pd.DataFrame):
+        return Table.of(value.reset_index(drop=True))
+    if isinstance(value, list | tuple) and value and isinstance(value[0], str | os.PathLike):
+        files = [Path(file) for file in value]
+        claiming = (kind for kind in _declaring("suffixes", Files) if kind.reads(files[0]))
+        return next(claiming, Images).of(files)  # An image needs no suffix.
+    return Arrays.of(value)
+
+
+def restore_encoder(kind: str, values: dict[str, Any]) -> Encoder:
+    return {encoder.name: encoder for encoder in _declaring("name", Encoder)}[kind].restore(values)
+
+
+def _declaring(attribute: str, base: type) -> list[Any]:
+    """The subclasses that set `attribute`, from every module of this package."""
+    for module in pkgutil.iter_modules(inputs.__path__):
+        import_module(f"{inputs.__name__}.{module.name}")
+    found: list[Any] = base.__subclasses__()
+    for subclass in found:
+        found += subclass.__subclasses__()
+    return [subclass for subclass in found if attribute in vars(subclass)]
