@@ -78,9 +78,20 @@ hydra:
     name: train
   help:
     app_name: ssl-graph train
-    header: |-
-      Train a classifier from a few labels.
+    template: |-
+      Train a classifier from a few labels and many unlabeled examples.
 
-        ssl-graph train dataset=mnist                       one run
-        ssl-graph train -m method=ict lambda=0.2,0.4,0.6    a sweep
+        ssl-graph train                                     digits with 50 labels
+        ssl-graph train dataset=mnist trainer.max_epochs=5  choose from a group, or set a key
+        ssl-graph train -m method=ict lambda=0.2,0.4,0.6    a sweep: one run for each value
         ssl-graph train resume=FOLDER                       continue a run
+
+      A run writes its model, result.json and metrics.csv to outputs/DATE/TIME, or to
+      hydra.run.dir=FOLDER. --config-dir FOLDER adds your own choices to the groups.
+
+      Choose from these groups with GROUP=CHOICE:
+
+      $APP_CONFIG_GROUPS
+      Set any of these keys with KEY=VALUE, such as batch.labeled=16:
+
+      $CONFIG

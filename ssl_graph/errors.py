@@ -1,6 +1,8 @@
 """The failures that a command reports in a few words instead of a traceback."""
 
 import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class InputError(ValueError):
@@ -21,3 +23,15 @@ class Interrupted(BaseException):
 
 class SavedAndStopped(Interrupted):
     """Every rank has agreed to stop, and the checkpoint is written."""
+
+
+@contextmanager
+def refusing(problem: str, *errors: type[Exception]) -> Iterator[None]:
+    """Turn these errors into an `InputError` that states the problem, then their reason."""
+    try:
+        yield
+    except InputError:
+        raise
+    except errors as error:
+        reason = getattr(error, "strerror", None) or " ".join(str(error).split())
+        raise InputError(f"{problem}: {reason}") from error

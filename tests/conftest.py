@@ -1,4 +1,5 @@
 import os
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -32,6 +33,14 @@ def real_data(hidden_data_dir):
         return hidden_data_dir
 
     return data_dir
+
+
+@pytest.fixture(scope="session")
+def shared_run(tmp_path_factory):
+    """`shared_run("method=ict")` is the folder of a tiny run, trained once. Only read from it."""
+    from support import run
+
+    return cache(lambda *overrides: run(tmp_path_factory.mktemp("shared"), *overrides))
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -2,11 +2,13 @@ import os
 import shlex
 import subprocess
 import sys
+from argparse import ArgumentParser
 
 import hydra
 import pytest
 from support import ROOT, choices, command, finish, result, start, tiny
 
+from ssl_graph.commands.arguments import parse_options
 from ssl_graph.config.compose import compose_settings
 from ssl_graph.config.overrides import job_folder
 
@@ -216,3 +218,9 @@ def test_the_wheel_runs_in_an_empty_folder(tmp_path):
     arguments = tiny("trainer=ddp", "trainer.devices=2")
     finish(start(*arguments, "hydra.run.dir=run", program=program, cwd=empty, env=environment))
     assert result(empty / "run")["hardware"]["processes"] == 2
+
+
+@pytest.mark.parametrize("name", ["label", "predict", "export", "report"])
+def test_every_argument_has_its_help(monkeypatch, name):
+    monkeypatch.setattr(ArgumentParser, "parse_intermixed_args", lambda parser, _: parser._actions)
+    assert all(len(action.help.split()) > 3 for action in parse_options(name, []))

@@ -57,6 +57,7 @@ def ranks(tmp_path_factory):
     return [torch.load(folder / f"rank{rank}.pt") for rank in range(2)]
 
 
+@pytest.mark.slow
 def test_ranks_see_different_batches_and_end_equal(ranks):
     for case in map(" ".join, CASES):
         first, second = (rank[case] for rank in ranks)

@@ -1,5 +1,6 @@
 """The Lightning trainer through scikit-learn's interface."""
 
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -33,3 +34,17 @@ def test_graph_net_classifier_refuses_columns_in_another_order():
     assert model.predict(table).tolist() == model.predict(table.to_numpy()).tolist()
     with pytest.raises(ValueError, match="in their order"):
         model.predict(table[["b", "a"]])
+
+
+def test_fitting_needs_no_temporary_file(monkeypatch):
+    monkeypatch.setattr(tempfile, "mkdtemp", lambda *_, **__: pytest.fail("made a folder"))
+    model = ssl_graph.GraphNetClassifier(max_epochs=1, steps_per_epoch=1)
+    assert model.fit(np.eye(4), [0, 1, -1, -1]).predict_proba(np.eye(4)).shape == (4, 2)
+
+
+@pytest.mark.slow
+def test_fitting_in_two_processes():
+    x, y = load_digits(n_class=3, return_X_y=True)
+    two = ["trainer=ddp", "trainer.devices=2", "trainer.accelerator=cpu"]
+    model = ssl_graph.GraphNetClassifier(max_epochs=1, steps_per_epoch=60, overrides=two)
+    assert model.fit(x, np.where(np.arange(len(y)) % 20, -1, y)).score(x, y) > 0.8

@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import shutil
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +12,11 @@ import pandas as pd
 import pytest
 from PIL import Image
 from sklearn.datasets import load_wine
+from support import command, interrupt_at, tiny
 
 import ssl_graph
 from ssl_graph.commands.cli import main
+from ssl_graph.inputs import images
 from ssl_graph.inputs.vision.vision_model import VisionModel
 
 COLORS = {"daisy": (230, 230, 230), "roses": (200, 20, 40), "tulips": (20, 60, 200)}
@@ -298,3 +301,22 @@ def test_each_round_has_a_report_with_its_cross_validated_error(wine):
 def test_an_experiment_is_a_recipe_for_label(photos):
     run("label photos --out run experiment=fast_cifar10 trainer.max_epochs=1 steps_per_epoch=2")
     assert json.loads(Path("run/config.json").read_text())["config"]["method"]["name"] == "fixmatch"
+
+
+def test_a_run_on_embeddings_resumes_despite_rounding_but_not_on_other_images(
+    photos, tiny_model, monkeypatch, capsys
+):
+    data = "dataset=custom", "dataset.path=photos", "features=pretrained", "model=mlp"
+    with monkeypatch.context() as patch:
+        interrupt_at(patch, 2, signal.SIGTERM)
+        line = tiny(*data, *tiny_model, "hydra.run.dir=run")
+        assert command(*line) == 143
+    image = next(Path("photos/unlabeled").iterdir())
+    original = image.read_bytes()
+    Image.new("RGB", (30, 30)).save(image)
+    assert command("resume=run") == 2 and "training data is not" in capsys.readouterr().err
+
+    image.write_bytes(original)
+    embed = images.embed_images
+    monkeypatch.setattr(images, "embed_images", lambda *a: [v + 1e-6 for v in embed(*a)])
+    assert command("resume=run") == 0 and "Warning" not in capsys.readouterr().out

@@ -78,9 +78,12 @@ def test_autoencoder_layout(name):
 
 
 @pytest.mark.parametrize("graph", ["teacher", "none"])
-def test_an_experiment_runs_with_another_graph(graph):
-    settings = compose_settings(["experiment=paper_svhn", f"graph={graph}"])
-    assert settings.graph is None or not settings.graph.arguments
+def test_an_experiment_runs_with_another_graph(tmp_path, graph):
+    short = ["trainer.max_epochs=1", "steps_per_epoch=2", "batch.labeled=4", "batch.unlabeled=4"]
+    chosen = ["experiment=paper_svhn", f"graph={graph}", "model=small_cnn", "logger=csv", *short]
+    running.train_on(random_images("svhn", 1), compose_settings(chosen), RunFolder(tmp_path))
+    losses = {key for key in metrics(tmp_path)[-1] if key.startswith("loss/")}
+    assert losses == {"loss/supervised", "loss/consistency", *["loss/graph"] * (graph != "none")}
 
 
 @pytest.mark.parametrize("steps_per_epoch", [600, 1])

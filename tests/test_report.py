@@ -157,10 +157,10 @@ def test_label_writes_a_report_in_which_names_stay_text(labeled):
 
 
 def test_thumbnails_show_the_images_that_they_name(labeled):
-
     by_class = read_thumbnails(labeled / "thumbnails.json").by_class
     for channel, name in enumerate(HOSTILE):
         surest, least_sure = by_class[name]
+        assert (len(surest), len(least_sure)) == (5, 4)
         assert surest[-1].confidence >= least_sure[-1].confidence >= least_sure[0].confidence
         for one in (*surest, *least_sure):
             image = np.asarray(Image.open(io.BytesIO(base64.b64decode(one.jpeg))))
@@ -168,7 +168,18 @@ def test_thumbnails_show_the_images_that_they_name(labeled):
 
 
 def test_images_given_as_floats_get_thumbnails_too(hundred_classes):
-    assert len(read_thumbnails(hundred_classes / "thumbnails.json").by_class) == 100
+    by_class = read_thumbnails(hundred_classes / "thumbnails.json").by_class
+    assert [tuple(map(len, groups)) for groups in by_class.values()] == [(2, 1)] * 100
+
+
+@pytest.mark.parametrize("kind", ["finished", "labeled"])
+def test_the_page_shows_every_stored_thumbnail(request, kind):
+    folder = request.getfixturevalue(kind)
+    by_class, label_next = read_thumbnails(folder / "thumbnails.json")
+    stored = [*label_next, *(one for pair in by_class.values() for part in pair for one in part)]
+    sources = [pairs["src"] for tag, pairs in Text(folder / "report.html").tags if tag == "img"]
+    shown = [source.partition(",")[2] for source in sources if "image/jpeg" in source]
+    assert len(label_next) == 20 and shown == [one.jpeg for one in stored]
 
 
 def test_a_sweep_is_averaged_over_seeds_and_ranked_by_validation_error(grid):

@@ -71,12 +71,14 @@ def contents(folder):
     ],
     ids=str,
 )
-def test_a_resumed_run_equals_an_uninterrupted_one(tmp_path, monkeypatch, overrides, step):
+def test_a_resumed_run_equals_an_uninterrupted_one(
+    tmp_path, shared_run, monkeypatch, overrides, step
+):
     monkeypatch.chdir(tmp_path)
     parts = stop_run(tmp_path / "parts", monkeypatch, *overrides, step=step)
     assert load_checkpoint(parts / "last.ckpt")["step"] == step
     assert command(f"resume={parts}") == 0
-    assert_same_run(parts, run(tmp_path / "whole", *overrides))
+    assert_same_run(parts, shared_run(*overrides))
     assert not list(tmp_path.glob("outputs/*/*"))
 
 
@@ -94,7 +96,10 @@ def test_checkpoints_come_by_epoch_and_by_the_clock(tmp_path, monkeypatch, minut
     assert saved == steps
 
 
-@pytest.mark.parametrize(("number", "code"), [(signal.SIGTERM, 143), (signal.SIGINT, 130)])
+@pytest.mark.parametrize(
+    ("number", "code"),
+    [(signal.SIGTERM, 143), pytest.param(signal.SIGINT, 130, marks=pytest.mark.slow)],
+)
 def test_a_signal_stops_the_sweep_and_prints_a_command_that_resumes(tmp_path, number, code):
     sweep = tmp_path / "my sweep (1)"
     process = start("-m", *tiny(*LONG, "lambda=0.2,0.4"), f"hydra.sweep.dir={sweep}")

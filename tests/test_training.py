@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import numpy as np
@@ -28,10 +29,16 @@ from ssl_graph.training.objective import Weights
 METHODS = network_methods()
 
 
-@pytest.mark.parametrize("graph", choices("graph"))
-@pytest.mark.parametrize("method", METHODS)
-def test_every_method_runs_with_every_graph(tmp_path, method, graph):
-    last = metrics(run(tmp_path, f"method={method}", f"graph={graph}"))[-1]
+def pairings():
+    """The quick tests meet each method and each graph, and the slow ones every pair."""
+    for method, graph in itertools.product(METHODS, choices("graph")):
+        is_quick = method == "pi" or graph == "autoencoder"
+        yield pytest.param(method, graph, marks=() if is_quick else pytest.mark.slow)
+
+
+@pytest.mark.parametrize(("method", "graph"), list(pairings()))
+def test_every_method_runs_with_every_graph(shared_run, method, graph):
+    last = metrics(shared_run(f"method={method}", f"graph={graph}"))[-1]
     assert last["step"] == "6" and float(last["loss/supervised"]) > 0
     assert ("loss/graph" in last) == ("accuracy/graph" in last) == (graph != "none")
     assert ("loss/consistency" in last) == (method != "supervised")
@@ -62,26 +69,21 @@ def test_each_loss_reaches_its_own_network_alone(method):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_lambda_zero_trains_the_same_classifier_as_no_graph(tmp_path, method):
-    choices = {
-        "none": ["graph=none"],
-        "zero": ["graph=autoencoder", "lambda=0"],
-        "on": ["graph=autoencoder"],
-    }
+def test_lambda_zero_trains_the_same_classifier_as_no_graph(shared_run, method):
     none, zero, on = (
-        weights(run(tmp_path / name, f"method={method}", *chosen), "student")
-        for name, chosen in choices.items()
+        weights(shared_run(f"method={method}", *chosen), "student")
+        for chosen in (["graph=none"], ["graph=autoencoder", "lambda=0"], ["graph=autoencoder"])
     )
     assert same(none, zero) and not same(none, on)
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_hidden_and_validation_labels_change_no_weight(tmp_path, monkeypatch, method):
+def test_hidden_and_validation_labels_change_no_weight(tmp_path, shared_run, monkeypatch, method):
     def shuffle(x, y, hidden):
         y[hidden] = np.random.default_rng(0).permutation(y[hidden])
 
     overrides = f"method={method}", "graph=autoencoder"
-    true = run(tmp_path / "true", *overrides)
+    true = shared_run(*overrides)
     with_training_rows(monkeypatch, shuffle)
     shuffled = run(tmp_path / "shuffled", *overrides)
     assert same(weights(true), weights(shuffled))

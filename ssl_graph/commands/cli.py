@@ -1,35 +1,80 @@
-"""The `ssl-graph` command."""
+"""The `ssl-graph` command. Each part imports what it needs, so that `--help` is quick."""
 
-import argparse
 import io
+import logging
 import sys
-from importlib import import_module
+from argparse import Namespace
+from pathlib import Path
 
+from ssl_graph.commands.arguments import parse_command, parse_options
 from ssl_graph.commands.exits import exit_codes
+from ssl_graph.errors import InputError
 from ssl_graph.runs.log import logging_to_terminal
 
-# Each is a module beside this one, with a `main(arguments)`, imported only when it is called.
-_COMMANDS = {
-    "train": "train a classifier, or sweep over settings with -m",
-    "label": "label your own images or table from a few labels",
-    "predict": "label new data with a finished run",
-    "export": "write a run's network as ONNX",
-    "report": "write one page of figures for a run or a sweep",
-}
+log = logging.getLogger(__name__)
 
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
-    parser = argparse.ArgumentParser(
-        prog="ssl-graph",
-        description="A good classifier from a few labels and many unlabeled examples.",
-        epilog="ssl-graph COMMAND --help describes a command.",
-    )
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, summary in _COMMANDS.items():
-        commands.add_parser(name, help=summary)
-    command = parser.parse_args(arguments[:1]).command
+    command = parse_command(arguments[:1])
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A class's name may not fit a code page.
     with exit_codes(), logging_to_terminal():
-        import_module(f"ssl_graph.commands.{command}").main(arguments[1:])
+        if command == "train":
+            from ssl_graph.commands import train
+
+            train.main(arguments[1:])
+        else:
+            actions = {"label": _label, "predict": _predict, "export": _export, "report": _report}
+            actions[command](parse_options(command, arguments[1:]))
+
+
+def _label(given: Namespace) -> None:
+    from ssl_graph.labeling.session import LabelingSession
+
+    session = LabelingSession(given.data, given.out, target=given.target, overrides=given.overrides)
+    session.add_labels(*given.labels)
+    session.fit()
+
+
+def _predict(given: Namespace) -> None:
+    from ssl_graph.inputs.tabular.safe_csv import spreadsheet_csv
+    from ssl_graph.learners.pipeline import load, predictions_for
+    from ssl_graph.runs.atomic import write_atomically
+
+    out = _prepare_output(given.out, ".csv")
+    if out.exists() and (out.resolve() == given.data.resolve() or not _holds_predictions(out)):
+        raise InputError(f"--out {out} holds more than earlier predictions: choose another")
+    model = load(given.run, pretrained=given.pretrained, allow_custom_code=given.allow_custom_code)
+    write_atomically(out, spreadsheet_csv(table := predictions_for(model, given.data)))
+    log.info(f"Wrote {len(table):,} prediction(s) to {out}")
+
+
+def _export(given: Namespace) -> None:
+    from ssl_graph.learners.export import export
+
+    out = _prepare_output(given.out, ".onnx")
+    export(given.run, out, given.pretrained, given.allow_custom_code)
+    log.info(f"Wrote {out}")
+
+
+def _report(given: Namespace) -> None:
+    from ssl_graph.report.page import write_report
+
+    log.info(f"Wrote {write_report(given.folder)}")
+
+
+def _prepare_output(out: Path, suffix: str) -> Path:
+    """The suffix keeps a slip of the hand from replacing an image, a model or a workbook."""
+    out = out.expanduser()
+    if out.suffix.lower() != suffix or out.is_dir():
+        raise InputError(f"--out {out} must be a file whose name ends in {suffix}")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    return out
+
+
+def _holds_predictions(path: Path) -> bool:
+    """Whether the file is empty or an earlier output, with no row that is marked as given."""
+    lines = path.read_text("utf-8-sig", errors="replace").strip().splitlines()
+    is_ours = not lines or lines[0] == "id,label,confidence,source"
+    return is_ours and not any(line.lower().endswith(",given") for line in lines)

@@ -17,9 +17,7 @@ def _interrupt(number: int, _: object) -> None:
 @contextmanager
 def exit_codes() -> Iterator[None]:
     """2 for bad input, 1 for a failed run, 130 for Ctrl-C and 143 for SIGTERM."""
-    previous = {
-        number: signal.signal(number, _interrupt) for number in (signal.SIGINT, signal.SIGTERM)
-    }
+    previous = {each: signal.signal(each, _interrupt) for each in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield
     except EXPECTED_ERRORS as error:

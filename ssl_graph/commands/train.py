@@ -12,15 +12,13 @@ from typing import Any
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
-from hydra.errors import HydraException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
 
 from ssl_graph.commands.allocator import reuse_freed_memory
 from ssl_graph.commands.exits import EXPECTED_ERRORS, exit_codes
 from ssl_graph.commands.sweep import close_ledger, record_job
-from ssl_graph.config.compose import CONFIG_DIR, refuse_custom_code, shorten, to_settings
+from ssl_graph.config.compose import CONFIG_DIR, hydra_errors, refuse_custom_code, to_settings
 from ssl_graph.config.overrides import defining, job_folder, key_of, quote_path
 from ssl_graph.errors import InputError, Interrupted, RunError, SavedAndStopped
 from ssl_graph.learners.run import run_name, train, train_as_rank
@@ -41,13 +39,11 @@ def main(arguments: list[str]) -> None:
             choices = sorted(file.stem for file in (CONFIG_DIR / group).glob("*.yaml"))
             raise InputError(f"{argument}: leave it out, or choose from {', '.join(choices)}")
     try:
-        with _as_hydra_expects(arguments):
+        with _as_hydra_expects(arguments), hydra_errors():
             try:
                 hydra.main(str(CONFIG_DIR), "config", version_base="1.3")(_job)()
             finally:
                 failed = close_ledger()
-    except (HydraException, OmegaConfBaseException) as error:
-        raise InputError(shorten(error)) from error
     except OSError as error:  # A job reports its own. This one is Hydra's, from making a folder.
         raise InputError(f"cannot write to {error.filename}: {error.strerror}") from error
     if failed:
@@ -108,9 +104,8 @@ def _sweep_job(config: DictConfig, path: Path) -> dict[str, Any]:
         result = train(_sweep_settings(config, path), path, " ".join(overrides))
     except Interrupted:
         record_job(number, overrides, {}, "interrupted")
-        log.info(
-            f"To continue the sweep, repeat it with hydra.sweep.dir={shlex.quote(str(path.parent))}"
-        )
+        sweep = shlex.quote(str(path.parent))
+        log.info(f"To continue the sweep, repeat it with hydra.sweep.dir={sweep}")
         raise
     except Exception as error:
         reason = str(error) if isinstance(error, EXPECTED_ERRORS) else repr(error)

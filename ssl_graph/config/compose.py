@@ -1,6 +1,7 @@
 """From conf/ and overrides to settings, and the rule on whose code a stored config may name."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,16 +26,13 @@ def compose_settings(overrides: Iterable[str] = ()) -> Settings:
     """The settings that `train.py` would use, given these overrides."""
     from hydra import compose, initialize_config_dir
     from hydra.core.global_hydra import GlobalHydra
-    from hydra.errors import HydraException
 
     # The caller may be a Hydra application, and Hydra allows one at a time.
     callers = GlobalHydra.instance().hydra
     GlobalHydra.instance().clear()
     try:
-        with initialize_config_dir(str(CONFIG_DIR), version_base="1.3"):
+        with hydra_errors(), initialize_config_dir(str(CONFIG_DIR), version_base="1.3"):
             return to_settings(compose("config", list(overrides)))
-    except HydraException as error:
-        raise InputError(shorten(error)) from error
     finally:
         GlobalHydra.instance().hydra = callers
 
@@ -56,14 +54,21 @@ def to_settings(config: "DictConfig") -> Settings:
     return parse_settings({key: value for key, value in plain.items() if key not in _COMMAND_KEYS})
 
 
-def shorten(error: Exception) -> str:
-    """Hydra's message, without its advice to add a mistyped key and its search path."""
-    text = str(error).partition("Config search path")[0]
-    if text.startswith("Could not override '") and "To append to your config" in text:
-        key = text.split("'")[1]
-        hint = " of each choice, such as propagation=pca" * key.startswith("propagation.")
-        return f"{key}: unknown key. `--cfg job` lists the keys{hint}."
-    return " ".join(text.split())
+@contextmanager
+def hydra_errors() -> Iterator[None]:
+    """As bad input, without Hydra's advice to add a mistyped key, and without its search path."""
+    from hydra.errors import HydraException
+    from omegaconf.errors import OmegaConfBaseException
+
+    try:
+        yield
+    except (HydraException, OmegaConfBaseException) as error:
+        text = str(error).partition("Config search path")[0]
+        if text.startswith("Could not override '") and "To append to your config" in text:
+            key = text.split("'")[1]
+            hint = " of each choice, such as propagation=pca" * key.startswith("propagation.")
+            text = f"{key}: unknown key. `--cfg job` lists the keys{hint}."
+        raise InputError(" ".join(text.split())) from error
 
 
 def refuse_custom_code(settings: Settings, source: Path) -> None:

@@ -10,19 +10,18 @@ from ssl_graph.config.compose import own_targets
 from ssl_graph.data.dataset import Dataset
 from ssl_graph.data.files import resolve_data_dir
 from ssl_graph.data.split import Split, split_dataset
-from ssl_graph.errors import InputError
+from ssl_graph.errors import InputError, refusing
 from ssl_graph.settings import Component, Settings, describe
-
-_PRETRAINED = "ssl_graph.inputs.vision.embeddings.Pretrained"
 
 
 def locate(key: str, component: Component) -> Any:
-    try:
+    with refusing(
+        f"{key}._target_={component.target} cannot be imported",
+        ImportError,
+        AttributeError,
+        ValueError,
+    ):
         return pkgutil.resolve_name(component.target)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(
-            f"{key}._target_={component.target} cannot be imported: {error}"
-        ) from error
 
 
 def construct(key: str, component: Component, **offered: Any) -> Any:
@@ -56,25 +55,18 @@ def is_estimator(method: Component) -> bool:
 
 
 def is_pretrained(features: Component) -> bool:
-    return features.target == _PRETRAINED
-
-
-def embeds_images(settings: Settings) -> bool:
-    """Whether `features` acts as the data is read, and so serves networks too."""
-    return settings.features is not None and is_pretrained(settings.features)
+    """Whether they act as the data is read, and so serve networks too."""
+    return features.target == "ssl_graph.inputs.vision.embeddings.Pretrained"
 
 
 def load_split(settings: Settings, **offered: Any) -> Split:
     wanted, features = settings.dataset, settings.features
-    pretrained = construct("features", features) if features and embeds_images(settings) else None
-    data_dir = resolve_data_dir(settings.data_dir)
-    dataset: Dataset = construct(
-        "dataset", wanted, data_dir=data_dir, pretrained=pretrained, **offered
-    )
+    pretrained = construct("features", features) if features and is_pretrained(features) else None
+    offered |= {"data_dir": resolve_data_dir(settings.data_dir), "pretrained": pretrained}
+    dataset: Dataset = construct("dataset", wanted, **offered)
     if pretrained and dataset.inputs is None:
         from ssl_graph.inputs.custom import embedded
 
         dataset = embedded(dataset, pretrained)
-    return split_dataset(
-        dataset, wanted.labels_per_class, wanted.validation_size, settings.split_seed
-    )
+    sizes = wanted.labels_per_class, wanted.validation_size
+    return split_dataset(dataset, *sizes, settings.split_seed)

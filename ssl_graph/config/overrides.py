@@ -6,21 +6,11 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from ssl_graph.config.compose import shorten
-from ssl_graph.errors import InputError
+from ssl_graph.config.compose import hydra_errors
 from ssl_graph.runs.folder import is_operational
 
-_PATH_KEYS = {
-    "resume",
-    "data_dir",
-    "dataset.path",
-    "dataset.test_path",
-    "dataset.labels",
-    "dataset.target_column",
-    "features.model",
-    "hydra.run.dir",
-    "hydra.sweep.dir",
-}
+_PATH_KEYS = {"resume", "data_dir", "features.model", "hydra.run.dir", "hydra.sweep.dir"}
+_PATH_KEYS |= {f"dataset.{key}" for key in ("path", "test_path", "labels", "target_column")}
 # Names the keys that the current sweep varies, for its jobs wherever they run.
 SWEPT_KEYS = "SSL_GRAPH_SWEPT_KEYS"
 _LONGEST_NAME = 120
@@ -45,12 +35,9 @@ def key_of(override: str) -> str:
 def value_of(key: str, overrides: Iterable[str]) -> str | None:
     """The last value that `overrides` give to `key`, as text."""
     from hydra.core.override_parser.overrides_parser import OverridesParser
-    from hydra.errors import HydraException
 
-    try:
+    with hydra_errors():
         own = OverridesParser.create().parse_overrides([o for o in overrides if key_of(o) == key])
-    except HydraException as error:
-        raise InputError(shorten(error)) from error
     return None if not own or own[-1].value() is None else str(own[-1].value())
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ssl_graph.config.compose import CONFIG_DIR, compose_settings, targets_in
 from ssl_graph.config.construct import is_estimator
-from ssl_graph.inputs.source import COLUMNS, Recipe
+from ssl_graph.inputs.source import RECIPES, Recipe
 from ssl_graph.settings import Component, Settings
 
 # Half of each prediction from logistic regression: the graph alone falls behind it on tables.
@@ -36,7 +36,7 @@ def _completed(recipe: Recipe, overrides: Sequence[str]) -> list[str]:
         if recipe.features == "pretrained" and given.get("model", "mlp") == "mlp":
             chosen["features"] = "pretrained"
         embedded = (chosen | given).get("features") == "pretrained"
-        chosen |= (COLUMNS if embedded else recipe).network
+        chosen |= (RECIPES["columns"] if embedded else recipe).network
     return [*(f"{key}={value}" for key, value in chosen.items() if key not in given), *overrides]
 
 

@@ -3,8 +3,7 @@
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import accuracy_score
-from sklearn.utils import assert_all_finite, check_consistent_length, column_or_1d
+from sklearn.utils import assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from ssl_graph.data.dataset import UNLABELED
@@ -62,13 +61,3 @@ def class_indices(is_labeled: np.ndarray, labels: np.ndarray, classes: np.ndarra
     if len(labels):
         indices[is_labeled] = np.searchsorted(classes, labels)
     return indices
-
-
-def labeled_accuracy(y: Any, predicted: np.ndarray, sample_weight: Any = None) -> float:
-    """Accuracy over the labeled rows, so that cross-validation counts no −1 as an error."""
-    is_labeled, labels = split_labels(y)
-    check_consistent_length(is_labeled, predicted, sample_weight)
-    if not len(labels):
-        raise ValueError("y has no labeled row to score: every label is -1")
-    weights = None if sample_weight is None else np.asarray(sample_weight)[is_labeled]
-    return float(accuracy_score(labels, predicted[is_labeled], sample_weight=weights))

@@ -24,7 +24,6 @@ _PCA_SAMPLE = 10_000
 class FeatureMap(Protocol):
     def fit(self, x: np.ndarray, seed: int) -> list[Transform]:
         """`x` holds the training examples, as `Rows.x` does. No label is given."""
-        ...
 
 
 class Raw:
@@ -65,10 +64,8 @@ class Gradients:
         directions: Annotated[int, Field(ge=2)] = 12,
         components: PositiveInt = 60,
     ) -> None:
-        self.transforms: list[Transform] = [
-            *[Upright()] * upright,
-            GradientHistograms(cells, directions),
-        ]
+        histograms = GradientHistograms(cells, directions)
+        self.transforms: list[Transform] = [Upright(), histograms] if upright else [histograms]
         self.pca = Pca(components)
 
     def fit(self, x: np.ndarray, seed: int) -> list[Transform]:

@@ -10,19 +10,27 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.lib.npyio import NpzFile
 
-from ssl_graph.errors import InputError
-from ssl_graph.inputs.encoder import Encoded, Encoder, Exportable
+from ssl_graph.errors import InputError, refusing
 from ssl_graph.inputs.images import image_encoder
 from ssl_graph.inputs.labels.classes import label_text
-from ssl_graph.inputs.source import COLUMNS, PHOTOGRAPHS, SMALL_IMAGES, Recipe, Source, row_numbers
-from ssl_graph.inputs.tables import Table, refuse_pretrained
+from ssl_graph.inputs.source import (
+    RECIPES,
+    Encoded,
+    Encoder,
+    Exportable,
+    Recipe,
+    Source,
+)
+from ssl_graph.inputs.tables import TableRows, refuse_pretrained
 from ssl_graph.inputs.tabular.columns import MAX_DEVIATIONS, Column
 from ssl_graph.inputs.tabular.files import listing
 from ssl_graph.inputs.vision.embeddings import Pretrained
-from ssl_graph.inputs.vision.ranges import as_bytes, find_unusual_range, value_range
+from ssl_graph.inputs.vision.pixels import as_bytes, find_unusual_range, value_range
 
 MAX_BYTES = 8_000_000_000
+_DAMAGE = (OSError, ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,23 +48,21 @@ class Arrays(Source):
     def of(cls, values: Any, y: np.ndarray | None = None, path: Path = Path("<array>")) -> Self:
         x = as_examples(values)
         labels = [""] * len(x) if y is None else label_text(pd.Series(y))
-        return cls(path, row_numbers(len(x)), labels, ["train"] * len(x), x)
+        return cls(path, [str(row + 1) for row in range(len(x))], labels, ["train"] * len(x), x)
 
     @property
     def recipe(self) -> Recipe:
         if self.x.ndim == 2:
-            return COLUMNS
-        return PHOTOGRAPHS if min(self.x.shape[2:]) >= 64 else SMALL_IMAGES
+            return RECIPES["columns"]
+        return RECIPES["photographs" if min(self.x.shape[2:]) >= 64 else "small images"]
 
     def fit_encoder(self, image_size: int, pretrained: Pretrained | None) -> Encoder:
         if self.x.ndim == 4:
             return image_encoder(self.x.shape[1:], find_unusual_range(self.x), pretrained)
         refuse_pretrained(pretrained)
         known = np.ma.masked_invalid(self.x.astype(np.float64))
-        deviation = known.std(axis=0).filled(0)
-        return Standardized(
-            known.mean(axis=0).filled(0).tolist(), np.where(deviation > 0, deviation, 1).tolist()
-        )
+        mean, deviation = known.mean(axis=0).filled(0), known.std(axis=0).filled(0)
+        return Standardized(mean.tolist(), np.where(deviation > 0, deviation, 1).tolist())
 
     def contents(self, rows: Sequence[int]) -> Iterator[bytes]:
         return (self.x[row].tobytes() for row in rows)
@@ -77,9 +83,9 @@ class Arrays(Source):
     def as_array(self) -> np.ndarray:
         return self.x
 
-    def as_table(self, names: list[str]) -> Table | None:
+    def as_table(self, names: list[str]) -> TableRows | None:
         fits = self.x.shape[1:] == (len(names),)
-        return Table.of(pd.DataFrame(self.x + 0, columns=names)) if fits else None
+        return TableRows.of(pd.DataFrame(self.x + 0, columns=names)) if fits else None
 
     @cached_property
     def _range(self) -> list[float]:
@@ -98,9 +104,7 @@ class Standardized(Encoder):
     def __call__(self, source: Source) -> Encoded:
         x = source.as_array()
         if x.shape[1:] != (len(self.mean),):
-            raise InputError(
-                f"this model takes rows of {len(self.mean)} numbers, not the shape {x.shape}"
-            )
+            raise InputError(f"this model takes rows of {len(self.mean)} numbers, not {x.shape}")
         scores = np.nan_to_num((x - np.array(self.mean)) / self.deviation, posinf=0, neginf=0)
         return Encoded(scores.clip(-MAX_DEVIATIONS, MAX_DEVIATIONS).astype(np.float32), {})
 
@@ -131,21 +135,17 @@ class Unchanged(Encoder):
 
 def _read_npz(path: Path) -> tuple[np.ndarray, np.ndarray | None]:
     """`x`, and `y` if there is one."""
-    try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            if sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > MAX_BYTES:
-                raise InputError(f"{path} unpacks to more than the limit of {MAX_BYTES:,} bytes")
-            names = {name.lower(): name for name in archive.files}
-            if "x" not in names:
-                raise InputError(f"{path} has no array x, only {listing(archive.files)}")
-            x, y = archive[names["x"]], archive[names["y"]] if "y" in names else None
-            if y is not None:  # pandas takes neither bytes nor another machine's byte order.
-                is_bytes = y.dtype.kind == "S"
-                y = np.char.decode(y, "utf-8") if is_bytes else y.astype(y.dtype.newbyteorder("="))
-    except InputError:
-        raise
-    except (OSError, ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"cannot read {path} as arrays of numbers or text: {error}") from error
+    damaged = refusing(f"cannot read {path} as arrays of numbers or text", *_DAMAGE)
+    with damaged, path.open("rb") as file, NpzFile(file, allow_pickle=False) as archive:
+        if sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > MAX_BYTES:
+            raise InputError(f"{path} unpacks to more than the limit of {MAX_BYTES:,} bytes")
+        names = {name.lower(): name for name in archive.files}
+        if "x" not in names:
+            raise InputError(f"{path} has no array x, only {listing(archive.files)}")
+        x, y = archive[names["x"]], archive[names["y"]] if "y" in names else None
+        if y is not None:  # pandas takes neither bytes nor another machine's byte order.
+            is_bytes = y.dtype.kind == "S"
+            y = np.char.decode(y, "utf-8") if is_bytes else y.astype(y.dtype.newbyteorder("="))
     x = as_examples(x)
     if y is not None and y.shape not in ((len(x),), (len(x), 1)):
         raise InputError(

@@ -3,7 +3,7 @@
 import logging
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -13,39 +13,36 @@ from pydantic import InstanceOf, PositiveInt
 from ssl_graph.data.dataset import UNLABELED, Dataset, Picture, Rows
 from ssl_graph.errors import InputError
 from ssl_graph.inputs.arrays import Arrays
-from ssl_graph.inputs.encoder import Encoder
 from ssl_graph.inputs.kinds import read_source
-from ssl_graph.inputs.labels.classes import (
-    MAX_CLASSES,
-    find_classes,
-    indices_by_name,
-    label_key,
-)
+from ssl_graph.inputs.labels.classes import MAX_CLASSES, find_classes, indices_by_name, label_key
 from ssl_graph.inputs.labels.files import LabelFile, read_label_file
 from ssl_graph.inputs.labels.merging import merge_labels
-from ssl_graph.inputs.source import Source
+from ssl_graph.inputs.source import Encoder, Source
 from ssl_graph.inputs.vision.embeddings import Pretrained
 from ssl_graph.settings import checked
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CustomDataset(Dataset):
     """A data set that remembers where its rows came from."""
 
-    source: Source = field(kw_only=True)
-    readable: np.ndarray = field(kw_only=True)  # Rows of the source,
-    examples: Rows = field(kw_only=True)  # and these rows, of whatever split.
-    train_rows: np.ndarray = field(kw_only=True)  # The source's row for each of `train`.
-    unreadable: dict[str, str] = field(kw_only=True)  # The reason, by id.
-    typed: dict[int, str] = field(kw_only=True)  # Labels from label files, by row of the source.
-    folders_are_classes: bool = field(kw_only=True)
-    encoder: Encoder = field(kw_only=True)
+    source: Source
+    readable: np.ndarray  # Rows of the source,
+    examples: Rows  # and these rows, of whatever split.
+    train_rows: np.ndarray  # The source's row for each of `train`.
+    unreadable: dict[str, str]  # The reason, by id.
+    typed: dict[int, str]  # Labels from label files, by row of the source.
+    folders_are_classes: bool
+    encoder: Encoder
 
     def preview(self, row: int) -> tuple[str, Picture | None]:
-        """The original, since the data set may hold embeddings."""
-        return self.source.ids[self.train_rows[row]], self.source.picture(self.train_rows[row])
+        return self.example_preview(int(np.searchsorted(self.readable, self.train_rows[row])))
+
+    def example_preview(self, row: int) -> tuple[str, Picture | None]:
+        """The original of a row of `examples`, which may hold embeddings."""
+        return self.source.ids[self.readable[row]], self.source.picture(self.readable[row])
 
 
 @checked

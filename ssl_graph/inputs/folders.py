@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from ssl_graph.errors import InputError
+from ssl_graph.errors import refusing
 from ssl_graph.inputs.source import Source
 from ssl_graph.inputs.tabular.files import fold
 
@@ -66,10 +66,8 @@ def _files(folder: Path, suffixes: Collection[str], above: tuple[Path, ...] = ()
     """In the order of their paths. Links are followed, except in a circle."""
     if folder.resolve() in above:
         return []
-    try:
+    with refusing(f"cannot list {folder}", OSError):
         entries = sorted(p for p in folder.iterdir() if not p.name.startswith(_HIDDEN))
-    except OSError as error:
-        raise InputError(f"cannot list {folder}: {error.strerror}") from error
     files = []
     for entry in entries:
         if entry.is_dir():

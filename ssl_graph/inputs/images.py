@@ -9,19 +9,17 @@ import numpy as np
 from tqdm import tqdm
 
 from ssl_graph.errors import InputError
-from ssl_graph.inputs.encoder import Encoded, Encoder, Exportable
 from ssl_graph.inputs.folders import Files
-from ssl_graph.inputs.source import PHOTOGRAPHS, Source
+from ssl_graph.inputs.source import RECIPES, Encoded, Encoder, Exportable, Source
 from ssl_graph.inputs.vision.embeddings import Pretrained, embed_images
-from ssl_graph.inputs.vision.pixels import SUFFIXES, UnreadableImage, as_pixels
-from ssl_graph.inputs.vision.ranges import as_bytes
+from ssl_graph.inputs.vision.pixels import SUFFIXES, UnreadableImage, as_bytes, as_pixels
 from ssl_graph.inputs.vision.vision_model import VisionModel
 
 
 class Images(Files):
     noun = "images"
     suffixes = SUFFIXES
-    recipe = PHOTOGRAPHS
+    recipe = RECIPES["photographs"]
 
     def fit_encoder(self, image_size: int, pretrained: Pretrained | None) -> Encoder:
         return image_encoder((3, image_size, image_size), None, pretrained)

@@ -12,11 +12,10 @@ import pandas as pd
 from ssl_graph import inputs
 from ssl_graph.errors import InputError
 from ssl_graph.inputs.arrays import Arrays
-from ssl_graph.inputs.encoder import Encoder
 from ssl_graph.inputs.folders import Files
 from ssl_graph.inputs.images import Images
-from ssl_graph.inputs.source import Source
-from ssl_graph.inputs.tables import Table
+from ssl_graph.inputs.source import Encoder, Source
+from ssl_graph.inputs.tables import TableRows
 
 
 def kind_of(path: Path) -> type[Source]:
@@ -42,7 +41,7 @@ def read_source(path: Path, target: str | None = None, columns: Collection[str] 
 def source_of(value: Any) -> Source:
     """Examples that a program holds: a DataFrame, a list of files, or an array."""
     if isinstance(value, pd.DataFrame):
-        return Table.of(value.reset_index(drop=True))
+        return TableRows.of(value.reset_index(drop=True))
     if isinstance(value, list | tuple) and value and isinstance(value[0], str | os.PathLike):
         files = [Path(file) for file in value]
         claiming = (kind for kind in _declaring("suffixes", Files) if kind.reads(files[0]))

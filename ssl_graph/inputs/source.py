@@ -3,7 +3,7 @@
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
@@ -12,11 +12,12 @@ import pandas as pd
 
 from ssl_graph.data.dataset import Picture
 from ssl_graph.errors import InputError
-from ssl_graph.inputs.encoder import Encoder
 from ssl_graph.inputs.labels.classes import label_key
 
 if TYPE_CHECKING:
-    from ssl_graph.inputs.tables import Table
+    from torch import nn
+
+    from ssl_graph.inputs.tables import TableRows
     from ssl_graph.inputs.vision.embeddings import Pretrained
 
 
@@ -27,9 +28,11 @@ class Recipe(NamedTuple):
     network: dict[str, str]  # Overrides for a network that trains on the examples themselves.
 
 
-PHOTOGRAPHS = Recipe("pretrained", {"augment.shift": "2"})
-SMALL_IMAGES = Recipe("pca", {})
-COLUMNS = Recipe("raw", {"model": "mlp"})
+RECIPES = {
+    "photographs": Recipe("pretrained", {"augment.shift": "2"}),
+    "small images": Recipe("pca", {}),
+    "columns": Recipe("raw", {"model": "mlp"}),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +64,7 @@ class Source(ABC):
     def recipe(self) -> Recipe: ...
 
     @abstractmethod
-    def fit_encoder(self, image_size: int, pretrained: "Pretrained | None") -> Encoder: ...
+    def fit_encoder(self, image_size: int, pretrained: "Pretrained | None") -> "Encoder": ...
 
     @abstractmethod
     def contents(self, rows: Sequence[int]) -> Iterable[bytes]:
@@ -96,10 +99,46 @@ class Source(ABC):
     def as_array(self) -> np.ndarray:
         raise InputError(f"this model takes rows of numbers, not {self.noun}")
 
-    def as_table(self, names: list[str]) -> "Table | None":
+    def as_table(self, names: list[str]) -> "TableRows | None":
         """`names` are for columns that have none."""
         return None
 
 
-def row_numbers(count: int) -> list[str]:
-    return [str(row + 1) for row in range(count)]
+class Encoded(NamedTuple):
+    x: np.ndarray  # Without the unreadable examples.
+    unreadable: dict[int, str]  # The reason for each, by its row.
+
+
+class Exportable(NamedTuple):
+    module: "nn.Module | None"  # None if the rows reach the model as they are.
+    example: np.ndarray  # Two rows of its input.
+    about: dict[str, Any]  # What a user must know of that input.
+
+
+@dataclass(frozen=True)
+class Encoder(ABC):
+    """From a source's examples to a model's rows. Runs store its `name` and its fields as JSON."""
+
+    name: ClassVar[str]
+
+    @abstractmethod
+    def __call__(self, source: Source) -> Encoded: ...
+
+    def exportable(self) -> Exportable:
+        raise InputError(f"a model that encodes its input as {self.name} cannot be exported")
+
+    @property
+    def column_names(self) -> list[str]:
+        """By these a table's header is found below a title."""
+        return []
+
+    def with_pretrained(self, folder: str) -> Self:
+        """The same encoder, for a pretrained model that has moved."""
+        return self
+
+    def stored(self) -> dict[str, Any]:
+        return {"kind": self.name, "values": asdict(self)}
+
+    @classmethod
+    def restore(cls, values: dict[str, Any]) -> Self:
+        return cls(**values)

@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 
 from ssl_graph.errors import InputError
-from ssl_graph.inputs.encoder import Encoded, Encoder, Exportable
 from ssl_graph.inputs.labels.classes import label_text
-from ssl_graph.inputs.source import COLUMNS, Source
+from ssl_graph.inputs.source import RECIPES, Encoded, Encoder, Exportable, Source
 from ssl_graph.inputs.tabular.columns import Column, describe_columns, encode_columns
 from ssl_graph.inputs.tabular.files import SUFFIXES, find_column, fold, listing, read_table, tidy
 from ssl_graph.inputs.tabular.numbers import Readings, spellings
@@ -20,13 +19,13 @@ from ssl_graph.inputs.vision.embeddings import Pretrained
 
 
 @dataclass(frozen=True, eq=False)
-class Table(Source):
+class TableRows(Source):
     """A row's id is its number in a file, counted from 1, or its index in a DataFrame."""
 
     noun = "a table's rows"
     suffixes = SUFFIXES
     has_columns = True
-    recipe = COLUMNS
+    recipe = RECIPES["columns"]
 
     table: pd.DataFrame  # Without the target.
     index: pd.Index

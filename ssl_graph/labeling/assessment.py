@@ -60,11 +60,8 @@ def assess(
 ) -> dict[str, Any]:
     """What the labels can tell, in percent. `predicted` are the unlabeled rows' classes."""
     # The baseline gets the same features as an estimator, and a network's inputs.
-    estimator, test, labels = (
-        model.estimator,
-        split.dataset.test,
-        split.visible_labels()[split.pool],
-    )
+    estimator, test = model.estimator, split.dataset.test
+    labels = split.visible_labels()[split.pool]
     folds = on_test = None
     if estimator is None:
         log.info("Accuracy is not cross-validated for a network, which would train five more times")

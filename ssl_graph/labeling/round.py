@@ -34,13 +34,8 @@ class Round:
 
 def given_labels(dataset: CustomDataset) -> pd.DataFrame:
     rows, source = sorted(dataset.typed), dataset.source
-    return pd.DataFrame(
-        {
-            "id": [source.ids[row] for row in rows],
-            "label": [dataset.typed[row] for row in rows],
-            "check": source.checksums(rows),
-        }
-    )
+    ids, labels = [source.ids[row] for row in rows], [dataset.typed[row] for row in rows]
+    return pd.DataFrame({"id": ids, "label": labels, "check": source.checksums(rows)})
 
 
 def finish_round(
@@ -64,21 +59,15 @@ def finish_round(
     if dataset.unreadable:
         skipped = pd.DataFrame(dataset.unreadable.items(), columns=["id", "reason"])
         write_atomically(folder.skipped, spreadsheet_csv(skipped))
-    if source.picture(readable[0]) is not None:
-        store_thumbnails(
-            folder,
-            lambda i: (ids[i], source.picture(readable[i])),
-            probabilities,
-            model.classes,
-            open_rows,
-            chosen,
-        )
+    if dataset.example_preview(0)[1] is not None:
+        preview = dataset.example_preview
+        store_thumbnails(folder, preview, probabilities, model.classes, open_rows, chosen)
 
     train_features = features[np.isin(readable, dataset.train_rows)]
     predicted = probabilities[~given].argmax(axis=1)
     assessment = assess(model, split, train_features, predicted, seed, folder)
     log.info(
-        f"Wrote    {folder.predictions_csv}: {(~given).sum():,} predicted, {given.sum():,} given"
+        f"Wrote    {folder.predictions_csv}: {len(predicted):,} predicted, {given.sum():,} given"
     )
     if len(chosen):
         log.info(f"Next     fill in the column label of {folder.label_next}, and run this again")

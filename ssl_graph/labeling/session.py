@@ -23,7 +23,7 @@ from ssl_graph.inputs.kinds import kind_of, read_source
 from ssl_graph.inputs.labels.classes import label_key
 from ssl_graph.inputs.labels.files import LabelFile, labels_in, read_label_file
 from ssl_graph.inputs.source import Source
-from ssl_graph.inputs.tables import Table
+from ssl_graph.inputs.tables import TableRows
 from ssl_graph.inputs.tabular.files import find_column, tidy
 from ssl_graph.inputs.tabular.safe_csv import spreadsheet_csv
 from ssl_graph.labeling.round import Round, finish_round, given_labels
@@ -60,18 +60,12 @@ class LabelingSession:
         overrides: Sequence[str] = (),
     ) -> None:
         overrides = _checked(overrides)
-        self._scratch = None
-        if out is None:
-            self._scratch = TemporaryDirectory(prefix="ssl-graph-")
-            out = self._scratch.name
-        self._folder = LabelFolder(Path(out))
+        self._scratch = TemporaryDirectory(prefix="ssl-graph-") if out is None else None
+        self._folder = LabelFolder(Path(self._scratch.name if self._scratch else out or ""))
         named = value_of("dataset.target_column", overrides) if target is None else str(target)
         self._source, self._target = _open(data, named, self._folder)
-        self._settings = with_dataset(
-            custom_settings(self._source.recipe, overrides),
-            path=str(self._source.path),
-            target_column=self._target,
-        )
+        settings, path = custom_settings(self._source.recipe, overrides), str(self._source.path)
+        self._settings = with_dataset(settings, path=path, target_column=self._target)
         self._added: list[LabelFile] = []
 
     def add_labels(
@@ -99,8 +93,11 @@ class LabelingSession:
             self._added = []
             with logging_to_file(folder.log):
                 finished = finish_round(model, split, settings.seed, folder)
-                if self._scratch is None:
-                    _write_report(folder)
+                try:
+                    if self._scratch is None:
+                        log.info(f"Report   {write_report(folder.path)}")
+                except InputError as error:
+                    log.warning(f"Warning: no report was written: {error}")
         return finished
 
     def _read_labels(self, labels: Any) -> LabelFile:
@@ -159,7 +156,7 @@ def _open(data: Any, target: str | None, folder: LabelFolder) -> tuple[Source, s
         earlier = folder.earlier_reading(has_columns=True).get("target_column")
     if target is None and earlier is not None and (not path or kind_of(path).has_columns):
         target = str(earlier)
-    return read_source(path, target) if path else Table.of(data, target), target
+    return read_source(path, target) if path else TableRows.of(data, target), target
 
 
 def _warn_of_unread_labels(folder: LabelFolder, label_files: Sequence[Path]) -> None:
@@ -170,10 +167,3 @@ def _warn_of_unread_labels(folder: LabelFolder, label_files: Sequence[Path]) -> 
             is_newer = path.stat().st_mtime >= folder.label_next.stat().st_mtime
             if is_newer and path.resolve() not in read:
                 log.warning(f"Warning: {path} is not read unless you name it with --labels")
-
-
-def _write_report(folder: LabelFolder) -> None:
-    try:
-        log.info(f"Report   {write_report(folder.path)}")
-    except InputError as error:
-        log.warning(f"Warning: no report was written: {error}")

@@ -2,31 +2,29 @@
 
 import logging
 import time
+from dataclasses import dataclass
 
 import numpy as np
 
 from ssl_graph.config.construct import construct
-from ssl_graph.data.split import Split
-from ssl_graph.errors import InputError
-from ssl_graph.estimators.storable import StorableClassifier, as_transforms
+from ssl_graph.errors import InputError, refusing
+from ssl_graph.estimators.base import StorableClassifier, as_transforms
 from ssl_graph.features.maps import FeatureMap
 from ssl_graph.features.transforms import apply_transforms
 from ssl_graph.learners.fixed_model import FixedModel, load_fixed_model
 from ssl_graph.learners.learner import Learner, Trained
 from ssl_graph.runs.folder import RunFolder
 from ssl_graph.runs.launcher import launched_rank
-from ssl_graph.runs.metrics import MetricsLog
-from ssl_graph.settings import Settings
 
 log = logging.getLogger(__name__)
 
 
+@dataclass
 class FixedLearner(Learner):
     """Fits the features, then the estimator on them."""
 
-    def __init__(
-        self, settings: Settings, split: Split, folder: RunFolder | None, metrics: MetricsLog
-    ) -> None:
+    def __post_init__(self) -> None:
+        settings = self.settings
         method = f"method={settings.method.name}"
         why = f"{method} learns on fixed features, so there is no network for a graph loss to shape"
         if settings.graph is not None:
@@ -49,41 +47,29 @@ class FixedLearner(Learner):
             )
         self.feature_map: FeatureMap = construct("features", settings.features)
         self.features_name = settings.features.name
-        self.settings, self.split, self.metrics = settings, split, metrics
-        self.model_file = folder.fixed_model if folder else None
 
     def describe(self) -> None:
         log.info(f"Method   {self.settings.method.name} on {self.features_name} features")
 
     def fit(self) -> Trained:
-        start = time.perf_counter()
-        model = self._fit()
+        start, dataset, pool = time.perf_counter(), self.split.dataset, self.split.pool
+        x, y = dataset.train.store.take(pool), self.split.visible_labels()[pool]
+        to_features = self.feature_map.fit(x, self.settings.seed)
+        with refusing(f"method={self.settings.method.name}", ValueError):
+            self.estimator.fit(apply_transforms(to_features, x), y)
+        stages = to_features, as_transforms(self.estimator)
+        model = FixedModel(*stages, dataset.classes, dataset.input_shape, self.estimator)
         seconds = time.perf_counter() - start
-        if self.model_file:
-            model.save(self.model_file)
+        if model_file := self.folder.fixed_model if self.folder else None:
+            model.save(model_file)
 
-        steps = getattr(self.estimator, "n_passes", 1)
-        row = {"step": steps}
+        row = {"step": (steps := getattr(self.estimator, "n_passes", 1))}
         if validation := self.split.held_out().get("val"):
             predicted = model.predict_proba(validation.x).argmax(axis=1)
             row["val_error"] = 100 * float(np.mean(predicted != validation.y))
         self.metrics.add(row)
-        return Trained(model, self.model_file, steps, seconds)
+        return Trained(model, model_file, steps, seconds)
 
     @staticmethod
     def load(folder: RunFolder, allow_custom_code: bool) -> FixedModel:
         return load_fixed_model(folder.fixed_model)
-
-    def _fit(self) -> FixedModel:
-        dataset, pool = self.split.dataset, self.split.pool
-        x, y = dataset.train.store.take(pool), self.split.visible_labels()[pool]
-        to_features = self.feature_map.fit(x, self.settings.seed)
-        features = apply_transforms(to_features, x)
-        try:
-            self.estimator.fit(features, y)
-        except ValueError as error:
-            raise InputError(f"method={self.settings.method.name}: {error}") from error
-        to_probabilities = as_transforms(self.estimator)
-        return FixedModel(
-            to_features, to_probabilities, dataset.classes, x.shape[1:], self.estimator
-        )

@@ -7,18 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ssl_graph.errors import InputError
+from ssl_graph.errors import InputError, refusing
 from ssl_graph.estimators.poisson.vote import NeighborVote
+from ssl_graph.features import transforms
 from ssl_graph.features.gradients import GradientHistograms
-from ssl_graph.features.transforms import (
-    Flatten,
-    Linear,
-    Rbf,
-    Softmax,
-    Transform,
-    UnitLength,
-    apply_transforms,
-)
+from ssl_graph.features.transforms import Transform, apply_transforms
 from ssl_graph.features.upright import Upright
 from ssl_graph.learners.learner import Model
 from ssl_graph.runs.atomic import write_arrays
@@ -26,13 +19,13 @@ from ssl_graph.runs.formats import FORMAT, check_format, read_arrays
 
 # Stored models hold these names and the transforms' field names, so none of them may change.
 TRANSFORM_KINDS: dict[str, type[Transform]] = {
-    "flatten": Flatten,
-    "linear": Linear,
-    "rbf": Rbf,
+    "flatten": transforms.Flatten,
+    "linear": transforms.Linear,
+    "rbf": transforms.Rbf,
     "upright": Upright,
-    "unit_length": UnitLength,
+    "unit_length": transforms.UnitLength,
     "gradient_histograms": GradientHistograms,
-    "softmax": Softmax,
+    "softmax": transforms.Softmax,
     "neighbor_vote": NeighborVote,
 }
 _STAGES = ("to_features", "to_probabilities")
@@ -75,29 +68,19 @@ class FixedModel(Model):
 
 def load_fixed_model(path: Path) -> FixedModel:
     arrays = read_arrays(path)
-    try:
+    with refusing(f"{path} is truncated or corrupt", ValueError):
         header = json.loads(str(arrays.get("header", "null")))
-    except ValueError as error:
-        raise InputError(f"{path} is truncated or corrupt ({error})") from error
     check_format(header, path, ("classes", "input_shape", *_STAGES))
 
     def restore(prefix: str, kind: str, values: dict[str, Any]) -> Transform:
         if kind not in TRANSFORM_KINDS:
-            raise InputError(
-                f"{path} has a transform {kind!r} from a later release. Upgrade ssl-graph."
-            )
+            raise InputError(f"{path} has a {kind!r} from a later release. Upgrade ssl-graph.")
         own = {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
         return TRANSFORM_KINDS[kind](**values, **own)
 
-    try:
-        to_features, to_probabilities = (
-            [
-                restore(f"{stage}.{number}.", **transform)
-                for number, transform in enumerate(header[stage])
-            ]
-            for stage in _STAGES
-        )
-    except TypeError as error:
-        raise InputError(f"{path} is truncated or corrupt ({error})") from error
-    shape = tuple(header["input_shape"])
-    return FixedModel(to_features, to_probabilities, header["classes"], shape)
+    def stage(name: str) -> list[Transform]:
+        with refusing(f"{path} is truncated or corrupt", TypeError):
+            return [restore(f"{name}.{i}.", **stored) for i, stored in enumerate(header[name])]
+
+    first, second = map(stage, _STAGES)
+    return FixedModel(first, second, header["classes"], tuple(header["input_shape"]))

@@ -26,20 +26,15 @@ def store_sample_thumbnails(
     folder: RunFolder, split: Split, sample: dict[str, np.ndarray], seed: int
 ) -> None:
     """From the training rows that the run has predicted for its feature map."""
-    dataset, rows = split.dataset, sample["sample_rows"]
-    if dataset.preview(rows[0])[1] is None:
-        return
+    rows, probabilities = sample["sample_rows"], sample["sample_probabilities"]
+
+    def preview(i: int) -> tuple[str, Picture | None]:
+        return split.dataset.preview(rows[i])
+
     unlabeled = np.flatnonzero(~np.isin(rows, split.labeled))
-    features, probabilities = sample["sample_features"], sample["sample_probabilities"]
-    chosen = rows_to_label(features, probabilities, unlabeled, NEXT_ROWS, seed)
-    store_thumbnails(
-        folder,
-        lambda i: dataset.preview(rows[i]),
-        probabilities,
-        dataset.classes,
-        unlabeled,
-        chosen,
-    )
+    if preview(0)[1] is not None:
+        chosen = rows_to_label(sample["sample_features"], probabilities, unlabeled, NEXT_ROWS, seed)
+        store_thumbnails(folder, preview, probabilities, split.dataset.classes, unlabeled, chosen)
 
 
 def store_thumbnails(

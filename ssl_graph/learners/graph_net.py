@@ -1,11 +1,12 @@
 """The Lightning trainer with scikit-learn's interface."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
@@ -13,20 +14,17 @@ from ssl_graph.config.compose import with_dataset
 from ssl_graph.config.construct import load_split
 from ssl_graph.config.recipe import custom_settings
 from ssl_graph.data.split import Split
-from ssl_graph.estimators.labels import (
-    class_indices,
-    labeled_accuracy,
-    require_two_classes,
-    split_labels,
-)
+from ssl_graph.estimators.base import SemiSupervisedClassifier
+from ssl_graph.estimators.labels import class_indices, require_two_classes, split_labels
 from ssl_graph.inputs.arrays import Arrays, as_examples
 from ssl_graph.inputs.custom import CustomDataset
-from ssl_graph.inputs.source import COLUMNS, SMALL_IMAGES
+from ssl_graph.inputs.source import RECIPES
 from ssl_graph.learners.pipeline import pipeline_of
 from ssl_graph.learners.run import train_on
 
 
-class GraphNetClassifier(ClassifierMixin, BaseEstimator):
+@dataclass(eq=False, repr=False, kw_only=True)
+class GraphNetClassifier(SemiSupervisedClassifier, BaseEstimator):
     """Trains a network, with its graph, on an array of images or of features.
 
     Args:
@@ -40,24 +38,13 @@ class GraphNetClassifier(ClassifierMixin, BaseEstimator):
         classes_: the sorted labels, without −1.
     """
 
-    def __init__(
-        self,
-        *,
-        method: str = "pi",
-        graph: str | None = None,
-        model: str | None = None,
-        max_epochs: int = 6,
-        steps_per_epoch: int = 100,
-        overrides: Sequence[str] = (),
-        random_state: int | None = 0,
-    ) -> None:
-        self.method = method
-        self.graph = graph
-        self.model = model
-        self.max_epochs = max_epochs
-        self.steps_per_epoch = steps_per_epoch
-        self.overrides = overrides
-        self.random_state = random_state
+    method: str = "pi"
+    graph: str | None = None
+    model: str | None = None
+    max_epochs: int = 6
+    steps_per_epoch: int = 100
+    overrides: Sequence[str] = ()
+    random_state: int | None = 0
 
     def fit(self, X: Any, y: Any) -> Self:
         """X is rows, or images with channels first, last or absent. −1 in y means unlabeled."""
@@ -75,7 +62,7 @@ class GraphNetClassifier(ClassifierMixin, BaseEstimator):
         }
         own = [f"{key}={value}" for key, value in keys.items() if value is not None]
         source = Arrays.of(x, class_indices(is_labeled, given, classes))
-        recipe = COLUMNS if x.ndim == 2 else SMALL_IMAGES
+        recipe = RECIPES["columns" if x.ndim == 2 else "small images"]
         settings = custom_settings(recipe, [*own, *self.overrides])
         settings = with_dataset(settings, path=str(source.path), minus_one_is_class=False)
         split: Split[CustomDataset] = load_split(settings, source=source)
@@ -90,11 +77,3 @@ class GraphNetClassifier(ClassifierMixin, BaseEstimator):
         if isinstance(X, pd.DataFrame) and self._columns not in (None, list(X.columns)):
             raise ValueError(f"X needs the columns that fit saw, in their order: {self._columns}")
         return self._model.predict_proba(as_examples(X))
-
-    def predict(self, X: Any) -> np.ndarray:
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy on the rows of X that have a label."""
-        return labeled_accuracy(y, self.predict(X), sample_weight)

@@ -63,13 +63,14 @@ class Trained:
     arrays: dict[str, np.ndarray] = field(default_factory=dict)  # Its own, for predictions.npz.
 
 
+@dataclass
 class Learner(ABC):
     """Constructing one checks all its input, so that a refused run has changed nothing."""
 
-    @abstractmethod
-    def __init__(
-        self, settings: Settings, split: Split, folder: RunFolder | None, metrics: MetricsLog
-    ) -> None: ...
+    settings: Settings
+    split: Split
+    folder: RunFolder | None
+    metrics: MetricsLog
 
     @property
     def workers(self) -> int:
@@ -98,11 +99,13 @@ def stored_kind(result: dict[str, Any]) -> str:
     return result.get("learner", "fixed" if result["config"]["lambda"] is None else "network")
 
 
-def learner_of(kind: str) -> type[Learner]:
-    if kind not in _LEARNERS:
-        raise InputError(f"the learner {kind!r} is from a later release. Upgrade ssl-graph.")
-    return pkgutil.resolve_name(_LEARNERS[kind])
+def make_learner(
+    settings: Settings, split: Split, folder: RunFolder | None, metrics: MetricsLog
+) -> Learner:
+    return pkgutil.resolve_name(_LEARNERS[kind_for(settings)])(settings, split, folder, metrics)
 
 
 def load_model(folder: RunFolder, allow_custom_code: bool) -> Model:
-    return learner_of(stored_kind(folder.read_result())).load(folder, allow_custom_code)
+    if (kind := stored_kind(folder.read_result())) not in _LEARNERS:
+        raise InputError(f"the learner {kind!r} is from a later release. Upgrade ssl-graph.")
+    return pkgutil.resolve_name(_LEARNERS[kind]).load(folder, allow_custom_code)

@@ -18,7 +18,6 @@ from ssl_graph.data.stores import in_chunks
 from ssl_graph.errors import InputError, SavedAndStopped
 from ssl_graph.learners.learner import Learner, Model, Trained
 from ssl_graph.runs.folder import RunFolder
-from ssl_graph.runs.metrics import MetricsLog
 from ssl_graph.settings import Settings, parse_settings
 from ssl_graph.training.checkpoint import load_checkpoint
 from ssl_graph.training.datamodule import SemiSupervisedData
@@ -26,7 +25,7 @@ from ssl_graph.training.fit import fit
 from ssl_graph.training.keeper import Keeper
 from ssl_graph.training.module import SemiSupervisedModule
 from ssl_graph.training.objective import Objective
-from ssl_graph.training.placement import Placement, place
+from ssl_graph.training.placement import place
 from ssl_graph.training.predictor import Predictor
 from ssl_graph.training.propagation import Propagation
 from ssl_graph.training.recorder import Recorder
@@ -75,21 +74,21 @@ def _propagation(settings: Settings, split: Split) -> Propagation | None:
     return Propagation(settings.propagation, split, feature_map, settings.seed)
 
 
+@dataclass
 class NetworkLearner(Learner):
     """A network's training, from the start or from the folder's checkpoint."""
 
-    def __init__(
-        self, settings: Settings, split: Split, folder: RunFolder | None, metrics: MetricsLog
-    ) -> None:
+    def __post_init__(self) -> None:
+        settings = self.settings
         if settings.features is not None and not is_pretrained(settings.features):
             raise InputError(
                 f"features={settings.features.name}: method={settings.method.name} trains a "
                 "network, which learns its own features. Leave features out."
             )
         self.placement = place(settings.trainer)
-        self.module = build_module(settings, split)
-        self.recorder = Recorder(self.module, metrics)
-        checkpoint = folder.checkpoint if folder else None
+        self.module = build_module(settings, self.split)
+        self.recorder = Recorder(self.module, self.metrics)
+        checkpoint = self.folder.checkpoint if self.folder else None
         self.keeper = Keeper(self.module, self.recorder, checkpoint, self.placement)
         self.keeper.resume()
 
@@ -99,11 +98,9 @@ class NetworkLearner(Learner):
 
     def describe(self) -> None:
         settings, data = self.module.settings, self.module.data
-        graph = (
-            f"{settings.graph.name}, λ = {settings.graph_weight}, margin {settings.margin}"
-            if settings.graph
-            else "none, so lambda and margin have no effect"
-        )
+        graph = "none, so lambda and margin have no effect"
+        if settings.graph:
+            graph = f"{settings.graph.name}, λ = {settings.graph_weight}, margin {settings.margin}"
         processes, sizes = self.placement.processes, (data.labeled.size, data.unlabeled.size)
         batch = "{} labeled + {} unlabeled rows".format(*sizes)
         if processes > 1:
@@ -115,7 +112,7 @@ class NetworkLearner(Learner):
             log.info(f"Spread   labels from {spread.features.name}, every {spread.every:,} steps")
             if getattr(self.module.objective.method, "labels_only", False):
                 log.warning("Warning: for the labels-only baseline, add propagation=none")
-        log.info(f"Device   {_describe(self.placement)}")
+        log.info(f"Device   {self.placement}")
         log.info(f"Steps    {settings.total_steps:,} of {batch}{resumed}")
 
     def fit(self) -> Trained:
@@ -128,16 +125,10 @@ class NetworkLearner(Learner):
                     raise SavedAndStopped(self.keeper.stop.signal_number)
         finally:
             self.recorder.close()
-        dataset, arrays = module.data.split.dataset, module.example_graph()
-        return Trained(
-            model=NetworkModel(module.predictor.eval(), dataset.classes, dataset.input_shape),
-            model_file=self.keeper.path,
-            steps=module.step,
-            seconds=self.recorder.seconds,
-            device=placement.device_name,
-            processes=placement.processes,
-            arrays=arrays,
-        )
+        dataset, arrays = self.split.dataset, module.example_graph()
+        model = NetworkModel(module.predictor.eval(), dataset.classes, dataset.input_shape)
+        effort = module.step, self.recorder.seconds, placement.device_name, placement.processes
+        return Trained(model, self.keeper.path, *effort, arrays)
 
     @staticmethod
     def load(folder: RunFolder, allow_custom_code: bool) -> Model:
@@ -167,14 +158,11 @@ def load_network(checkpoint: Path, allow_custom_code: bool = False) -> NetworkMo
     settings, shape = parse_settings(stored["config"]), tuple(stored["input_shape"])
     if not allow_custom_code:
         refuse_custom_code(settings, checkpoint)
-    views, network = (
-        Views(settings.augment, shape),
-        _classifier(settings, shape, len(stored["classes"])),
-    )
+    views = Views(settings.augment, shape)
+    network = _classifier(settings, shape, len(stored["classes"]))
     parts = nn.ModuleDict({"views": views, "averaged": network})
-    parts.load_state_dict(
-        {k: v for k, v in stored["state_dict"].items() if k.split(".")[0] in parts}
-    )
+    state = {k: v for k, v in stored["state_dict"].items() if k.split(".")[0] in parts}
+    parts.load_state_dict(state)
     return NetworkModel(Predictor(views, network).eval(), stored["classes"], shape)
 
 
@@ -189,9 +177,3 @@ def _count_features(network: nn.Module, shape: tuple[int, ...]) -> int:
     if not isinstance(output, tuple) or [part.ndim for part in output] != [2, 2]:
         raise InputError("model: its forward must return two matrices, (features, logits)")
     return output[0].shape[1]
-
-
-def _describe(placement: Placement) -> str:
-    count = f"{placement.processes} × " if placement.ddp else ""
-    details = ["bf16-mixed" if placement.bf16 else "float32", *["DDP"] * placement.ddp]
-    return f"{count}{placement.device_name}, {', '.join(details)}"

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ssl_graph.errors import InputError
+from ssl_graph.errors import InputError, refusing
 from ssl_graph.inputs.arrays import Unchanged
 from ssl_graph.inputs.custom import encode_source
-from ssl_graph.inputs.encoder import Encoder
 from ssl_graph.inputs.images import Pixels
 from ssl_graph.inputs.kinds import read_source, restore_encoder, source_of
+from ssl_graph.inputs.source import Encoder
 from ssl_graph.learners.learner import Model, load_model
 from ssl_graph.runs.folder import RunFolder
 
@@ -81,14 +81,9 @@ def _predict_path(pipeline: Pipeline, path: Path) -> tuple[list[str], np.ndarray
 def predictions_table(
     ids: list[Any], probabilities: np.ndarray, classes: list[str]
 ) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "id": ids,
-            "label": np.array(classes, dtype=object)[probabilities.argmax(axis=1)],
-            "confidence": probabilities.max(axis=1).astype(np.float64).round(4),
-            "source": "predicted",
-        }
-    )
+    labels = np.array(classes, dtype=object)[probabilities.argmax(axis=1)]
+    sure = probabilities.max(axis=1).astype(np.float64).round(4)
+    return pd.DataFrame({"id": ids, "label": labels, "confidence": sure, "source": "predicted"})
 
 
 def finished_run(run: str | os.PathLike[str]) -> RunFolder:
@@ -106,10 +101,6 @@ def load_encoder(
     stored = folder.read_result().get("inputs")
     if stored is None:  # The data set came as arrays that were ready for the model.
         return Pixels(shape) if len(shape) == 3 else Unchanged(shape)
-    try:
+    with refusing(f"{folder.result} is corrupt, or from a later release", KeyError, TypeError):
         encoder = restore_encoder(**stored)
-    except (KeyError, TypeError) as error:
-        raise InputError(
-            f"{folder.result} is corrupt, or from a later release ({error})"
-        ) from error
     return encoder.with_pretrained(str(pretrained)) if pretrained else encoder

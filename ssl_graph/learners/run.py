@@ -11,7 +11,7 @@ from typing import Any
 from ssl_graph.config.construct import load_split
 from ssl_graph.data.split import Split
 from ssl_graph.errors import Interrupted
-from ssl_graph.learners.learner import Model, kind_for, learner_of, load_model, stored_kind
+from ssl_graph.learners.learner import Learner, Model, load_model, make_learner, stored_kind
 from ssl_graph.learners.scoring import training_sample, write_result
 from ssl_graph.runs.folder import RunFolder
 from ssl_graph.runs.launcher import launched_rank
@@ -35,7 +35,7 @@ def train_on(split: Split, settings: Settings, folder: RunFolder | None = None) 
     if folder:
         model = _finish(settings, folder, run_name(settings), split)
         return model or load_model(folder, allow_custom_code=True)  # The caller's own settings.
-    learner = learner_of(kind_for(settings))(settings, split, None, MetricsLog())
+    learner = make_learner(settings, split, None, MetricsLog())
     if not learner.workers and settings.logger.name != "wandb":
         return learner.fit().model
     with TemporaryDirectory(prefix="ssl-graph-") as scratch:  # Other processes need a folder.
@@ -48,11 +48,12 @@ def train_as_rank(
     """One process's share of a DDP run whose folder another process holds. Rank 0 writes."""
     rank = launched_rank(settings.trainer)
     writes = rank is None or rank.number == 0
-    run = _Run(settings, folder, given, MetricsLog(folder.metrics if writes else None))
+    metrics = MetricsLog(folder.metrics if writes else None)
+    learner = make_learner(settings, given or load_split(settings), folder, metrics)
     if writes:
-        run.fit_and_record(name)
+        _fit_and_record(learner, folder, name, thumbnails=given is None)
     else:
-        run.learner.fit()
+        learner.fit()
 
 
 def run_name(settings: Settings) -> str:
@@ -60,27 +61,17 @@ def run_name(settings: Settings) -> str:
     return f"{settings.dataset.name} {settings.method.name}{graph} seed={settings.seed}"
 
 
-class _Run:
-    def __init__(
-        self, settings: Settings, folder: RunFolder, given: Split | None, metrics: MetricsLog
-    ) -> None:
-        self.settings, self.folder, self.metrics = settings, folder, metrics
-        self.split, self.makes_thumbnails = given or load_split(settings), given is None
-        self.learner = learner_of(kind_for(settings))(settings, self.split, folder, metrics)
+def _fit_and_record(learner: Learner, folder: RunFolder, name: str, thumbnails: bool) -> Model:
+    from ssl_graph.learners.gallery import store_sample_thumbnails
 
-    def fit_and_record(self, name: str) -> Model:
-        from ssl_graph.learners.gallery import store_sample_thumbnails
-
-        settings, folder, split = self.settings, self.folder, self.split
-        tracked = settings.logger.name == "wandb"
-        with Tracker(settings, folder, name) if tracked else nullcontext() as tracker:
-            self.metrics.tracker = tracker
-            trained = self.learner.fit()
-            sample = training_sample(trained, split)
-            if self.makes_thumbnails:
-                store_sample_thumbnails(folder, split, sample, settings.seed)
-            write_result(trained, sample, settings, split, folder, tracker)
-        return trained.model
+    settings, tracked = learner.settings, learner.settings.logger.name == "wandb"
+    with Tracker(settings, folder, name) if tracked else nullcontext() as learner.metrics.tracker:
+        trained = learner.fit()
+        sample = training_sample(trained, learner.split)
+        if thumbnails:
+            store_sample_thumbnails(folder, learner.split, sample, settings.seed)
+        write_result(learner, trained, sample, folder)
+    return trained.model
 
 
 def _finish(settings: Settings, folder: RunFolder, name: str, given: Split | None) -> Model | None:
@@ -112,15 +103,16 @@ def _require_same_processes(settings: Settings, folder: RunFolder) -> None:
 def _train_or_launch(
     settings: Settings, folder: RunFolder, name: str, given: Split | None
 ) -> Model | None:
-    run = _Run(settings, folder, given, MetricsLog(folder.metrics))
+    split = given or load_split(settings)
+    learner = make_learner(settings, split, folder, MetricsLog(folder.metrics))
     folder.update_settings(settings)
-    _describe(settings, run.split)
-    run.learner.describe()
-    if not (workers := run.learner.workers):
-        return run.fit_and_record(name)
+    _describe(settings, split)
+    learner.describe()
+    if not (workers := learner.workers):
+        return _fit_and_record(learner, folder, name, thumbnails=given is None)
     from ssl_graph.training.launch import run_workers
 
-    del run  # It served to check the input. Each worker makes its own.
+    del learner, split  # They served to check the input. Each worker makes its own.
     run_workers(folder.path, name, workers, given)
     return None
 
@@ -144,9 +136,6 @@ def _report(folder: RunFolder) -> None:
 
 
 def _resume_command(folder: RunFolder) -> str:
-    program = (
-        f"python {shlex.quote(sys.argv[0])}"
-        if Path(sys.argv[0]).name == "train.py"
-        else "ssl-graph train"
-    )
+    is_script = Path(sys.argv[0]).name == "train.py"
+    program = f"python {shlex.quote(sys.argv[0])}" if is_script else "ssl-graph train"
     return f"{program} resume={shlex.quote(str(folder.path))}"

@@ -9,33 +9,23 @@ from typing import Any
 import numpy as np
 
 from ssl_graph.data.split import Split
-from ssl_graph.learners.learner import Trained, kind_for
+from ssl_graph.learners.learner import Learner, Trained, kind_for
 from ssl_graph.runs.atomic import write_arrays, write_json
 from ssl_graph.runs.folder import RunFolder
 from ssl_graph.runs.formats import FORMAT
-from ssl_graph.runs.tracking import Tracker
-from ssl_graph.settings import Settings
 
 _FEATURE_SAMPLE = 1000
 _LIBRARIES = ("ssl-graph", "torch", "lightning", "hydra-core", "numpy", "scikit-learn", "numba")
 
 
 def write_result(
-    trained: Trained,
-    sample: dict[str, np.ndarray],
-    settings: Settings,
-    split: Split,
-    folder: RunFolder,
-    tracker: Tracker | None,
+    learner: Learner, trained: Trained, sample: dict[str, np.ndarray], folder: RunFolder
 ) -> None:
-    held_out = split.held_out()
-    probabilities = {name: trained.model.predict_proba(rows.x) for name, rows in held_out.items()}
-    errors = {
-        name: 100 * float(np.mean(probabilities[name].argmax(1) != rows.y))
-        for name, rows in held_out.items()
-    }
-    arrays = sample | trained.arrays
+    settings, split, held_out = learner.settings, learner.split, learner.split.held_out()
+    arrays, errors, probabilities = sample | trained.arrays, {}, {}
     for name, rows in held_out.items():
+        probabilities[name] = trained.model.predict_proba(rows.x)
+        errors[name] = 100 * float(np.mean(probabilities[name].argmax(1) != rows.y))
         arrays |= {f"{name}_labels": rows.y, f"{name}_probabilities": probabilities[name]}
     write_arrays(folder.predictions_npz, {"format": FORMAT, **arrays})
 
@@ -49,13 +39,13 @@ def write_result(
         "val_labels": len(split.validation),
         "train_rows": len(split.pool),
         "classes": split.dataset.classes,
-        "versions": _versions(),
+        "versions": {"python": platform.python_version()} | {n: _version(n) for n in _LIBRARIES},
         "hardware": _hardware(trained),
         "learner": kind_for(settings),
         "config": settings.as_config(),
         "inputs": split.dataset.inputs,
     }
-    if tracker:
+    if tracker := learner.metrics.tracker:
         if shown := next(reversed(held_out), None):
             tracker.show_predictions(held_out[shown], probabilities[shown], split.dataset.classes)
         tracker.summarize(result, trained.model_file)
@@ -79,14 +69,8 @@ def training_sample(trained: Trained, split: Split) -> dict[str, np.ndarray]:
     }
 
 
-def _versions() -> dict[str, str | None]:
-    def version(name: str) -> str | None:
-        try:
-            return metadata.version(name)
-        except metadata.PackageNotFoundError:
-            return None
-
-    return {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
+def _version(library: str) -> str | None:
+    return next((found.version for found in metadata.distributions(name=library)), None)
 
 
 def _hardware(trained: Trained) -> dict[str, Any]:

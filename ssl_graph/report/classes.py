@@ -15,16 +15,12 @@ def class_section(
 ) -> Section:
     counts = np.zeros((len(classes),) * 2, int)
     np.add.at(counts, (labels, predicted), 1)
-    caption = (
-        f"Confusion matrix of the {len(labels):,} {part} rows, shaded by share of the true class."
-    )
+    caption = f"Confusion matrix of {len(labels):,} {part} rows, shaded by share of the true class."
     if len(classes) > _NAMED:
         caption += " Classes are numbered as in the table."
     matrix = chart("confusion", caption, lambda axes: _draw(counts, classes, axes), height=4.4)
-    tables = [
-        table for table in (_confusions(counts, classes), _errors(counts, classes)) if table.rows
-    ]
-    return Section("Classes", tables, [matrix])
+    tables = _confusions(counts, classes), _errors(counts, classes)
+    return Section("Classes", [table for table in tables if table.rows], [matrix])
 
 
 def _errors(counts: np.ndarray, classes: list[str]) -> Table:

@@ -19,11 +19,8 @@ def comparison_charts(settings: list[Setting]) -> list[Chart]:
     measures = [key for key in _NAMES if any(setting.values(key) for setting in settings)]
     if not measures:
         return []
-    return [
-        _ranking(settings, measures),
-        *_heat_maps(settings),
-        *_by_labels(settings, measures[-1]),
-    ]
+    ranking = _ranking(settings, measures)
+    return [ranking, *_heat_maps(settings), *_by_labels(settings, measures[-1])]
 
 
 def _ranking(settings: list[Setting], measures: list[str]) -> Chart:

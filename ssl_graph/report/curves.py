@@ -1,6 +1,7 @@
 """A run through time, from metrics.csv."""
 
 from functools import partial
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
@@ -19,17 +20,12 @@ def curve_charts(metrics: pd.DataFrame, graph: str) -> list[Chart]:
     if "lr/classifier" in metrics:
         ramps["learning rate / its largest"] = metrics["lr/classifier"].pipe(lambda r: r / r.max())
     errors = metrics.filter(["val_error"]).rename(columns={"val_error": "validation"})
+    right = "Unlabeled rows of the batches whose estimated class is right."
     wanted = [
         ("losses", "Losses, before their weights.", named("loss"), "loss", True),
         ("error", "Error of the averaged network after each epoch.", errors, "error, %", True),
         ("ramps", "The ramps.", ramps, "share", False),
-        (
-            "graph-accuracy",
-            "Unlabeled rows of the batches whose estimated class is right.",
-            _accuracies(metrics, graph),
-            "accuracy, %",
-            False,
-        ),
+        ("graph-accuracy", right, _accuracies(metrics, graph), "accuracy, %", False),
     ]
     return [
         chart(name, caption, partial(_draw, lines.set_index(metrics["step"]), unit, logarithmic))
@@ -46,13 +42,8 @@ def graph_accuracy_table(metrics: pd.DataFrame, graph: str) -> list[Table]:
     steps, epoch = metrics["step"].diff().fillna(metrics["step"]), np.ceil(metrics["epoch"])
     wanted = {1, *(round(epoch.max() * third / 3) for third in (1, 2, 3))}
     shown = sorted(number for number in wanted if (epoch == number).any())
-    rows: list[list[Cell]] = [
-        [
-            str(name),
-            *(float(np.average(values[epoch == e], weights=steps[epoch == e])) for e in shown),
-        ]
-        for name, values in accuracies.items()
-    ]
+    means = [np.average(accuracies[epoch == e], axis=0, weights=steps[epoch == e]) for e in shown]
+    rows: list[list[Cell]] = [list(row) for row in zip(accuracies, *means, strict=True)]
     header = ["classes from", *(f"epoch {number}" for number in shown)]
     return [Table("graph-accuracy", "Graph accuracy in percent, over each epoch.", header, rows)]
 
@@ -64,9 +55,7 @@ def _accuracies(metrics: pd.DataFrame, graph: str) -> pd.DataFrame:
 
 
 def _draw(lines: pd.DataFrame, unit: str, logarithmic: bool, axes: Axes) -> None:
-    for (name, values), dashes in zip(
-        lines.items(), ["-", "--", ":"] * lines.shape[1], strict=False
-    ):
+    for (name, values), dashes in zip(lines.items(), cycle(["-", "--", ":"])):
         known = values.dropna()
         marker = "." if len(known) < 30 else ""
         axes.plot(known, linestyle=dashes, marker=marker, label=short(str(name), 30))

@@ -9,12 +9,11 @@ import numpy as np
 from ssl_graph.report.classes import class_section
 from ssl_graph.report.curves import curve_charts, graph_accuracy_table
 from ssl_graph.report.geometry import batch_graph, feature_map
-from ssl_graph.report.parts import Gallery, Page, Section, Table
+from ssl_graph.report.parts import Cell, Gallery, Page, Section, Table
 from ssl_graph.runs.folder import RunFolder, flatten
-from ssl_graph.runs.formats import read_json
+from ssl_graph.runs.formats import read_json, read_predictions
 from ssl_graph.runs.jobs import read_job
 from ssl_graph.runs.metrics import read_metrics
-from ssl_graph.runs.predictions import read_predictions
 from ssl_graph.runs.thumbnails import Thumbnails, read_thumbnails
 
 
@@ -42,9 +41,7 @@ def run_page(folder: RunFolder) -> Page:
         training,
         _classes(arrays, result["classes"]),
         _features(arrays, result["classes"]),
-        _examples(read_thumbnails(folder.thumbnails))
-        if folder.thumbnails.exists()
-        else Section(""),
+        _examples(folder.thumbnails),
         Section("Details", [config, machine]),
     ]
     return Page(title, _cross_validation(folder) | _headline(result), sections)
@@ -81,7 +78,8 @@ def _features(arrays: dict[str, np.ndarray], classes: list[str]) -> Section:
     return Section("Features", charts=[feature_map(arrays, classes), *graph])
 
 
-def _examples(thumbnails: Thumbnails) -> Section:
+def _examples(path: Path) -> Section:
+    thumbnails = read_thumbnails(path) if path.exists() else Thumbnails({}, [])
     galleries = [Gallery("Label these next", {"": thumbnails.label_next})]
     for name, (surest, least_sure) in thumbnails.by_class.items():
         galleries.append(Gallery(name, {"surest": surest, "least sure": least_sure}))
@@ -94,6 +92,5 @@ def _listing(caption: str, values: dict[str, Any]) -> Table:
     def text(value: Any) -> str:
         return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
-    return Table(
-        None, caption, ["key", "value"], [[k, text(v)] for k, v in flatten(values).items()]
-    )
+    rows: list[list[Cell]] = [[key, text(value)] for key, value in flatten(values).items()]
+    return Table(None, caption, ["key", "value"], rows)

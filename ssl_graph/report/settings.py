@@ -55,10 +55,8 @@ def setting_of(result: dict[str, Any]) -> dict[str, str]:
     # Through the schema, so that a run from an earlier release gets the later keys' defaults.
     keys = identity(parse_settings(result["config"]))
     keys |= {"compile": result["config"]["compile"], "processes": result["hardware"]["processes"]}
-    keys |= {
-        LABELS: keys[LABELS] or "all",
-        "propagation": keys.pop("propagation.features.name", None),
-    }
+    keys[LABELS] = keys[LABELS] or "all"
+    keys["propagation"] = keys.pop("propagation.features.name", None)
     return {
         key.removesuffix(".name"): (
             value if isinstance(value, str) else json.dumps(value).removesuffix(".0")

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Callable
 
 from tabulate import tabulate
 
@@ -50,20 +51,15 @@ def as_csv(table: Table) -> str:
 
 
 def as_markdown(table: Table) -> str:
-    header, *rows = (
-        [re.sub(r"[\\`*\[\]<>|&$~]|\b_|_\b", r"\\\g<0>", text) for text in row]
-        for row in _lines(table)
-    )
-    return tabulate(rows, header, "github", disable_numparse=True) + "\n"
+    special = re.compile(r"[\\`*\[\]<>|&$~]|\b_|_\b")
+    return _tabulated(table, "github", lambda text: special.sub(r"\\\g<0>", text))
 
 
 def as_latex(table: Table) -> str:
-    header, *rows = (
-        [text.translate(str.maketrans(_LATEX)) for text in row] for row in _lines(table)
-    )
-    return tabulate(rows, header, "latex_raw", disable_numparse=True) + "\n"
+    return _tabulated(table, "latex_raw", lambda text: text.translate(str.maketrans(_LATEX)))
 
 
-def _lines(table: Table) -> list[list[str]]:
-    rows = [table.header, *(map(as_text, row) for row in table.rows)]
-    return [[" ".join(text.split()) for text in row] for row in rows]
+def _tabulated(table: Table, style: str, escape: Callable[[str], str]) -> str:
+    lines = [table.header, *(map(as_text, row) for row in table.rows)]
+    header, *rows = ([escape(" ".join(text.split())) for text in line] for line in lines)
+    return tabulate(rows, header, style, disable_numparse=True) + "\n"

@@ -9,7 +9,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from ssl_graph.errors import InputError
+from ssl_graph.errors import InputError, refusing
 from ssl_graph.runs.atomic import write_json
 from ssl_graph.runs.formats import FORMAT, read_json
 from ssl_graph.settings import Settings, parse_settings
@@ -93,33 +93,24 @@ class RunFolder:
     def claimed(self, settings: Settings) -> Iterator[None]:
         """Hold the folder for this run: a new one, or the same one again."""
         with self.locked(".lock"):
-            try:
+            with refusing(f"cannot write to {self.path}", OSError):
                 self._store(settings)
-            except OSError as error:
-                raise self._unwritable(error) from error
             yield
 
     @contextmanager
     def locked(self, name: str) -> Iterator[None]:
-        lock = FileLock(self.path / name, timeout=0)
-        try:
+        with refusing(f"cannot write to {self.path}", OSError):
+            self.path.mkdir(parents=True, exist_ok=True)
             try:
-                self.path.mkdir(parents=True, exist_ok=True)
-                lock.acquire()
+                held = FileLock(self.path / name, timeout=0).acquire()
             except Timeout:
                 raise InputError(f"{self.path} is in use by a run that is still going") from None
-            except OSError as error:
-                raise self._unwritable(error) from error
+        with held:
             yield
-        finally:
-            lock.release()
 
     def update_settings(self, settings: Settings) -> None:
         """Keep the operational keys of a resume, once they have proved usable."""
         self._write_config(settings, self.read_id())
-
-    def _unwritable(self, error: OSError) -> InputError:
-        return InputError(f"cannot write to {self.path}: {error.strerror}")
 
     def _store(self, settings: Settings) -> None:
         # `wandb agent` has already chosen the id of the run that it starts.

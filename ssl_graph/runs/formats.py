@@ -1,4 +1,4 @@
-"""The format number that every stored file carries."""
+"""Reading stored files, and the format number that each of them carries."""
 
 import json
 import zipfile
@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ssl_graph.errors import InputError
+from ssl_graph.errors import InputError, refusing
 
 FORMAT = 1
 
@@ -25,18 +25,19 @@ def check_format(content: Any, path: Path, keys: tuple[str, ...]) -> dict[str, A
 
 
 def read_json(path: Path, keys: tuple[str, ...]) -> dict[str, Any]:
-    try:
+    with refusing(f"{path} is truncated or corrupt", ValueError):
         content = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise InputError(f"{path} is truncated or corrupt ({error})") from error
     return check_format(content, path, keys)
 
 
 def read_arrays(path: Path) -> dict[str, np.ndarray]:
-    try:
-        with path.open("rb") as file:
-            return dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except (ValueError, EOFError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} is truncated or corrupt ({error})") from error
+    damaged = refusing(f"{path} is truncated or corrupt", ValueError, EOFError, zipfile.BadZipFile)
+    with refusing(f"cannot read {path}", OSError), path.open("rb") as file, damaged:
+        return dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
+
+
+def read_predictions(path: Path) -> dict[str, np.ndarray]:
+    arrays = read_arrays(path)
+    keys = ("labeled_rows", "sample_rows", "sample_features", "sample_probabilities")
+    check_format(arrays | {"format": arrays.get("format", np.array(0)).tolist()}, path, keys)
+    return arrays

@@ -5,7 +5,7 @@ import io
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ssl_graph.errors import InputError
+from ssl_graph.errors import InputError, refusing
 from ssl_graph.runs.atomic import write_atomically
 from ssl_graph.runs.tracking import Tracker
 
@@ -19,8 +19,7 @@ class MetricsLog:
     """One row for each logged step. Checkpoints hold `rows`, so a resume can restore the file."""
 
     def __init__(self, path: Path | None = None, tracker: Tracker | None = None) -> None:
-        self.path = path
-        self.tracker = tracker
+        self.path, self.tracker = path, tracker
         self.rows: list[Row] = []
         self._columns: list[str] = []
 
@@ -55,10 +54,8 @@ def read_metrics(path: Path, finished: bool) -> "pd.DataFrame":
     # A run that is still going, or was killed, may have written half a line.
     content = path.read_bytes()
     whole_lines = content if finished else content.rpartition(b"\n")[0]
-    try:
+    with refusing(f"{path} is not as ssl-graph wrote it", ValueError):
         metrics = pd.read_csv(io.BytesIO(whole_lines.strip() or b"step"), dtype=float)
-    except ValueError as error:
-        raise InputError(f"{path} is not as ssl-graph wrote it ({error})") from error
     if "step" not in metrics:
         raise InputError(f"{path} is not as ssl-graph wrote it: it has no column step")
     return metrics

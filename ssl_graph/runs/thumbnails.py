@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ssl_graph.errors import InputError
+from ssl_graph.errors import refusing
 from ssl_graph.runs.atomic import write_json
 from ssl_graph.runs.formats import FORMAT, read_json
 
@@ -29,8 +29,6 @@ def read_thumbnails(path: Path) -> Thumbnails:
         return [Thumbnail(name, label, float(sure), jpeg) for name, label, sure, jpeg in rows]
 
     stored = read_json(path, Thumbnails._fields)
-    try:
+    with refusing(f"{path} is corrupt", AttributeError, TypeError, ValueError):
         by_class = {name: (restored(a), restored(b)) for name, (a, b) in stored["by_class"].items()}
         return Thumbnails(by_class, restored(stored["label_next"]))
-    except (AttributeError, TypeError, ValueError) as error:
-        raise InputError(f"{path} is corrupt ({error})") from error

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +19,13 @@ _SAMPLE_ROWS = 32
 _FINISH_SECONDS = 120
 
 
+@dataclass
 class Tracker:
-    def __init__(self, settings: Settings, folder: RunFolder, name: str) -> None:
-        self.settings = settings
-        self.folder = folder
-        self.name = name
-        self._run: Any = None
-        self._failed = False
+    settings: Settings
+    folder: RunFolder
+    name: str
+    _run: Any = None
+    _failed: bool = False
 
     def __enter__(self) -> "Tracker":
         with self._tolerating_failure():

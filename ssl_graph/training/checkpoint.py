@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from lightning_utilities import apply_to_collection
 
 from ssl_graph.errors import InputError
 from ssl_graph.runs.atomic import write_atomically
@@ -25,21 +26,14 @@ class CheckpointWriter:
 
     def start(self, path: Path, content: dict[str, Any]) -> None:
         self.wait()
-        self._writing = self._thread.submit(save_checkpoint, path, _copied(content))
+        copied = apply_to_collection(content, torch.Tensor, lambda t: t.to("cpu", copy=True))
+        self._writing = self._thread.submit(save_checkpoint, path, copied)
 
     def wait(self, block: bool = True) -> None:
         """Raise what the last write raised."""
         if self._writing and (block or self._writing.done()):
             writing, self._writing = self._writing, None
             writing.result()
-
-
-def _copied(content: Any) -> Any:
-    if isinstance(content, dict):
-        return {key: _copied(value) for key, value in content.items()}
-    if isinstance(content, list):
-        return [_copied(value) for value in content]
-    return content.to("cpu", copy=True) if isinstance(content, torch.Tensor) else content
 
 
 def save_checkpoint(path: Path, content: dict[str, Any]) -> None:

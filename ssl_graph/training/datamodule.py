@@ -1,12 +1,12 @@
 """The one LightningDataModule: batches as indices into the training rows."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from lightning import LightningDataModule
 from torch import Tensor
+from torch.utils.data import DataLoader
 
 from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.data.split import Split
@@ -43,10 +43,8 @@ class SemiSupervisedData(LightningDataModule):
         self.place(torch.device("cpu"), rank=0, ranks=1)
 
     def setup(self, stage: str) -> None:
-        assert self.trainer is not None
-        self.place(
-            self.trainer.strategy.root_device, self.trainer.global_rank, self.trainer.world_size
-        )
+        trainer: Any = self.trainer
+        self.place(trainer.strategy.root_device, trainer.global_rank, trainer.world_size)
 
     def place(self, device: torch.device, rank: int, ranks: int) -> None:
         self.device, self.rank, self.ranks = device, rank, ranks
@@ -78,13 +76,9 @@ class SemiSupervisedData(LightningDataModule):
         rows = self.split.validation[self.rank :: self.ranks].copy()
         return self.take(rows), self._send(torch.from_numpy(self.split.dataset.train.y[rows]))
 
-    def train_dataloader(self) -> "_Batches":
-        return _Batches(self, range(self.first_step, self.settings.total_steps))
-
-    def transfer_batch_to_device(
-        self, batch: Any, device: torch.device, dataloader_idx: int
-    ) -> Any:
-        return batch
+    def train_dataloader(self) -> DataLoader:
+        steps: Any = range(self.first_step, self.settings.total_steps)
+        return DataLoader(steps, batch_size=None, collate_fn=self.batch)  # type: ignore[arg-type]
 
     def _moved_to_device(self) -> Tensor | None:
         """All examples on the device, if they are wanted there and leave room to train."""
@@ -110,15 +104,3 @@ class SemiSupervisedData(LightningDataModule):
         compute.wait_stream(self._copy_stream)
         sent.record_stream(compute)
         return sent
-
-
-class _Batches:
-    # With a length, Lightning fetches no batch ahead.
-    def __init__(self, data: SemiSupervisedData, steps: range) -> None:
-        self.data, self.steps = data, steps
-
-    def __len__(self) -> int:
-        return len(self.steps)
-
-    def __iter__(self) -> Iterator[Batch]:
-        return map(self.data.batch, self.steps)

@@ -26,22 +26,17 @@ class Keeper(Callback):
     """Without a `path` it saves nothing, and still stops a run that has gone wrong."""
 
     def __init__(
-        self,
-        module: SemiSupervisedModule,
-        recorder: Recorder,
-        path: Path | None,
-        placement: Placement,
+        self, module: SemiSupervisedModule, recorder: Recorder, path: Path | None, place: Placement
     ) -> None:
-        self.module, self.recorder, self.path = module, recorder, path
+        self.module, self.recorder, self.path, self.placement = module, recorder, path, place
         self.writer, self.stop = CheckpointWriter(), StopRequest()
-        self.placement = placement
         self.settings, split = module.settings, module.data.split
         self.header: dict[str, Any] = {
             "config": self.settings.as_config(),
             "classes": split.dataset.classes,
             "input_shape": list(split.dataset.input_shape),
             "data_checksum": split.fingerprint(),
-            "processes": placement.processes,
+            "processes": place.processes,
         }
         if split.dataset.origin:
             self.header["origin_checksum"] = split.fingerprint(split.dataset.origin())

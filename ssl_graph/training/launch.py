@@ -51,9 +51,7 @@ def run_workers(folder: Path, name: str, count: int, split: Split | None) -> Non
             if code and code < 0:
                 raise RunError(f"rank {rank} was killed by signal {-code}")
         if any(codes.values()):
-            raise RunError(
-                reason.read_text() if reason.exists() else f"exit codes by rank: {codes}"
-            )
+            raise RunError(reason.read_text() if reason.exists() else f"ranks exited with {codes}")
 
 
 def _watch(workers: list[subprocess.Popen], stop: StopRequest) -> dict[int, int]:

@@ -44,9 +44,8 @@ class SemiSupervisedModule(LightningModule):
         return Predictor(self.objective.views, self.objective.averaged)
 
     def configure_optimizers(self) -> list[Optimizer]:
-        optimizers = make_optimizers(
-            self.settings.optimizer, self.objective.student, self.objective.graph
-        )
+        parts = self.objective
+        optimizers = make_optimizers(self.settings.optimizer, parts.student, parts.graph)
         # Only the moments are stored: the options around them vary with torch's version.
         for optimizer, state in zip(optimizers, self._optimizer_states, strict=False):
             optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
@@ -130,9 +129,7 @@ class SemiSupervisedModule(LightningModule):
             **propagated,
             "step": self.step,
             "state_dict": dict(self.objective.state_dict()),
-            "optimizers": [
-                optimizer.state_dict()["state"] for optimizer in self.trainer.optimizers
-            ],
+            "optimizers": [each.state_dict()["state"] for each in self.trainer.optimizers],
         }
 
     def restore(self, snapshot: dict[str, Any]) -> None:

@@ -34,6 +34,10 @@ class Placement:
             return self.accelerator
         return torch.cuda.get_device_name(0 if isinstance(self.devices, int) else self.devices[0])
 
+    def __str__(self) -> str:
+        device = f"{self.device_name}, {'bf16-mixed' if self.bf16 else 'float32'}"
+        return f"{self.processes} × {device}, DDP" if self.ddp else device
+
     def require_processes(self, trained_by: int, run: Path) -> None:
         if trained_by != self.processes:
             raise InputError(

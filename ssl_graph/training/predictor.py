@@ -25,9 +25,8 @@ class Predictor(nn.Module):
         was_training = self.network.training
         self.network.eval()
         device = self.views.normalize.mean.device
-        features, probabilities = zip(
-            *(self(part.to(device)) for part in x.split(_CHUNK)), strict=True
-        )
+        outputs = (self(part.to(device)) for part in x.split(_CHUNK))
+        features, probabilities = zip(*outputs, strict=True)
         self.network.train(was_training)
         return torch.cat(features), torch.cat(probabilities)
 

@@ -4,6 +4,7 @@ The paper gives an algorithm for `LogSumExpClassifier` alone, which learns once 
 mended. The other three are reconstructed from its text. The update itself is in kernel.py.
 """
 
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -11,35 +12,23 @@ from scipy.special import softmax
 from sklearn.utils import check_consistent_length
 
 from ssl_graph.data.dataset import UNLABELED
-from ssl_graph.estimators.labels import (
-    class_indices,
-    require_two_classes,
-    split_labels,
-)
+from ssl_graph.estimators.base import StorableClassifier
+from ssl_graph.estimators.labels import class_indices, require_two_classes, split_labels
 from ssl_graph.estimators.linear.kernel import Rule
 from ssl_graph.estimators.linear.online import OnlineLearner
 from ssl_graph.estimators.linear.packing import PackedRows, measure, pack
-from ssl_graph.estimators.storable import StorableClassifier
 from ssl_graph.features.transforms import Linear, Softmax, Transform
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class OnlineClassifier(StorableClassifier, OnlineLearner):
     """Fitting, streaming and prediction. A subclass says which rule it follows."""
 
-    def __init__(
-        self,
-        *,
-        step_size: float = 0.1,
-        unlabeled_step_size: float = 0.003,
-        temperature: float = 0.05,
-        n_passes: int = 20,
-        random_state: Any = None,
-    ) -> None:
-        self.step_size = step_size
-        self.unlabeled_step_size = unlabeled_step_size
-        self.temperature = temperature
-        self.n_passes = n_passes
-        self.random_state = random_state
+    step_size: float = 0.1
+    unlabeled_step_size: float = 0.003
+    temperature: float = 0.05
+    n_passes: int = 20
+    random_state: Any = None
 
     def fit(self, X: Any, y: Any) -> Self:
         """Make `n_passes` shuffled passes over X, dense or sparse. −1 in y means unlabeled."""
@@ -128,27 +117,14 @@ class LogSumExpClassifier(OnlineClassifier):
     """
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class BayesClassifier(OnlineClassifier):
     """The labeled step of `LogSumExpClassifier` alone: online logistic regression.
 
     Unlabeled rows count towards the mean and scale of the features, and are otherwise skipped.
     """
 
-    def __init__(
-        self,
-        *,
-        step_size: float = 0.1,
-        temperature: float = 0.05,
-        n_passes: int = 20,
-        random_state: Any = None,
-    ) -> None:
-        self.step_size = step_size
-        self.temperature = temperature
-        self.n_passes = n_passes
-        self.random_state = random_state
-
-    def _rule(self) -> Rule:
-        return Rule(float(self.step_size), 0.0, float(self.temperature))
+    unlabeled_step_size: float = field(default=0.0, init=False)
 
 
 class IncrementalClassifier(OnlineClassifier):

@@ -1,5 +1,6 @@
 """The LogSumExp update without any label."""
 
+from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from ssl_graph.estimators.linear.online import OnlineLearner
 from ssl_graph.estimators.linear.packing import measure, pack
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class LogSumExpClustering(ClusterMixin, OnlineLearner):
     """Each row joins each cluster's running mean, as far as the softmax assigns it there.
 
@@ -31,24 +33,12 @@ class LogSumExpClustering(ClusterMixin, OnlineLearner):
         labels_: the cluster of each row of the last `fit` or `partial_fit`.
     """
 
-    cluster_centers_: np.ndarray
-
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        similarity: Literal["distance", "inner_product"] = "distance",
-        step_size: float = 1.0,
-        temperature: float = 0.001,
-        n_passes: int = 20,
-        random_state: Any = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.similarity = similarity
-        self.step_size = step_size
-        self.temperature = temperature
-        self.n_passes = n_passes
-        self.random_state = random_state
+    n_clusters: int = field(default=8, kw_only=False)
+    similarity: Literal["distance", "inner_product"] = "distance"
+    step_size: float = 1.0
+    temperature: float = 0.001
+    n_passes: int = 20
+    random_state: Any = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Make `n_passes` shuffled passes over X, dense or sparse."""
@@ -78,7 +68,7 @@ class LogSumExpClustering(ClusterMixin, OnlineLearner):
         n_rows = checked.shape[0]
         labels = np.full(n_rows, UNLABELED, dtype=np.int64)
         self._train(pack(checked, self._moments), labels, np.arange(n_rows), n_passes)
-        self.cluster_centers_ = self._moments.mean + self._moments.scale * self._weights
+        self.cluster_centers_: np.ndarray = self._moments.mean + self._moments.scale * self._weights
         self.labels_ = self.predict(X)
         return self
 

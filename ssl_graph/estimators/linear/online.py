@@ -32,10 +32,7 @@ class OnlineLearner(BaseEstimator):
     def _check_settings(self) -> None:
         for name, value in self.get_params().items():
             if name in ("n_passes", "n_clusters"):
-                valid, wanted = (
-                    isinstance(value, Integral) and int(value) >= 1,
-                    "a positive integer",
-                )
+                valid, wanted = isinstance(value, Integral) and int(value) > 0, "a positive integer"
             elif name == "unlabeled_step_size":
                 valid, wanted = isinstance(value, Real) and 0 <= float(value) < np.inf, "0 or more"
             elif name in ("step_size", "temperature"):

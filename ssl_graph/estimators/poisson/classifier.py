@@ -1,5 +1,6 @@
 """Poisson learning with scikit-learn's interface. The equations are in equations.py."""
 
+from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -10,21 +11,18 @@ from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ssl_graph.data.dataset import UNLABELED
-from ssl_graph.estimators.labels import (
-    class_indices,
-    require_two_classes,
-    split_labels,
-)
+from ssl_graph.estimators.base import StorableClassifier
+from ssl_graph.estimators.labels import class_indices, require_two_classes, split_labels
 from ssl_graph.estimators.logistic import fit_logistic
 from ssl_graph.estimators.poisson.equations import as_probabilities, sharpen, solve_poisson
 from ssl_graph.estimators.poisson.neighbors import neighbor_graph
 from ssl_graph.estimators.poisson.vote import NeighborVote, row_keys, vote
-from ssl_graph.estimators.storable import StorableClassifier
 from ssl_graph.features.transforms import Linear, Transform
 
 MAX_VALUES = 250_000_000  # In one dense array: rows × classes, or sparse input made dense.
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class PoissonClassifier(StorableClassifier, BaseEstimator):
     """Spreads a few labels over the graph of nearest neighbours, by Euclidean distance.
 
@@ -39,12 +37,9 @@ class PoissonClassifier(StorableClassifier, BaseEstimator):
         transduction_: a label for each training row. Given labels are kept.
     """
 
-    def __init__(
-        self, *, n_neighbors: int = 10, class_shares: Any = None, linear_weight: float = 0.0
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.class_shares = class_shares
-        self.linear_weight = linear_weight
+    n_neighbors: int = 10
+    class_shares: Any = None
+    linear_weight: float = 0.0
 
     def fit(self, X: Any, y: Any) -> Self:
         """−1 in y means unlabeled."""
@@ -72,10 +67,6 @@ class PoissonClassifier(StorableClassifier, BaseEstimator):
         """(rows, classes). It ranks rows by how sure they are, and is not calibrated."""
         check_is_fitted(self, "classes_")
         return self._vote(self._checked_rows(X, reset=False))
-
-    def predict(self, X: Any) -> np.ndarray:
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -105,15 +105,10 @@ class _Rows:
 
     def find(self, ids: list[str], checks: list[str], path: Path) -> list[int | None]:
         rows = [self._by_name(name) for name in ids]
-        checked = sorted(
-            {row for row, check in zip(rows, checks, strict=True) if check and row is not None}
-        )
+        pairs = list(zip(rows, checks, strict=True))
+        checked = sorted({row for row, check in pairs if check and row is not None})
         present = dict(zip(checked, self.source.checksums(checked), strict=True)) if checked else {}
-        moved = {
-            i: row
-            for i, (row, check) in enumerate(zip(rows, checks, strict=True))
-            if check and (row is None or present[row] != check)
-        }
+        moved = {i: r for i, (r, c) in enumerate(pairs) if c and (r is None or present[r] != c)}
         taken = {row for i, row in enumerate(rows) if i not in moved}
         for i in moved:
             # Copies of a row may each have had a label, and each needs a row of its own.
@@ -139,9 +134,7 @@ class _Rows:
 
     def _by_name(self, name: str) -> int | None:
         spelling, root = self.source.spelling(name), self.source.path
-        prefixes = (
-            self.source.spelling(str(p)) + "/"
-            for p in (root.absolute(), root, root.absolute().name)
-        )
+        places = root.absolute(), root, root.absolute().name
+        prefixes = (self.source.spelling(str(place)) + "/" for place in places)
         forms = (name, spelling, *map(spelling.removeprefix, prefixes))
         return next((self.by_id[form] for form in forms if form in self.by_id), None)

@@ -12,6 +12,8 @@ from ssl_graph.inputs.labels.files import LabelFile, names_folders, two_labels
 from ssl_graph.inputs.source import Source
 from ssl_graph.inputs.tabular.files import find_column, listing
 
+LabelFiles = list[LabelFile]
+
 log = logging.getLogger(__name__)
 
 
@@ -24,8 +26,8 @@ class Merged(NamedTuple):
 
 def merge_labels(
     source: Source,
-    files: list[LabelFile],
-    earlier: list[LabelFile],
+    files: LabelFiles,
+    earlier: LabelFiles,
     target: str | None,
     minus_one_is_class: bool | None,
     folders_are_classes: bool | None,
@@ -43,9 +45,8 @@ def merge_labels(
     # A column's own cells say what its −1 means, whatever labels join it later.
     evidence = own if "-1" in map(label_key, set(own)) else [*filter(None, own), *filed]
     nothing = {""} if read_minus_one(evidence, minus_one_is_class) else {"", "-1"}
-    return Merged(
-        *_merged(source, own, files, earlier, nothing), nothing, bool(folders_are_classes)
-    )
+    names, typed = _merged(source.ids, own, files, earlier, nothing)
+    return Merged(names, typed, nothing, bool(folders_are_classes))
 
 
 def _require_no_target(table: pd.DataFrame, filed: list[str], path: Path) -> None:
@@ -57,7 +58,7 @@ def _require_no_target(table: pd.DataFrame, filed: list[str], path: Path) -> Non
         )
 
 
-def _read_folders(source: Source, files: list[LabelFile], setting: bool | None) -> bool:
+def _read_folders(source: Source, files: LabelFiles, setting: bool | None) -> bool:
     """Whether the folders' names are labels."""
     if setting is None:
         setting = names_folders(source, files)
@@ -66,9 +67,8 @@ def _read_folders(source: Source, files: list[LabelFile], setting: bool | None) 
                 f"The folders' names are {'' if setting else 'not '}read as classes. For the "
                 f"other reading, add dataset.folders_are_classes={str(not setting).lower()}"
             )
-    tops = {
-        name.partition("/")[0]: label for name, label in zip(source.ids, source.labels, strict=True)
-    }
+    rows = zip(source.ids, source.labels, strict=True)
+    tops = {name.partition("/")[0]: label for name, label in rows}
     if setting and any(top == label for top, label in tops.items()):
         for top in (top for top in tops if top.lower() in ("train", "val", "test")):
             log.warning(f"{top}/ is read as a split. If it is a class, rename it")
@@ -76,11 +76,7 @@ def _read_folders(source: Source, files: list[LabelFile], setting: bool | None) 
 
 
 def _merged(
-    source: Source,
-    own: list[str],
-    files: list[LabelFile],
-    earlier: list[LabelFile],
-    nothing: set[str],
+    ids: list[str], own: list[str], files: LabelFiles, earlier: LabelFiles, nothing: set[str]
 ) -> tuple[list[str], dict[int, str]]:
     """A label for each row, and those that came from files."""
     blank = {label for label in set(own) if label_key(label) in nothing}
@@ -97,9 +93,9 @@ def _merged(
                 names[row] = names[row] or spelling.get(label_key(label), label)
                 typed.setdefault(row, label)
             elif file in files:
-                raise two_labels(source.ids[row], names[row], label, f"the second in {file.path}")
+                raise two_labels(ids[row], names[row], label, f"the second in {file.path}")
             else:
-                log.info(f"{source.ids[row]}: {names[row]!r} replaces the earlier {label!r}")
+                log.info(f"{ids[row]}: {names[row]!r} replaces the earlier {label!r}")
     for label in sorted({label for row, label in typed.items() if label != names[row]}):
         log.info(f"Merged {label!r} into the class of the same name")
     return names, typed

@@ -16,7 +16,7 @@ from pathlib import Path
 import pandas as pd
 from charset_normalizer import from_bytes
 
-from ssl_graph.errors import InputError
+from ssl_graph.errors import InputError, refusing
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx")
 MAX_CELLS = 50_000_000
@@ -68,16 +68,12 @@ def read_table(
         raise InputError(f"{path} is not a table: save it as one of {', '.join(SUFFIXES)}")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes")
-    try:
+    with refusing(f"cannot read {path}", Exception):  # Each format's library has its own errors.
         if path.suffix.lower() == ".parquet":
             table = _read_parquet(path)
         else:
             grid = _read_xlsx(path) if path.suffix.lower() == ".xlsx" else _read_text(path)
             table = _below_header(tidy(grid), expected, path)
-    except InputError:
-        raise
-    except Exception as error:  # Each format's library has errors of its own for a damaged file.
-        raise InputError(f"cannot read {path}: {' '.join(str(error).split())}") from error
     if repeated := [name for name, count in Counter(table.columns).items() if count > 1]:
         raise InputError(f"{path} has more than one column called {listing(repeated)}")
     if table.empty and not may_be_empty:
@@ -197,6 +193,4 @@ def _below_header(grid: pd.DataFrame, expected: Collection[str], path: Path) -> 
         log.info(f"{path.name}: passed over the last row, {rows.iloc[-1, 0]!r}")
         rows = rows.iloc[:-1]
     rows = rows.set_axis([" ".join(name.split()) for name in names], axis=1)
-    return rows.loc[
-        :, [bool(name) or (rows.iloc[:, i] != "").any() for i, name in enumerate(names)]
-    ]
+    return rows.loc[:, [bool(name) or (cells != "").any() for name, cells in rows.items()]]

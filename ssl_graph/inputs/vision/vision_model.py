@@ -2,8 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ssl_graph.data.files import is_offline
-from ssl_graph.errors import InputError
+from ssl_graph.errors import InputError, refusing
 
 if TYPE_CHECKING:
     from ssl_graph.inputs.vision.embedder import Embedder
@@ -34,8 +33,9 @@ class VisionModel:
             if not _is_complete(self.folder):
                 raise FileNotFoundError(f"it needs the files {', '.join(_FILES)}")
         except Exception as error:  # The hub's errors share no narrower base.
+            reason = (str(error).strip() or type(error).__name__).splitlines()[0]
             raise InputError(
-                f"cannot get the pretrained model {name} ({_first_line(error)}). Without access to "
+                f"cannot get the pretrained model {name} ({reason}). Without access to "
                 "huggingface.co, run `hf download NAME --local-dir FOLDER` elsewhere, copy the "
                 f"folder here and {advice}"
             ) from error
@@ -51,33 +51,22 @@ class VisionModel:
 
     def embed(self, images: np.ndarray) -> np.ndarray:
         """uint8 (rows, 3, size, size) to float32 (rows, width), each row of length 1."""
-        network = self.network
-        with self._naming_the_model():
-            return network.embed(images)
+        # An unfit model or a damaged file fails in many ways.
+        with refusing(f"cannot embed images with {self.name}", Exception):
+            return self.network.embed(images)
 
     @cached_property
     def network(self) -> "Embedder":
         from ssl_graph.inputs.vision.embedder import Embedder
 
-        with self._naming_the_model():
+        with refusing(f"cannot embed images with {self.name}", Exception):
             return Embedder(self.folder, *self._normalization)
-
-    @contextmanager
-    def _naming_the_model(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:  # An unfit model or a damaged file fails in many ways.
-            raise InputError(
-                f"cannot embed images with {self.name}: {_first_line(error)}"
-            ) from error
 
     @cached_property
     def _normalization(self) -> list[list[float]]:
         path = self.folder / "preprocessor_config.json"
-        try:
+        with refusing(f"{path} is truncated or corrupt", ValueError):
             config = json.loads(path.read_bytes())
-        except ValueError as error:
-            raise InputError(f"{path} is truncated or corrupt ({error})") from error
         return [config.get(key, [0.5] * 3) for key in ("image_mean", "image_std")]
 
 
@@ -97,7 +86,3 @@ def _download(name: str) -> Path:
 
 def _is_complete(folder: Path) -> bool:
     return all(any(folder.glob(pattern)) for pattern in _FILES)
-
-
-def _first_line(error: Exception) -> str:
-    return (str(error).strip() or type(error).__name__).splitlines()[0]
