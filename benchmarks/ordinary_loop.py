@@ -86,12 +86,13 @@ def ordinary_step(module, device, bf16, workers):
     optimizers = [
         torch.optim.Adam(part.parameters()) for part in (objective.student, objective.graph)
     ]
-    weights = Weights(1.0, 1.0, 1.0)
+    weights, progress = Weights(1.0, 1.0, 1.0), torch.zeros((), device=device)
+    rows = data.batch(0).rows.to(device)
 
     def step():
         (x, labels), (u, _) = next(labeled), next(unlabeled)
         batch = torch.cat([x.expand(-1, *u.shape[1:]), u]).to(device)
-        loss = objective(batch, labels.to(device), weights).total
+        loss = objective(batch, labels.to(device), weights, rows, progress).total
         loss.backward()
         for optimizer in optimizers:
             optimizer.step()

@@ -18,7 +18,7 @@ from ordinary_loop import ordinary_step
 from ssl_graph.commands.allocator import reuse_freed_memory
 from ssl_graph.config.compose import compose_settings
 from ssl_graph.config.construct import load_split
-from ssl_graph.learners.network import build_module
+from ssl_graph.learners.building import build_module
 from ssl_graph.runs.metrics import MetricsLog
 from ssl_graph.training.fit import fit
 from ssl_graph.training.objective import Weights
@@ -37,7 +37,13 @@ def bare_passes(module, device, bf16):
         for network in (objective.student, objective.averaged)
     ]
     batch = module.data.batch(0)
-    objective(batch.x.to(device), batch.labels.to(device), Weights(1.0, 1.0, 1.0))
+    objective(
+        batch.x.to(device),
+        batch.labels.to(device),
+        Weights(1.0, 1.0, 1.0),
+        batch.rows.to(device),
+        torch.zeros((), device=device),
+    )
     for hook in hooks:
         hook.remove()
 
@@ -88,7 +94,8 @@ def measure(method, options):
     timer = TakeTurns(
         [bare_passes(bare, *where), ordinary_step(ordinary, *where, options.workers)], options.steps
     )
-    fit(ours, placement, [Recorder(ours, MetricsLog()), timer])
+    recorder = Recorder(ours, MetricsLog())
+    fit(ours, placement, [recorder, timer], recorder.logger)
     turns = timer.turns[1:]
     print(
         f"{method:13} {1000 * median(turn[0] for turn in turns):8.2f} ms a step"

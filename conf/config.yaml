@@ -15,6 +15,8 @@ defaults:
   # What an experiment sets for one graph or propagation only, so that it still runs with others.
   - optional experiment_graph@graph: ${experiment}_${graph}
   - optional experiment_propagation@propagation: ${experiment}_${propagation}
+  - callbacks: null
+  - debug: null
   - sweep: null
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
@@ -24,6 +26,15 @@ margin: 1.0 # distance from which unjoined rows no longer repel
 seed: 0
 split_seed: ${seed} # picks the labeled and the validation rows
 
+split: # protocols, beside dataset.labels_per_class
+  imbalance: 1.0 # the first class's labels over the last one's
+  unlabeled_imbalance: ${.imbalance}
+  unlabeled_per_class: null # of the largest class; null: as many as there are
+  unlabeled_classes: [] # classes that occur among the unlabeled rows only
+  labeled_indices: null # a file of the training rows that keep their labels
+  keep_labels: true # dataset.validation_size=null takes no label of partly labeled data away
+
+init_from: null # a run's folder, or a file of weights
 steps_per_epoch: 100
 batch: # rows per device
   labeled: 32 # or "all"
@@ -36,6 +47,7 @@ loss:
   mu: 1.0 # where μ(t) ends: the weight of the features in the autoencoder's loss
   pairs: all # or "half": row i of the first half with row i of the second
   graph_rows: unlabeled # or "all"
+  logit_adjustment: 0.0 # corrects for long-tailed classes; 1 is the full correction
 
 ramp: # fractions of the run: 80 and 50 of the paper's 300 epochs
   up: 0.26666666666666666
@@ -54,10 +66,13 @@ augment:
   shear: 0.0
   border: reflect # or repeat the outermost pixels
   noise: 0.15 # standard deviation, after normalisation
-  # Strong views, for fixmatch, freematch and noisy_student.
+  # Strong views, for fixmatch and its kin, and noisy_student.
   strong: digits # or photographs
   strong_operations: 2
   cutout: 0.5 # largest side of the patch, as a share of the image's
+  # Your own, each with a _target_. They replace the settings above, but for normalize.
+  weak_view: null
+  strong_view: null
 
 compile: false
 data_dir: null # $SSL_GRAPH_DATA, else the user's cache folder

@@ -18,6 +18,8 @@ CASES += [
     # At this threshold some steps accept no row on a rank.
     ("method=fixmatch", "method.align_to=equal", "method.threshold=0.2"),
     ("dataset.validation_size=1",),
+    ("method=flexmatch", "method.threshold=0.15", "loss.logit_adjustment=1"),
+    ("method=comatch", "method.memory=32", "trainer.accumulate_grad_batches=2"),
     ("propagation=pca", "propagation.every=2"),
 ]
 
@@ -25,14 +27,14 @@ CASES += [
 class Witness(Callback):
     def on_train_batch_end(self, trainer, trained, outputs, batch, index):
         self.seen = {"rows": batch.x, "noise": torch.rand(4)}
-        if trained.step == trained.settings.total_steps:
-            # Before `evaluate`, which copies rank 0's state and would hide a drift.
-            state = trained.state_dict()
-            self.seen["state"] = {name: tensor.clone() for name, tensor in state.items()}
-            self.seen["val_error"] = trained.evaluate()
-            rows = trained.data.split.held_out()["val"]
-            wrong = trained.predictor.predict(rows.x)[1].argmax(1) != rows.y
-            self.seen["true_val_error"] = 100 * float(wrong.mean())
+        # Before the validation, which copies rank 0's state and would hide a drift.
+        self.seen["state"] = {name: value.clone() for name, value in trained.state_dict().items()}
+
+    def on_train_end(self, trainer, trained):
+        self.seen["val_error"] = trainer.callback_metrics["val_error"].item()
+        rows = trained.data.split.held_out()["val"]
+        wrong = trained.predictor.predict(rows.x)[1].argmax(1) != rows.y
+        self.seen["true_val_error"] = 100 * float(wrong.mean())
 
 
 if __name__ == "__main__":

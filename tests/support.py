@@ -14,6 +14,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pytest
 import torch
 
 from ssl_graph.commands.cli import main
@@ -21,7 +22,7 @@ from ssl_graph.config.compose import CONFIG_DIR, compose_settings
 from ssl_graph.config.construct import load_split
 from ssl_graph.data.dataset import Rows
 from ssl_graph.learners import run as running
-from ssl_graph.learners.network import build_module
+from ssl_graph.learners.building import build_module
 from ssl_graph.learners.run import train
 from ssl_graph.training.checkpoint import load_checkpoint
 from ssl_graph.training.module import SemiSupervisedModule
@@ -50,6 +51,11 @@ def network_methods():
         name: (CONFIG_DIR / "method" / f"{name}.yaml").read_text() for name in choices("method")
     }
     return [name for name, text in texts.items() if "ssl_graph.methods." in text]
+
+
+def quick_for(quick, cases):
+    """The other cases run with the slow tests."""
+    return [pytest.param(c, marks=() if c in quick else pytest.mark.slow) for c in cases]
 
 
 def tiny(*overrides):
@@ -90,7 +96,8 @@ def write_example(page, folder):
     for name, content in files:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(content, "utf-8")
-    return shlex.split(re.search(r"^python -m ssl_graph train (.*)$", text, re.M)[1])
+    line = re.search(r"^python -m ssl_graph train (.*)$", text, re.M)
+    return line and shlex.split(line[1])
 
 
 def start(*arguments, program=TRAIN, **options):

@@ -10,6 +10,7 @@ def test_a_projection_ratio_is_the_cosine_to_the_subspace():
 
 
 @pytest.mark.parametrize(("decoder", "learns_a_basis"), [("linear", True), ("multi-layer", False)])
+@pytest.mark.slow
 def test_only_the_linear_decoder_makes_the_codes_a_basis(decoder, learns_a_basis):
     torch.manual_seed(0)
     x = low_rank(200, 30, rank=5)

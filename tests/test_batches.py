@@ -38,7 +38,7 @@ def test_every_batch_has_the_configured_rows(asked, labeled):
     known = {DIGITS.train.x[row].tobytes(): DIGITS.train.y[row] for row in data.split.labeled}
     held_out = {DIGITS.train.x[row].tobytes() for row in data.split.validation}
     batches = list(data.train_dataloader())
-    assert len(batches) == 6
+    assert len(batches) == 3
     for batch in batches:
         rows = [row.tobytes() for row in batch.x.numpy()]
         assert len(rows) == labeled + 500 and not held_out & set(rows)

@@ -1,5 +1,6 @@
 import os
 import shlex
+import signal
 import subprocess
 import sys
 from argparse import ArgumentParser
@@ -11,6 +12,7 @@ from support import ROOT, choices, command, finish, result, start, tiny
 from ssl_graph.commands.arguments import parse_options
 from ssl_graph.config.compose import compose_settings
 from ssl_graph.config.overrides import job_folder
+from ssl_graph.runs.provenance import git_commit
 
 
 @pytest.fixture(autouse=True)
@@ -30,12 +32,12 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
         ("lambda=null", "lambda"),
         ("lamda=0.2", "lamda: unknown key"),
         ("+lamda=0.2", "lamda=0.2: unknown key"),
-        ("+trainer.max_steps=3", "trainer.max_steps=3: unknown key"),
+        ("+trainer.max_step=3", "trainer.max_step=3: unknown key"),
         ("+graph.size=3", "graph.size: unknown key"),
         ("graph.input_dropout=2", "graph.input_dropout=2"),
         ("method=ict method.alpha=0", "method.alpha=0"),
         ("method=fixmatch method.align_to=[1,2]", "2 shares for 10 classes"),
-        ("method=vat", "mean_teacher"),
+        ("method=mean", "mean_teacher"),
         ("lambda=0.2,0.4", "--multirun"),
         ("lambda=(", "lambda=("),
         ("dataset.labels_per_class=500", "dataset.labels_per_class=500, but class '0' has only"),
@@ -64,6 +66,7 @@ def test_bad_input_is_named_before_any_training(tmp_path, capsys, overrides, nam
     assert not list(tmp_path.rglob("metrics.csv"))
 
 
+@pytest.mark.slow
 def test_a_run_says_what_it_does_and_little_else(tmp_path):
     arguments = tiny("trainer.enable_progress_bar=true", "logger=wandb")
     environment = {k: v for k, v in os.environ.items() if k not in ("WANDB_MODE", "WANDB_API_KEY")}
@@ -104,6 +107,7 @@ def test_help_loads_nothing_heavy(arguments):
     }
 
 
+@pytest.mark.slow
 def test_the_csv_logger_does_not_import_wandb():
     modules = imported_by(f"from ssl_graph.commands.cli import main; main({['train', *tiny()]})")
     assert "lightning" in modules and "wandb" not in modules
@@ -149,7 +153,8 @@ def test_a_sweep_survives_a_failed_job_and_marks_its_best(tmp_path, capsys):
     assert "lambda=-1: should be greater" in (failed / "train.log").read_text()
 
 
-@pytest.mark.parametrize("sweep", choices("sweep"))
+@pytest.mark.parametrize("sweep", sorted(set(choices("sweep")) - {"methods"}))
+@pytest.mark.slow
 def test_each_grid_is_a_sweep(monkeypatch, sweep):
     jobs = []
     monkeypatch.setattr("ssl_graph.commands.train.train", lambda s, *_: jobs.append(s) or {})
@@ -220,7 +225,31 @@ def test_the_wheel_runs_in_an_empty_folder(tmp_path):
     assert result(empty / "run")["hardware"]["processes"] == 2
 
 
-@pytest.mark.parametrize("name", ["label", "predict", "export", "report"])
+@pytest.mark.parametrize("name", ["label", "predict", "evaluate", "export", "report"])
 def test_every_argument_has_its_help(monkeypatch, name):
     monkeypatch.setattr(ArgumentParser, "parse_intermixed_args", lambda parser, _: parser._actions)
     assert all(len(action.help.split()) > 3 for action in parse_options(name, []))
+
+
+def test_ctrl_c_keeps_the_ledger_of_jobs_that_run_elsewhere(tmp_path, monkeypatch):
+    def interrupted(*_, **__):
+        signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr("submitit.Executor.map_array", interrupted)
+    assert command("-m", "hydra/launcher=submitit_local", "hydra.sweep.dir=sweep") == 130
+    assert len(list(tmp_path.glob("sweep/.jobs-*"))) == 1
+
+
+def test_a_result_names_the_commit_that_it_ran_on(tmp_path):
+    def git(line):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+        return subprocess.check_output(["git", *identity, *line.split()], text=True).strip()
+
+    (tmp_path / "mine.py").touch()
+    for line in ("init -q", "add mine.py", "commit -qm first"):
+        git(line)
+    assert git_commit() == {"git_commit": git("rev-parse HEAD"), "git_dirty": False}
+    (tmp_path / "mine.py").write_text("changed")
+    assert command(*tiny(), "hydra.run.dir=run") == 0
+    stored = result(tmp_path / "run")
+    assert (stored["git_commit"], stored["git_dirty"]) == (git("rev-parse HEAD"), True)

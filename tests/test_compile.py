@@ -4,10 +4,12 @@ from support import choices, metrics, module, network_methods, run
 
 from ssl_graph.training.objective import Weights
 
-CASES = [(method, "autoencoder") for method in network_methods()]
+# VAT takes a gradient inside its step, and so runs eagerly.
+CASES = [(method, "autoencoder") for method in network_methods() if method != "vat"]
 CASES += [("pi", graph) for graph in choices("graph") if graph != "autoencoder"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("method", "graph"), CASES)
 def test_the_objective_is_one_graph_that_neither_ramps_nor_evaluations_recompile(method, graph):
     torch.compiler.reset()
@@ -17,6 +19,7 @@ def test_the_objective_is_one_graph_that_neither_ramps_nor_evaluations_recompile
         "augment.strong=photographs",
         "augment.flip=true",
         "propagation=pca",
+        "loss.logit_adjustment=1",
     )
     graphs = []
     compiled = torch.compile(
@@ -24,8 +27,9 @@ def test_the_objective_is_one_graph_that_neither_ramps_nor_evaluations_recompile
     )
     for step in range(3):
         batch = built.data.batch(step)
-        compiled(batch.x, batch.labels, Weights(*torch.rand(3)), batch.others % 10)
-        built.evaluate()
+        compiled(batch.x, batch.labels, Weights(*torch.rand(3)), batch.rows, torch.rand(()))
+        built.is_prepared = False
+        built.prepare_average()
     assert len(graphs) == 1
 
 

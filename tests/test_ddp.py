@@ -17,6 +17,7 @@ from support import (
     finish,
     metrics,
     result,
+    run,
     same,
     start,
     tiny,
@@ -201,3 +202,44 @@ def test_a_single_run_inside_a_slurm_job_is_no_rank(tmp_path, monkeypatch):
         monkeypatch.setenv(name, value)
     assert command(*tiny(), f"hydra.run.dir={tmp_path}") == 0
     assert result(tmp_path)["hardware"]["processes"] == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["flexmatch method.threshold=0.3", "comatch method.memory=100"])
+def test_two_processes_resume_a_methods_own_state(tmp_path, method):
+    line = tiny(*DDP, *LONG[:2], "trainer.max_epochs=4", *f"method={method}".split())
+    process = start(*line, f"hydra.run.dir={tmp_path / 'parts'}")
+    wait_until((tmp_path / "parts/last.ckpt").exists, process)
+    process.terminate()
+    finish(process, 143)
+    stopped = weights(tmp_path / "parts", "method.")
+    for name in ("parts", "whole"):
+        assert command(*line, f"hydra.run.dir={tmp_path / name}") == 0
+    assert same(weights(tmp_path / "parts"), weights(tmp_path / "whole"))
+    assert metrics(tmp_path / "parts") == metrics(tmp_path / "whole")
+    assert not same(stopped, weights(tmp_path / "whole", "method."))
+
+
+@pytest.mark.slow
+def test_two_processes_equal_two_accumulated_batches(tmp_path):
+    line = ["optimizer=sgd", "method=ict"]
+    assert command(*tiny(*line, *DDP), f"hydra.run.dir={tmp_path / 'ddp'}") == 0
+    accumulated = run(tmp_path / "one", *line, "trainer.accumulate_grad_batches=2")
+    torch.testing.assert_close(
+        weights(accumulated), weights(tmp_path / "ddp"), atol=1e-3, rtol=1e-3
+    )
+
+
+@pytest.mark.slow
+def test_a_users_own_trainer_runs_on_two_processes(tmp_path):
+    (tmp_path / "own.py").write_text(f"""
+import lightning, ssl_graph
+module, data = ssl_graph.build({tiny("method=comatch")})
+trainer = lightning.Trainer(accelerator="cpu", devices=2, strategy="ddp", max_epochs=2)
+trainer.fit(module, data)
+[scores] = trainer.test(module, data, ckpt_path="best")
+test = data.split.dataset.test
+error = 100 * (module.predictor.predict(test.x)[1].argmax(1) != test.y).mean()
+assert trainer.global_step == 6 and abs(scores["test_error"] - error) < 1e-4
+""")
+    finish(start("own.py", program=[sys.executable], cwd=tmp_path, env=loopback()))

@@ -98,6 +98,7 @@ def test_settings_that_cannot_apply_are_refused(tmp_path, overrides, message):
         train(tmp_path, *overrides.split())
 
 
+@pytest.mark.slow
 def test_sweep_ranks_the_learners(tmp_path, capsys):
     main(
         ["train", "-m", f"method={','.join(METHODS)}", "logger=csv", f"hydra.sweep.dir={tmp_path}"]

@@ -105,6 +105,7 @@ def fill_in(truth, count=20):
     return questions.assign(label=truth[questions["id"] - 1])
 
 
+@pytest.mark.slow
 def test_tutorial(photos, tiny_model):
     text = (Path(__file__).parents[1] / "docs/tutorial.md").read_text("utf-8")
     commands = re.findall(r"^ssl-graph (.*)$", text, re.MULTILINE)
@@ -246,6 +247,7 @@ def onnx_probabilities(x):
     return np.concatenate([session.run(None, {"x": part})[0] for part in (x[:1], x[1:])])
 
 
+@pytest.mark.slow
 def test_network_on_a_table_and_its_export(wine):
     run("label wine.csv --target grape --out run method=ict", *SHORT)
     assert (read("run/predictions.csv")["label"] == wine).mean() > 0.85
@@ -268,6 +270,7 @@ def test_network_on_a_table_and_its_export(wine):
 @pytest.mark.parametrize(
     "model", ["small_cnn", *(pytest.param(m, marks=pytest.mark.slow) for m in ("cnn13", "mlp"))]
 )
+@pytest.mark.slow
 def test_network_on_images_and_its_export(photos, tiny_model, model):
     size = tiny_model if model == "mlp" else ["dataset.image_size=28"]
     run(
@@ -290,6 +293,7 @@ def test_a_benchmark_on_pretrained_features(tiny_model):
     assert error == pytest.approx(json.loads(Path("run/result.json").read_text())["test_error"])
 
 
+@pytest.mark.slow
 def test_each_round_has_a_report_with_its_cross_validated_error(wine):
     for _ in range(2):
         run("label wine.csv --target grape --out run")

@@ -34,11 +34,13 @@ NAMES = np.array([f"digit {label}" if label >= 0 else -1 for label in Y], dtype=
 
 @pytest.mark.parametrize("learner", [*CLASSIFIERS, LogSumExpClustering])
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.slow
 def test_scikit_learn_checks(learner):
     expected = {"check_classifiers_classes": "it uses -1 as a class"}
     check_estimator(learner(), expected_failed_checks=expected)
 
 
+@pytest.mark.slow
 def test_importing_loads_neither_torch_nor_lightning():
     code = (
         "import sys; from ssl_graph import LogSumExpClassifier, LogSumExpClustering;"

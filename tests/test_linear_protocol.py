@@ -14,6 +14,7 @@ from ssl_graph.features.maps import Raw
 DOCS = Path(__file__).parents[1] / "docs"
 
 
+@pytest.mark.slow
 def test_an_interrupted_protocol_continues_to_the_same_results(tmp_path, monkeypatch):
     y = np.arange(150) % 3
     x = (np.eye(3)[y] + np.random.default_rng(0).normal(0, 0.5, (150, 3))).astype(np.float32)

@@ -11,7 +11,7 @@ from ssl_graph.config.compose import compose_settings
 from ssl_graph.data.dataset import Dataset, Rows
 from ssl_graph.data.split import split_dataset
 from ssl_graph.learners import run as running
-from ssl_graph.learners.network import build_module
+from ssl_graph.learners.building import build_module
 from ssl_graph.runs.folder import RunFolder, flatten
 from ssl_graph.training.schedule import schedule_at
 

@@ -34,6 +34,7 @@ def test_scikit_learn_checks(linear_weight):
     check_estimator(PoissonClassifier(linear_weight=linear_weight), expected_failed_checks=expected)
 
 
+@pytest.mark.slow
 def test_importing_loads_no_torch():
     code = (
         "import sys; from ssl_graph import PoissonClassifier, load; print('torch' in sys.modules)"

@@ -9,6 +9,7 @@ from support import (
     metrics,
     module,
     network_methods,
+    quick_for,
     run,
     same,
     tiny,
@@ -18,18 +19,18 @@ from support import (
 from torch.nn import functional as F
 
 from ssl_graph.errors import Interrupted
+from ssl_graph.methods.propagation import Propagation
 from ssl_graph.training.checkpoint import load_checkpoint
 from ssl_graph.training.objective import Weights
-from ssl_graph.training.propagation import Propagation
 
 SPREAD = ("propagation=pca", "propagation.every=2")
 
 
 def propagated(folder):
-    return load_checkpoint(folder / "last.ckpt")["propagated"]
+    return load_checkpoint(folder / "last.ckpt")["state_dict"]["method.classes.values"]
 
 
-@pytest.mark.parametrize("method", network_methods())
+@pytest.mark.parametrize("method", quick_for(["supervised"], network_methods()))
 def test_propagated_labels_teach_every_method(tmp_path, method):
     chosen = (f"method={method}", "graph=none", "propagation=gradients")
     taught = run(tmp_path / "taught", *chosen)
@@ -41,8 +42,10 @@ def test_propagated_labels_teach_every_method(tmp_path, method):
 def test_the_loss_is_smoothed_cross_entropy_on_the_unlabeled_rows():
     built = module(*SPREAD, "graph=none", "propagation.weight=3")
     batch, targets, seen = built.data.batch(0), torch.arange(10), []
+    batch = batch._replace(rows=torch.arange(16))
+    built.objective.method.classes.values[6:16] = targets
     built.objective.method.register_forward_hook(lambda *call: seen.append(call[-1]))
-    losses = built.objective(batch.x, batch.labels, Weights(0, 0, 0), targets)
+    losses = built.objective(batch.x, batch.labels, Weights(0, 0, 0), batch.rows, torch.rand(()))
     log_p = seen[0].nodes.student.logits[6:].log_softmax(1)
     expected = -((0.9 * F.one_hot(targets) + 0.01) * log_p).sum(1).mean()
     assert torch.isclose(losses.total, losses.metrics["loss/supervised"] + 3 * expected)

@@ -11,9 +11,10 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 
-from ssl_graph.data.cifar import cifar10
+from ssl_graph.data.cifar import cifar10, cifar100
 from ssl_graph.data.files import RemoteFile, download, resolve_data_dir
 from ssl_graph.data.mnist import fashion_mnist, mnist
+from ssl_graph.data.stl10 import stl10
 from ssl_graph.data.svhn import svhn
 from ssl_graph.errors import InputError
 
@@ -185,3 +186,59 @@ def test_real_svhn(real_data, tmp_path):
         for part in ("train", "test"):
             shutil.copyfile(file, tmp_path / f"{part}_32x32.mat")
     assert svhn(tmp_path).train.y[:6].tolist() == [1, 9, 2, 3, 2, 5]
+
+
+def archived(folder):
+    with tarfile.open(f"{folder}.tar.gz", "w:gz", compresslevel=1) as tar:
+        tar.add(folder, folder.name)
+    shutil.rmtree(folder)
+
+
+def write_cifar100(home, layout):
+    (folder := home / f"cifar-100-{layout}").mkdir()
+    x, fine, names = (
+        np.tile(PIXELS.reshape(10, -1), (10, 1)),
+        np.arange(100),
+        [f"c{i}" for i in range(100)],
+    )
+    for part in ("train", "test"):
+        if layout == "binary":
+            np.c_[fine // 5, fine, x].astype(np.uint8).tofile(folder / f"{part}.bin")
+            (folder / "fine_label_names.txt").write_text("\n".join(names) + "\n")
+        else:
+            batch = {"data": x, "fine_labels": fine.tolist(), "coarse_labels": (fine // 5).tolist()}
+            (folder / part).write_bytes(pickle.dumps(batch))
+            (folder / "meta").write_bytes(pickle.dumps({"fine_label_names": names}))
+    return folder
+
+
+@pytest.mark.parametrize("pack", [id, archived])
+@pytest.mark.parametrize("layout", ["binary", "python"])
+def test_cifar100_in_every_layout(tmp_path, layout, pack):
+    pack(write_cifar100(tmp_path, layout))
+    dataset = cifar100(tmp_path)
+    assert dataset.classes[99] == "c99" and dataset.test.y.tolist() == list(range(100))
+    assert np.array_equal(dataset.train.x[:10], PIXELS)
+
+
+def test_cifar100_cut_between_two_records_is_named(tmp_path):
+    file = write_cifar100(tmp_path, "binary") / "train.bin"
+    file.write_bytes(file.read_bytes()[:-3074])
+    with pytest.raises(InputError, match=r"train\.bin is truncated"):
+        cifar100(tmp_path)
+
+
+@pytest.mark.parametrize("pack", [id, archived])
+def test_stl10_is_read_column_by_column_with_labels_from_one(tmp_path, pack):
+    (folder := tmp_path / "stl10_binary").mkdir()
+    images = np.tile(PIXELS, (3, 3))
+    for part in ("train", "test", "unlabeled"):
+        content = b"".join(channel.tobytes("F") for image in images for channel in image)
+        (folder / f"{part}_X.bin").write_bytes(content)
+    for part in ("train", "test"):
+        (folder / f"{part}_y.bin").write_bytes(bytes(range(1, 11)))
+    pack(folder)
+    dataset = stl10(tmp_path)
+    assert dataset.train.y.tolist() == [*range(10), *[-1] * 10] and dataset.classes[2] == "car"
+    assert np.array_equal(dataset.train.x[10:], images) and np.array_equal(dataset.test.x, images)
+    assert len(stl10(tmp_path, unlabeled=False).train.y) == 10

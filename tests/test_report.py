@@ -132,6 +132,7 @@ def test_graph_accuracy_weighs_the_logs_rows_by_their_steps(finished):
     assert float(graph["epoch 1"]) == pytest.approx((2 * two_steps + one_step) / 3, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_a_finished_runs_log_may_lose_its_first_epoch_and_its_last_newline(tmp_path, finished):
     shutil.copytree(finished, tmp_path, dirs_exist_ok=True)
     header, *lines = (finished / "metrics.csv").read_text().splitlines()
@@ -258,6 +259,7 @@ def test_failed_unfinished_and_damaged_jobs_are_named(tmp_path, monkeypatch):
     assert "losses" in charts(tmp_path / "stopped")
 
 
+@pytest.mark.slow
 def test_a_run_without_thumbnails_or_a_graph_still_gets_a_page(tmp_path, finished):
     """As the first release stored them."""
     shutil.copytree(finished, tmp_path, dirs_exist_ok=True, ignore=lambda *_: ["report-files"])

@@ -64,7 +64,10 @@ def contents(folder):
 @pytest.mark.parametrize(
     ("overrides", "step"),
     [
-        *(((f"method={method}",), 5) for method in network_methods()),
+        *(pytest.param((f"method={m}",), 5, marks=pytest.mark.slow) for m in network_methods()),
+        (("method=flexmatch", "method.threshold=0.15", "loss.logit_adjustment=1"), 4),
+        (("method=comatch", "method.memory=32", "trainer.accumulate_grad_batches=2"), 4),
+        (("trainer.val_check_interval=2", "callbacks=early_stopping"), 2),
         (("graph=logsumexp", "optimizer=sgd"), 1),
         (("method=fixmatch", "method.align_to=equal", "method.threshold=0"), 3),
         ((), 6),
@@ -96,10 +99,8 @@ def test_checkpoints_come_by_epoch_and_by_the_clock(tmp_path, monkeypatch, minut
     assert saved == steps
 
 
-@pytest.mark.parametrize(
-    ("number", "code"),
-    [(signal.SIGTERM, 143), pytest.param(signal.SIGINT, 130, marks=pytest.mark.slow)],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGTERM, 143), (signal.SIGINT, 130)])
 def test_a_signal_stops_the_sweep_and_prints_a_command_that_resumes(tmp_path, number, code):
     sweep = tmp_path / "my sweep (1)"
     process = start("-m", *tiny(*LONG, "lambda=0.2,0.4"), f"hydra.sweep.dir={sweep}")
@@ -113,6 +114,7 @@ def test_a_signal_stops_the_sweep_and_prints_a_command_that_resumes(tmp_path, nu
     assert result(job)["steps"] == 300
 
 
+@pytest.mark.slow
 def test_a_repeated_sweep_skips_resumes_and_grows(tmp_path, monkeypatch, capsys):
     def sweep(grid, *overrides):
         return command("-m", *tiny(f"seed={grid}", *overrides), f"hydra.sweep.dir={tmp_path}")

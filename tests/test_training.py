@@ -9,6 +9,7 @@ from support import (
     metrics,
     module,
     network_methods,
+    quick_for,
     result,
     run,
     same,
@@ -30,9 +31,11 @@ METHODS = network_methods()
 
 
 def pairings():
-    """The quick tests meet each method and each graph, and the slow ones every pair."""
+    """The quick tests meet each graph, and the slow ones every pair."""
     for method, graph in itertools.product(METHODS, choices("graph")):
-        is_quick = method == "pi" or graph == "autoencoder"
+        is_quick = method == "pi" or (
+            graph == "autoencoder" and method in ("ict", "vat", "mixmatch")
+        )
         yield pytest.param(method, graph, marks=() if is_quick else pytest.mark.slow)
 
 
@@ -44,16 +47,18 @@ def test_every_method_runs_with_every_graph(shared_run, method, graph):
     assert ("loss/consistency" in last) == (method != "supervised")
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", quick_for(["ict", "supervised"], METHODS))
 def test_each_loss_reaches_its_own_network_alone(method):
-    lenient = ["method.threshold=0"] * (method == "fixmatch")
+    lenient = ["method.threshold=0"] * (method in ("fixmatch", "pseudo_label", "uda", "comatch"))
     built = module(f"method={method}", "graph=autoencoder", *lenient)
     parts, batch = built.objective, built.data.batch(0)
 
     def gradients(*loss_weights):
         torch.manual_seed(0)
         parts.zero_grad()
-        parts(batch.x, batch.labels, Weights(*loss_weights)).total.backward()
+        parts(
+            batch.x, batch.labels, Weights(*loss_weights), batch.rows, torch.rand(())
+        ).total.backward()
         return [
             torch.cat([p.grad.flatten() for p in m.parameters()])
             for m in (parts.student, parts.graph)
@@ -68,7 +73,7 @@ def test_each_loss_reaches_its_own_network_alone(method):
     assert all(p.grad is None for p in parts.averaged.parameters())
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", quick_for(["ict", "supervised"], METHODS))
 def test_lambda_zero_trains_the_same_classifier_as_no_graph(shared_run, method):
     none, zero, on = (
         weights(shared_run(f"method={method}", *chosen), "student")
@@ -77,7 +82,7 @@ def test_lambda_zero_trains_the_same_classifier_as_no_graph(shared_run, method):
     assert same(none, zero) and not same(none, on)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", quick_for(["ict", "supervised"], METHODS))
 def test_hidden_and_validation_labels_change_no_weight(tmp_path, shared_run, monkeypatch, method):
     def shuffle(x, y, hidden):
         y[hidden] = np.random.default_rng(0).permutation(y[hidden])

@@ -50,6 +50,7 @@ def logged_steps(found):
     return [row["item"]["step"] for row in found["history"] if "loss/supervised" in row["item"]]
 
 
+@pytest.mark.slow
 def test_each_job_of_a_sweep_gets_a_full_record(tmp_path):
     arguments = tiny("logger=wandb", "logger.log_model=true", "method=ict", "lambda=0.2,0.4")
     assert command("-m", *arguments, "hydra.sweep.dir=sweeps/first") == 0
@@ -116,3 +117,14 @@ def test_the_command_that_an_agent_builds_runs(tmp_path):
     assert found["run"][0]["run_id"] == "chosen"
     assert any(sweep["metric"]["name"] in row["item"] for row in found["history"])
     assert [result(tmp_path / "run")["config"][key] for key in values] == [0.5, 0.5]
+
+
+def test_a_record_can_be_resumed_and_has_its_name_notes_and_tags(tmp_path, monkeypatch):
+    calls, init = [], wandb.init
+    monkeypatch.setattr(wandb, "init", lambda **given: calls.append(given) or init(**given))
+    monkeypatch.setenv("WANDB_TAGS", "a,b")
+    wandb.teardown()  # It has read the variables already.
+    run(tmp_path / "run", "logger=wandb", "logger.run_name=mine", "logger.notes=why")
+    about = records(tmp_path / "run")["run"][0]
+    assert (about["display_name"], about["notes"], about["tags"]) == ("mine", "why", ["a", "b"])
+    assert calls[0]["resume"] == "allow"

@@ -9,3 +9,10 @@ log_every_n_steps: 50
 checkpoint_minutes: 3.0 # beside the checkpoint at each epoch's end
 enable_progress_bar: true
 data_on_device: auto # unless it would take half of the GPU's free memory
+# Lightning's own keys. The manual lists the others that it takes.
+max_steps: -1
+accumulate_grad_batches: 1 # batches in a step
+fast_dev_run: false
+profiler: null # simple, advanced or pytorch
+deterministic: null
+sync_batchnorm: false

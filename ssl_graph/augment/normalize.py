@@ -39,6 +39,8 @@ class Normalize(nn.Module):
         self.std.copy_(torch.where(std > 1e-6 * mean.abs(), std, 1.0).view_as(self.std))
 
     def forward(self, x: Tensor) -> Tensor:
+        if not x.is_floating_point():
+            return x
         if self.mode == "per_image":
             return nn.functional.layer_norm(x, x.shape[1:], eps=1e-6)
         return (x - self.mean) / self.std

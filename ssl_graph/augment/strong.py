@@ -37,14 +37,19 @@ def rand_augment(x: Tensor, kind: str, rounds: int) -> Tensor:
 
 
 def cutout(x: Tensor, largest: float) -> Tensor:
-    """Zero a patch of each normalised image. Of a table's row, as large a share of its columns."""
+    """Zero a patch of each normalised image, or a stretch of each signal.
+
+    Of a table's row, zero as large a share of its columns as a patch would cover.
+    """
     side = torch.rand(len(x), 1, device=x.device) * largest
     if x.ndim == 2:
-        return x * (torch.rand_like(x) >= side**2)
+        return x * (torch.rand_like(x, dtype=side.dtype) >= side**2)
 
     def within(length: int) -> Tensor:
         places = (torch.arange(length, device=x.device) + 0.5) / length
         return (places - torch.rand_like(side)).abs() < side / 2
 
+    if x.ndim == 3:
+        return x.masked_fill(within(x.shape[2])[:, None], 0)
     patch = within(x.shape[2])[:, :, None] & within(x.shape[3])[:, None, :]
     return x.masked_fill(patch[:, None], 0)

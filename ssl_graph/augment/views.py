@@ -1,5 +1,7 @@
 """What a network gets to see of a batch."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 
@@ -8,28 +10,47 @@ from ssl_graph.augment.normalize import Normalize, to_unit_range
 from ssl_graph.augment.strong import cutout, rand_augment
 from ssl_graph.settings import AugmentSettings
 
+View = Callable[[Tensor], Tensor]
+
 
 class Views(nn.Module):
-    """Turns stored rows into network inputs. Each call of `weak` or `strong` draws afresh."""
+    """Turns stored rows into network inputs. Each call of `weak` or `strong` draws afresh.
 
-    def __init__(self, settings: AugmentSettings, input_shape: tuple[int, ...]) -> None:
+    Integers, such as tokens, get no normalisation and no noise.
+    """
+
+    def __init__(
+        self,
+        settings: AugmentSettings,
+        input_shape: tuple[int, ...],
+        own_weak: View | None = None,
+        own_strong: View | None = None,
+    ) -> None:
         super().__init__()
-        self.settings = settings
+        self.settings, self.own_weak, self.own_strong = settings, own_weak, own_strong
         self.normalize = Normalize(settings.normalize, input_shape)
+        self.requires_grad_(False)
 
     def clean(self, x: Tensor) -> Tensor:
         return self.normalize(to_unit_range(x))
 
     def weak(self, x: Tensor) -> Tensor:
+        if self.own_weak is not None:
+            return self._through(self.own_weak, x)
         return self._with_noise(random_geometry(to_unit_range(x), self.settings))
 
     def strong(self, x: Tensor) -> Tensor:
+        if self.own_strong is not None:
+            return self._through(self.own_strong, x)
         settings = self.settings
         x = random_geometry(to_unit_range(x), settings)
-        if x.ndim == 4:
+        if x.ndim == 4 and x.is_floating_point():
             x = rand_augment(x, settings.strong, settings.strong_operations)
         return cutout(self._with_noise(x), settings.cutout)
 
+    def _through(self, view: View, x: Tensor) -> Tensor:
+        return self.normalize(view(to_unit_range(x).clone()))  # A view may work in place.
+
     def _with_noise(self, x: Tensor) -> Tensor:
-        x = self.normalize(x)
-        return x.add(torch.randn_like(x), alpha=self.settings.noise) if self.settings.noise else x
+        x, noise = self.normalize(x), self.settings.noise
+        return x.add(torch.randn_like(x), alpha=noise) if noise and x.is_floating_point() else x

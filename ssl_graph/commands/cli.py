@@ -25,14 +25,26 @@ def main(arguments: list[str] | None = None) -> None:
 
             train.main(arguments[1:])
         else:
-            actions = {"label": _label, "predict": _predict, "export": _export, "report": _report}
+            actions = {
+                "label": _label,
+                "predict": _predict,
+                "evaluate": _evaluate,
+                "export": _export,
+                "report": _report,
+            }
             actions[command](parse_options(command, arguments[1:]))
 
 
 def _label(given: Namespace) -> None:
     from ssl_graph.labeling.session import LabelingSession
 
-    session = LabelingSession(given.data, given.out, target=given.target, overrides=given.overrides)
+    session = LabelingSession(
+        given.data,
+        given.out,
+        target=given.target,
+        overrides=given.overrides,
+        config_dir=given.config_dir,
+    )
     session.add_labels(*given.labels)
     session.fit()
 
@@ -48,6 +60,25 @@ def _predict(given: Namespace) -> None:
     model = load(given.run, pretrained=given.pretrained, allow_custom_code=given.allow_custom_code)
     write_atomically(out, spreadsheet_csv(table := predictions_for(model, given.data)))
     log.info(f"Wrote {len(table):,} prediction(s) to {out}")
+
+
+def _evaluate(given: Namespace) -> None:
+    from ssl_graph.learners.evaluate import evaluate
+    from ssl_graph.learners.scoring import SCORES
+    from ssl_graph.runs.atomic import write_json
+
+    out = given.out and _prepare_output(given.out, ".json")
+    if out and out.exists() and out.stat().st_size and b'"skipped_rows"' not in out.read_bytes():
+        raise InputError(f"--out {out} holds something other than earlier scores: choose another")
+    model = given.pretrained, given.allow_custom_code
+    scores = evaluate(given.run, given.data, given.target, given.labels, *model)
+    log.info(f"{'Rows':18} {scores['rows']:,} scored, {scores['skipped_rows']:,} skipped")
+    for name in SCORES:
+        log.info(
+            f"{name.replace('_', ' ').capitalize().replace('f1', 'F1'):18} {scores[name]:.2f}%"
+        )
+    if out:
+        write_json(out, scores)
 
 
 def _export(given: Namespace) -> None:

@@ -1,30 +1,50 @@
 """How a command ends: a short message and an exit code that says why."""
 
-import signal
+import os
 import sys
+import sysconfig
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from ssl_graph.errors import InputError, Interrupted, RunError
+from ssl_graph.training.signals import handled_by, interrupt
 
-EXPECTED_ERRORS = (InputError, RunError, OSError)
-
-
-def _interrupt(number: int, _: object) -> None:
-    raise Interrupted(number)
+_EXPECTED_ERRORS = (InputError, RunError, OSError)
+# The user's HYDRA_FULL_ERROR, while `train` has set that variable for its own purpose.
+FULL_ERROR = "SSL_GRAPH_FULL_ERROR"
 
 
 @contextmanager
 def exit_codes() -> Iterator[None]:
     """2 for bad input, 1 for a failed run, 130 for Ctrl-C and 143 for SIGTERM."""
-    previous = {each: signal.signal(each, _interrupt) for each in (signal.SIGINT, signal.SIGTERM)}
     try:
-        yield
-    except EXPECTED_ERRORS as error:
-        print(f"Error: {error}", file=sys.stderr)
+        with handled_by(interrupt):
+            yield
+    except _EXPECTED_ERRORS as error:
+        print(f"Error: {explained(error)}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
     except Interrupted as interruption:
         sys.exit(interruption.exit_code)
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
+
+
+def explained(error: Exception) -> str:
+    """The error's message. Its traceback is printed first, wherever the message is not enough."""
+    is_expected = isinstance(error, _EXPECTED_ERRORS)
+    asked = os.environ.get(FULL_ERROR, os.environ.get("HYDRA_FULL_ERROR")) == "1"
+    if asked or not is_expected or _passed_through_users_code(error):
+        traceback.print_exception(error)
+    return str(error) if is_expected else repr(error)
+
+
+def _passed_through_users_code(error: BaseException | None) -> bool:
+    if error is None:
+        return False
+    installed = (Path(sysconfig.get_path("stdlib")), Path(__file__).parents[1])
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        file = Path(frame.f_code.co_filename)
+        is_library = any(map(file.is_relative_to, installed)) or "-packages" in str(file)
+        if file.is_file() and not is_library:
+            return True
+    return isinstance(error, SyntaxError) or _passed_through_users_code(error.__cause__)

@@ -25,6 +25,7 @@ from ssl_graph.runs.atomic import write_json
 log = logging.getLogger(__name__)
 
 _LEDGER = "SSL_GRAPH_SWEEP_LEDGER"
+_DETACHED = "SSL_GRAPH_SWEEP_DETACHED"  # Set if the jobs can outlive this process.
 
 
 class OpenLedger(Callback):
@@ -32,6 +33,8 @@ class OpenLedger(Callback):
         overrides = OverridesParser.create().parse_overrides(list(config.hydra.overrides.task))
         swept = [override.key_or_group for override in overrides if override.is_sweep_override()]
         os.environ[SWEPT_KEYS] = " ".join([*swept, *(config.hydra.sweeper.get("params") or ())])
+        if not config.hydra.launcher._target_.endswith("BasicLauncher"):
+            os.environ[_DETACHED] = "1"
         folder = Path(config.hydra.sweep.dir).absolute()
         with suppress(OSError):  # Hydra meets the same error next, and raises it.
             folder.mkdir(parents=True, exist_ok=True)
@@ -44,13 +47,14 @@ def record_job(number: int, overrides: list[str], result: dict[str, Any], error:
     write_json(Path(os.environ[_LEDGER], f"{number:06}.json"), outcome)
 
 
-def close_ledger() -> int:
+def close_ledger(jobs_may_go_on: bool = False) -> int:
     """Print the table, if a sweep ran. Returns the number of jobs that failed."""
     if _LEDGER not in os.environ:
         return 0
     ledger = Path(os.environ.pop(_LEDGER))
     jobs = [json.loads(file.read_bytes()) for file in sorted(ledger.glob("[0-9]*.json"))]
-    shutil.rmtree(ledger)
+    if not (jobs_may_go_on and _DETACHED in os.environ):
+        shutil.rmtree(ledger)
     if jobs:
         log.info(f"\n{_table(jobs)}\nSweep    {ledger.parent}")
         log.info(f"Report   ssl-graph report {shlex.quote(str(ledger.parent))}")

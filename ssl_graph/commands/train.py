@@ -16,9 +16,15 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from ssl_graph.commands.allocator import reuse_freed_memory
-from ssl_graph.commands.exits import EXPECTED_ERRORS, exit_codes
+from ssl_graph.commands.exits import FULL_ERROR, exit_codes, explained
 from ssl_graph.commands.sweep import close_ledger, record_job
-from ssl_graph.config.compose import CONFIG_DIR, hydra_errors, refuse_custom_code, to_settings
+from ssl_graph.config.compose import (
+    CONFIG_DIR,
+    hydra_errors,
+    refuse_custom_code,
+    to_settings,
+    with_or_without_plus,
+)
 from ssl_graph.config.overrides import defining, job_folder, key_of, quote_path
 from ssl_graph.errors import InputError, Interrupted, RunError, SavedAndStopped
 from ssl_graph.learners.run import run_name, train, train_as_rank
@@ -42,8 +48,10 @@ def main(arguments: list[str]) -> None:
         with _as_hydra_expects(arguments), hydra_errors():
             try:
                 hydra.main(str(CONFIG_DIR), "config", version_base="1.3")(_job)()
-            finally:
-                failed = close_ledger()
+            except BaseException:
+                close_ledger(jobs_may_go_on=True)
+                raise
+            failed = close_ledger()
     except OSError as error:  # A job reports its own. This one is Hydra's, from making a folder.
         raise InputError(f"cannot write to {error.filename}: {error.strerror}") from error
     if failed:
@@ -54,8 +62,8 @@ def main(arguments: list[str]) -> None:
 def _as_hydra_expects(arguments: list[str]) -> Iterator[None]:
     """Hydra reads sys.argv, and prints its own traceback unless it is told to raise."""
     argv, environment = sys.argv, dict(os.environ)
-    sys.argv = [argv[0], *map(quote_path, arguments)]
-    os.environ["HYDRA_FULL_ERROR"] = "1"
+    sys.argv = [argv[0], *(with_or_without_plus(quote_path(each)) for each in arguments)]
+    os.environ |= {FULL_ERROR: os.environ.get("HYDRA_FULL_ERROR", "0"), "HYDRA_FULL_ERROR": "1"}
     try:
         yield
     finally:
@@ -108,7 +116,7 @@ def _sweep_job(config: DictConfig, path: Path) -> dict[str, Any]:
         log.info(f"To continue the sweep, repeat it with hydra.sweep.dir={sweep}")
         raise
     except Exception as error:
-        reason = str(error) if isinstance(error, EXPECTED_ERRORS) else repr(error)
+        reason = explained(error)
         log.error(f"Error: {reason}")
         record_job(number, overrides, {}, f"failed: {' '.join(reason.split())}")
         return {}

@@ -8,7 +8,7 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from ssl_graph.commands.allocator import reuse_freed_memory
-from ssl_graph.commands.exits import EXPECTED_ERRORS, exit_codes
+from ssl_graph.commands.exits import exit_codes, explained
 from ssl_graph.errors import SavedAndStopped
 from ssl_graph.learners.run import train_as_rank
 from ssl_graph.runs.folder import RunFolder
@@ -29,9 +29,8 @@ def main(path: str, name: str, reason_file: str, split_file: str | None = None) 
         if rank == 0:
             raise
     except Exception as error:
-        expected = isinstance(error, EXPECTED_ERRORS)
         with suppress(FileExistsError), Path(reason_file).open("x") as file:
-            file.write(str(error) if expected else f"rank {rank}: {error!r}")
+            file.write(f"rank {rank}: {explained(error)}")
         sys.exit(1)
 
 

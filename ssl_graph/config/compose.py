@@ -1,5 +1,7 @@
 """From conf/ and overrides to settings, and the rule on whose code a stored config may name."""
 
+import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -22,19 +24,37 @@ CONFIG_DIR = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.par
 _COMMAND_KEYS = ("resume", "allow_custom_code")
 
 
-def compose_settings(overrides: Iterable[str] = ()) -> Settings:
+def compose_settings(
+    overrides: Iterable[str] = (), config_dir: str | os.PathLike[str] | None = None
+) -> Settings:
     """The settings that `train.py` would use, given these overrides."""
     from hydra import compose, initialize_config_dir
     from hydra.core.global_hydra import GlobalHydra
 
+    overrides = [*map(with_or_without_plus, overrides)]
+    if config_dir is not None:
+        if not (folder := Path(config_dir).expanduser()).is_dir():
+            raise InputError(f"the config folder {folder} does not exist")
+        overrides.append(f"hydra.searchpath=[{quoted(f'file://{folder.absolute()}')}]")
     # The caller may be a Hydra application, and Hydra allows one at a time.
     callers = GlobalHydra.instance().hydra
     GlobalHydra.instance().clear()
     try:
         with hydra_errors(), initialize_config_dir(str(CONFIG_DIR), version_base="1.3"):
-            return to_settings(compose("config", list(overrides)))
+            return to_settings(compose("config", overrides))
     finally:
         GlobalHydra.instance().hydra = callers
+
+
+def with_or_without_plus(override: str) -> str:
+    """Users need not know which of these keys conf/ lists. The schema refuses a mistyped one."""
+    return re.sub(r"^\+{0,2}(?=(trainer|augment\.(weak|strong)_view)\.[\w.]+=)", "++", override)
+
+
+def quoted(text: str) -> str:
+    from hydra.core.override_parser.types import Quote, QuotedString
+
+    return QuotedString(text, Quote.single).with_quotes()
 
 
 def with_dataset(settings: Settings, **keys: Any) -> Settings:
@@ -91,7 +111,7 @@ def targets_in(file: Path) -> Iterator[str]:
 
 def _targets(node: Any) -> Iterator[str]:
     if isinstance(node, dict):
-        if "_target_" in node:
+        if node.get("_target_") is not None:
             yield str(node["_target_"])
         node = list(node.values())
     if isinstance(node, list):

@@ -2,6 +2,7 @@
 
 import inspect
 import pkgutil
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
@@ -24,7 +25,7 @@ def locate(key: str, component: Component) -> Any:
         return pkgutil.resolve_name(component.target)
 
 
-def construct(key: str, component: Component, **offered: Any) -> Any:
+def construct(key: str, component: Component, /, *first: Any, **offered: Any) -> Any:
     """Call the target with the component's keys, and with those of `offered` that it names."""
     target, arguments = locate(key, component), component.arguments
     if component.target not in own_targets():
@@ -38,7 +39,7 @@ def construct(key: str, component: Component, **offered: Any) -> Any:
     if not takes_any and (unknown := arguments.keys() - parameters.keys()):
         raise InputError(f"{key}.{min(unknown)}: unknown key for {key}={component.name}")
     try:
-        return target(**{k: v for k, v in offered.items() if k in parameters} | arguments)
+        return target(*first, **{k: v for k, v in offered.items() if k in parameters} | arguments)
     except InputError:
         raise
     except ValidationError as error:
@@ -68,5 +69,9 @@ def load_split(settings: Settings, **offered: Any) -> Split:
         from ssl_graph.inputs.custom import embedded
 
         dataset = embedded(dataset, pretrained)
-    sizes = wanted.labels_per_class, wanted.validation_size
-    return split_dataset(dataset, *sizes, settings.split_seed)
+    sizes, labeled = (wanted.labels_per_class, wanted.validation_size), None
+    if file := settings.split.labeled_indices:
+        from ssl_graph.inputs.labels.indices import read_indices
+
+        labeled = read_indices(Path(file).expanduser(), len(dataset.train.y))
+    return split_dataset(dataset, *sizes, settings.split_seed, settings.split, labeled)

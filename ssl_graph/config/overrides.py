@@ -6,11 +6,13 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from ssl_graph.config.compose import hydra_errors
+from ssl_graph.config.compose import hydra_errors, quoted
+from ssl_graph.errors import InputError
 from ssl_graph.runs.folder import is_operational
 
 _PATH_KEYS = {"resume", "data_dir", "features.model", "hydra.run.dir", "hydra.sweep.dir"}
 _PATH_KEYS |= {f"dataset.{key}" for key in ("path", "test_path", "labels", "target_column")}
+_PATH_KEYS |= {"init_from", "split.labeled_indices"}
 # Names the keys that the current sweep varies, for its jobs wherever they run.
 SWEPT_KEYS = "SSL_GRAPH_SWEPT_KEYS"
 _LONGEST_NAME = 120
@@ -18,14 +20,19 @@ _LONGEST_NAME = 120
 
 def quote_path(argument: str) -> str:
     """Take a path as it is typed: Hydra's grammar trips over commas, brackets and accents."""
-    from hydra.core.override_parser.types import Quote, QuotedString
-
     key, _, value = argument.partition("=")
     if key.lstrip("+") not in _PATH_KEYS or value in ("", "null") or value[0] in "'\"":
         return argument
     if value.startswith("~/"):  # Shells expand it after a plain name only, not a dotted one.
         value = str(Path(value).expanduser())
-    return f"{key}={QuotedString(value, Quote.single).with_quotes()}"
+    return f"{key}={quoted(value)}"
+
+
+def listed(overrides: Iterable[str]) -> list[str]:
+    """A program's overrides, with their paths taken as typed."""
+    if isinstance(overrides, str):
+        raise InputError(f"overrides is a list, such as {overrides.split()}")
+    return [quote_path(override) for override in overrides]
 
 
 def key_of(override: str) -> str:
@@ -49,7 +56,8 @@ def defining(overrides: Iterable[str]) -> list[str]:
         incidental = is_operational(key) or key in ("trainer", "sweep", "allow_custom_code")
         return key in swept or not incidental
 
-    return sorted(override for override in overrides if defines(key_of(override)))
+    plain = (re.sub(r"^\+\+(?=trainer\.)", "", override) for override in overrides)
+    return sorted(override for override in plain if defines(key_of(override)))
 
 
 def job_folder(overrides: Iterable[str]) -> str:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from pathlib import Path
 
 from ssl_graph.config.compose import CONFIG_DIR, compose_settings, targets_in
 from ssl_graph.config.construct import is_estimator
@@ -14,21 +15,25 @@ LINEAR_WEIGHT = 0.5
 log = logging.getLogger(__name__)
 
 
-def custom_settings(recipe: Recipe, overrides: Sequence[str]) -> Settings:
+def custom_settings(
+    recipe: Recipe, overrides: Sequence[str], config_dir: Path | None = None
+) -> Settings:
     """For `dataset=custom`. The caller fills in the data's keys."""
-    chosen = _completed(recipe, overrides)
-    settings = compose_settings(["dataset=custom", "dataset.path=.", "logger=csv", *chosen])
+    chosen = _completed(recipe, overrides, [CONFIG_DIR, *filter(None, [config_dir])])
+    settings = compose_settings(
+        ["dataset=custom", "dataset.path=.", "logger=csv", *chosen], config_dir
+    )
     log.info(f"Recipe   {' '.join(chosen)}")
     return settings
 
 
-def _completed(recipe: Recipe, overrides: Sequence[str]) -> list[str]:
+def _completed(recipe: Recipe, overrides: Sequence[str], folders: list[Path]) -> list[str]:
     given = dict(override.lstrip("+").partition("=")[::2] for override in overrides)
     if "experiment" in given and "method" not in given:
         return list(overrides)  # It is a whole recipe itself.
     method = given.get("method", "poisson")
     chosen = {"method": method}
-    if _is_on_fixed_features(method):
+    if _is_on_fixed_features(method, folders):
         chosen["features"] = recipe.features
         if method == "poisson":
             chosen["method.linear_weight"] = str(LINEAR_WEIGHT)
@@ -40,8 +45,8 @@ def _completed(recipe: Recipe, overrides: Sequence[str]) -> list[str]:
     return [*(f"{key}={value}" for key, value in chosen.items() if key not in given), *overrides]
 
 
-def _is_on_fixed_features(method: str) -> bool:
+def _is_on_fixed_features(method: str, folders: list[Path]) -> bool:
     """Hydra is left to refuse a method that has no file."""
     stem = method.strip("'\"").removesuffix(".yaml")
-    files = (file for file in (CONFIG_DIR / "method").glob("*.yaml") if file.stem == stem)
+    files = (file for each in folders for file in each.glob("method/*.yaml") if file.stem == stem)
     return any(is_estimator(Component(_target_=t)) for file in files for t in targets_in(file))

@@ -1,15 +1,14 @@
-"""CIFAR-10, in its binary or its Python layout, archived or extracted."""
+"""CIFAR-10 and CIFAR-100, in their binary or their Python layout, archived or extracted."""
 
 import io
 import pickle
-import tarfile
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ssl_graph.data.dataset import Dataset, Rows, checked_rows
-from ssl_graph.data.files import RemoteFile, download, find, reading
+from ssl_graph.data.dataset import Dataset, Rows, checked_rows, require_balanced
+from ssl_graph.data.files import RemoteFile, archived_files, download, find, reading
 from ssl_graph.errors import InputError
 
 _ARCHIVE = RemoteFile(
@@ -24,17 +23,25 @@ _SOURCES = (
 )
 _BATCHES = [*(f"data_batch_{i}" for i in range(1, 6)), "test_batch"]
 _CLASSES = "airplane,automobile,bird,cat,deer,dog,frog,horse,ship,truck"
-_RECORD = 1 + 3 * 32 * 32
+_PIXELS = 3 * 32 * 32
+
+_ARCHIVE_100 = RemoteFile(
+    "cifar-100-python.tar.gz", "md5:eb9058c3a382ffc7106e4002c42a8d85", _ARCHIVE.mirrors
+)
+_SOURCES_100 = [
+    f"cifar-100-{kind}{end}" for end in ("", ".tar.gz", ".tar") for kind in ("binary", "python")
+]
 
 
 def cifar10(data_dir: Path) -> Dataset:
     home = data_dir / "cifar10"
     source = find(_SOURCES, [home, data_dir]) or download(_ARCHIVE, home)
     batches = {}
-    for name, content in _batch_files(source).items():
+    for name, content in archived_files(
+        source, [n + e for n in _BATCHES for e in ("", ".bin")]
+    ).items():
         with reading(source / name):
-            parse = _parse_records if name.endswith(".bin") else _parse_pickle
-            batches[name.removesuffix(".bin")] = parse(content)
+            batches[name.removesuffix(".bin")] = _parse(name, content, classes=10)
     if missing := [name for name in _BATCHES if name not in batches]:
         raise InputError(f"{source} lacks {', '.join(missing)}")
     # A binary batch has no header, so only its siblings show that it was cut between records.
@@ -46,36 +53,51 @@ def cifar10(data_dir: Path) -> Dataset:
     return Dataset(Rows(x, y), test, _CLASSES.split(","))
 
 
-def _batch_files(source: Path) -> dict[str, bytes]:
-    wanted = {name + end for name in _BATCHES for end in ("", ".bin")}
-    with reading(source):
-        if source.is_dir():
-            return {p.name: p.read_bytes() for p in source.iterdir() if p.name in wanted}
-        with tarfile.open(source) as archive:
-            return {
-                name: file.read()
-                for entry in archive
-                if (name := PurePosixPath(entry.name).name) in wanted
-                and (file := archive.extractfile(entry))
-            }
+def cifar100(data_dir: Path) -> Dataset:
+    """With its 100 fine labels."""
+    home = data_dir / "cifar100"
+    source = find(_SOURCES_100, [home, data_dir]) or download(_ARCHIVE_100, home)
+    layouts = ["train", "test", "meta"], ["train.bin", "test.bin", "fine_label_names.txt"]
+    files = archived_files(source, [name for layout in layouts for name in layout])
+    names = max(layouts, key=lambda layout: len(files.keys() & layout))
+    if missing := [name for name in names if name not in files]:
+        raise InputError(f"{source} lacks {', '.join(missing)}")
+    parts = []
+    for name in names[:2]:
+        with reading(source / name):
+            parts.append(require_balanced(_parse(name, files[name], classes=100), 100))
+    with reading(source / names[2]):
+        content = files[names[2]]
+        is_text = names[2].endswith(".txt")
+        classes = (
+            content.decode().split() if is_text else _unpickled(content, "fine_label_names")[0]
+        )
+        if len(classes) != 100:
+            raise ValueError(f"{len(classes)} names for 100 classes")
+    return Dataset(parts[0], parts[1], list(classes))
 
 
-def _parse_records(content: bytes) -> Rows:
-    if len(content) % _RECORD:
-        raise ValueError(f"{len(content)} bytes are not whole records of {_RECORD}")
-    records = np.frombuffer(content, np.uint8).reshape(-1, _RECORD)
-    return checked_rows(records[:, 1:].reshape(-1, 3, 32, 32).copy(), records[:, 0], classes=10)
-
-
-def _parse_pickle(content: bytes) -> Rows:
-    try:
-        batch = _ArrayUnpickler(io.BytesIO(content), encoding="latin1").load()
-        x, y = np.asarray(batch["data"]), np.asarray(batch["labels"])
-    except (pickle.UnpicklingError, KeyError, IndexError, TypeError) as error:
-        raise ValueError(f"not a CIFAR batch: {error}") from error
+def _parse(name: str, content: bytes, classes: int) -> Rows:
+    if name.endswith(".bin"):
+        record = _PIXELS + (1 if classes == 10 else 2)  # A coarse label comes before the fine one.
+        if len(content) % record:
+            raise ValueError(f"{len(content)} bytes are not whole records of {record}")
+        records = np.frombuffer(content, np.uint8).reshape(-1, record)
+        x, y = records[:, -_PIXELS:].copy(), records[:, -_PIXELS - 1]
+    else:
+        labels = "labels" if classes == 10 else "fine_labels"
+        x, y = map(np.asarray, _unpickled(content, "data", labels))
     if x.dtype != np.uint8:
         raise ValueError(f"its pixels are {x.dtype}, not bytes")
-    return checked_rows(x.reshape(-1, 3, 32, 32), y, classes=10)
+    return checked_rows(x.reshape(-1, 3, 32, 32), y, classes)
+
+
+def _unpickled(content: bytes, *keys: str) -> list[Any]:
+    try:
+        batch = _ArrayUnpickler(io.BytesIO(content), encoding="latin1").load()
+        return [batch[key] for key in keys]
+    except (pickle.UnpicklingError, KeyError, IndexError, TypeError) as error:
+        raise ValueError(f"not a CIFAR batch: {error}") from error
 
 
 class _ArrayUnpickler(pickle.Unpickler):

@@ -16,7 +16,8 @@ Picture: TypeAlias = Path | np.ndarray  # An image file, or uint8 (1 or 3 channe
 class Rows(NamedTuple):
     """Examples and their classes.
 
-    `x` is uint8 images (rows, channels, height, width) or float32 features (rows, columns).
+    `x` is uint8 images (rows, channels, height, width), float32 features (rows, columns), float32
+    signals (rows, channels, length), or int64 tokens (rows, length).
     `y` is int64 class indices, or `UNLABELED`.
     """
 
@@ -55,6 +56,10 @@ class Dataset:
     def input_shape(self) -> tuple[int, ...]:
         return tuple(self.train.store.shape[1:])
 
+    @property
+    def is_fully_labeled(self) -> bool:
+        return bool((self.train.y != UNLABELED).all())
+
     def preview(self, row: int) -> tuple[str, Picture | None]:
         """A training row's name, and its picture if it is an image."""
         (x,) = self.train.store.take(np.array([row]))
@@ -72,6 +77,13 @@ def checked_rows(x: np.ndarray, y: np.ndarray, classes: int) -> Rows:
     if not np.isin(y, range(classes)).all():
         raise ValueError(f"labels outside its {classes} classes")
     return Rows(np.ascontiguousarray(x), y.astype(np.int64))
+
+
+def require_balanced(rows: Rows, classes: int) -> Rows:
+    """For a file without a header, only this shows that it was cut between two records."""
+    if np.ptp(np.bincount(rows.y, minlength=classes)):
+        raise ValueError("its classes differ in size, unlike those of the official file")
+    return rows
 
 
 def hold_out_test(rows: Rows, classes: list[str], share: float = 0.3) -> Dataset:

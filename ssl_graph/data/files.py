@@ -5,10 +5,10 @@ import os
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from ssl_graph.errors import InputError
 
@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class RemoteFile:
     name: str
-    sha256: str
+    checksum: str  # SHA-256, or "md5:…" where the makers publish only that.
     mirrors: tuple[str, ...]
 
 
@@ -51,7 +51,7 @@ def download(file: RemoteFile, folder: Path) -> Path:
         try:
             pooch.retrieve(
                 mirror + file.name,
-                known_hash=f"sha256:{file.sha256}",
+                known_hash=file.checksum,
                 fname=file.name,
                 path=folder,
                 downloader=pooch.HTTPDownloader(progressbar=True, timeout=20),
@@ -66,6 +66,20 @@ def download(file: RemoteFile, folder: Path) -> Path:
         f"{file.name} is missing and could not be downloaded ({reason}). "
         f"Get it from {file.mirrors[0]}{file.name} and put it in {folder}, or set data_dir."
     )
+
+
+def archived_files(source: Path, wanted: Collection[str]) -> dict[str, bytes]:
+    """Those of the `wanted` files that a folder or a tar archive holds."""
+    with reading(source):
+        if source.is_dir():
+            return {p.name: p.read_bytes() for p in source.iterdir() if p.name in wanted}
+        with tarfile.open(source) as archive:
+            return {
+                name: file.read()
+                for entry in archive
+                if (name := PurePosixPath(entry.name).name) in wanted
+                and (file := archive.extractfile(entry))
+            }
 
 
 @contextmanager

@@ -7,19 +7,23 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from ssl_graph.data.dataset import UNLABELED, Dataset, Rows
+from ssl_graph.data.protocols import long_tail, thinned, without_classes
 from ssl_graph.errors import InputError
+from ssl_graph.settings import SplitSettings
 
 D = TypeVar("D", bound=Dataset, covariant=True)
+_PLAIN = SplitSettings()
 
 
 @dataclass(frozen=True)
 class Split(Generic[D]):
-    """Sorted indices into `dataset.train`. The pool is all but validation, labeled rows too."""
+    """Sorted indices into `dataset.train`. Batches draw from the pool, labeled rows too."""
 
     dataset: D
     pool: np.ndarray
     labeled: np.ndarray
     validation: np.ndarray
+    open_set: bool = False  # Whether the rows without a label are known to be of no class.
 
     def visible_labels(self) -> np.ndarray:
         """A label for each row of `dataset.train`, with all but the labeled rows' hidden."""
@@ -28,9 +32,12 @@ class Split(Generic[D]):
         return labels
 
     def held_out(self) -> dict[str, Rows]:
-        """The validation and test rows, as far as there are any."""
+        """The validation and test rows that have a label, as far as there are any."""
         validation = self.dataset.train.take(self.validation) if len(self.validation) else None
-        parts = {"val": validation, "test": self.dataset.test}
+        test = self.dataset.test
+        if test is not None and (test.y == UNLABELED).any():
+            test = test.take(np.flatnonzero(test.y != UNLABELED))
+        parts = {"val": validation, "test": test}
         return {name: rows for name, rows in parts.items() if rows is not None and len(rows.y)}
 
     def fingerprint(self, examples: int | None = None) -> int:
@@ -45,36 +52,92 @@ class Split(Generic[D]):
 
 
 def split_dataset(
-    dataset: Dataset, labels_per_class: int | None, validation_size: int | None, seed: int
+    dataset: Dataset,
+    labels_per_class: int | list[int] | None,
+    validation_size: int | None,
+    seed: int,
+    protocol: SplitSettings = _PLAIN,
+    labeled: np.ndarray | None = None,
 ) -> Split:
-    """Keep `labels_per_class` labels of each class (None: all), after setting validation aside.
+    """Keep the labels of the rows `labeled`, or `labels_per_class` of each class (None: all).
 
-    Both come from opposite ends of one shuffle, so more labels extend the smaller choice and
-    leave the validation rows as they were.
+    These and the validation rows come from opposite ends of one shuffle, so more labels extend the
+    smaller choice and leave the validation rows as they were.
     """
+    is_benchmark = dataset.is_fully_labeled
+    dataset = without_classes(dataset, protocol.unlabeled_classes)
     y = dataset.train.y
     # RandomState, unlike Generator, promises the same stream in every NumPy release.
     order = np.random.RandomState(seed).permutation(np.flatnonzero(y != UNLABELED))
     if dataset.validation is not None:
-        order = np.r_[order[~np.isin(order, dataset.validation)], dataset.validation]
-        validation_size = len(dataset.validation)
-    elif validation_size is None:
-        validation_size = min(len(order) // 10, 1000)
-    if validation_size >= len(order):
-        raise InputError(
-            f"dataset.validation_size={validation_size} leaves none of the "
-            f"{len(order)} labeled training rows to train on"
-        )
-    candidates, validation = np.split(order, [len(order) - validation_size])
-
-    labeled = []
-    for label, name in enumerate(dataset.classes):
-        members = candidates[y[candidates] == label]
-        if len(members) < (labels_per_class or 1):
+        validation = np.intersect1d(dataset.validation, order)
+    else:
+        spare = order if labeled is None else order[~np.isin(order, labeled)]
+        if validation_size is None:
+            if protocol.keep_labels and not is_benchmark and labeled is None:
+                spare = order[~np.isin(order, _chosen(dataset, order, labels_per_class, protocol))]
+            validation_size = min(len(order) // 10, 1000, len(spare))
+        if validation_size > len(spare) or validation_size >= len(order):
             raise InputError(
-                f"dataset.labels_per_class={labels_per_class}, but class {name!r} has only "
-                f"{len(members)} training rows beside the {validation_size} for validation"
+                f"dataset.validation_size={validation_size} leaves too few of the "
+                f"{len(order)} labeled training rows to train on"
             )
-        labeled.append(members[:labels_per_class])
+        validation = spare[len(spare) - validation_size :]
+
+    order = order[~np.isin(order, validation)]
+    if labeled is None:
+        labeled = _chosen(dataset, order, labels_per_class, protocol)
+    else:
+        _check_given(dataset, labeled, order, protocol)
     pool = np.setdiff1d(np.arange(len(y)), validation)
-    return Split(dataset, pool, np.sort(np.concatenate(labeled)), np.sort(validation))
+    if protocol.unlabeled_imbalance != 1 or protocol.unlabeled_per_class:
+        if not is_benchmark:
+            raise InputError(
+                "the unlabeled rows' classes are unknown, so they cannot be thinned: set "
+                "split.unlabeled_imbalance=1, and leave split.unlabeled_per_class out"
+            )
+        pool = np.setdiff1d(pool, thinned(dataset, order[~np.isin(order, labeled)], protocol))
+    open_set = is_benchmark and bool(protocol.unlabeled_classes)
+    return Split(dataset, pool, np.sort(labeled), np.sort(validation), open_set)
+
+
+def _chosen(
+    dataset: Dataset, order: np.ndarray, per_class: int | list[int] | None, protocol: SplitSettings
+) -> np.ndarray:
+    """The first rows of each class in `order`."""
+    members = [order[dataset.train.y[order] == label] for label in range(len(dataset.classes))]
+    if isinstance(per_class, list):
+        if len(per_class) != len(members) or protocol.imbalance != 1:
+            raise InputError(
+                f"dataset.labels_per_class={per_class} needs a number for each of the "
+                f"{len(members)} classes, and no split.imbalance"
+            )
+        counts = per_class
+    elif per_class is None and protocol.imbalance == 1:
+        counts = [len(rows) for rows in members]
+    else:
+        counts = long_tail(per_class, protocol.imbalance, [len(rows) for rows in members])
+        if per_class and not min(counts):
+            raise InputError(
+                f"split.imbalance={protocol.imbalance:g} leaves the rarest class no label: "
+                f"dataset.labels_per_class={per_class} is the number in the largest class"
+            )
+    for name, rows, count in zip(dataset.classes, members, counts, strict=True):
+        if len(rows) < (count or 1):
+            raise InputError(
+                f"dataset.labels_per_class={per_class}, but class {name!r} has only "
+                f"{len(rows)} training rows beside those for validation"
+            )
+    return np.concatenate([rows[:count] for rows, count in zip(members, counts, strict=True)])
+
+
+def _check_given(
+    dataset: Dataset, labeled: np.ndarray, usable: np.ndarray, protocol: SplitSettings
+) -> None:
+    key = f"split.labeled_indices={protocol.labeled_indices}"
+    if protocol.imbalance != 1:
+        raise InputError(f"{key} chooses the labels, so leave split.imbalance out")
+    if len(unusable := np.setdiff1d(labeled, usable)):
+        raise InputError(f"{key}: row {unusable[0]} has no label, or is kept for validation")
+    if len(absent := np.setdiff1d(np.arange(len(dataset.classes)), dataset.train.y[labeled])):
+        raise InputError(f"{key} names no row of the class {dataset.classes[absent[0]]!r}")

@@ -122,15 +122,21 @@ class Unchanged(Encoder):
     name = "unchanged"
 
     shape: Sequence[int]
+    dtype: str = "float32"
 
     def __call__(self, source: Source) -> Encoded:
-        # A table's columns could be in any order.
-        if source.has_columns or (x := source.as_array()).shape[1:] != tuple(self.shape):
+        # A table's columns could be in any order. Signals arrive as images of one channel.
+        shapes = tuple(self.shape), (1, *self.shape)
+        if source.has_columns or (x := source.as_array()).shape[1:] not in shapes:
             raise InputError(f"this model takes an array of examples of the shape {self.shape}")
-        return Encoded(x.astype(np.float32), {})
+        with np.errstate(invalid="ignore"):
+            rows = x.astype(self.dtype)
+        if rows.dtype.kind != "f" and (rows != x).any():
+            raise InputError(f"this model takes whole numbers of the type {self.dtype}")
+        return Encoded(rows.reshape(-1, *self.shape), {})
 
     def exportable(self) -> Exportable:
-        return Exportable(None, np.zeros((2, *self.shape), np.float32), {})
+        return Exportable(None, np.zeros((2, *self.shape), self.dtype), {})
 
 
 def _read_npz(path: Path) -> tuple[np.ndarray, np.ndarray | None]:

@@ -14,7 +14,7 @@ import pandas as pd
 
 from ssl_graph.config.compose import with_dataset
 from ssl_graph.config.construct import load_split
-from ssl_graph.config.overrides import quote_path, value_of
+from ssl_graph.config.overrides import listed, value_of
 from ssl_graph.config.recipe import custom_settings
 from ssl_graph.data.split import Split
 from ssl_graph.errors import InputError
@@ -49,6 +49,7 @@ class LabelingSession:
             Without one, nothing outlives the session.
         target: a table's column of labels.
         overrides: settings as for `train.py`, such as `["method=ict"]`.
+        config_dir: a folder with your own choices, as for `--config-dir`.
     """
 
     def __init__(
@@ -58,13 +59,18 @@ class LabelingSession:
         *,
         target: str | int | None = None,
         overrides: Sequence[str] = (),
+        config_dir: str | os.PathLike[str] | None = None,
     ) -> None:
         overrides = _checked(overrides)
         self._scratch = TemporaryDirectory(prefix="ssl-graph-") if out is None else None
         self._folder = LabelFolder(Path(self._scratch.name if self._scratch else out or ""))
         named = value_of("dataset.target_column", overrides) if target is None else str(target)
         self._source, self._target = _open(data, named, self._folder)
-        settings, path = custom_settings(self._source.recipe, overrides), str(self._source.path)
+        own = None if config_dir is None else Path(config_dir).expanduser()
+        settings, path = (
+            custom_settings(self._source.recipe, overrides, own),
+            str(self._source.path),
+        )
         self._settings = with_dataset(settings, path=path, target_column=self._target)
         self._added: list[LabelFile] = []
 
@@ -136,12 +142,12 @@ class LabelingSession:
 
 
 def _checked(overrides: Sequence[str]) -> list[str]:
-    if isinstance(overrides, str):
-        raise InputError(f"overrides is a list, such as {overrides.split()}")
-    for override in overrides:
+    for override in (overrides := listed(overrides)):
         if override.lstrip("+").startswith(_NOT_OVERRIDES):
             raise InputError(f"{override}: DATA, --labels and --out say that")
-    return [quote_path(override) for override in overrides]
+        if override.lstrip("+").startswith("split."):
+            raise InputError(f"{override}: the split's protocols are for `ssl-graph train`")
+    return overrides
 
 
 def _open(data: Any, target: str | None, folder: LabelFolder) -> tuple[Source, str | None]:

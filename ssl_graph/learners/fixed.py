@@ -35,6 +35,13 @@ class FixedLearner(Learner):
             )
         if settings.propagation is not None:
             raise InputError(f"propagation: {method} has no network to feed. Set propagation=none.")
+        for key, value in [
+            ("init_from", settings.init_from),
+            ("callbacks", any(settings.callbacks.values())),
+            ("loss.logit_adjustment", settings.loss.logit_adjustment),
+        ]:
+            if value:
+                raise InputError(f"{key}: {method} trains no network. Leave {key} out.")
         if settings.features is None:
             raise InputError(f"{method} needs features, such as features=raw")
         if launched_rank(settings.trainer):

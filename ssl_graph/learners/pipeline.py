@@ -98,9 +98,11 @@ def load_encoder(
     folder: RunFolder, shape: tuple[int, ...], pretrained: str | os.PathLike[str] | None
 ) -> Encoder:
     """`shape` is that of one example, as the stored model takes it."""
-    stored = folder.read_result().get("inputs")
-    if stored is None:  # The data set came as arrays that were ready for the model.
-        return Pixels(shape) if len(shape) == 3 else Unchanged(shape)
+    result = folder.read_result()
+    if (stored := result.get("inputs")) is None:  # The arrays came ready for the model.
+        dtype = result.get("input_dtype", "float32")
+        is_image = len(shape) == 3 and not dtype.startswith("int")
+        return Pixels(shape) if is_image else Unchanged(shape, dtype)
     with refusing(f"{folder.result} is corrupt, or from a later release", KeyError, TypeError):
         encoder = restore_encoder(**stored)
     return encoder.with_pretrained(str(pretrained)) if pretrained else encoder

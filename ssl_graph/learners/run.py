@@ -3,7 +3,7 @@
 import logging
 import shlex
 import sys
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,10 +13,12 @@ from ssl_graph.data.split import Split
 from ssl_graph.errors import Interrupted
 from ssl_graph.learners.learner import Learner, Model, load_model, make_learner, stored_kind
 from ssl_graph.learners.scoring import training_sample, write_result
+from ssl_graph.learners.tensorboard import TensorBoard
 from ssl_graph.runs.folder import RunFolder
 from ssl_graph.runs.launcher import launched_rank
 from ssl_graph.runs.log import logging_to_file
 from ssl_graph.runs.metrics import MetricsLog
+from ssl_graph.runs.provenance import git_commit
 from ssl_graph.runs.tracking import Tracker
 from ssl_graph.settings import Settings
 
@@ -36,9 +38,9 @@ def train_on(split: Split, settings: Settings, folder: RunFolder | None = None) 
         model = _finish(settings, folder, run_name(settings), split)
         return model or load_model(folder, allow_custom_code=True)  # The caller's own settings.
     learner = make_learner(settings, split, None, MetricsLog())
-    if not learner.workers and settings.logger.name != "wandb":
+    if not learner.workers and settings.logger.name == "csv" and not settings.callbacks:
         return learner.fit().model
-    with TemporaryDirectory(prefix="ssl-graph-") as scratch:  # Other processes need a folder.
+    with TemporaryDirectory(prefix="ssl-graph-") as scratch:  # For workers, logs and callbacks.
         return train_on(split, settings, RunFolder(scratch))
 
 
@@ -64,14 +66,22 @@ def run_name(settings: Settings) -> str:
 def _fit_and_record(learner: Learner, folder: RunFolder, name: str, thumbnails: bool) -> Model:
     from ssl_graph.learners.gallery import store_sample_thumbnails
 
-    settings, tracked = learner.settings, learner.settings.logger.name == "wandb"
-    with Tracker(settings, folder, name) if tracked else nullcontext() as learner.metrics.tracker:
+    settings, commit = learner.settings, git_commit()  # Now: the user may commit as it trains.
+    with _tracker(learner, folder, name) as learner.metrics.tracker:
         trained = learner.fit()
         sample = training_sample(trained, learner.split)
         if thumbnails:
             store_sample_thumbnails(folder, learner.split, sample, settings.seed)
-        write_result(learner, trained, sample, folder)
+        write_result(learner, trained, sample, folder, commit)
     return trained.model
+
+
+def _tracker(learner: Learner, folder: RunFolder, name: str) -> AbstractContextManager:
+    if (kind := learner.settings.logger.name) == "tensorboard":
+        return TensorBoard(
+            folder, max((int(row["step"]) for row in learner.metrics.rows), default=0)
+        )
+    return Tracker(learner.settings, folder, name) if kind == "wandb" else nullcontext()
 
 
 def _finish(settings: Settings, folder: RunFolder, name: str, given: Split | None) -> Model | None:

@@ -1,1 +1,1 @@
-"""Consistency methods, one a file."""
+"""Semi-supervised methods, one a file, and the parts that they share."""

@@ -4,11 +4,11 @@ from typing import Literal
 
 import torch
 from pydantic import PositiveFloat
-from torch import Tensor, nn
+from torch import nn
 
+from ssl_graph.methods.alignment import DistributionAlignment
 from ssl_graph.methods.method import Nodes, Outcome, Step, supervised_loss
-from ssl_graph.methods.pseudo_labels import pseudo_label_loss, weak_and_strong
-from ssl_graph.ranks import mean_over_ranks
+from ssl_graph.methods.pseudo_labels import guess, pseudo_label_loss, weak_and_strong
 from ssl_graph.settings import ProperShare, Share, checked
 
 
@@ -32,29 +32,11 @@ class FixMatch(nn.Module):
 
     def forward(self, step: Step) -> Outcome:
         weak, strong_logits = weak_and_strong(step)
-        q = self.align(weak.logits[len(step.labels) :].detach().softmax(1))
+        q = self.align(guess(step, weak.logits))
         confidence, guesses = q.max(1)
         accepted = (confidence >= self.threshold).float()
         losses = {
             "supervised": supervised_loss(weak.logits, step.labels),
             "consistency": pseudo_label_loss(strong_logits, guesses, accepted),
         }
-        return Outcome(losses, Nodes(weak, weak), {"accepted": accepted.mean()})
-
-
-class DistributionAlignment(nn.Module):
-    """Rescales predictions from their running mean to known class shares (ReMixMatch)."""
-
-    shares: Tensor
-    mean: Tensor
-
-    def __init__(self, shares: Tensor, decay: float) -> None:
-        super().__init__()
-        self.decay = decay
-        self.register_buffer("shares", shares / shares.sum())
-        self.register_buffer("mean", self.shares.clone())
-
-    def forward(self, q: Tensor) -> Tensor:
-        self.mean.lerp_(mean_over_ranks(q.mean(0)), 1 - self.decay)
-        aligned = q * self.shares / self.mean.clamp(min=1e-12)
-        return aligned / aligned.sum(1, keepdim=True)
+        return Outcome(losses, Nodes(weak, weak), step.log_pseudo_labels(guesses, accepted))

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ssl_graph.methods.method import Nodes, Outcome, Step, supervised_loss
-from ssl_graph.methods.pseudo_labels import pseudo_label_loss, weak_and_strong
+from ssl_graph.methods.pseudo_labels import guess, pseudo_label_loss, weak_and_strong
 from ssl_graph.ranks import mean_over_ranks
 from ssl_graph.settings import ProperShare, checked
 
@@ -25,7 +25,7 @@ class FreeMatch(nn.Module):
 
     def forward(self, step: Step) -> Outcome:
         weak, strong_logits = weak_and_strong(step)
-        q = weak.logits[len(step.labels) :].detach().softmax(1)
+        q = guess(step, weak.logits)
         confidence, guesses = q.max(1)
 
         observed = torch.cat([confidence[:, None], q, self._one_hot(guesses)], dim=1).mean(0)
@@ -44,7 +44,8 @@ class FreeMatch(nn.Module):
             "supervised": supervised_loss(weak.logits, step.labels),
             "consistency": consistency + self.fairness * fairness,
         }
-        watched = {"accepted": accepted.mean(), "threshold": tau.sum(), "fairness": fairness}
+        watched = step.log_pseudo_labels(guesses, accepted)
+        watched |= {"threshold": tau.sum(), "fairness": fairness}
         return Outcome(losses, Nodes(weak, weak), watched)
 
     def _one_hot(self, classes: Tensor) -> Tensor:

@@ -4,14 +4,13 @@ The prediction for a mix of two rows should be the same mix of their targets: of
 labeled rows, and of the averaged network's predictions for the others.
 """
 
-import numpy as np
 import torch
 from pydantic import PositiveFloat
-from scipy.special import betaincinv
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ssl_graph.methods.method import Nodes, Outcome, Step, probability_error
+from ssl_graph.methods.mixup import beta_quantiles, mix
 from ssl_graph.settings import checked
 
 
@@ -22,9 +21,7 @@ class ICT(nn.Module):
     def __init__(self, num_classes: int, alpha: PositiveFloat = 1.0) -> None:
         super().__init__()
         self.num_classes = num_classes
-        # Quantiles of Beta(α, α) to draw from, so that a draw is one look-up on the device.
-        shares = betaincinv(alpha, alpha, (np.arange(4096) + 0.5) / 4096)
-        self.register_buffer("shares", torch.tensor(shares).float(), persistent=False)
+        self.register_buffer("shares", beta_quantiles(alpha), persistent=False)
 
     def forward(self, step: Step) -> Outcome:
         rows, labeled = len(step.x), len(step.labels)
@@ -37,11 +34,11 @@ class ICT(nn.Module):
         partner = torch.cat([order[:labeled].roll(1), order[labeled:].roll(1)])
         share = self.shares[torch.randint_like(order, len(self.shares))]
 
-        def mix(values: Tensor) -> Tensor:
-            return values[partner].lerp(values, share.view(-1, *[1] * (values.ndim - 1)))
-
         view = step.weak(step.x)
-        logits, targets = step.student(mix(view)).logits, mix(targets)
+        logits, targets = (
+            step.student(mix(view, partner, share)).logits,
+            mix(targets, partner, share),
+        )
         losses = {
             "supervised": F.cross_entropy(logits[:labeled], targets[:labeled]),
             "consistency": probability_error(logits[labeled:], targets[labeled:]),

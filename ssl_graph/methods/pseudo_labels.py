@@ -1,4 +1,4 @@
-"""What FixMatch and FreeMatch share: one pass over both views, and the loss on accepted rows."""
+"""What FixMatch and its kin share: one pass over both views, a guess, and the loss on it."""
 
 import torch
 from torch import Tensor
@@ -13,6 +13,11 @@ def weak_and_strong(step: Step) -> tuple[Output, Tensor]:
     rows = len(step.x)
     both = step.student(torch.cat([step.weak(step.x), step.strong(step.x[len(step.labels) :])]))
     return both.rows(slice(rows)), both.logits[rows:]
+
+
+def guess(step: Step, logits: Tensor, temperature: float = 1.0) -> Tensor:
+    """Class probabilities for the unlabeled rows, without gradient or logit adjustment."""
+    return ((logits[len(step.labels) :].detach() - step.logit_shift) / temperature).softmax(1)
 
 
 def pseudo_label_loss(logits: Tensor, guesses: Tensor, accepted: Tensor) -> Tensor:

@@ -75,7 +75,10 @@ class NormalizedLinear(WeightNormalized):
 
 @torch.no_grad()
 def initialize_gains(network: nn.Module, first_batch: Callable[[], Tensor]) -> None:
-    """Scale each weight-normalised layer, in order, to unit variance on the first batch."""
+    """Scale each weight-normalised layer, in order, to unit variance on the first batch.
+
+    Gains that are no longer 1 have been trained or loaded, and stay.
+    """
 
     def rescale(layer: WeightNormalized, _: object, output: Tensor) -> Tensor:
         std = output.std([0, *range(2, output.ndim)], correction=0, keepdim=True)
@@ -84,7 +87,7 @@ def initialize_gains(network: nn.Module, first_batch: Callable[[], Tensor]) -> N
         return output / std
 
     layers = [layer for layer in network.modules() if isinstance(layer, WeightNormalized)]
-    hooks = [layer.register_forward_hook(rescale) for layer in layers]
+    hooks = [layer.register_forward_hook(rescale) for layer in layers if (layer.gain == 1).all()]
     if hooks:
         network(first_batch())
     for hook in hooks:

@@ -36,9 +36,10 @@ def curve_charts(metrics: pd.DataFrame, graph: str) -> list[Chart]:
 
 def graph_accuracy_table(metrics: pd.DataFrame, graph: str) -> list[Table]:
     """As Kang et al. lay it out: the first epoch, and those that end each third of the run."""
-    accuracies = _accuracies(metrics, graph)
+    accuracies = _accuracies(metrics, graph).dropna()  # A callback may add rows of its own.
     if accuracies.empty:
         return []
+    metrics = metrics.loc[accuracies.index]
     steps, epoch = metrics["step"].diff().fillna(metrics["step"]), np.ceil(metrics["epoch"])
     wanted = {1, *(round(epoch.max() * third / 3) for third in (1, 2, 3))}
     shown = sorted(number for number in wanted if (epoch == number).any())

@@ -25,7 +25,12 @@ OPERATIONAL_KEYS = (
     "trainer.checkpoint_minutes",
     "trainer.enable_progress_bar",
     "trainer.data_on_device",
+    "trainer.profiler",
+    "trainer.detect_anomaly",
+    "trainer.enable_model_summary",
 )
+# Stored runs may have it off. Where it makes a difference, the data's checksum tells.
+_NOT_TELLING = "split.keep_labels"
 
 
 def is_operational(key: str) -> bool:
@@ -42,7 +47,8 @@ def flatten(config: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def identity(settings: Settings) -> dict[str, Any]:
     """The keys that tell one run from another."""
-    return {k: v for k, v in flatten(settings.as_config()).items() if not is_operational(k)}
+    keys = flatten(settings.as_config())
+    return {k: v for k, v in keys.items() if not is_operational(k) and k != _NOT_TELLING}
 
 
 def require_same_run(stored: Settings, wanted: Settings, place: Path) -> None:

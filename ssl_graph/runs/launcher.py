@@ -20,7 +20,7 @@ def launched_rank(settings: TrainerSettings) -> Rank | None:
         return Rank("torchrun", int(env["RANK"]), per_node, int(env["WORLD_SIZE"]) // per_node)
     # A batch script's own shell has no step, and the tasks of a step may be unrelated runs.
     tasks = int(env.get("SLURM_STEP_NUM_TASKS", 1))
-    if tasks > 1 and settings.strategy == "ddp":
+    if tasks > 1 and settings.strategy != "auto":
         nodes = int(env["SLURM_STEP_NUM_NODES"])
         return Rank("srun", int(env["SLURM_PROCID"]), tasks // nodes, nodes)
     return None

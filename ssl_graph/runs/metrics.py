@@ -1,13 +1,12 @@
-"""A run's curves: metrics.csv, mirrored to W&B."""
+"""A run's curves: metrics.csv, mirrored to W&B or TensorBoard."""
 
 import csv
 import io
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ssl_graph.errors import InputError, refusing
 from ssl_graph.runs.atomic import write_atomically
-from ssl_graph.runs.tracking import Tracker
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,8 +17,9 @@ Row = dict[str, float]
 class MetricsLog:
     """One row for each logged step. Checkpoints hold `rows`, so a resume can restore the file."""
 
-    def __init__(self, path: Path | None = None, tracker: Tracker | None = None) -> None:
-        self.path, self.tracker = path, tracker
+    def __init__(self, path: Path | None = None) -> None:
+        self.path = path
+        self.tracker: Any = None  # It gets each new row too.
         self.rows: list[Row] = []
         self._columns: list[str] = []
 

@@ -1,6 +1,7 @@
 """A run's record in Weights & Biases. No failure of W&B may stop a run."""
 
 import logging
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -48,16 +49,19 @@ class Tracker:
 
                 wandb.teardown()  # So that the next job gets a working client.
 
+    @property
+    def client(self) -> Any:
+        return self._run
+
     def log(self, row: dict[str, float]) -> None:
         with self._tolerating_failure():
             if not self._failed:
                 self._run.log(row)
 
-    def summarize(self, result: dict[str, Any], model: Path | None) -> None:
+    def summarize(self, summary: dict[str, Any], model: Path | None) -> None:
         with self._tolerating_failure():
             if not self._failed:
-                keys = ("val_error", "test_error", "steps", "seconds")
-                self._run.summary.update({key: result[key] for key in keys})
+                self._run.summary.update(summary)
                 if model and self.settings.logger.log_model:
                     self._run.log_artifact(model, name=f"model-{self._run.id}", type="model")
 
@@ -92,13 +96,15 @@ class Tracker:
         options = wandb.Settings(silent=True, console="off", finish_timeout=_FINISH_SECONDS)
         arguments: dict[str, Any] = {
             "id": self.folder.read_id(),
-            "name": self.name,
+            "name": logger.run_name or os.environ.get("WANDB_NAME") or self.name,
+            "notes": logger.notes,
             "dir": self.folder.path,
             "config": self.settings.as_config(),
             "project": logger.project,
             "entity": logger.entity,
             "group": logger.group,
-            "tags": logger.tags,
+            "tags": logger.tags or None,  # An empty list would discard $WANDB_TAGS.
+            "resume": "allow",  # Offline too, or syncing a resumed run would start it anew.
             "reinit": "create_new",
             "settings": options,
         }
@@ -108,7 +114,7 @@ class Tracker:
         # Decided here, since `init` would wait at a prompt for ever.
         if wandb.login(prompt=False, verify=False):
             try:
-                return wandb.init(**arguments, resume="allow")
+                return wandb.init(**arguments)
             except wandb.Error as error:
                 log.warning(f"W&B cannot be reached, so the record is kept offline: {error}")
         return wandb.init(**arguments, mode="offline")

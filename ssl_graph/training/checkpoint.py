@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from lightning.pytorch.plugins import TorchCheckpointIO
 from lightning_utilities import apply_to_collection
 
 from ssl_graph.errors import InputError
@@ -36,9 +37,21 @@ class CheckpointWriter:
             writing.result()
 
 
+class AtomicIO(TorchCheckpointIO):
+    """For ModelCheckpoint's files. Lightning's own writing can lose the previous one."""
+
+    def save_checkpoint(self, checkpoint: Any, path: Any, storage_options: Any = None) -> None:
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        _write(Path(path), checkpoint)
+
+
 def save_checkpoint(path: Path, content: dict[str, Any]) -> None:
+    _write(path, {"format": FORMAT, **content})
+
+
+def _write(path: Path, content: dict[str, Any]) -> None:
     serialized = io.BytesIO()
-    torch.save({"format": FORMAT, **content}, serialized)
+    torch.save(content, serialized)
     write_atomically(path, serialized.getbuffer())
 
 

@@ -1,33 +1,52 @@
 """The one LightningDataModule: batches as indices into the training rows."""
 
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from lightning import LightningDataModule
 from torch import Tensor
-from torch.utils.data import DataLoader
 
-from ssl_graph.data.dataset import UNLABELED
+from ssl_graph.data.dataset import Rows, StoredRows
 from ssl_graph.data.split import Split
 from ssl_graph.data.stores import in_chunks
+from ssl_graph.errors import InputError
 from ssl_graph.settings import Settings
 from ssl_graph.training import sampler
 from ssl_graph.training.sampler import RowStream
 
 _STATISTICS_ROWS = 1024
+_EVALUATION_ROWS = 1024
 _CHUNK = 4096
 
 
 class Batch(NamedTuple):
     x: Tensor  # the labeled rows, then the unlabeled ones
     labels: Tensor  # of the labeled rows
-    others: Tensor  # the unlabeled rows' indices in the training set
-    hidden: Tensor | None  # the others' true labels, where all are known: for metrics only
+    rows: Tensor  # each row's index in the training set
+    hidden: Tensor | None  # the unlabeled rows' true labels, if they are known: for metrics only
+    turn: int  # which of the step's batches this is, over all ranks
+
+
+@dataclass
+class Batches:
+    """Not a DataLoader, which Lightning would shard a second time. Nothing is fetched ahead."""
+
+    length: int
+    make: Callable[[int], Any]
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.make, range(self.length))
 
 
 class SemiSupervisedData(LightningDataModule):
-    """Lightning gets the rest of the run as one pass, so that a resume can start at any step."""
+    """A batch is a function of the Trainer's step, so that a resume can start at any step."""
 
     def __init__(self, split: Split, settings: Settings, labels_only: bool = False) -> None:
         super().__init__()
@@ -38,32 +57,39 @@ class SemiSupervisedData(LightningDataModule):
         self.unlabeled = RowStream(split.pool, size.unlabeled, seed, sampler.UNLABELED)
         self.statistics_rows = split.labeled if labels_only else split.pool
         self.store = split.dataset.train.store
-        self.first_step = 0
-        self._has_hidden_labels = bool((split.dataset.train.y != UNLABELED).all())
-        self.place(torch.device("cpu"), rank=0, ranks=1)
+        self._knows_truth = split.open_set or split.dataset.is_fully_labeled
+        self.device, self.rank, self.ranks = torch.device("cpu"), 0, 1
+        self.resident: Tensor | None = None
+        self._copy_stream: torch.cuda.Stream | None = None
 
     def setup(self, stage: str) -> None:
-        trainer: Any = self.trainer
-        self.place(trainer.strategy.root_device, trainer.global_rank, trainer.world_size)
+        self.place(self.trainer)
 
-    def place(self, device: torch.device, rank: int, ranks: int) -> None:
-        self.device, self.rank, self.ranks = device, rank, ranks
-        self.resident = None if device.type == "cpu" else self._moved_to_device()
-        self._copy_stream = torch.cuda.Stream(device) if device.type == "cuda" else None
+    def place(self, trainer: Any) -> None:
+        self.rank, self.ranks = trainer.global_rank, trainer.world_size
+        if (device := trainer.strategy.root_device) != self.device:
+            self.device = device
+            self.resident = None if device.type == "cpu" else self._moved_to_device()
+            self._copy_stream = torch.cuda.Stream(device) if device.type == "cuda" else None
 
-    def batch(self, step: int) -> Batch:
+    def batch(self, step: int, part: int = 0, parts: int = 1) -> Batch:
+        """A step that accumulates several `parts` sees the rows that as many ranks would."""
+        turn, turns = self.rank * parts + part, self.ranks * parts
         streams = (self.labeled, self.unlabeled)
-        rows = np.concatenate([stream.draw(step, self.rank, self.ranks) for stream in streams])
-        labeled, unlabeled = self.labeled.size, self.unlabeled.size
-        numbers = np.concatenate([self.split.dataset.train.y[rows], rows[labeled:]])
-        sent = self._send(torch.from_numpy(numbers))
-        labels, hidden, others = sent.split([labeled, unlabeled, unlabeled])
-        return Batch(self.take(rows), labels, others, hidden if self._has_hidden_labels else None)
+        rows = np.concatenate([stream.draw(step, turn, turns) for stream in streams])
+        sent = self._send(torch.from_numpy(np.r_[self.split.dataset.train.y[rows], rows]))
+        labels, hidden, indices = sent.split([self.labeled.size, self.unlabeled.size, len(rows)])
+        return Batch(self.take(rows), labels, indices, hidden if self._knows_truth else None, turn)
 
     def take(self, rows: np.ndarray) -> Tensor:
         if self.resident is None:
             return self._send(torch.from_numpy(self.store.take(rows)))
         return self.resident.index_select(0, self._send(torch.from_numpy(rows)))
+
+    @cached_property
+    def visible(self) -> tuple[Tensor, Tensor]:
+        """The pool, and the labels that training may see."""
+        return torch.tensor(self.split.pool), torch.tensor(self.split.visible_labels())
 
     def statistics_batches(self) -> list[Tensor]:
         """The same training rows on every rank, for batch normalisation's statistics."""
@@ -71,14 +97,40 @@ class SemiSupervisedData(LightningDataModule):
         rows = RowStream(self.statistics_rows, size, self.settings.seed, sampler.STATISTICS).draw(0)
         return [self.take(part) for part in np.array_split(rows, -(-size // 256))]
 
-    def validation_shard(self) -> tuple[Tensor, Tensor]:
-        """This rank's validation rows and labels. Unpadded, so that each row counts once."""
-        rows = self.split.validation[self.rank :: self.ranks].copy()
-        return self.take(rows), self._send(torch.from_numpy(self.split.dataset.train.y[rows]))
+    def train_dataloader(self) -> Batches:
+        trainer: Any = self.trainer
+        if trainer is None:
+            return Batches(self.settings.steps_per_epoch, self.batch)
 
-    def train_dataloader(self) -> DataLoader:
-        steps: Any = range(self.first_step, self.settings.total_steps)
-        return DataLoader(steps, batch_size=None, collate_fn=self.batch)  # type: ignore[arg-type]
+        def make(index: int) -> Batch:
+            step, parts = trainer.global_step, trainer.accumulate_grad_batches
+            if trainer.overfit_batches:
+                step %= -(-int(trainer.num_training_batches) // parts)
+            return self.batch(step, index % parts, parts)
+
+        return Batches(self.settings.steps_per_epoch * trainer.accumulate_grad_batches, make)
+
+    def val_dataloader(self) -> Batches | list:
+        return self._shard(self.split.dataset.train, self.split.validation)
+
+    def test_dataloader(self) -> Batches | list:
+        if (test := self.split.held_out().get("test")) is None:
+            raise InputError("the data set has no labeled test rows")
+        return self._shard(test, np.arange(len(test.y)))
+
+    def predict_dataloader(self) -> Batches | list:
+        """The test rows. Without any, all training rows."""
+        rows = self.split.dataset.test or self.split.dataset.train
+        return self._shard(rows, np.arange(len(rows.y)))
+
+    def _shard(self, source: Rows | StoredRows, rows: np.ndarray) -> Batches | list:
+        """Unpadded, so that each row counts once. All ranks get as many batches, even if empty."""
+        mine, size = np.array_split(rows, self.ranks)[self.rank], _EVALUATION_ROWS
+
+        def make(index: int) -> list[Tensor]:
+            return [torch.from_numpy(part) for part in source.take(mine[index * size :][:size])]
+
+        return Batches(-(-len(rows) // (self.ranks * size)), make) if len(rows) else []
 
     def _moved_to_device(self) -> Tensor | None:
         """All examples on the device, if they are wanted there and leave room to train."""

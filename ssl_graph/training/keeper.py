@@ -10,7 +10,7 @@ from lightning import Callback, LightningModule, Trainer
 from torch import distributed as dist
 
 from ssl_graph.errors import InputError, RunError, SavedAndStopped
-from ssl_graph.ranks import is_distributed
+from ssl_graph.ranks import gather_objects, is_distributed
 from ssl_graph.runs.folder import identity, require_same_run
 from ssl_graph.settings import parse_settings
 from ssl_graph.training.checkpoint import CheckpointWriter, load_checkpoint
@@ -18,6 +18,7 @@ from ssl_graph.training.module import SemiSupervisedModule
 from ssl_graph.training.placement import Placement
 from ssl_graph.training.recorder import Recorder
 from ssl_graph.training.signals import StopRequest
+from ssl_graph.training.snapshot import restore, snapshot
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +27,12 @@ class Keeper(Callback):
     """Without a `path` it saves nothing, and still stops a run that has gone wrong."""
 
     def __init__(
-        self, module: SemiSupervisedModule, recorder: Recorder, path: Path | None, place: Placement
+        self,
+        module: SemiSupervisedModule,
+        recorder: Recorder,
+        path: Path | None,
+        place: Placement,
+        callbacks: list[Callback],
     ) -> None:
         self.module, self.recorder, self.path, self.placement = module, recorder, path, place
         self.writer, self.stop = CheckpointWriter(), StopRequest()
@@ -42,6 +48,7 @@ class Keeper(Callback):
             self.header["origin_checksum"] = split.fingerprint(split.dataset.origin())
         self._checksum_key = "origin_checksum" if split.dataset.origin else "data_checksum"
         self._group: Any = None
+        self.callbacks, self.has_finished = callbacks, False
 
     def resume(self) -> None:
         if self.path is None or not self.path.exists():
@@ -57,46 +64,60 @@ class Keeper(Callback):
             elif stored[self._checksum_key] != self.header[self._checksum_key]:
                 raise InputError(f"the training data is not what {self.path} was trained on")
         self.placement.require_processes(stored["processes"], self.path)
-        self.module.restore(stored)
+        restore(self.module, self.callbacks, stored)
+        self.has_finished = stored.get("finished", stored["step"] == self.settings.total_steps)
         self.recorder.restore(stored)
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self._saved_at = time.monotonic()
+        self.stop.reinstall()
+        self._saved_at, self._saved_step = time.monotonic(), self.module.step
         if is_distributed():
             # On the CPU, so that agreeing on a stop never waits for the GPU.
             self._group = dist.new_group(backend="gloo")
             mine = (identity(self.settings), self.header[self._checksum_key], self.module.step)
-            everyone: list[Any] = [None] * trainer.world_size
-            dist.all_gather_object(everyone, mine, group=self._group)
-            if any(theirs != mine for theirs in everyone):
+            if any(theirs != mine for theirs in gather_objects(mine, self._group)):
                 raise InputError(
                     "the ranks differ in their settings, data or checkpoint. Give every node the "
                     "same command and data, and a run folder that all of them can read."
                 )
 
-    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
+    def on_train_batch_start(
+        self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int
+    ) -> None:
+        """Here the last step is wholly over, with its validation and the other callbacks."""
+        if batch_idx % trainer.accumulate_grad_batches == 0:
+            self._between_steps(trainer, new_epoch=batch_idx == 0)
+
+    def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self.has_finished = True
+        self._between_steps(trainer, new_epoch=True)
+
+    def on_exception(self, *_: Any) -> None:
+        self.writer.wait()
+
+    def _between_steps(self, trainer: Trainer, new_epoch: bool) -> None:
         overdue = time.monotonic() - self._saved_at > 60 * self.settings.trainer.checkpoint_minutes
-        flags = torch.tensor([self.stop.signal_number, overdue])
+        signal_number, due = self.stop.signal_number, overdue
         if self._group is not None:
+            flags = torch.tensor([signal_number, due])
             dist.all_reduce(flags, dist.ReduceOp.MAX, group=self._group)
-        signal_number, due = flags.tolist()
-        if signal_number or due or self.module.step % self.settings.steps_per_epoch == 0:
+            signal_number, due = flags.tolist()
+        ending = bool(signal_number) or self.has_finished
+        if ending or ((due or new_epoch) and self.module.step > self._saved_step):
             self._save(trainer)
-        ending = bool(signal_number) or self.module.step == self.settings.total_steps
         self.writer.wait(block=ending)
         if ending and self._group is not None:
             dist.barrier(self._group)  # Or a launcher could end rank 0 when the others exit.
         if signal_number:
             raise SavedAndStopped(signal_number)
 
-    def on_exception(self, *_: Any) -> None:
-        self.writer.wait()
-
     def _save(self, trainer: Trainer) -> None:
         # Every rank takes part: the snapshot checks the losses of all of them.
-        content = self.header | self.recorder.snapshot() | self.module.snapshot()
-        if not torch.stack([t.isfinite().all() for t in content["state_dict"].values()]).all():
+        content = self.header | self.recorder.snapshot() | snapshot(self.module, self.callbacks)
+        # Not the method's buffers, which may start at infinity, as a running minimum does.
+        state = [t for key, t in content["state_dict"].items() if not key.startswith("method.")]
+        if not torch.stack([tensor.isfinite().all() for tensor in state]).all():
             raise RunError(f"the weights became non-finite at step {self.module.step}")
         if self.path and trainer.is_global_zero:
-            self.writer.start(self.path, content)
-        self._saved_at = time.monotonic()
+            self.writer.start(self.path, content | {"finished": self.has_finished})
+        self._saved_at, self._saved_step = time.monotonic(), self.module.step

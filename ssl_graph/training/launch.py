@@ -6,25 +6,29 @@ Ours read the run's stored config instead, and never pass through Hydra.
 
 import os
 import pickle
+import signal
 import socket
 import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import torch
 
 from ssl_graph.data.split import Split
 from ssl_graph.errors import Interrupted, RunError
-from ssl_graph.training.signals import StopRequest
+from ssl_graph.training.signals import StopRequest, sigterm_is_ours
 
 _GRACE_SECONDS = 10
 
 
 def run_workers(folder: Path, name: str, count: int, split: Split | None) -> None:
     """Without a `split`, each worker loads the one that the settings name."""
-    with tempfile.TemporaryDirectory() as scratch, StopRequest() as stop:
+    # SLURM sends SIGTERM to the workers too, so they must ignore it where we leave it alone.
+    first = None if sigterm_is_ours() else partial(signal.signal, signal.SIGTERM, signal.SIG_IGN)
+    with tempfile.TemporaryDirectory() as scratch, StopRequest().listening() as stop:
         # The first rank to fail leaves its reason here.
         reason = Path(scratch, "reason")
         command = [sys.executable, "-P", "-m", "ssl_graph.commands.worker"]
@@ -35,7 +39,9 @@ def run_workers(folder: Path, name: str, count: int, split: Split | None) -> Non
         workers = [
             # The pipe closes when we die, and tells the worker to go too. In a session of its
             # own, a worker gets a Ctrl-C once: from us.
-            subprocess.Popen(command, env=env, stdin=subprocess.PIPE, start_new_session=True)
+            subprocess.Popen(
+                command, env=env, stdin=subprocess.PIPE, start_new_session=True, preexec_fn=first
+            )
             for env in _environments(count)
         ]
         try:

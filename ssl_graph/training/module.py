@@ -1,161 +1,165 @@
-"""The one LightningModule: it owns the ramps, both optimizers and the moving average."""
+"""The one LightningModule: it owns the ramps, both optimizers and the moving average.
 
+A step is one update of both optimizers. Lightning is given the classifier's alone, and the graph
+builder's follows it, so that `global_step`, `max_steps` and accumulation mean what they always do.
+"""
+
+import math
 from typing import Any
 
 import numpy as np
 import torch
-from lightning import LightningModule
 from torch import Tensor
+from torch.nn.utils import clip_grad_norm_, clip_grad_value_
 from torch.optim import Optimizer
-from torchmetrics import MeanMetric
 
+from ssl_graph.errors import InputError
+from ssl_graph.methods.method import Run
 from ssl_graph.networks.layers import initialize_gains
-from ssl_graph.networks.statistics import measure_statistics
+from ssl_graph.networks.statistics import stop_tracking_statistics
 from ssl_graph.ranks import copy_from_first_rank
-from ssl_graph.settings import Settings
+from ssl_graph.settings import NO_END, Settings
 from ssl_graph.training.datamodule import Batch, SemiSupervisedData
+from ssl_graph.training.evaluation import Evaluation
 from ssl_graph.training.objective import Objective, Weights
-from ssl_graph.training.optimizers import apply_schedule, make_optimizers
-from ssl_graph.training.predictor import Predictor
-from ssl_graph.training.propagation import Propagation
-from ssl_graph.training.sampler import seed_noise
+from ssl_graph.training.optimizers import MakeOptimizer, apply_schedule, make_optimizers
+from ssl_graph.training.sampler import HOOK, seed_noise
 from ssl_graph.training.schedule import schedule_at
+from ssl_graph.training.step_metrics import StepMetrics
 
 
-class SemiSupervisedModule(LightningModule):
+class SemiSupervisedModule(Evaluation):
     def __init__(
         self,
         objective: Objective,
         data: SemiSupervisedData,
         settings: Settings,
-        propagation: Propagation | None = None,
+        own_optimizer: MakeOptimizer | None = None,
     ) -> None:
-        super().__init__()
-        self.automatic_optimization = False
-        self.objective, self.data, self.settings = objective, data, settings
-        self.propagation = propagation
-        self.val_error = MeanMetric()
-        # Batches done. Lightning's `global_step` counts each optimizer's steps.
+        super().__init__(objective, data)
+        self.save_hyperparameters(settings.as_config())
+        self.settings, self.own_optimizer = settings, own_optimizer
         self.step = 0
-        self._optimizer_states: list[dict[int, Any]] = []
+        self.total_steps = settings.total_steps  # What the ramps span: the Trainer's run,
+        self.least_steps = 0  # or this many steps, if the Trainer stops sooner.
+        self.step_metrics = StepMetrics()
+        self.last_logged: dict[str, float] = {}
+        self.both_optimizers: list[Optimizer] = []
+        self.stored_optimizers: dict[int, dict[str, Any]] = {}
 
-    @property
-    def predictor(self) -> Predictor:
-        return Predictor(self.objective.views, self.objective.averaged)
+    def configure_optimizers(self) -> Optimizer:
+        made = make_optimizers(self.settings.optimizer, self.objective, self.own_optimizer)
+        for number, stored in self.stored_optimizers.items():
+            made[number].load_state_dict(made[number].state_dict() | stored)
+        self.both_optimizers = made
+        return made[0]
 
-    def configure_optimizers(self) -> list[Optimizer]:
-        parts = self.objective
-        optimizers = make_optimizers(self.settings.optimizer, parts.student, parts.graph)
-        # Only the moments are stored: the options around them vary with torch's version.
-        for optimizer, state in zip(optimizers, self._optimizer_states, strict=False):
-            optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
-        return optimizers
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["graph_optimizer"] = [each.state_dict() for each in self.both_optimizers[1:]]
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self.stored_optimizers = dict(enumerate(checkpoint.get("graph_optimizer", ()), start=1))
+
+    def teardown(self, stage: str) -> None:
+        self.stored_optimizers = {}
 
     def on_train_start(self) -> None:
-        objective = self.objective
+        objective, length = self.objective, self.trainer.estimated_stepping_batches
+        if not 0 < length < math.inf:
+            raise InputError(NO_END)
+        self.step, self.total_steps = self.global_step, max(int(length), self.least_steps)
         if self.step == 0:
             seed_noise(self.settings.seed, 0, self.global_rank, self.device)
             initialize_gains(objective.student, lambda: objective.views.weak(self.data.batch(0).x))
             copy_from_first_rank(objective.student)
             objective.averaged.load_state_dict(objective.student.state_dict())
+        self.on_train_epoch_start()  # Lightning skips it when it resumes inside an epoch.
         self._averaged_weights: list[Tensor] = list(objective.averaged.parameters())
         self._student_weights: list[Tensor] = list(objective.student.parameters())
         self._weights = Weights(*(torch.zeros((), device=self.device) for _ in Weights._fields))
+        self._progress = torch.zeros((), device=self.device)
         if self.settings.compile:
             torch.compiler.reset()  # Or a sweep's jobs would exhaust the limit on recompilations.
             mode = "reduce-overhead" if self.device.type == "cuda" else "default"
             objective.compile(mode=mode, dynamic=False)
 
-    def training_step(self, batch: Batch) -> dict[str, Tensor]:
-        propagated = self._propagated_labels(batch)
-        seed_noise(self.settings.seed, self.step, self.global_rank, self.device)
-        now = schedule_at(self.step, self.settings)
-        self._weights.consistency.fill_(now.consistency_weight)
-        self._weights.graph.fill_(now.graph_weight)
-        self._weights.mu.fill_(now.mu)
-        optimizers = self.trainer.optimizers
-        apply_schedule(optimizers[0], now)
+    def on_train_epoch_start(self) -> None:
+        """The user or a callback may have frozen or thawed layers of the student."""
+        student, averaged = self.objective.student, self.objective.averaged
+        for theirs, mine in zip(student.modules(), averaged.modules(), strict=False):
+            mine.training = theirs.training
+        stop_tracking_statistics(self.objective)
 
+    def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
+        if batch_idx % self.trainer.accumulate_grad_batches:
+            return
+        now = self._now = schedule_at(self.step, self.settings, self.total_steps)
+        values = now.consistency_weight, now.graph_weight, now.mu, now.progress
+        for tensor, value in zip((*self._weights, self._progress), values, strict=True):
+            tensor.fill_(value)
+        apply_schedule(self.both_optimizers[0], now, self.settings.optimizer)
+        if hook := getattr(self.objective.method, "before_step", None):
+            seed_noise(self.settings.seed, self.step, 0, self.device, HOOK)
+            networks = self.objective.student, self.objective.averaged
+            hook(Run(self.step, self.total_steps, *self.data.visible, *networks, self.predict_rows))
+
+    def training_step(self, batch: Batch) -> Tensor:
+        seed_noise(self.settings.seed, self.step, batch.turn, self.device)
         if self.settings.compile:
             torch.compiler.cudagraph_mark_step_begin()
-        losses = self.objective(batch.x, batch.labels, self._weights, propagated)
-        self.manual_backward(losses.total)
-        for optimizer in optimizers:
-            if limit := self.settings.trainer.gradient_clip_val:
-                weights = [p for group in optimizer.param_groups for p in group["params"]]
-                torch.nn.utils.clip_grad_norm_(weights, limit)
-            optimizer.step()
+        with torch.autocast(self.device.type, enabled=False):  # The objective chooses what is bf16.
+            losses = self.objective(
+                batch.x, batch.labels, self._weights, batch.rows, self._progress
+            )
+        self.step_metrics.add(self.step + 1, losses, batch.hidden)
+        return losses.total
+
+    def optimizer_zero_grad(self, *_: Any, **__: Any) -> None:
+        for optimizer in self.both_optimizers:
             optimizer.zero_grad()
+
+    def configure_gradient_clipping(
+        self, optimizer: Any, gradient_clip_val: Any = None, gradient_clip_algorithm: Any = None
+    ) -> None:
+        clip: Any = clip_grad_value_ if gradient_clip_algorithm == "value" else clip_grad_norm_
+        for each in self.both_optimizers if gradient_clip_val else ():
+            clip([p for group in each.param_groups for p in group["params"]], gradient_clip_val)
+
+    def optimizer_step(self, *arguments: Any, **keywords: Any) -> None:
+        super().optimizer_step(*arguments, **keywords)
+        for optimizer in self.both_optimizers[1:]:
+            optimizer.step()
         with torch.no_grad():
-            torch._foreach_lerp_(self._averaged_weights, self._student_weights, 1 - now.decay)
-        self.step += 1
+            torch._foreach_lerp_(self._averaged_weights, self._student_weights, 1 - self._now.decay)
+        self.step, self.is_prepared = self.step + 1, False
+        trainer: Any = self.trainer
+        is_last = trainer.is_last_batch or self.step == trainer.max_steps
+        if is_last or self.step % (trainer.log_every_n_steps or math.inf) == 0:
+            self._log_means()
 
-        metrics = losses.metrics
-        if batch.hidden is not None:
-            for name, classes in losses.estimates.items():
-                right = classes[len(batch.labels) :] == batch.hidden
-                metrics[f"accuracy/{name}"] = (100.0 * right).mean()
-        return metrics
+    def on_train_epoch_end(self) -> None:
+        self.prepare_average()
 
-    def evaluate(self) -> float | None:
-        """Make the averaged network ready to predict, and give its validation error in percent."""
-        self._prepare_average()
-        copy_from_first_rank(self.objective)
-        if not len(self.data.split.validation):
-            return None
-        x, labels = self.data.validation_shard()
-        wrong = self.predictor.evaluate(x)[1].argmax(1) != labels if len(x) else labels
-        self.val_error.reset()
-        self.val_error.update(100.0 * wrong)
-        return self.val_error.compute().item()
-
-    @torch.no_grad()
     def example_graph(self) -> dict[str, np.ndarray]:
         """The classes of one more batch's unlabeled rows: true, by the graph and by the teacher."""
         if self.objective.graph is None:
             return {}
         seed_noise(self.settings.seed, self.step, 0, self.device)
         batch, weights = self.data.batch(self.step), Weights(*torch.zeros(3, device=self.device))
-        # Not through the call, which would be compiled anew without gradients.
-        estimates = self.objective.forward(batch.x, batch.labels, weights).estimates
-        return {"batch_labels": self.data.split.dataset.train.y[batch.others.cpu().numpy()]} | {
-            f"batch_{name}": classes[len(batch.labels) :].cpu().numpy()
-            for name, classes in estimates.items()
+        # With gradients, which a method may need. Not through the call, which may be compiled.
+        losses = self.objective.forward(batch.x, batch.labels, weights, batch.rows, weights.mu + 1)
+        rows = batch.rows[len(batch.labels) :].cpu().numpy()
+        return {"batch_labels": self.data.split.dataset.train.y[rows]} | {
+            f"batch_{name}": losses.estimates[name].cpu().numpy() for name in ("teacher", "graph")
         }
 
-    def snapshot(self) -> dict[str, Any]:
-        propagated = {"propagated": self.propagation.classes} if self.propagation else {}
-        return {
-            **propagated,
-            "step": self.step,
-            "state_dict": dict(self.objective.state_dict()),
-            "optimizers": [each.state_dict()["state"] for each in self.trainer.optimizers],
+    def _log_means(self) -> None:
+        """Only now and then, since each `self.log` costs about a millisecond."""
+        optimizers = zip(("classifier", "graph"), self.both_optimizers, strict=False)
+        self.last_logged = self.step_metrics.take_means() | {
+            "ramp/w": self._now.w,
+            "ramp/mu": self._now.mu,
+            **{f"lr/{name}": optimizer.param_groups[0]["lr"] for name, optimizer in optimizers},
         }
-
-    def restore(self, snapshot: dict[str, Any]) -> None:
-        self.step = self.data.first_step = snapshot["step"]
-        self.objective.load_state_dict(snapshot["state_dict"])
-        self._optimizer_states = snapshot["optimizers"]
-        if self.propagation:
-            self.propagation.classes.copy_(snapshot["propagated"])
-
-    def _propagated_labels(self, batch: Batch) -> Tensor | None:
-        if self.propagation is None:
-            return None
-        if self.step % self.propagation.settings.every == 0:
-            if self.step:
-                self._prepare_average()  # On every rank, so that their buffers stay equal.
-            # One rank solves for all, so that they cannot disagree.
-            if self.global_rank == 0 and self.step == 0:
-                self.propagation.from_fixed_features()
-            elif self.global_rank == 0:
-                self.propagation.from_network(self.predictor)
-            copy_from_first_rank(self.propagation)
-        return self.propagation.classes[batch.others]
-
-    def _prepare_average(self) -> None:
-        averaged, student = self.objective.averaged, self.objective.student
-        for mine, theirs in zip(averaged.buffers(), student.buffers(), strict=True):
-            mine.copy_(theirs)
-        clean_batches = map(self.objective.views.clean, self.data.statistics_batches())
-        measure_statistics(averaged, clean_batches)
+        for name, value in self.last_logged.items():
+            self.log(name, value, prog_bar=name == "loss/supervised")

@@ -1,21 +1,21 @@
 """The losses of one step, for any method with any graph.
 
 L(θ) = supervised + consistency_weight · consistency + graph_weight · graph
-       + propagation.weight · CE(unlabeled rows, propagated labels)
+       + the method's further losses
 L(ϕ) = the graph builder's own loss
 """
 
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from ssl_graph.augment.views import Views
+from ssl_graph.errors import InputError
 from ssl_graph.graphs.builder import Evidence
 from ssl_graph.graphs.loss import graph_loss
-from ssl_graph.methods.method import Step
+from ssl_graph.methods.method import Step, with_losses
 from ssl_graph.networks.classifier import Output
 from ssl_graph.networks.statistics import stop_tracking_statistics
 from ssl_graph.settings import Settings
@@ -32,7 +32,8 @@ class Weights(NamedTuple):
 class Losses(NamedTuple):
     total: Tensor  # L(θ) + L(ϕ): they share no weight, so one backward pass serves both
     metrics: dict[str, Tensor]  # each term, by its name in the log
-    estimates: dict[str, Tensor]  # the classes by the teacher, the graph and the propagation
+    estimates: dict[str, Tensor]  # the unlabeled rows' classes: by the teacher, the graph and so on
+    accepted: Tensor | None  # the weights of the method's pseudo-labels
 
 
 class Objective(nn.Module):
@@ -50,12 +51,11 @@ class Objective(nn.Module):
         self.student, self.averaged = student, averaged.requires_grad_(False)
         self.margin, self.pairs = settings.margin, settings.loss.pairs
         self.labeled_nodes = settings.loss.graph_rows == "all"
-        self.propagation = settings.propagation
         self.bf16 = False
         stop_tracking_statistics(self)
 
     def forward(
-        self, x: Tensor, labels: Tensor, weights: Weights, propagated: Tensor | None = None
+        self, x: Tensor, labels: Tensor, weights: Weights, rows: Tensor, progress: Tensor
     ) -> Losses:
         step = Step(
             x=x,
@@ -64,13 +64,18 @@ class Objective(nn.Module):
             strong=self.views.strong,
             student=partial(self.run, self.student),
             averaged=partial(self.run, self.averaged),
-            needs_nodes=self.graph is not None or propagated is not None,
+            needs_nodes=self.graph is not None,
+            rows=rows,
+            progress=progress,
         )
         terms, nodes, watched = self.method(step)
-        total = terms["supervised"] + weights.consistency * terms.get("consistency", 0)
-        estimates = {} if nodes is None else {"teacher": nodes.teacher.logits.argmax(1)}
+        total = self._weighted_sum(terms, weights.consistency)
+        unlabeled = slice(len(labels), None)
+        estimates = {} if nodes is None else {"teacher": nodes.teacher.logits[unlabeled].argmax(1)}
 
         if self.graph is not None:
+            if nodes is None:
+                raise InputError("the method gave no nodes for the graph: add graph=none")
             evidence = Evidence(
                 student_features=nodes.student.features.detach(),
                 teacher_features=nodes.teacher.features.detach(),
@@ -79,23 +84,26 @@ class Objective(nn.Module):
                 mu=weights.mu,
             )
             classes, builder_terms, builder_total = self.graph(evidence)
-            rows = slice(0 if self.labeled_nodes else len(labels), None)
-            loss = graph_loss(nodes.student.features[rows], classes[rows], self.margin, self.pairs)
+            kept = slice(None) if self.labeled_nodes else unlabeled
+            loss = graph_loss(nodes.student.features[kept], classes[kept], self.margin, self.pairs)
             total = total + weights.graph * loss + (0 if builder_total is None else builder_total)
-            terms = {**terms, "graph": loss, **builder_terms}
-            estimates["graph"] = classes
-        if propagated is not None and self.propagation:
-            logits = nodes.student.logits[len(labels) :]
-            loss = F.cross_entropy(logits, propagated, label_smoothing=self.propagation.smoothing)
-            total = total + self.propagation.weight * loss
-            terms = {**terms, "propagation": loss}
-            estimates["propagation"] = torch.cat([labels, propagated])
+            terms = with_losses(terms, graph=loss, **builder_terms)
+            estimates["graph"] = classes[unlabeled]
         metrics = {f"loss/{name}": term.detach() for name, term in terms.items()}
         metrics |= {f"method/{name}": value.detach() for name, value in (watched or {}).items()}
-        return Losses(total, metrics, estimates)
+        if shaped := [name for name, value in metrics.items() if value.ndim]:
+            raise InputError(f"{shaped[0]} must be a single number, such as the mean over the rows")
+        return Losses(total, metrics, estimates | step.estimates, step.accepted)
+
+    def _weighted_sum(self, terms: dict[str, Tensor], consistency_weight: Tensor) -> Tensor:
+        own = getattr(self.method, "loss_weights", {})
+        weighted = {name: own[name] * term if name in own else term for name, term in terms.items()}
+        if "consistency" in weighted:
+            weighted["consistency"] = consistency_weight * weighted["consistency"]
+        return reduce(torch.add, weighted.values())
 
     def run(self, network: nn.Module, x: Tensor) -> Output:
         """Only the classifier runs in bf16: distances, thresholds and averages need float32."""
-        with torch.autocast(x.device.type, torch.bfloat16, enabled=self.bf16):
+        with torch.autocast(x.device.type, torch.bfloat16, enabled=self.bf16, cache_enabled=False):
             features, logits = network(x)
         return Output(features.float(), logits.float())

@@ -1,34 +1,47 @@
-"""One optimizer for the classifier θ, and an Adam of its own for the graph builder's ϕ."""
+"""One optimizer for the classifier θ with its method, and an Adam for the graph builder's ϕ."""
 
+from collections.abc import Callable
 from typing import Any
 
-from torch import nn
 from torch.optim import SGD, Adam, Optimizer
 
 from ssl_graph.settings import OptimizerSettings
+from ssl_graph.training.objective import Objective
 from ssl_graph.training.schedule import Schedule
 
+MakeOptimizer = Callable[[list[dict[str, Any]]], Optimizer]
 
-def make_optimizers(settings: OptimizerSettings, student: nn.Module, graph: Any) -> list[Optimizer]:
-    weights = [p for p in student.parameters() if p.requires_grad]
-    # Gains and biases are not decayed.
-    groups = [
-        {"params": [p for p in weights if p.ndim > 1], "weight_decay": settings.weight_decay},
-        {"params": [p for p in weights if p.ndim <= 1], "weight_decay": 0.0},
-    ]
-    optimizers: list[Optimizer] = [
-        Adam(groups, settings.lr, decoupled_weight_decay=True, fused=True)
-        if settings.name == "adam"
-        else SGD(groups, settings.lr, settings.momentum, nesterov=settings.nesterov, foreach=True)
-    ]
+
+def make_optimizers(
+    settings: OptimizerSettings, objective: Objective, own: MakeOptimizer | None = None
+) -> list[Optimizer]:
+    groups = []
+    for part in (objective.student, objective.method):
+        weights = [p for p in part.parameters() if p.requires_grad]
+        # Gains and biases are not decayed.
+        groups += [
+            {"params": [p for p in weights if p.ndim > 1], "weight_decay": settings.weight_decay},
+            {"params": [p for p in weights if p.ndim <= 1], "weight_decay": 0.0},
+        ]
+    groups = [group for group in groups if group["params"]]
+    if own:
+        optimizers = [own(groups)]
+    elif settings.name == "adam":
+        optimizers = [Adam(groups, settings.lr, decoupled_weight_decay=True, fused=True)]
+    else:
+        momentum, nesterov = settings.momentum, settings.nesterov
+        optimizers = [SGD(groups, settings.lr, momentum, nesterov=nesterov, foreach=True)]
+    graph: Any = objective.graph
     if graph is not None and list(graph.parameters()):
         optimizers.append(Adam(graph.parameters(), graph.lr, fused=True))
     return optimizers
 
 
-def apply_schedule(optimizer: Optimizer, schedule: Schedule) -> None:
+def apply_schedule(optimizer: Optimizer, schedule: Schedule, settings: OptimizerSettings) -> None:
     for group in optimizer.param_groups:
         group["lr"] = schedule.lr
+        if settings.target:  # Its momentum may go by any name, so it stays as it was given.
+            continue
         if "betas" in group:
             group["betas"] = (schedule.momentum, group["betas"][1])
         else:

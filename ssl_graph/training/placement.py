@@ -67,7 +67,7 @@ def place(settings: TrainerSettings) -> Placement:
         )
     if not rank and settings.num_nodes > 1:
         raise InputError("trainer.num_nodes above 1 needs torchrun or srun to start the processes")
-    ddp = settings.strategy == "ddp" or len(wanted) > 1 or rank is not None
+    ddp = settings.strategy != "auto" or len(wanted) > 1 or rank is not None
     if ddp and accelerator == "mps":
         raise InputError("DDP does not run on Apple GPUs: set trainer.accelerator=cpu")
     has_bf16 = accelerator == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)

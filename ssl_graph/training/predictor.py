@@ -5,6 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from ssl_graph.augment.views import Views
+from ssl_graph.networks.statistics import evaluating
 
 _CHUNK = 256
 
@@ -22,12 +23,10 @@ class Predictor(nn.Module):
 
     @torch.no_grad()
     def evaluate(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        was_training = self.network.training
-        self.network.eval()
         device = self.views.normalize.mean.device
-        outputs = (self(part.to(device)) for part in x.split(_CHUNK))
-        features, probabilities = zip(*outputs, strict=True)
-        self.network.train(was_training)
+        with evaluating(self.network), torch.autocast(device.type, enabled=False):
+            outputs = (self(part.to(device)) for part in x.split(_CHUNK))
+            features, probabilities = zip(*outputs, strict=True)
         return torch.cat(features), torch.cat(probabilities)
 
     def predict(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-LABELED, UNLABELED, NOISE, STATISTICS = range(4)
+LABELED, UNLABELED, NOISE, STATISTICS, HOOK = range(5)
 
 
 class RowStream:
@@ -30,9 +30,9 @@ class RowStream:
         return self._shuffled
 
 
-def seed_noise(seed: int, step: int, rank: int, device: torch.device) -> None:
+def seed_noise(seed: int, step: int, rank: int, device: torch.device, stream: int = NOISE) -> None:
     """Seed the views, dropout and mixing of one step."""
-    value = int(np.random.SeedSequence([seed, NOISE, step, rank]).generate_state(1, np.uint64)[0])
+    value = int(np.random.SeedSequence([seed, stream, step, rank]).generate_state(1, np.uint64)[0])
     # `torch.manual_seed` visits every kind of device, which is slow for each step.
     torch.default_generator.manual_seed(value)
     if device.type != "cpu":

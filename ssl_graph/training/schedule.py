@@ -16,6 +16,7 @@ def ramp_down(progress: float, length: float) -> float:
 
 
 class Schedule(NamedTuple):
+    progress: float
     w: float
     mu: float
     consistency_weight: float
@@ -25,16 +26,17 @@ class Schedule(NamedTuple):
     decay: float  # of the moving average
 
 
-def schedule_at(step: int, settings: Settings) -> Schedule:
+def schedule_at(step: int, settings: Settings, total_steps: int | None = None) -> Schedule:
     """The values for the batch that follows `step` finished ones."""
     loss, optimizer, average = settings.loss, settings.optimizer, settings.average
-    progress = step / settings.total_steps
+    progress = min(1, step / (total_steps or settings.total_steps))
     up, down = ramp_up(progress, settings.ramp.up), ramp_down(progress, settings.ramp.down)
     w = up * down
     cosine = (1 + math.cos(math.pi * progress)) / 2
     cosine = optimizer.cosine_end + (1 - optimizer.cosine_end) * cosine
     decay = average.ramp_up_decay if progress < settings.ramp.up else average.decay
     return Schedule(
+        progress=progress,
         w=w,
         mu=loss.mu * up,
         consistency_weight=loss.consistency_weight * (w if loss.consistency_ramp else 1),

@@ -1,30 +1,56 @@
-"""SIGTERM and Ctrl-C as a request to stop, to be honoured at the next safe point."""
+"""SIGTERM and Ctrl-C: as an exception, or as a request to stop at the next safe point."""
 
 import signal
 import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from ssl_graph.errors import Interrupted
 
 
+def interrupt(number: int, _: object) -> None:
+    raise Interrupted(number)
+
+
+def sigterm_is_ours() -> bool:
+    """Not if the host program handles it. submitit ignores it, so that it can requeue the job."""
+    return signal.getsignal(signal.SIGTERM) in (signal.SIG_DFL, interrupt)
+
+
+@contextmanager
+def handled_by(handler: Callable[[int, Any], None]) -> Iterator[None]:
+    numbers = [signal.SIGINT, *[signal.SIGTERM] * sigterm_is_ours()] if _is_main_thread() else []
+    previous = {number: signal.signal(number, handler) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, earlier in previous.items():
+            signal.signal(number, earlier)
+
+
 class StopRequest:
-    """While entered, a signal only sets `signal_number`. A second Ctrl-C stops at once."""
+    """While listening, a signal only sets `signal_number`. A second Ctrl-C stops at once."""
 
-    def __init__(self) -> None:
-        self.signal_number = 0
-        self._previous: dict[int, Any] = {}
+    signal_number = 0
+    _on_sigterm: Any = None
 
-    def __enter__(self) -> "StopRequest":
-        if threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGINT, signal.SIGTERM):
-                self._previous[number] = signal.signal(number, self._note)
-        return self
+    @contextmanager
+    def listening(self) -> Iterator["StopRequest"]:
+        with handled_by(self._note):
+            self._on_sigterm = signal.getsignal(signal.SIGTERM)
+            yield self
 
-    def __exit__(self, *_: object) -> None:
-        for number, handler in self._previous.items():
-            signal.signal(number, handler)
+    def reinstall(self) -> None:
+        """Lightning puts its own handler in front, which would exit 0 without saving."""
+        if self._on_sigterm is not None and _is_main_thread():
+            signal.signal(signal.SIGTERM, self._on_sigterm)
 
     def _note(self, number: int, _: object) -> None:
         if number == self.signal_number == signal.SIGINT:
             raise Interrupted(number)
         self.signal_number = number
+
+
+def _is_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()

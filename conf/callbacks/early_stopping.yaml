@@ -1,0 +1,5 @@
+early_stopping:
+  _target_: lightning.pytorch.callbacks.EarlyStopping
+  monitor: val_error
+  mode: min
+  patience: 5 # validations

@@ -1,0 +1,7 @@
+# @package _global_
+method:
+  name: pseudo_label
+  _target_: ssl_graph.methods.pseudo_label.PseudoLabel
+  threshold: 0.95
+
+loss: { consistency_weight: 1.0 }

@@ -1,0 +1,9 @@
+# @package _global_
+method:
+  name: softmatch
+  _target_: ssl_graph.methods.softmatch.SoftMatch
+  decay: 0.999 # of the running averages
+  n_sigma: 2.0
+  align: true # to equal class shares
+
+loss: { consistency_weight: 1.0, consistency_ramp: false }

@@ -1,0 +1,9 @@
+# @package _global_
+method:
+  name: uda
+  _target_: ssl_graph.methods.uda.UDA
+  threshold: 0.8
+  temperature: 0.4
+  annealing: null # of the training signal: linear, exp or log
+
+loss: { consistency_weight: 1.0, consistency_ramp: false }

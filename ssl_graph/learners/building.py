@@ -1,0 +1,151 @@
+"""From settings to the LightningModule and its data."""
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ssl_graph.augment.geometry import moves_pixels
+from ssl_graph.augment.views import Views
+from ssl_graph.config.compose import compose_settings
+from ssl_graph.config.construct import construct, is_estimator, is_pretrained, load_split
+from ssl_graph.config.overrides import key_of, listed
+from ssl_graph.data.split import Split
+from ssl_graph.data.stores import in_chunks
+from ssl_graph.errors import InputError, refusing
+from ssl_graph.methods.logit_adjustment import LogitAdjustment
+from ssl_graph.methods.propagation import Propagation
+from ssl_graph.networks.statistics import evaluating
+from ssl_graph.settings import Component, Settings
+from ssl_graph.training.datamodule import SemiSupervisedData
+from ssl_graph.training.initial_weights import load_initial_weights
+from ssl_graph.training.module import SemiSupervisedModule
+from ssl_graph.training.objective import Objective
+from ssl_graph.training.optimizers import MakeOptimizer, make_optimizers
+
+
+def build(
+    overrides: Sequence[str] = (), *, config_dir: str | os.PathLike[str] | None = None
+) -> tuple[SemiSupervisedModule, SemiSupervisedData]:
+    """The LightningModule and the LightningDataModule that `train.py` would train.
+
+    Args:
+        overrides: as for `train.py`, such as `["method=ict", "lambda=0.2"]`.
+        config_dir: a folder with your own choices, as for `--config-dir`.
+    """
+    overrides = listed(overrides)
+    settings = compose_settings(overrides, config_dir)
+    if is_estimator(settings.method):
+        raise InputError(f"method={settings.method.name} trains no network, so it has no module")
+    if any(settings.callbacks.values()):
+        raise InputError("callbacks: give them to your own Trainer")
+    module = build_module(settings, load_split(settings))
+    if {"trainer.max_epochs", "trainer.max_steps"} & set(map(key_of, overrides)):
+        module.least_steps = settings.total_steps
+    return module, module.data
+
+
+def build_module(settings: Settings, split: Split, resuming: bool = False) -> SemiSupervisedModule:
+    shape, classes = split.dataset.input_shape, split.dataset.classes
+    _check(settings, shape)
+    torch.manual_seed(settings.seed)
+    # Two are built, since a deep copy of some layers shares state with its original.
+    student, averaged = (make_classifier(settings, shape, len(classes)) for _ in range(2))
+    if settings.init_from and not resuming:
+        load_initial_weights(student, Path(settings.init_from).expanduser(), classes)
+    averaged.load_state_dict(student.state_dict())
+
+    views = _views(settings, shape)
+    example = views.clean(torch.from_numpy(split.dataset.train.store.take(split.labeled[:2])))
+    sizes = {
+        "num_classes": len(classes),
+        "num_features": _count_features(student, example),
+        "num_rows": len(split.dataset.train.y),
+        "pool_size": len(split.pool),
+    }
+    method = construct("method", settings.method, **sizes)
+    graph = construct("graph", settings.graph, **sizes) if settings.graph else None
+    if getattr(method, "labels_only", False) and settings.batch.labeled == 1:
+        raise InputError("batch.labeled=1: batch normalisation needs two rows")
+    if strength := settings.loss.logit_adjustment:
+        method = LogitAdjustment(method, len(classes), strength)
+    method = _with_propagation(method, settings, split)
+
+    labels_only = graph is None and getattr(method, "labels_only", False)
+    data = SemiSupervisedData(split, settings, labels_only)
+    views.normalize.fit(map(torch.from_numpy, in_chunks(data.store, data.statistics_rows, 512)))
+    objective = Objective(settings, views, student, averaged, method, graph)
+    if own_optimizer := _own_optimizer(settings):
+        make_optimizers(settings.optimizer, objective, own_optimizer)  # To refuse bad keys now.
+    return SemiSupervisedModule(objective, data, settings, own_optimizer)
+
+
+def make_classifier(settings: Settings, shape: tuple[int, ...], num_classes: int) -> nn.Module:
+    """In training mode, but for the parts that its constructor froze with `eval()`."""
+    network = construct("model", settings.model, input_shape=shape, num_classes=num_classes)
+    frozen = [layer for layer in network.modules() if network.training and not layer.training]
+    network.train()
+    for layer in frozen:
+        layer.training = False
+    return network
+
+
+def _check(settings: Settings, shape: tuple[int, ...]) -> None:
+    if settings.features is not None and not is_pretrained(settings.features):
+        raise InputError(
+            f"features={settings.features.name}: method={settings.method.name} trains a "
+            "network, which learns its own features. Leave features out."
+        )
+    if settings.graph_weight is None:
+        raise InputError(f"lambda=null: method={settings.method.name} needs a number")
+    if len(shape) != 3 and moves_pixels(settings.augment):
+        raise InputError("augment.shift, flip, rotate, scale and shear need images")
+    if len(shape) == 3 and settings.augment.shift >= min(shape[1:]):
+        raise InputError(f"augment.shift={settings.augment.shift} is as large as the images")
+
+
+def _views(settings: Settings, shape: tuple[int, ...]) -> Views:
+    def own(key: str) -> Any:
+        component = getattr(settings.augment, key)
+        return component and construct(f"augment.{key}", component, input_shape=shape)
+
+    return Views(settings.augment, shape, own("weak_view"), own("strong_view"))
+
+
+def _own_optimizer(settings: Settings) -> MakeOptimizer | None:
+    keys = settings.optimizer
+    if keys.target is None:
+        return None
+    component = Component(_target_=keys.target, name=keys.name, **keys.model_extra or {})
+    offered = {key: value for key in ("momentum", "nesterov") if (value := getattr(keys, key))}
+    return partial(construct, "optimizer", component, lr=keys.lr, **offered)
+
+
+def _with_propagation(method: nn.Module, settings: Settings, split: Split) -> nn.Module:
+    if settings.propagation is None:
+        return method
+    shares, classes = settings.propagation.class_shares, len(split.dataset.classes)
+    if isinstance(shares, list) and len(shares) != classes:
+        raise InputError(f"propagation.class_shares has {len(shares)} shares for {classes} classes")
+    if is_pretrained(settings.propagation.features):  # They act only as the data is read.
+        raise InputError("propagation.features: for pretrained ones, use features=pretrained")
+    feature_map = construct("propagation.features", settings.propagation.features)
+    # On a few rows, so that features which do not suit the data are refused before training.
+    feature_map.fit(split.dataset.train.store.take(split.pool[:8]), settings.seed)
+    return Propagation(method, settings.propagation, split, feature_map, settings.seed)
+
+
+@torch.no_grad()
+def _count_features(network: nn.Module, example: Tensor) -> int:
+    rows = (
+        f"{str(example.dtype).removeprefix('torch.')} rows of the shape {tuple(example.shape[1:])}"
+    )
+    with evaluating(network), refusing(f"model: it cannot take {rows}", RuntimeError):
+        output = network(example)
+    if not isinstance(output, tuple) or [part.ndim for part in output] != [2, 2]:
+        raise InputError("model: its forward must return two matrices, (features, logits)")
+    return output[0].shape[1]

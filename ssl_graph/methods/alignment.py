@@ -1,0 +1,23 @@
+"""Distribution alignment, from ReMixMatch (Berthelot et al., 2020)."""
+
+from torch import Tensor, nn
+
+from ssl_graph.ranks import mean_over_ranks
+
+
+class DistributionAlignment(nn.Module):
+    """Rescales predictions from their running mean to known class shares."""
+
+    shares: Tensor
+    mean: Tensor
+
+    def __init__(self, shares: Tensor, decay: float) -> None:
+        super().__init__()
+        self.decay = decay
+        self.register_buffer("shares", shares / shares.sum())
+        self.register_buffer("mean", self.shares.clone())
+
+    def forward(self, q: Tensor) -> Tensor:
+        self.mean.lerp_(mean_over_ranks(q.mean(0)), 1 - self.decay)
+        aligned = q * self.shares / self.mean.clamp(min=1e-12)
+        return aligned / aligned.sum(1, keepdim=True)

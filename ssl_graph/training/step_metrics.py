@@ -1,0 +1,70 @@
+"""The metrics of the steps since the last row of the log, watched for a loss that blew up."""
+
+import math
+from statistics import fmean
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ssl_graph.errors import RunError
+from ssl_graph.ranks import mean_over_ranks
+from ssl_graph.training.objective import Losses
+
+_ACCEPTED, _SHARE = "accuracy/accepted", "accepted"
+
+
+class StepMetrics:
+    """They wait on the device, so that no step waits for the host."""
+
+    def __init__(self) -> None:
+        self._waiting: list[tuple[int, list[str], Tensor]] = []
+        self.fetched: list[Any] = []
+
+    def add(self, step: int, losses: Losses, hidden_labels: Tensor | None) -> None:
+        metrics = dict(losses.metrics)
+        for name, classes in losses.estimates.items() if hidden_labels is not None else ():
+            right = classes.eq(hidden_labels) * 100.0
+            if name == "accepted" and losses.accepted is not None:
+                right, metrics[_SHARE] = (
+                    right * losses.accepted.detach(),
+                    losses.accepted.detach().mean(),
+                )
+            metrics[f"accuracy/{name}"] = right.mean()
+        self._waiting.append((step, list(metrics), torch.stack(list(metrics.values()))))
+
+    def fetch(self) -> list[dict[str, float]]:
+        """Each batch's metrics, averaged over the ranks, so that all of them stop together."""
+        waiting, self._waiting = self._waiting, []
+        if waiting:
+            self.fetched = [_named(row, waiting[0][1]) for row in self.fetched]
+            values = iter(mean_over_ranks(torch.cat([each for *_, each in waiting])).tolist())
+        for step, names, _ in waiting:
+            self.fetched.append(dict(zip(names, values, strict=False)))
+            for name, value in self.fetched[-1].items():
+                if not math.isfinite(value):
+                    raise RunError(
+                        f"{name} became {value} at step {step}. "
+                        "Try a lower optimizer.lr, or set trainer.gradient_clip_val."
+                    )
+        return self.fetched
+
+    def take_means(self) -> dict[str, float]:
+        rows, self.fetched = self.fetch(), []
+        names = dict.fromkeys(name for row in rows for name in row)
+        means = {name: fmean(row[name] for row in rows if name in row) for name in names}
+        right, share = means.pop(_ACCEPTED, None), means.pop(_SHARE, 0)
+        return means | ({_ACCEPTED: right / share} if right is not None and share else {})
+
+
+def _named(row: dict[str, float] | list[float], names: list[str]) -> dict[str, float]:
+    """A checkpoint of the first release has bare values, in this order."""
+    if isinstance(row, dict):
+        return row
+    ordered = [
+        name
+        for kind in ("loss/", "method/", "accuracy/")
+        for name in sorted(names, key=lambda name: name.endswith("/propagation"))
+        if name.startswith(kind) and name != _ACCEPTED
+    ]
+    return dict(zip(ordered, row, strict=False))

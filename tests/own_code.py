@@ -1,0 +1,113 @@
+"""What a researcher might bring, named by `_target_` in the tests."""
+
+import numpy as np
+import torch
+from lightning import Callback
+from torch import nn
+
+from ssl_graph.data.dataset import Dataset, Rows
+from ssl_graph.data.digits import digits
+from ssl_graph.methods.method import Nodes, Outcome, supervised_loss
+from ssl_graph.networks.cnn13 import CNN13
+
+
+class Headed(nn.Module):
+    def __init__(self, num_features, num_rows, weight=None, name_of_loss="third"):
+        super().__init__()
+        self.head, self.name, self.num_rows = nn.Linear(num_features, 2), name_of_loss, num_rows
+        self.steps, self.runs = [], []
+        if weight is not None:
+            self.loss_weights = {name_of_loss: weight}
+
+    def forward(self, step):
+        self.steps.append((step.x, step.rows, step.progress.clone()))
+        out = step.student(step.weak(step.x))
+        losses = {"supervised": supervised_loss(out.logits, step.labels)}
+        return Outcome(
+            losses | {self.name: self.head(out.features).square().mean()}, Nodes(out, out)
+        )
+
+    def before_step(self, run):
+        self.runs.append((run, run.predict(run.pool[:3])[1]))
+
+
+class Broken(nn.Module):
+    def __init__(self, where):
+        super().__init__()
+        self.where = where
+        if where == "constructor":
+            int("my own mistake")
+
+    def forward(self, step):
+        raise {"file": FileNotFoundError, "step": KeyError}[self.where]("my own mistake")
+
+
+class FrozenBackbone(nn.Module):
+    def __init__(self, input_shape, num_classes):
+        super().__init__()
+        self.backbone = nn.Sequential(nn.Conv2d(1, 2, 3), nn.BatchNorm2d(2), nn.Flatten())
+        self.backbone[1].running_mean.fill_(0.25)
+        self.backbone.requires_grad_(False).eval()
+        self.head = nn.Sequential(nn.BatchNorm1d(72), nn.Linear(72, num_classes))
+
+    def forward(self, x):
+        assert not self.backbone[1].training
+        return self.backbone(x), self.head(self.backbone(x))
+
+
+def trained_cnn13(input_shape, num_classes):
+    network = CNN13(input_shape, num_classes)
+    for name, parameter in network.named_parameters():
+        if name.endswith("gain"):
+            parameter.data.fill_(0.7)
+    return network
+
+
+class Bag(nn.Module):
+    def __init__(self, num_classes):
+        super().__init__()
+        self.words, self.head = nn.Embedding(20, 8), nn.Linear(8, num_classes)
+
+    def forward(self, x):
+        return self.words(x).mean(1), self.head(self.words(x).mean(1))
+
+
+def toy(kind):
+    generator, y = np.random.default_rng(0), np.arange(200) % 2
+    x = {
+        "tokens": generator.integers(10, size=(200, 12)) + 10 * y[:, None],
+        "signals": (
+            generator.normal(size=(200, 3, 16)) + y[:, None, None] * 3 * np.sin(np.arange(16))
+        ).astype("f4"),
+        "images": generator.integers(256, size=(200, 1, 12, 12), dtype=np.uint8),
+    }[kind]
+    return Dataset(Rows(x[:150], y[:150]), Rows(x[150:], y[150:]), ["a", "b"])
+
+
+def half_labeled_test():
+    dataset = digits(None)
+    dataset.test.y[::2] = -1
+    return dataset
+
+
+class Blank(nn.Module):
+    def __init__(self, value):
+        super().__init__()
+        self.register_buffer("value", torch.tensor(value))
+
+    def forward(self, x):
+        return x.fill_(self.value)
+
+
+class Counter(Callback):
+    count = 0
+
+    def on_train_batch_end(self, trainer, module, *_):
+        self.count += 1
+        module.log("count", float(self.count))
+
+    def state_dict(self):
+        return {"count": self.count}
+
+    def load_state_dict(self, state):
+        self.count = state["count"]
