@@ -116,7 +116,7 @@ def test_softmatch_weighs_by_aligned_confidence_and_labels_by_the_raw_one():
 
 @pytest.mark.parametrize("memory_is_full", [False, True])
 def test_comatch(memory_is_full):
-    method = CoMatch(2, 2, threshold=0.85, edge_threshold=0.51, embedding=2, memory=5)
+    method = CoMatch(2, 2, threshold=0.85, edge_threshold=0.495, embedding=2, memory=5)
     method.head = nn.Identity()
     remembered = [([1.0, 0.0], 1.0)] * 2 + [([0.0, -1.0], 0.0)] * 3
     if memory_is_full:
@@ -144,7 +144,7 @@ def test_comatch(memory_is_full):
     contrastive, edges = 0, 0
     for i in range(3):
         row = [1 if i == j else q[i] * q[j] + (1 - q[i]) * (1 - q[j]) for j in range(3)]
-        row = [weight * (weight >= 0.51) for weight in row]
+        row = [weight * (weight >= 0.495) for weight in row]
         edges += sum(map(bool, row)) - 1
         near = similarities(z(first[i]), map(z, second))
         contrastive -= sum(w * log(s) for w, s in zip(row, near, strict=True)) / sum(row) / 3

@@ -78,6 +78,7 @@ class SemiSupervisedModule(Evaluation):
         self._student_weights: list[Tensor] = list(objective.student.parameters())
         self._weights = Weights(*(torch.zeros((), device=self.device) for _ in Weights._fields))
         self._progress = torch.zeros((), device=self.device)
+        self._follow_schedule()
         if self.settings.compile:
             torch.compiler.reset()  # Or a sweep's jobs would exhaust the limit on recompilations.
             mode = "reduce-overhead" if self.device.type == "cuda" else "default"
@@ -91,14 +92,8 @@ class SemiSupervisedModule(Evaluation):
         stop_tracking_statistics(self.objective)
 
     def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
-        if batch_idx % self.trainer.accumulate_grad_batches:
-            return
-        now = self._now = schedule_at(self.step, self.settings, self.total_steps)
-        values = now.consistency_weight, now.graph_weight, now.mu, now.progress
-        for tensor, value in zip((*self._weights, self._progress), values, strict=True):
-            tensor.fill_(value)
-        apply_schedule(self.both_optimizers[0], now, self.settings.optimizer)
-        if hook := getattr(self.objective.method, "before_step", None):
+        hook = getattr(self.objective.method, "before_step", None)
+        if hook and batch_idx % self.trainer.accumulate_grad_batches == 0:
             seed_noise(self.settings.seed, self.step, 0, self.device, HOOK)
             networks = self.objective.student, self.objective.averaged
             hook(Run(self.step, self.total_steps, *self.data.visible, *networks, self.predict_rows))
@@ -136,6 +131,7 @@ class SemiSupervisedModule(Evaluation):
         is_last = trainer.is_last_batch or self.step == trainer.max_steps
         if is_last or self.step % (trainer.log_every_n_steps or math.inf) == 0:
             self._log_means()
+        self._follow_schedule()
 
     def on_train_epoch_end(self) -> None:
         self.prepare_average()
@@ -152,6 +148,14 @@ class SemiSupervisedModule(Evaluation):
         return {"batch_labels": self.data.split.dataset.train.y[rows]} | {
             f"batch_{name}": losses.estimates[name].cpu().numpy() for name in ("teacher", "graph")
         }
+
+    def _follow_schedule(self) -> None:
+        """For the coming step, so that callbacks read the rate that it will use."""
+        now = self._now = schedule_at(self.step, self.settings, self.total_steps)
+        values = now.consistency_weight, now.graph_weight, now.mu, now.progress
+        for tensor, value in zip((*self._weights, self._progress), values, strict=True):
+            tensor.fill_(value)
+        apply_schedule(self.both_optimizers[0], now, self.settings.optimizer)
 
     def _log_means(self) -> None:
         """Only now and then, since each `self.log` costs about a millisecond."""

@@ -23,14 +23,13 @@ class StepMetrics:
 
     def add(self, step: int, losses: Losses, hidden_labels: Tensor | None) -> None:
         metrics = dict(losses.metrics)
-        for name, classes in losses.estimates.items() if hidden_labels is not None else ():
-            right = classes.eq(hidden_labels) * 100.0
-            if name == "accepted" and losses.accepted is not None:
-                right, metrics[_SHARE] = (
-                    right * losses.accepted.detach(),
-                    losses.accepted.detach().mean(),
-                )
-            metrics[f"accuracy/{name}"] = right.mean()
+        if hidden_labels is not None:
+            for name, classes in losses.estimates.items():
+                right = classes.eq(hidden_labels) * 100.0
+                if name == "accepted" and losses.accepted is not None:
+                    weights = losses.accepted.detach()
+                    right, metrics[_SHARE] = right * weights, weights.mean()
+                metrics[f"accuracy/{name}"] = right.mean()
         self._waiting.append((step, list(metrics), torch.stack(list(metrics.values()))))
 
     def fetch(self) -> list[dict[str, float]]:
