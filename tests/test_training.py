@@ -4,6 +4,7 @@ import json
 import numpy as np
 import pytest
 import torch
+import yaml
 from support import (
     choices,
     metrics,
@@ -18,7 +19,7 @@ from support import (
     with_training_rows,
 )
 
-from ssl_graph.config.compose import compose_settings
+from ssl_graph.config.compose import CONFIG_DIR, compose_settings
 from ssl_graph.config.construct import load_split
 from ssl_graph.errors import RunError
 from ssl_graph.learners import run as running
@@ -213,3 +214,8 @@ def test_the_default_run_beats_its_labels_alone(tmp_path):
         return running.train(chosen, tmp_path / method)["test_error"]
 
     assert error("pi") < min(6, 0.8 * error("supervised"))
+
+
+def test_the_sweep_of_methods_leaves_none_out():
+    grid = yaml.safe_load((CONFIG_DIR / "sweep/methods.yaml").read_text())
+    assert sorted(grid["hydra"]["sweeper"]["params"]["method"].split(",")) == METHODS
