@@ -126,7 +126,8 @@ def test_indices_as_an_array_or_a_mask(tmp_path):
         ("-1", "from 0 to 19"),
         ("20", "from 0 to 19"),
         ("1.5", "1.5 is not"),
-        ("", "one list"),
+        ("", "no index"),
+        ("0\n7\n3", "header or an index"),
     ],
 )
 def test_unclear_indices_are_refused(tmp_path, content, message):

@@ -41,7 +41,7 @@ class Propagation(Wrapper):
 
     @property
     def loss_weights(self) -> dict[str, Any]:
-        return super().loss_weights | {"propagation": self.settings.weight}
+        return {**getattr(self.inner, "loss_weights", {}), "propagation": self.settings.weight}
 
     def forward(self, step: Step) -> Outcome:
         step.needs_nodes = True

@@ -73,6 +73,7 @@ class SemiSupervisedModule(Evaluation):
             initialize_gains(objective.student, lambda: objective.views.weak(self.data.batch(0).x))
             copy_from_first_rank(objective.student)
             objective.averaged.load_state_dict(objective.student.state_dict())
+        self.is_prepared = False
         self.on_train_epoch_start()  # Lightning skips it when it resumes inside an epoch.
         self._averaged_weights: list[Tensor] = list(objective.averaged.parameters())
         self._student_weights: list[Tensor] = list(objective.student.parameters())

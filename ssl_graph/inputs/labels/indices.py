@@ -1,6 +1,7 @@
 """A file that says which training rows keep their labels."""
 
 import re
+from itertools import dropwhile
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ def read_indices(path: Path, rows: int) -> np.ndarray:
     key = f"split.labeled_indices={path}"
     with refusing(f"cannot read {key}", OSError, ValueError, EOFError):
         is_array = path.suffix.lower() == ".npy"
-        values = np.load(path, allow_pickle=False) if is_array else _numbers(path.read_bytes())
+        values = np.load(path, allow_pickle=False) if is_array else _numbers(path)
         if values.dtype == bool and values.shape == (rows,):
             values = np.flatnonzero(values)
         if values.dtype.kind not in "iuf" or not values.size or values.size not in values.shape:
@@ -28,16 +29,18 @@ def read_indices(path: Path, rows: int) -> np.ndarray:
     return distinct
 
 
-def _numbers(content: bytes) -> np.ndarray:
-    if (text := from_bytes(content).best()) is None:
+def _numbers(path: Path) -> np.ndarray:
+    if (text := from_bytes(path.read_bytes()).best()) is None:
         raise ValueError("it is neither text nor an .npy file")
     lines = [
         re.findall(r"[^\s,;\"'\[\]\x1a]+", line.partition("#")[0])
         for line in str(text).splitlines()
     ]
-    lines = [line for line in lines if line]
-    if lines and not re.search(r"\d", "".join(lines[0])):
-        lines = lines[1:]  # A header.
+    lines = [*dropwhile(lambda line: not re.search(r"\d", "".join(line)), filter(None, lines))]
+    if not lines:
+        raise ValueError("it holds no index")
+    if path.suffix.lower() == ".csv" and re.match(r"0\r?\n", str(text)):
+        raise ValueError("its first line, 0, may be pandas' header or an index. Name the column")
     is_one_list = str(text).count("[") == 1  # It may wrap, as Python prints it.
     if len(lines) > 1 and max(map(len, lines)) > 1 and not is_one_list:
         raise ValueError("it has several columns. Give the indices alone, one on each line")
