@@ -30,7 +30,6 @@ ProperShare = Annotated[float, Field(ge=0, lt=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 NO_FP16 = "fp16's loss scaler cannot serve the graph's optimizer too: use 32 or bf16-mixed"
-NO_END = "the ramps are shares of the run, so it needs a length: set max_epochs or max_steps"
 
 checked = validate_call(config=ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False))
 """Holds a constructor's arguments to their annotations, so that a bad setting is named."""
@@ -192,7 +191,6 @@ class LightningKeys(_Section):
     max_steps: PositiveInt | Literal[-1] = -1
     min_epochs: NonNegativeInt | None = None
     min_steps: NonNegativeInt | None = None
-    max_time: Annotated[str, Field(pattern=r"^\d+:\d\d:\d\d:\d\d$")] | dict[str, int] | None = None
     accumulate_grad_batches: PositiveInt = 1
     fast_dev_run: bool | NonNegativeInt = False
     overfit_batches: _Batches = 0
@@ -219,6 +217,15 @@ class TrainerSettings(LightningKeys):
     checkpoint_minutes: NonNegativeFloat
     enable_progress_bar: bool
     data_on_device: bool | Literal["auto"]
+    # Not Lightning's own, which would pass a run that it cut short for a finished one.
+    max_time: Annotated[str, Field(pattern=r"^\d+:\d\d:\d\d:\d\d$")] | None = None
+
+    @property
+    def max_seconds(self) -> float:
+        if self.max_time is None:
+            return math.inf
+        days, hours, minutes, seconds = map(int, self.max_time.split(":"))
+        return ((24 * days + hours) * 60 + minutes) * 60 + seconds
 
     @model_validator(mode="before")
     @classmethod
@@ -237,7 +244,7 @@ class TrainerSettings(LightningKeys):
     @model_validator(mode="after")
     def _has_an_end(self) -> "TrainerSettings":
         if self.max_epochs == self.max_steps == -1:
-            raise ValueError(NO_END)
+            raise ValueError("the ramps are shares of the run, so it needs a length: set max_steps")
         return self
 
 

@@ -102,7 +102,8 @@ def test_flexmatch_scales_each_threshold_by_its_classs_progress(warm_up, betas, 
 
 
 def test_softmatch_weighs_by_aligned_confidence_and_labels_by_the_raw_one():
-    method = SoftMatch(num_classes=2, decay=0.5)
+    method = SoftMatch(num_classes=2)
+    method.steps.fill_(8)  # So the decay is (1 + 8) / (10 + 8).
     method.align.mean.copy_(torch.tensor([0.86, 0.14]))  # With this batch's 0.54, it becomes 0.7.
     aligned = [p / 0.7 / (p / 0.7 + (1 - p) / 0.3) for p in (0.98, 0.6, 0.04)]
     assert aligned[1] < 0.5

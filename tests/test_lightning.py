@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 from lightning import Trainer
-from lightning.pytorch.callbacks import ModelCheckpoint
+from lightning.pytorch.callbacks import LambdaCallback, ModelCheckpoint
 from lightning.pytorch.loggers import CSVLogger
 from sklearn.metrics import balanced_accuracy_score, f1_score
 from support import (
@@ -97,13 +97,41 @@ def test_lightnings_checkpoints_resume_bit_for_bit(shared_run, step):
     assert same(built.objective.state_dict(), weights(shared_run("method=comatch")))
 
 
-@pytest.mark.parametrize(
-    ("keys", "reason"),
-    [({"max_epochs": -1}, "needs a length"), ({"precision": "bf16-true"}, "32 or")],
-)
-def test_a_trainer_that_cannot_work_is_refused(keys, reason):
-    with pytest.raises(InputError, match=reason):
-        fitted(module(), **{"max_epochs": 1} | keys)
+def test_a_trainer_that_cannot_work_is_refused():
+    with pytest.raises(InputError, match="32 or"):
+        fitted(module(), max_epochs=1, precision="bf16-true")
+
+
+@pytest.mark.parametrize("length", [{}, {"max_epochs": -1}])
+def test_without_a_length_or_with_our_loaders_it_is_the_recipes_run(shared_run, length):
+    built = module()
+    trainer = Trainer(accelerator="cpu", logger=False, enable_checkpointing=False, **length)
+    trainer.fit(built, built.data.train_dataloader(), built.data.val_dataloader())
+    assert same(built.objective.state_dict(), weights(shared_run()))
+
+
+def test_a_loaded_checkpoint_predicts_as_the_module_did():
+    built, x = module(), torch.arange(128, dtype=torch.uint8).view(2, 1, 8, 8)
+    fitted(built, max_steps=2, callbacks=[ModelCheckpoint(".", "{step}", every_n_train_steps=2)])
+    assert torch.equal(type(built).load_from_checkpoint("step=2.ckpt")(x), built(x))
+
+
+def test_layers_frozen_in_mid_run_keep_measured_statistics():
+    def freeze(trainer, built):
+        built.objective.student.body.train(trainer.current_epoch == 0)
+
+    built = module()
+    fitted(built, max_epochs=2, callbacks=[LambdaCallback(on_train_epoch_start=freeze)])
+    mine, theirs = (
+        each.body[1].running_mean for each in (built.objective.averaged, built.objective.student)
+    )
+    assert mine.any() and torch.equal(mine, theirs)
+
+
+def test_max_time_saves_a_run_that_can_go_on(tmp_path, shared_run):
+    assert command(*tiny("trainer.max_time=00:00:00:00"), "hydra.run.dir=run") == 143
+    assert command("resume=run", "trainer.max_time=01:00:00:00") == 0
+    assert_same_run(tmp_path / "run", shared_run())
 
 
 @pytest.mark.parametrize(
@@ -115,6 +143,8 @@ def test_a_trainer_that_cannot_work_is_refused(keys, reason):
         ("trainer.val_check_interval=9", "longer than an epoch"),
         ("callbacks=early_stopping dataset.validation_size=0", "validation_size above 0"),
         ("callbacks=model_checkpoint callbacks.model_checkpoint.monitor=test_error", "scored once"),
+        ("callbacks=early_stopping callbacks.early_stopping.monitor=val_macro_f1", "mode=max"),
+        ("callbacks=early_stopping callbacks.early_stopping.monitor=val_loss", "is not logged"),
         ("+callbacks.mine._target_=torch.nn.Identity", "subclass of lightning"),
         ("+optimizer._target_=torch.optim.SGD +optimizer.beta=1", "optimizer.beta: unknown key"),
         ("method=poisson init_from=x", "trains no network"),
@@ -161,6 +191,7 @@ def test_callbacks_stop_save_log_and_keep_their_state_over_a_resume(tmp_path, mo
     [best] = whole.glob("checkpoints/*.ckpt")
     assert torch.load(best, weights_only=True)["global_step"] in (3, 6, 9)
     assert_same_run(run(stop_run(tmp_path / "parts", monkeypatch, *line, step=7), *line), whole)
+    assert [file.name for file in tmp_path.glob("parts/checkpoints/*")] == [best.name]
     (whole / "result.json").unlink()  # As after a kill between the last step and the scoring.
     assert result(run(whole, *line))["steps"] == 9
 

@@ -64,8 +64,8 @@ def _predict(given: Namespace) -> None:
 
 def _evaluate(given: Namespace) -> None:
     from ssl_graph.learners.evaluate import evaluate
-    from ssl_graph.learners.scoring import SCORES
     from ssl_graph.runs.atomic import write_json
+    from ssl_graph.runs.metrics import SCORES
 
     out = given.out and _prepare_output(given.out, ".json")
     if out and out.exists() and out.stat().st_size and b'"skipped_rows"' not in out.read_bytes():

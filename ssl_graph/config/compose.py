@@ -96,7 +96,8 @@ def refuse_custom_code(settings: Settings, source: Path) -> None:
     if foreign := sorted(set(_targets(settings.as_config())) - own_targets()):
         raise InputError(
             f"{source} would run code that is not part of ssl-graph: {', '.join(foreign)}. "
-            "If you trust it, add allow_custom_code=true."
+            "If you trust it, add allow_custom_code=true (--allow-custom-code for predict, "
+            "evaluate and export)."
         )
 
 

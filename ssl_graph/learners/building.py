@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from ssl_graph.augment.geometry import moves_pixels
 from ssl_graph.augment.views import Views
-from ssl_graph.config.compose import compose_settings
+from ssl_graph.config.compose import compose_settings, refuse_custom_code
 from ssl_graph.config.construct import construct, is_estimator, is_pretrained, load_split
 from ssl_graph.config.overrides import key_of, listed
 from ssl_graph.data.split import Split
@@ -20,12 +20,35 @@ from ssl_graph.errors import InputError, refusing
 from ssl_graph.methods.logit_adjustment import LogitAdjustment
 from ssl_graph.methods.propagation import Propagation
 from ssl_graph.networks.statistics import evaluating
-from ssl_graph.settings import Component, Settings
+from ssl_graph.settings import Component, Settings, parse_settings
 from ssl_graph.training.datamodule import SemiSupervisedData
 from ssl_graph.training.initial_weights import load_initial_weights
 from ssl_graph.training.module import SemiSupervisedModule
 from ssl_graph.training.objective import Objective
 from ssl_graph.training.optimizers import MakeOptimizer, make_optimizers
+
+
+class Module(SemiSupervisedModule):
+    """Here, because it takes the config to put a module together again."""
+
+    @classmethod
+    def load_from_checkpoint(  # type: ignore[override]
+        cls,
+        checkpoint_path: str | os.PathLike[str],
+        map_location: Any = "cpu",
+        *,
+        allow_custom_code: bool = False,
+    ) -> SemiSupervisedModule:
+        """From one of Lightning's checkpoints. Its data module is the attribute `data`."""
+        stored = torch.load(checkpoint_path, "cpu", weights_only=True)
+        if "hyper_parameters" not in stored:
+            raise InputError(f"{checkpoint_path} is not Lightning's: ssl_graph.load opens a run")
+        settings = parse_settings(dict(stored["hyper_parameters"]))
+        if not allow_custom_code:
+            refuse_custom_code(settings, Path(checkpoint_path))
+        module = build_module(settings, load_split(settings), resuming=True)
+        module.load_state_dict(stored["state_dict"])
+        return module.to(map_location)
 
 
 def build(
@@ -44,8 +67,11 @@ def build(
     if any(settings.callbacks.values()):
         raise InputError("callbacks: give them to your own Trainer")
     module = build_module(settings, load_split(settings))
-    if {"trainer.max_epochs", "trainer.max_steps"} & set(map(key_of, overrides)):
+    named = set(map(key_of, overrides))
+    if "trainer.max_epochs" in named:
         module.least_steps = settings.total_steps
+    elif "trainer.max_steps" in named:
+        module.least_steps = max(0, settings.trainer.max_steps)
     return module, module.data
 
 
@@ -81,7 +107,7 @@ def build_module(settings: Settings, split: Split, resuming: bool = False) -> Se
     objective = Objective(settings, views, student, averaged, method, graph)
     if own_optimizer := _own_optimizer(settings):
         make_optimizers(settings.optimizer, objective, own_optimizer)  # To refuse bad keys now.
-    return SemiSupervisedModule(objective, data, settings, own_optimizer)
+    return Module(objective, data, settings, own_optimizer)
 
 
 def make_classifier(settings: Settings, shape: tuple[int, ...], num_classes: int) -> nn.Module:

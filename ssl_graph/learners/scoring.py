@@ -9,9 +9,9 @@ from ssl_graph.learners.learner import Learner, Trained, kind_for
 from ssl_graph.runs.atomic import write_arrays, write_json
 from ssl_graph.runs.folder import RunFolder
 from ssl_graph.runs.formats import FORMAT
+from ssl_graph.runs.metrics import SCORES
 from ssl_graph.runs.provenance import hardware, versions
 
-SCORES = ("error", "balanced_accuracy", "macro_f1", "calibration_error")
 _FEATURE_SAMPLE = 1000
 
 

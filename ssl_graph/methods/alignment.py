@@ -17,7 +17,7 @@ class DistributionAlignment(nn.Module):
         self.register_buffer("shares", shares / shares.sum())
         self.register_buffer("mean", self.shares.clone())
 
-    def forward(self, q: Tensor) -> Tensor:
-        self.mean.lerp_(mean_over_ranks(q.mean(0)), 1 - self.decay)
+    def forward(self, q: Tensor, decay: Tensor | None = None) -> Tensor:
+        self.mean.lerp_(mean_over_ranks(q.mean(0)), 1 - (self.decay if decay is None else decay))
         aligned = q * self.shares / self.mean.clamp(min=1e-12)
         return aligned / aligned.sum(1, keepdim=True)

@@ -37,8 +37,8 @@ class LogitAdjustment(Wrapper):
             return run
 
         step.student, step.averaged = shifted(step.student), shifted(step.averaged)
-        step.logit_shift, step.needs_nodes = shift, True
-        losses, nodes, watched = self.inner(step)
+        step.logit_shift = shift
+        losses, nodes, watched = self.inner_outcome(step)
         mean = nodes.teacher.logits[len(step.labels) :].softmax(1).mean(0)
         self.shares.lerp_(mean_over_ranks(mean), 1 - _DECAY)
         return Outcome(losses, nodes, watched)

@@ -44,8 +44,7 @@ class Propagation(Wrapper):
         return {**getattr(self.inner, "loss_weights", {}), "propagation": self.settings.weight}
 
     def forward(self, step: Step) -> Outcome:
-        step.needs_nodes = True
-        losses, nodes, watched = self.inner(step)
+        losses, nodes, watched = self.inner_outcome(step)
         unlabeled = slice(len(step.labels), None)
         targets = step.estimates["propagation"] = self.classes[step.rows[unlabeled]]
         logits = nodes.student.logits[unlabeled]

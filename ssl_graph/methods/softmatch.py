@@ -18,6 +18,7 @@ from ssl_graph.settings import ProperShare, checked
 
 class SoftMatch(nn.Module):
     moments: Tensor
+    steps: Tensor
 
     @checked
     def __init__(
@@ -29,16 +30,20 @@ class SoftMatch(nn.Module):
     ) -> None:
         super().__init__()
         self.decay, self.n_sigma = decay, n_sigma
-        equal = torch.ones(num_classes)
-        self.align = DistributionAlignment(equal, decay) if align else nn.Identity()
+        self.align = DistributionAlignment(torch.ones(num_classes), decay) if align else None
+        self.register_buffer("steps", torch.zeros(()))
         self.register_buffer("moments", torch.tensor([1 / num_classes, 1.0]))
 
     def forward(self, step: Step) -> Outcome:
         weak, strong_logits = weak_and_strong(step)
         q = guess(step, weak.logits)
-        confidence, guesses = self.align(q).amax(1), q.argmax(1)
+        # Lower at first, or a short run would never leave σ² = 1, where every weight is near 1.
+        decay = ((1 + self.steps) / (10 + self.steps)).clamp(max=self.decay)
+        self.steps.add_(1)
+        aligned = q if self.align is None else self.align(q, decay)
+        confidence, guesses = aligned.amax(1), q.argmax(1)
         everywhere = gather_over_ranks(confidence)
-        self.moments.lerp_(torch.stack([everywhere.mean(), everywhere.var()]), 1 - self.decay)
+        self.moments.lerp_(torch.stack([everywhere.mean(), everywhere.var()]), 1 - decay)
         mean, variance = self.moments.clone().unbind()
         shortfall = (confidence - mean).clamp(max=0) * self.n_sigma
         weights = (-shortfall.square() / (2 * variance.clamp(min=1e-12))).exp()

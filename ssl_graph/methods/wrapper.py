@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from torch import nn
+from torch import Tensor, nn
 
-from ssl_graph.methods.method import Run
+from ssl_graph.errors import InputError
+from ssl_graph.methods.method import Nodes, Run, Step
 
 
 class Wrapper(nn.Module):
@@ -15,6 +16,15 @@ class Wrapper(nn.Module):
     @property
     def loss_weights(self) -> dict[str, Any]:
         return getattr(self.inner, "loss_weights", {})
+
+    def inner_outcome(self, step: Step) -> tuple[dict[str, Tensor], Nodes, Any]:
+        step.needs_nodes = True
+        losses, nodes, watched = self.inner(step)
+        if nodes is None:
+            raise InputError(
+                "propagation and logit adjustment need nodes, and the method gave none"
+            )
+        return losses, nodes, watched
 
     def before_step(self, run: Run) -> None:
         if hook := getattr(self.inner, "before_step", None):

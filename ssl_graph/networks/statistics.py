@@ -31,9 +31,13 @@ def evaluating(network: nn.Module) -> Iterator[None]:
 
 
 @torch.no_grad()
-def measure_statistics(network: nn.Module, batches: Iterable[Tensor]) -> None:
+def measure_statistics(
+    network: nn.Module, batches: Iterable[Tensor], only: list[Any] | None = None
+) -> None:
     """Set the running statistics to their mean over `batches`, with dropout off."""
-    layers = [layer for layer in _normalization_layers(network) if not layer.track_running_stats]
+    layers = only or [
+        each for each in _normalization_layers(network) if not each.track_running_stats
+    ]
     momenta = [layer.momentum for layer in layers]
     with evaluating(network):
         for layer in layers:
@@ -48,6 +52,13 @@ def measure_statistics(network: nn.Module, batches: Iterable[Tensor]) -> None:
     for layer, momentum in zip(layers, momenta, strict=True):
         # Or a compiled step would see a change, and compile again.
         layer.momentum, layer.track_running_stats = momentum, False
+
+
+def frozen_without_statistics(network: nn.Module) -> list[Any]:
+    """Layers that were put in eval mode after training without records."""
+    layers = _normalization_layers(network)
+    unmarked = (each for each in layers if not each.training and not each.track_running_stats)
+    return [layer for layer in unmarked if not layer.running_mean.any()]
 
 
 def _normalization_layers(network: nn.Module) -> list[Any]:

@@ -25,6 +25,7 @@ OPERATIONAL_KEYS = (
     "trainer.checkpoint_minutes",
     "trainer.enable_progress_bar",
     "trainer.data_on_device",
+    "trainer.max_time",
     "trainer.profiler",
     "trainer.detect_anomaly",
     "trainer.enable_model_summary",

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Row = dict[str, float]
+SCORES = ("error", "balanced_accuracy", "macro_f1", "calibration_error")  # After val_ and test_.
 
 
 class MetricsLog:

@@ -7,6 +7,7 @@ from lightning import Callback
 
 from ssl_graph.errors import InputError
 from ssl_graph.networks.layers import MeanOnlyBatchNorm
+from ssl_graph.runs.metrics import SCORES
 from ssl_graph.training.module import SemiSupervisedModule
 from ssl_graph.training.placement import Placement
 
@@ -19,10 +20,22 @@ def check_callback(
     monitor = getattr(callback, "monitor", None) or ""
     if monitor.startswith("test_"):
         raise InputError(f"{key}.monitor={monitor}: the test set is scored once, after training")
-    if monitor.startswith("val_") and not len(module.data.split.validation):
-        raise InputError(f"{key}.monitor={monitor} needs a dataset.validation_size above 0")
+    if monitor.startswith("val_"):
+        _check_validation_monitor(f"{key}.monitor={monitor}", callback, module)
     if folder and (own := getattr(callback, "dirpath", None)) and Path(own) == folder.resolve():
         raise InputError(f"{key}.dirpath is the run's folder, whose last.ckpt it could replace")
+
+
+def _check_validation_monitor(key: str, callback: Any, module: SemiSupervisedModule) -> None:
+    settings, name = module.settings, callback.monitor.removeprefix("val_")
+    if not len(module.data.split.validation) or settings.trainer.limit_val_batches == 0:
+        raise InputError(f"{key} needs validation, with a dataset.validation_size above 0")
+    targets = [each.target for each in settings.callbacks.values() if each]
+    if name not in SCORES and all(target.startswith("lightning.") for target in targets):
+        raise InputError(f"{key} is not logged. These are: val_{', val_'.join(SCORES)}")
+    best = "min" if name.endswith("error") else "max"
+    if name in SCORES and getattr(callback, "mode", best) != best:
+        raise InputError(f"{key} is best at its {best}imum: set that callback's mode={best}")
 
 
 def check_trainer_keys(module: SemiSupervisedModule, placement: Placement) -> None:

@@ -35,14 +35,14 @@ class Batch(NamedTuple):
 class Batches:
     """Not a DataLoader, which Lightning would shard a second time. Nothing is fetched ahead."""
 
-    length: int
+    count: Callable[[], int]
     make: Callable[[int], Any]
 
     def __len__(self) -> int:
-        return self.length
+        return self.count()
 
     def __iter__(self) -> Iterator[Any]:
-        return map(self.make, range(self.length))
+        return map(self.make, range(len(self)))
 
 
 class SemiSupervisedData(LightningDataModule):
@@ -66,7 +66,7 @@ class SemiSupervisedData(LightningDataModule):
         self.place(self.trainer)
 
     def place(self, trainer: Any) -> None:
-        self.rank, self.ranks = trainer.global_rank, trainer.world_size
+        self.trainer, self.rank, self.ranks = trainer, trainer.global_rank, trainer.world_size
         if (device := trainer.strategy.root_device) != self.device:
             self.device = device
             self.resident = None if device.type == "cpu" else self._moved_to_device()
@@ -98,17 +98,20 @@ class SemiSupervisedData(LightningDataModule):
         return [self.take(part) for part in np.array_split(rows, -(-size // 256))]
 
     def train_dataloader(self) -> Batches:
+        """It asks for the Trainer only when it is read, since it may be made before `fit`."""
+        return Batches(self._epoch_length, self._next_batch)
+
+    def _epoch_length(self) -> int:
+        return self.settings.steps_per_epoch * getattr(self.trainer, "accumulate_grad_batches", 1)
+
+    def _next_batch(self, index: int) -> Batch:
         trainer: Any = self.trainer
-        if trainer is None:
-            return Batches(self.settings.steps_per_epoch, self.batch)
-
-        def make(index: int) -> Batch:
-            step, parts = trainer.global_step, trainer.accumulate_grad_batches
-            if trainer.overfit_batches:
-                step %= -(-int(trainer.num_training_batches) // parts)
-            return self.batch(step, index % parts, parts)
-
-        return Batches(self.settings.steps_per_epoch * trainer.accumulate_grad_batches, make)
+        if trainer is None or not trainer.training:
+            return self.batch(index)
+        step, parts = trainer.global_step, trainer.accumulate_grad_batches
+        if trainer.overfit_batches:
+            step %= -(-int(trainer.num_training_batches) // parts)
+        return self.batch(step, index % parts, parts)
 
     def val_dataloader(self) -> Batches | list:
         return self._shard(self.split.dataset.train, self.split.validation)
@@ -125,12 +128,15 @@ class SemiSupervisedData(LightningDataModule):
 
     def _shard(self, source: Rows | StoredRows, rows: np.ndarray) -> Batches | list:
         """Unpadded, so that each row counts once. All ranks get as many batches, even if empty."""
-        mine, size = np.array_split(rows, self.ranks)[self.rank], _EVALUATION_ROWS
+        if not len(rows):
+            return []
+        size = _EVALUATION_ROWS
 
         def make(index: int) -> list[Tensor]:
-            return [torch.from_numpy(part) for part in source.take(mine[index * size :][:size])]
+            mine = np.array_split(rows, self.ranks)[self.rank][index * size :][:size]
+            return [torch.from_numpy(part) for part in source.take(mine)]
 
-        return Batches(-(-len(rows) // (self.ranks * size)), make) if len(rows) else []
+        return Batches(lambda: -(-len(rows) // (self.ranks * size)), make)
 
     def _moved_to_device(self) -> Tensor | None:
         """All examples on the device, if they are wanted there and leave room to train."""

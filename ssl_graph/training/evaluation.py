@@ -1,5 +1,6 @@
 """The half of the LightningModule that uses the averaged network: validate, test and predict."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -9,7 +10,7 @@ from torch import Tensor
 from ssl_graph.data.stores import in_chunks
 from ssl_graph.errors import InputError
 from ssl_graph.networks.statistics import measure_statistics
-from ssl_graph.ranks import copy_from_first_rank, gather_objects
+from ssl_graph.ranks import copy_from_first_rank, gather_objects, is_distributed
 from ssl_graph.settings import NO_FP16
 from ssl_graph.training.datamodule import SemiSupervisedData
 from ssl_graph.training.objective import Objective
@@ -41,7 +42,13 @@ class Evaluation(LightningModule):
         """Class probabilities for rows as the data set stores them."""
         if not len(x):
             return torch.zeros(0, len(self.data.split.dataset.classes), device=self.device)
+        if not is_distributed():  # There one rank alone may be calling.
+            self.prepare_average()
         return self.predictor.evaluate(x)[1]
+
+    def load_state_dict(self, *arguments: Any, **keywords: Any) -> Any:
+        self.is_prepared = False
+        return super().load_state_dict(*arguments, **keywords)
 
     @torch.no_grad()
     def prepare_average(self) -> None:
@@ -51,10 +58,13 @@ class Evaluation(LightningModule):
         averaged, student = self.objective.averaged, self.objective.student
         for mine, theirs in zip(averaged.buffers(), student.buffers(), strict=True):
             mine.copy_(theirs)
-        batches = (x.to(self.device) for x in self.data.statistics_batches())
-        measure_statistics(averaged, map(self.objective.views.clean, batches))
+        measure_statistics(averaged, self.clean_batches())
         copy_from_first_rank(self.objective)
         self.is_prepared = True
+
+    def clean_batches(self) -> Iterator[Tensor]:
+        batches = self.data.statistics_batches()
+        return (self.objective.views.clean(x.to(self.device)) for x in batches)
 
     def predict_rows(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         """Features and probabilities of training rows."""

@@ -131,6 +131,7 @@ def _without_advice() -> Iterator[None]:
             warnings.filterwarnings("ignore", category=PossibleUserWarning)
             warnings.filterwarnings("ignore", message=".*LeafSpec")
             warnings.filterwarnings("ignore", message="Total length of `list`")  # No validation.
+            warnings.filterwarnings("ignore", message="Checkpoint directory .* is not empty")
             # What we multiply in float32 is small, and meant to be exact.
             warnings.filterwarnings("ignore", message="TensorFloat32 tensor cores")
             # They differ only along a dimension of size 1, in a grey image's first layer.

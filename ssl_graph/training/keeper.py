@@ -1,6 +1,7 @@
 """Keeps a run safe: when to save it, how to stop it, and what it may resume from."""
 
 import logging
+import signal
 import time
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from ssl_graph.training.module import SemiSupervisedModule
 from ssl_graph.training.placement import Placement
 from ssl_graph.training.recorder import Recorder
 from ssl_graph.training.signals import StopRequest
-from ssl_graph.training.snapshot import restore, snapshot
+from ssl_graph.training.snapshot import restore, restore_callbacks, snapshot
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +50,8 @@ class Keeper(Callback):
         self._checksum_key = "origin_checksum" if split.dataset.origin else "data_checksum"
         self._group: Any = None
         self.callbacks, self.has_finished = callbacks, False
+        self._callback_states: dict[str, torch.Tensor] = {}
+        self._deadline = time.monotonic() + self.settings.trainer.max_seconds
 
     def resume(self) -> None:
         if self.path is None or not self.path.exists():
@@ -64,9 +67,14 @@ class Keeper(Callback):
             elif stored[self._checksum_key] != self.header[self._checksum_key]:
                 raise InputError(f"the training data is not what {self.path} was trained on")
         self.placement.require_processes(stored["processes"], self.path)
-        restore(self.module, self.callbacks, stored)
+        restore(self.module, stored)
+        self._callback_states = stored.get("callbacks", {})
         self.has_finished = stored.get("finished", stored["step"] == self.settings.total_steps)
         self.recorder.restore(stored)
+
+    def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        """After their `setup`, or ModelCheckpoint would take its state for another folder's."""
+        restore_callbacks(self.callbacks, self._callback_states)
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self.stop.reinstall()
@@ -97,7 +105,8 @@ class Keeper(Callback):
 
     def _between_steps(self, trainer: Trainer, new_epoch: bool) -> None:
         overdue = time.monotonic() - self._saved_at > 60 * self.settings.trainer.checkpoint_minutes
-        signal_number, due = self.stop.signal_number, overdue
+        is_late = time.monotonic() > self._deadline and not self.has_finished
+        signal_number, due = self.stop.signal_number or signal.SIGTERM * is_late, overdue
         if self._group is not None:
             flags = torch.tensor([signal_number, due])
             dist.all_reduce(flags, dist.ReduceOp.MAX, group=self._group)

@@ -4,6 +4,7 @@ A step is one update of both optimizers. Lightning is given the classifier's alo
 builder's follows it, so that `global_step`, `max_steps` and accumulation mean what they always do.
 """
 
+import logging
 import math
 from typing import Any
 
@@ -16,9 +17,13 @@ from torch.optim import Optimizer
 from ssl_graph.errors import InputError
 from ssl_graph.methods.method import Run
 from ssl_graph.networks.layers import initialize_gains
-from ssl_graph.networks.statistics import stop_tracking_statistics
+from ssl_graph.networks.statistics import (
+    frozen_without_statistics,
+    measure_statistics,
+    stop_tracking_statistics,
+)
 from ssl_graph.ranks import copy_from_first_rank
-from ssl_graph.settings import NO_END, Settings
+from ssl_graph.settings import Settings
 from ssl_graph.training.datamodule import Batch, SemiSupervisedData
 from ssl_graph.training.evaluation import Evaluation
 from ssl_graph.training.objective import Objective, Weights
@@ -26,6 +31,10 @@ from ssl_graph.training.optimizers import MakeOptimizer, apply_schedule, make_op
 from ssl_graph.training.sampler import HOOK, seed_noise
 from ssl_graph.training.schedule import schedule_at
 from ssl_graph.training.step_metrics import StepMetrics
+
+_UNSET_MAX_EPOCHS = 1000  # What Lightning puts in its place.
+
+log = logging.getLogger(__name__)
 
 
 class SemiSupervisedModule(Evaluation):
@@ -55,6 +64,7 @@ class SemiSupervisedModule(Evaluation):
         return made[0]
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["classes"] = self.data.split.dataset.classes
         checkpoint["graph_optimizer"] = [each.state_dict() for each in self.both_optimizers[1:]]
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
@@ -64,10 +74,8 @@ class SemiSupervisedModule(Evaluation):
         self.stored_optimizers = {}
 
     def on_train_start(self) -> None:
-        objective, length = self.objective, self.trainer.estimated_stepping_batches
-        if not 0 < length < math.inf:
-            raise InputError(NO_END)
-        self.step, self.total_steps = self.global_step, max(int(length), self.least_steps)
+        objective, self.step = self.objective, self.global_step
+        self._fit_ramps()
         if self.step == 0:
             seed_noise(self.settings.seed, 0, self.global_rank, self.device)
             initialize_gains(objective.student, lambda: objective.views.weak(self.data.batch(0).x))
@@ -85,14 +93,34 @@ class SemiSupervisedModule(Evaluation):
             mode = "reduce-overhead" if self.device.type == "cuda" else "default"
             objective.compile(mode=mode, dynamic=False)
 
+    def _fit_ramps(self) -> None:
+        trainer = self.trainer
+        self._ends_itself = trainer.max_steps == -1 and trainer.max_epochs in (
+            -1,
+            _UNSET_MAX_EPOCHS,
+        )
+        if self._ends_itself:
+            self.total_steps = self.least_steps or self.settings.total_steps
+            if not self.least_steps and trainer.max_epochs != self.settings.trainer.max_epochs:
+                log.warning(
+                    f"The Trainer seems to have no length, so the run takes the recipe's "
+                    f"{self.total_steps:,} steps. For another, give `build` trainer.max_epochs=N."
+                )
+        else:
+            self.total_steps = max(int(trainer.estimated_stepping_batches), self.least_steps)
+
     def on_train_epoch_start(self) -> None:
         """The user or a callback may have frozen or thawed layers of the student."""
         student, averaged = self.objective.student, self.objective.averaged
+        if self.step and (layers := frozen_without_statistics(student)):
+            measure_statistics(student, self.clean_batches(), only=layers)
         for theirs, mine in zip(student.modules(), averaged.modules(), strict=False):
             mine.training = theirs.training
         stop_tracking_statistics(self.objective)
 
     def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
+        if not isinstance(batch, Batch):
+            raise InputError("train on the data module. Your own data is a dataset._target_")
         hook = getattr(self.objective.method, "before_step", None)
         if hook and batch_idx % self.trainer.accumulate_grad_batches == 0:
             seed_noise(self.settings.seed, self.step, 0, self.device, HOOK)
@@ -129,13 +157,20 @@ class SemiSupervisedModule(Evaluation):
             torch._foreach_lerp_(self._averaged_weights, self._student_weights, 1 - self._now.decay)
         self.step, self.is_prepared = self.step + 1, False
         trainer: Any = self.trainer
-        is_last = trainer.is_last_batch or self.step == trainer.max_steps
+        trainer.should_stop |= self._ends_itself and self.step >= self.total_steps
+        is_last = trainer.is_last_batch or trainer.should_stop or self.step == trainer.max_steps
         if is_last or self.step % (trainer.log_every_n_steps or math.inf) == 0:
             self._log_means()
         self._follow_schedule()
 
     def on_train_epoch_end(self) -> None:
         self.prepare_average()
+
+    def on_train_end(self) -> None:
+        if self.trainer.should_stop and self.step < self.total_steps and self.global_rank == 0:
+            early = self._now.progress < self.settings.ramp.up
+            still = ", before the ramp-up had ended" * early
+            log.warning(f"Stopped  at step {self.step:,} of {self.total_steps:,}{still}")
 
     def example_graph(self) -> dict[str, np.ndarray]:
         """The classes of one more batch's unlabeled rows: true, by the graph and by the teacher."""

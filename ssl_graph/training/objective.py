@@ -97,6 +97,8 @@ class Objective(nn.Module):
 
     def _weighted_sum(self, terms: dict[str, Tensor], consistency_weight: Tensor) -> Tensor:
         own = getattr(self.method, "loss_weights", {})
+        if unknown := [name for name in own if name not in terms]:
+            raise InputError(f"the method's loss_weights has {unknown[0]!r}, but its losses do not")
         weighted = {name: own[name] * term if name in own else term for name, term in terms.items()}
         if "consistency" in weighted:
             weighted["consistency"] = consistency_weight * weighted["consistency"]

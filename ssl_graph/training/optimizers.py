@@ -26,6 +26,8 @@ def make_optimizers(
     groups = [group for group in groups if group["params"]]
     if own:
         optimizers = [own(groups)]
+        for group in optimizers[0].param_groups:  # It may have given some a rate of their own.
+            group.setdefault("share_of_lr", float(group["lr"]) / settings.lr)
     elif settings.name == "adam":
         optimizers = [Adam(groups, settings.lr, decoupled_weight_decay=True, fused=True)]
     else:
@@ -39,7 +41,7 @@ def make_optimizers(
 
 def apply_schedule(optimizer: Optimizer, schedule: Schedule, settings: OptimizerSettings) -> None:
     for group in optimizer.param_groups:
-        group["lr"] = schedule.lr
+        group["lr"] = schedule.lr * group.get("share_of_lr", 1)
         if settings.target:  # Its momentum may go by any name, so it stays as it was given.
             continue
         if "betas" in group:

@@ -76,6 +76,7 @@ class Recorder(Callback):
         module.last_logged, self.logger.values = {}, {}
         if row and step != self._resumed_at:  # That step's row is written already.
             self.log_file.add({"step": step, "epoch": step / self.settings.epoch_steps} | row)
+        self._resumed_at = -1
         if self._bar is not None:
             if "val_error" in row:
                 self._bar.set_postfix_str(f"val error {row['val_error']:.2f}%", refresh=False)

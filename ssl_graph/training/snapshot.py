@@ -28,16 +28,17 @@ def snapshot(module: SemiSupervisedModule, callbacks: Sequence[Callback]) -> dic
     return content
 
 
-def restore(
-    module: SemiSupervisedModule, callbacks: Sequence[Callback], stored: dict[str, Any]
-) -> None:
+def restore(module: SemiSupervisedModule, stored: dict[str, Any]) -> None:
     module.step = stored["step"]
     module.objective.load_state_dict(_weights(stored))
     module.stored_optimizers = {i: {"state": each} for i, each in enumerate(stored["optimizers"])}
     if "optimizer_groups" in stored:
         module.stored_optimizers[0]["param_groups"] = stored["optimizer_groups"]
-    for callback in callbacks:
-        packed = io.BytesIO(stored["callbacks"][callback.state_key].numpy().tobytes())
+
+
+def restore_callbacks(callbacks: Sequence[Callback], states: dict[str, torch.Tensor]) -> None:
+    for callback in (each for each in callbacks if each.state_key in states):
+        packed = io.BytesIO(states[callback.state_key].numpy().tobytes())
         try:
             if state := torch.load(packed, map_location="cpu", weights_only=True):
                 callback.load_state_dict(state)
