@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from scipy.stats import ttest_rel
 from support import ROOT, command, interrupt_at, metrics, result, run, settings, tiny
 
 from ssl_graph.commands.cli import main
@@ -315,3 +316,18 @@ def test_in_a_browser_wide_and_narrow(request, browser, kind):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert (page.locator(".chart").first.bounding_box()["width"] < width / 2) == side_by_side
+
+
+def test_settings_are_compared_by_their_paired_differences(tmp_path):
+    plain, graph = [10.0, 20.0, 30.0, 99.0], [9.0, 18.0, 27.0]
+    for name, errors in {"none": plain, "teacher": graph}.items():
+        for seed, error in enumerate(errors):
+            chosen = f"graph={name}", "split.imbalance=2"
+            fake_job(tmp_path / f"{name}{seed}", error + 1, error, *chosen, seed=seed)
+    report(tmp_path)
+    [row] = pd.read_csv(tmp_path / "report-files/paired.csv").to_dict("records")
+    assert (row["setting"], row["against"], row["seeds"]) == ("graph=none", "graph=teacher", 3)
+    interval = ttest_rel(plain[:3], graph).confidence_interval()
+    assert row["test difference"] == row["validation difference"] == 2
+    assert (row["95% low"], row["95% high"]) == pytest.approx(tuple(interval), abs=1e-3)
+    assert "test balanced accuracy %" in pd.read_csv(tmp_path / "report-files/summary.csv")

@@ -25,7 +25,7 @@ class Setting:
     results: list[dict[str, Any]]
 
     def values(self, measure: str) -> list[float]:
-        return [result[measure] for result in self.results if result[measure] is not None]
+        return [result[measure] for result in self.results if result.get(measure) is not None]
 
     def spread(self, measure: str) -> Spread | None:
         if not (values := self.values(measure)):
