@@ -97,6 +97,13 @@ class SemiSupervisedData(LightningDataModule):
         rows = RowStream(self.statistics_rows, size, self.settings.seed, sampler.STATISTICS).draw(0)
         return [self.take(part) for part in np.array_split(rows, -(-size // 256))]
 
+    def transfer_batch_to_device(
+        self, batch: Any, device: torch.device, dataloader_idx: int
+    ) -> Any:
+        if isinstance(batch, Batch) and batch.x.device == device:
+            return batch
+        return super().transfer_batch_to_device(batch, device, dataloader_idx)
+
     def train_dataloader(self) -> Batches:
         """It asks for the Trainer only when it is read, since it may be made before `fit`."""
         return Batches(self._epoch_length, self._next_batch)

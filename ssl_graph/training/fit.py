@@ -56,7 +56,7 @@ def fit(
             precision="bf16-mixed" if placement.bf16 else "32-true",
             strategy=_DDP(find_unused) if placement.ddp else "auto",
             plugins=[_environment(placement), AtomicIO()],
-            callbacks=[Position(module), *callbacks],
+            callbacks=[Position(module), *callbacks] if module.step else list(callbacks),
             logger=logger or False,
             default_root_dir=logger.save_dir if logger else None,
             enable_checkpointing=any(isinstance(each, Checkpoint) for each in callbacks),

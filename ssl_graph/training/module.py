@@ -56,6 +56,13 @@ class SemiSupervisedModule(Evaluation):
         self.both_optimizers: list[Optimizer] = []
         self.stored_optimizers: dict[int, dict[str, Any]] = {}
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Lightning sets a name some forty times a step, and torch's checks of it would add up."""
+        if isinstance(value, str | None) and name in self.__dict__:
+            self.__dict__[name] = value
+        else:
+            super().__setattr__(name, value)
+
     def configure_optimizers(self) -> Optimizer:
         made = make_optimizers(self.settings.optimizer, self.objective, self.own_optimizer)
         for number, stored in self.stored_optimizers.items():
@@ -140,14 +147,15 @@ class SemiSupervisedModule(Evaluation):
 
     def optimizer_zero_grad(self, *_: Any, **__: Any) -> None:
         for optimizer in self.both_optimizers:
-            optimizer.zero_grad()
+            for weight in _weights_of(optimizer):
+                weight.grad = None  # Quicker than `zero_grad`, which profiles itself.
 
     def configure_gradient_clipping(
         self, optimizer: Any, gradient_clip_val: Any = None, gradient_clip_algorithm: Any = None
     ) -> None:
         clip: Any = clip_grad_value_ if gradient_clip_algorithm == "value" else clip_grad_norm_
         for each in self.both_optimizers if gradient_clip_val else ():
-            clip([p for group in each.param_groups for p in group["params"]], gradient_clip_val)
+            clip(_weights_of(each), gradient_clip_val)
 
     def optimizer_step(self, *arguments: Any, **keywords: Any) -> None:
         super().optimizer_step(*arguments, **keywords)
@@ -203,3 +211,7 @@ class SemiSupervisedModule(Evaluation):
         }
         for name, value in self.last_logged.items():
             self.log(name, value, prog_bar=name == "loss/supervised")
+
+
+def _weights_of(optimizer: Optimizer) -> list[Tensor]:
+    return [weight for group in optimizer.param_groups for weight in group["params"]]
