@@ -1,3 +1,5 @@
+import pytest
+
 """What `label` says about its own result."""
 
 import numpy as np
@@ -9,6 +11,7 @@ from ssl_graph.data.dataset import Rows
 from ssl_graph.labeling.assessment import cross_validate
 
 
+@pytest.mark.slow
 def test_warnings(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     x = np.random.default_rng(0).normal(size=(75, 2)) + 50 * (np.arange(75) >= 60)[:, None]

@@ -114,6 +114,7 @@ def test_the_csv_logger_does_not_import_wandb():
 
 
 @pytest.mark.parametrize("name", ["a=b, (ü) [1]~", "it's", "123"])
+@pytest.mark.slow
 def test_paths_are_taken_as_typed(tmp_path, capsys, name):
     assert command(*tiny(), f"hydra.run.dir={name}") == 0
     assert result(tmp_path / name)["steps"] == 6
@@ -127,6 +128,7 @@ def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
     assert result(tmp_path / "home/run")["steps"] == 6
 
 
+@pytest.mark.slow
 def test_a_swept_operational_key_gives_each_job_a_folder(tmp_path):
     assert command("-m", *tiny("trainer.data_on_device=true,false"), "hydra.sweep.dir=sweep") == 0
     assert len(list(tmp_path.glob("sweep/*/result.json"))) == 2

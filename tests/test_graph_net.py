@@ -18,6 +18,7 @@ def scratch(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("shape", [(64,), (8, 8)])
+@pytest.mark.slow
 def test_graph_net_classifier(shape):
     x, y = load_digits(n_class=3, return_X_y=True)
     x, y = x.reshape(-1, *shape) - 8, np.array(["zero", "one", "two"], dtype=object)[y]

@@ -284,6 +284,7 @@ def test_network_on_images_and_its_export(photos, tiny_model, model):
     np.testing.assert_allclose(onnx_probabilities(x), expected, rtol=2e-4)
 
 
+@pytest.mark.slow
 def test_a_benchmark_on_pretrained_features(tiny_model):
     run("train method=poisson features=pretrained logger=csv hydra.run.dir=run", *tiny_model)
     from ssl_graph.data.digits import digits

@@ -15,7 +15,6 @@ from support import (
     command,
     metrics,
     module,
-    quick_for,
     result,
     run,
     same,
@@ -103,6 +102,7 @@ def test_a_trainer_that_cannot_work_is_refused():
 
 
 @pytest.mark.parametrize("length", [{}, {"max_epochs": -1}])
+@pytest.mark.slow
 def test_without_a_length_or_with_our_loaders_it_is_the_recipes_run(shared_run, length):
     built = module()
     trainer = Trainer(accelerator="cpu", logger=False, enable_checkpointing=False, **length)
@@ -155,7 +155,8 @@ def test_a_key_that_cannot_work_is_refused_with_the_reason(capsys, overrides, re
     assert reason in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("debug", quick_for(["fdr", "profiler"], choices("debug")))
+@pytest.mark.parametrize("debug", choices("debug"))
+@pytest.mark.slow
 def test_debug(tmp_path, debug):
     small = "model.width=4", "steps_per_epoch=8", "batch.unlabeled=8"
     assert command(f"debug={debug}", *small, "hydra.run.dir=run") == 0

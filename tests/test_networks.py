@@ -62,6 +62,7 @@ def test_wide_resnet_28_2_has_its_known_size():
 
 
 @pytest.mark.parametrize("model", sorted(set(choices("model")) - {"cnn13", "pooled_cnn"}))
+@pytest.mark.slow
 def test_every_model_trains(tmp_path, model):
     """Those two need larger images, and train in test_paper.py."""
     assert result(run(tmp_path, f"model={model}"))["steps"] == 6

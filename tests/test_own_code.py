@@ -123,6 +123,7 @@ def test_test_rows_without_a_label_are_not_scored(shared_run):
 @pytest.mark.parametrize(
     ("kind", "model"), [("tokens", own_model("Bag")), ("signals", ["model=mlp"])]
 )
+@pytest.mark.slow
 def test_integers_and_signals_are_learned_and_predicted(tmp_path, kind, model):
     run(tmp_path, *toy(kind), *model, "method=fixmatch", "steps_per_epoch=15", "optimizer.lr=0.05")
     assert result(tmp_path)["test_error"] < 10
@@ -156,6 +157,7 @@ def test_an_own_optimizer_gets_its_keys_and_resumes(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("source", ["run", "last.ckpt", "w.pt", "w.safetensors", "lightning.ckpt"])
+@pytest.mark.slow
 def test_init_from(shared_run, tmp_path, source):
     trained = {
         k.removeprefix("averaged."): v for k, v in weights(shared_run(), "averaged.").items()

@@ -1,6 +1,7 @@
 """The paper's experiments, pinned to its supplement and its released program."""
 
 import math
+from functools import cache
 
 import numpy as np
 import pytest
@@ -86,6 +87,11 @@ def test_an_experiment_runs_with_another_graph(tmp_path, graph):
     assert losses == {"loss/supervised", "loss/consistency", *["loss/graph"] * (graph != "none")}
 
 
+@cache
+def paper_mnist(steps_per_epoch):
+    return compose_settings(["experiment=paper_mnist", f"steps_per_epoch={steps_per_epoch}"])
+
+
 @pytest.mark.parametrize("steps_per_epoch", [600, 1])
 @pytest.mark.parametrize(
     ("epoch", "w", "mu", "down"),
@@ -99,7 +105,7 @@ def test_an_experiment_runs_with_another_graph(tmp_path, graph):
     ],
 )
 def test_ramps(steps_per_epoch, epoch, w, mu, down):
-    settings = compose_settings(["experiment=paper_mnist", f"steps_per_epoch={steps_per_epoch}"])
+    settings = paper_mnist(steps_per_epoch)
     now = schedule_at(epoch * steps_per_epoch, settings)
     assert now[:6] == pytest.approx((w, mu, 100 * w, 40 * w, 1e-4 * w, 0.5 + 0.4 * down))
 

@@ -79,6 +79,7 @@ def test_hidden_and_validation_labels_do_not_spread(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("step", [3, 4], ids=["between propagations", "just before one"])
+@pytest.mark.slow
 def test_a_resumed_run_equals_an_uninterrupted_one(tmp_path, monkeypatch, step):
     with monkeypatch.context() as patch, pytest.raises(Interrupted):
         interrupt_at(patch, step, signal.SIGTERM)

@@ -169,6 +169,7 @@ def test_thumbnails_show_the_images_that_they_name(labeled):
             assert image.mean((0, 1)).argmax() == channel and f"unlabeled/<b>{channel}-" in one.id
 
 
+@pytest.mark.slow
 def test_images_given_as_floats_get_thumbnails_too(hundred_classes):
     by_class = read_thumbnails(hundred_classes / "thumbnails.json").by_class
     assert [tuple(map(len, groups)) for groups in by_class.values()] == [(2, 1)] * 100
@@ -241,6 +242,7 @@ def test_no_grid_is_drawn_from_test_errors_and_stale_charts_go(tmp_path):
         assert ("lambda-margin" in charts(tmp_path)) == (val is not None)
 
 
+@pytest.mark.slow
 def test_failed_unfinished_and_damaged_jobs_are_named(tmp_path, monkeypatch):
     assert command("-m", *tiny("lambda=-1,0.4"), f"hydra.sweep.dir={tmp_path}") == 1
     with pytest.raises(Interrupted):

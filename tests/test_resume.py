@@ -197,6 +197,7 @@ def test_files_of_something_else_are_never_overwritten(tmp_path, name):
     assert (tmp_path / name).read_text() == "{}"
 
 
+@pytest.mark.slow
 def test_a_refused_resume_leaves_the_run_as_it_was(stopped, capsys):
     elsewhere = f"resume={stopped}", "trainer=ddp", "trainer.devices=2", "trainer.accelerator=cpu"
     assert command(*elsewhere) == 2
@@ -255,6 +256,7 @@ def test_a_bad_checkpoint_is_refused_and_left_alone(stopped, tmp_path, capsys, d
     assert not (tmp_path / "made").exists()
 
 
+@pytest.mark.slow
 def test_a_foreign_target_runs_only_when_allowed(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)

@@ -71,6 +71,7 @@ def test_each_job_of_a_sweep_gets_a_full_record(tmp_path):
     assert len(ids) == 2
 
 
+@pytest.mark.slow
 def test_a_resumed_run_keeps_its_id_and_its_step_axis(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         interrupt_at(patch, 3, signal.SIGTERM)

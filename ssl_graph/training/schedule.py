@@ -16,7 +16,6 @@ def ramp_down(progress: float, length: float) -> float:
 
 
 class Schedule(NamedTuple):
-    progress: float
     w: float
     mu: float
     consistency_weight: float
@@ -24,6 +23,7 @@ class Schedule(NamedTuple):
     lr: float
     momentum: float  # Adam's β1
     decay: float  # of the moving average
+    progress: float
 
 
 def schedule_at(step: int, settings: Settings, total_steps: int | None = None) -> Schedule:
