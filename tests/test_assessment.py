@@ -1,8 +1,7 @@
-import pytest
-
 """What `label` says about its own result."""
 
 import numpy as np
+import pytest
 from sklearn.base import BaseEstimator
 from sklearn.datasets import load_digits
 
