@@ -1,6 +1,7 @@
 """Setting up Lightning's Trainer and running it."""
 
 import logging
+import signal
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -95,7 +96,7 @@ class _DDP(DDPStrategy):
 class _SLURM(SLURMEnvironment):
     def __init__(self) -> None:
         """Lightning's would refuse `--ntasks`. We have counted the tasks on each node ourselves."""
-        self.auto_requeue, self.requeue_signal = False, None
+        self.auto_requeue, self.requeue_signal = False, signal.SIGUSR1
 
 
 def _environment(placement: Placement) -> ClusterEnvironment:
