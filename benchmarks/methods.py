@@ -1,4 +1,4 @@
-"""Every method with and without the autoencoder's graph, as one table.
+"""Every method with and without the paper's graph, as one table.
 
     python benchmarks/methods.py [--out FOLDER] [more overrides, such as dataset=mnist]
 
@@ -31,7 +31,7 @@ def table(runs):
     errors = runs.groupby(["method", "graph"])["test_error"]
     cells = errors.agg(lambda values: f"{values.mean():.2f} ± {values.std():.2f}").unstack()
     worst_first = errors.mean().xs("none", level="graph").sort_values(ascending=False).index
-    return cells.loc[worst_first, ["none", "autoencoder"]].to_markdown()
+    return cells.loc[worst_first, ["none", "plain_autoencoder"]].to_markdown()
 
 
 if __name__ == "__main__":

@@ -27,14 +27,14 @@ graph_accuracy)
   ;;
 completion) # With every label in each batch, as in the paper: completion has no other memory.
   shared=(dataset=mnist batch.labeled=all batch.unlabeled=100 trainer.max_epochs=5 "$seeds")
-  sweep "${shared[@]}" graph=autoencoder "$@"
+  sweep "${shared[@]}" graph=plain_autoencoder "$@"
   sweep "${shared[@]}" graph=matrix_completion graph.iterations=5 "$@"
   ;;
 ablation)
-  sweep "${short_mnist[@]}" method=pi,mean_teacher,ict graph=none,teacher,autoencoder $seeds "$@"
+  sweep "${short_mnist[@]}" method=pi,mean_teacher,ict graph=none,teacher,plain_autoencoder $seeds "$@"
   ;;
 autoencoder) # A search, so on the tuning seeds: one setting at a time, beside the teacher's graph.
-  for setting in graph=teacher graph=autoencoder graph.input_dropout=0.5,1.0 graph.code=50 \
+  for setting in graph=teacher graph=plain_autoencoder graph.input_dropout=0.5,1.0 graph.code=50 \
     graph.lr=0.0001,0.01 loss.mu=0.1; do
     sweep "${short_mnist[@]}" dataset.validation_size=10000 "$setting" seed=0,1 "$@"
   done

@@ -12,7 +12,8 @@ defaults:
   - method: pi
   - dataset: digits
   - experiment: null
-  # What an experiment sets for one graph or propagation only, so that it still runs with others.
+  # What an experiment sets for one choice only, so that it still runs with others.
+  - optional experiment_model@model: ${experiment}_${model}
   - optional experiment_graph@graph: ${experiment}_${graph}
   - optional experiment_propagation@propagation: ${experiment}_${propagation}
   - callbacks: null
@@ -35,6 +36,7 @@ split: # protocols, beside dataset.labels_per_class
   keep_labels: true # dataset.validation_size=null takes no label of partly labeled data away
 
 init_from: null # a run's folder, or a file of weights
+center_logits: false # mean-only batch normalisation of the logits
 steps_per_epoch: 100
 batch: # rows per device
   labeled: 32 # or "all"
@@ -52,6 +54,7 @@ loss:
 ramp: # fractions of the run: 80 and 50 of the paper's 300 epochs
   up: 0.26666666666666666
   down: 0.16666666666666666
+  losses_up: null # if set, the consistency and graph losses ramp up over this, and never down
 
 average:
   decay: 0.999

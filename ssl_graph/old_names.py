@@ -8,6 +8,12 @@ import sys
 from types import ModuleType
 from typing import Any
 
+# Keys that a released choice has gained. A `_target_` in its place need not take them.
+LATER_KEYS = {
+    ("graph", "autoencoder"): {"label_weight", "propagated_weight", "propagate_every"},
+    ("graph", "teacher"): {"propagated_weight", "propagate_every"},
+    ("method", "ict"): {"same_views"},
+}
 _LINEAR = ("BayesClassifier", "IncrementalClassifier", "KMeansClassifier", "LogSumExpClassifier")
 _MOVED = {
     "api.custom.custom": "inputs.custom.custom",

@@ -103,11 +103,14 @@ class PropagationSettings(_Section):
     smoothing: ProperShare
     n_neighbors: PositiveInt
     class_shares: Literal["equal"] | list[PositiveFloat] | None
+    linear_weight: Share = 0.0
+    sharpening: bool = True
 
 
 class RampSettings(_Section):
     up: Share
     down: Share
+    losses_up: Share | None = None
 
     @model_validator(mode="after")
     def _fit_in_the_run(self) -> "RampSettings":
@@ -266,6 +269,7 @@ class Settings(_Section):
     graph: Component | None = None
     propagation: PropagationSettings | None = None
     model: Component
+    center_logits: bool = False
     init_from: str | None = None
     features: Component | None = None
     graph_weight: NonNegativeFloat | None = Field(alias="lambda")

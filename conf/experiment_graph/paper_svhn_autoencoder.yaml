@@ -4,3 +4,4 @@ hidden: [500]
 code: 100
 input_dropout: 1.0
 lr: 1.0e-4
+propagated_weight: 0.0

@@ -8,3 +8,5 @@ weight: 1.0 # of the cross-entropy towards the propagated labels
 smoothing: 0.1
 n_neighbors: 7
 class_shares: null # for the first propagation: unknown; or "equal", or a list in the classes' order
+linear_weight: 0.0 # the share of logistic regression in each propagated label
+sharpening: true # it does harm where classes overlap

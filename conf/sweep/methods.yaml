@@ -4,5 +4,5 @@ hydra:
   sweeper:
     params:
       method: supervised,pi,mean_teacher,ict,noisy_student,pseudo_label,vat,mixmatch,uda,fixmatch,flexmatch,freematch,softmatch,comatch
-      graph: none,autoencoder
+      graph: none,plain_autoencoder
       seed: 100,101,102,103,104

@@ -12,6 +12,7 @@ from ssl_graph.data.dataset import Dataset
 from ssl_graph.data.files import resolve_data_dir
 from ssl_graph.data.split import Split, split_dataset
 from ssl_graph.errors import InputError, refusing
+from ssl_graph.old_names import LATER_KEYS
 from ssl_graph.settings import Component, Settings, describe
 
 
@@ -35,6 +36,8 @@ def construct(key: str, component: Component, /, *first: Any, **offered: Any) ->
         # where an interpolation in a stored config could make one.
         arguments = instantiate(arguments, _convert_="all")
     parameters = inspect.signature(target).parameters
+    for unwanted in LATER_KEYS.get((key, component.name), set()) - parameters.keys():
+        arguments.pop(unwanted, None)
     takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
     if not takes_any and (unknown := arguments.keys() - parameters.keys()):
         raise InputError(f"{key}.{min(unknown)}: unknown key for {key}={component.name}")

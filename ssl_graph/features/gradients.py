@@ -4,10 +4,11 @@ Unlike pixels, they change little when a stroke moves, thickens or fades.
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
-_CHUNK = 64  # Images at a time, so that their planes stay in the processor's cache.
+_CHUNK = 16  # Images at a time, so that their planes stay in the processor's cache.
 
 
 @dataclass(frozen=True)
@@ -27,19 +28,24 @@ class GradientHistograms:
         place = np.arctan2(down, across) * np.float32(self.directions / (2 * np.pi))
         # A pixel shares its strength between the two nearest directions.
         lower = np.floor(place)
-        planes = np.zeros((rows, self.directions, height, width), np.float32)
-        for offset, share in enumerate([1 - (place - lower), place - lower]):
-            direction = (lower.astype(np.intp) + offset) % self.directions
-            np.put_along_axis(planes, direction[:, None], (strength * share)[:, None], axis=1)
-        pooled = planes.reshape(-1, width) @ self._windows(width).T
-        pooled = (self._windows(height) @ pooled.reshape(-1, height, self.cells)).reshape(rows, -1)
+        upper_part = strength * (place - lower)
+        planes = np.zeros((self.directions, rows * height * width), np.float32)
+        starts = np.arange(self.directions) * planes.shape[1]
+        pixels, direction = np.arange(planes.shape[1]), lower.astype(np.intp).ravel()
+        for offset, part in enumerate([strength - upper_part, upper_part]):
+            planes.ravel()[starts.take(direction + offset, mode="wrap") + pixels] = part.ravel()
+        pooled = windows(height, self.cells) @ planes.reshape(-1, height, width)
+        pooled = pooled.reshape(-1, width) @ windows(width, self.cells).T
+        pooled = pooled.reshape(self.directions, rows, -1).swapaxes(0, 1).reshape(rows, -1)
         # The root keeps a few strong edges from deciding a distance.
         return np.sqrt(pooled / pooled.sum(axis=1, keepdims=True).clip(1e-12))
 
-    def _windows(self, pixels: int) -> np.ndarray:
-        """(cells, pixels): overlapping Gaussians, so that no edge jumps between cells."""
-        distance = (np.arange(pixels) + 0.5) * self.cells / pixels - (np.c_[: self.cells] + 0.5)
-        return np.exp(-0.5 * (distance / 0.55) ** 2).astype(np.float32)
+
+@cache
+def windows(pixels: int, cells: int) -> np.ndarray:
+    """(cells, pixels): overlapping Gaussians, so that no edge jumps between cells."""
+    distance = (np.arange(pixels) + 0.5) * cells / pixels - (np.c_[:cells] + 0.5)
+    return np.exp(-0.5 * (distance / 0.55) ** 2).astype(np.float32)
 
 
 def _sobel(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -7,6 +7,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from ssl_graph.errors import InputError
 from ssl_graph.features.gradients import GradientHistograms
+from ssl_graph.features.patches import SIDE, PatchResponses, learn_filters
 from ssl_graph.features.transforms import (
     Flatten,
     Linear,
@@ -71,12 +72,32 @@ class Gradients:
     def fit(self, x: np.ndarray, seed: int) -> list[Transform]:
         if x.ndim != 4:
             raise InputError(f"gradient features need images, not rows of the shape {x.shape[1:]}")
-        sample = np.random.default_rng(seed).permutation(len(x))[:_PCA_SAMPLE]
-        histograms = apply_transforms(self.transforms, x[sample])
-        pca = self.pca.fit(histograms, seed)
-        # Half-whitened: the first components tell styles apart as much as classes.
-        scale = np.diag(apply_transforms(pca, histograms).std(axis=0).clip(1e-6) ** -0.5)
-        return [*self.transforms, *pca, Linear(scale, np.zeros(len(scale))), UnitLength()]
+        return _half_whitened(self.transforms, self.pca, _sample(x, seed), seed)
+
+
+class Patches:
+    """As `Gradients`, of the responses to a dictionary of patches joined to the histograms."""
+
+    @checked
+    def __init__(self, filters: PositiveInt = 128, components: PositiveInt = 200) -> None:
+        self.filters, self.pca = filters, Pca(components)
+
+    def fit(self, x: np.ndarray, seed: int) -> list[Transform]:
+        if x.ndim != 4 or min(x.shape[2:]) < SIDE:
+            raise InputError(
+                f"patch features need images of at least {SIDE}×{SIDE} pixels, "
+                f"not rows of the shape {x.shape[1:]}"
+            )
+        sample = _sample(x, seed)
+        responses = PatchResponses(learn_filters(sample[:1000], self.filters, seed))
+        return _half_whitened([responses], self.pca, sample, seed)
+
+
+class ByShape:
+    """Gradients for images, and principal components for all other rows."""
+
+    def fit(self, x: np.ndarray, seed: int) -> list[Transform]:
+        return (Gradients() if x.ndim == 4 else Pca()).fit(x, seed)
 
 
 class PcaRbf:
@@ -103,3 +124,15 @@ class PcaRbf:
         nystroem = Nystroem(gamma=gamma, n_components=size, random_state=seed).fit(rows)
         whiten = Linear(nystroem.normalization_, np.zeros(size))
         return [*transforms, Rbf(nystroem.components_, gamma), whiten]
+
+
+def _sample(x: np.ndarray, seed: int) -> np.ndarray:
+    return x[np.random.default_rng(seed).permutation(len(x))[:_PCA_SAMPLE]]
+
+
+def _half_whitened(first: list[Transform], pca: Pca, x: np.ndarray, seed: int) -> list[Transform]:
+    """Half, since the leading components tell styles apart as much as classes."""
+    described = apply_transforms(first, x)
+    components = pca.fit(described, seed)
+    scale = np.diag(apply_transforms(components, described).std(axis=0).clip(1e-6) ** -0.5)
+    return [*first, *components, Linear(scale, np.zeros(len(scale))), UnitLength()]

@@ -1,19 +1,23 @@
 """The graph of Kang et al. (2020): an autoencoder completes the matrix [features, labels].
 
-L(ϕ) = MSE(label part, labeled rows) + μ(t) · MSE(feature part, all rows)
+L(ϕ) = label_weight · MSE(label part, labeled rows) + μ(t) · MSE(feature part, all rows)
+
+Beyond the paper, a row's propagated label joins its features, unless `propagated_weight` is 0.
 """
 
 import torch
-from pydantic import PositiveFloat, PositiveInt
-from torch import nn
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, SkipValidation
+from torch import Tensor
 from torch.nn import functional as F
 
+from ssl_graph.data.stores import RowStore
 from ssl_graph.graphs.builder import Estimate, Evidence
+from ssl_graph.graphs.propagated import WithPropagatedLabels
 from ssl_graph.networks.autoencoder import BasisAutoencoder
 from ssl_graph.settings import Share, checked
 
 
-class AutoencoderGraph(nn.Module):
+class AutoencoderGraph(WithPropagatedLabels):
     @checked
     def __init__(
         self,
@@ -24,21 +28,28 @@ class AutoencoderGraph(nn.Module):
         code: PositiveInt | None = None,
         input_dropout: Share = 0.9,
         lr: PositiveFloat = 1e-3,
+        label_weight: PositiveFloat = 1.0,
+        propagated_weight: NonNegativeFloat = 0.0,
+        propagate_every: PositiveInt = 1000,
+        store: SkipValidation[RowStore | None] = None,
+        seed: int = 0,
     ) -> None:
-        super().__init__()
-        self.num_classes = num_classes
-        self.with_student = with_student
-        self.input_dropout = input_dropout
-        self.lr = lr
-        width = num_features * (2 if with_student else 1) + num_classes
+        # At a weight of 1, a sure label is as long as features of size 1.
+        length = propagated_weight * num_features**0.5
+        super().__init__(length, propagate_every, num_classes, store, seed)
+        self.num_classes, self.with_student = num_classes, with_student
+        self.input_dropout, self.label_weight, self.lr = input_dropout, label_weight, lr
+        width = num_features * (2 if with_student else 1) + num_classes * (2 if self.spreader else 1)
         # A linear decoder needs a code of one dimension a class at least; the paper has 15 for 10.
         self.autoencoder = BasisAutoencoder(width, hidden, code or num_classes + 5)
 
-    def forward(self, evidence: Evidence) -> Estimate:
-        features = evidence.teacher_features
+    def forward(self, evidence: Evidence, rows: Tensor | None = None) -> Estimate:
+        columns = [evidence.teacher_features]
         if self.with_student:
-            features = torch.cat([features, evidence.student_features], dim=1)
-        labeled = len(evidence.labels)
+            columns.append(evidence.student_features)
+        if self.spreader:
+            columns.append(self.propagated(rows))
+        features, labeled = torch.cat(columns, dim=1), len(evidence.labels)
         one_hot = F.one_hot(evidence.labels, self.num_classes).float()
         shown = one_hot * (torch.rand(labeled, 1, device=one_hot.device) >= self.input_dropout)
         shown = F.pad(shown, (0, 0, 0, len(features) - labeled))
@@ -50,5 +61,5 @@ class AutoencoderGraph(nn.Module):
         return Estimate(
             classes=label_part.argmax(1),
             losses={"autoencoder_labels": label_error, "autoencoder_features": feature_error},
-            total=label_error + evidence.mu * feature_error,
+            total=self.label_weight * label_error + evidence.mu * feature_error,
         )

@@ -22,9 +22,10 @@ class Estimate(NamedTuple):
 
 
 class GraphBuilder(Protocol):
-    """An `nn.Module`, built from `num_features`, `num_classes` and its keys in conf/graph/.
+    """An `nn.Module`, built from its keys in conf/graph/, and from what else it asks for.
 
-    One with parameters also has the attribute `lr`, the rate of its own Adam.
+    One with parameters also has the attribute `lr`, the rate of its own Adam. Its forward may
+    also name `rows`, each row's index in the training set, and it may have `before_step(run)`.
     """
 
     def __call__(self, evidence: Evidence) -> Estimate: ...

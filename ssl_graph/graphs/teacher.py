@@ -1,10 +1,31 @@
-"""The graph of SNTG (Luo et al., 2018): a row's class is the teacher's prediction."""
+"""The graph of SNTG (Luo et al., 2018): a row's class is the teacher's prediction.
 
-from torch import nn
+With a `propagated_weight`, that is first added to the propagated label that the autoencoder gets.
+"""
 
+from pydantic import NonNegativeFloat, PositiveInt, SkipValidation
+from torch import Tensor
+
+from ssl_graph.data.stores import RowStore
 from ssl_graph.graphs.builder import Estimate, Evidence
+from ssl_graph.graphs.propagated import WithPropagatedLabels
+from ssl_graph.settings import checked
 
 
-class TeacherGraph(nn.Module):
-    def forward(self, evidence: Evidence) -> Estimate:
-        return Estimate(evidence.teacher_logits.argmax(1), losses={})
+class TeacherGraph(WithPropagatedLabels):
+    @checked
+    def __init__(
+        self,
+        propagated_weight: NonNegativeFloat = 0.0,
+        propagate_every: PositiveInt = 1000,
+        num_classes: int = 0,
+        store: SkipValidation[RowStore | None] = None,
+        seed: int = 0,
+    ) -> None:
+        super().__init__(propagated_weight, propagate_every, num_classes, store, seed)
+
+    def forward(self, evidence: Evidence, rows: Tensor | None = None) -> Estimate:
+        scores = evidence.teacher_logits
+        if self.spreader:
+            scores = scores.softmax(1) + self.propagated(rows)
+        return Estimate(scores.argmax(1), losses={})

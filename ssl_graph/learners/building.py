@@ -19,6 +19,7 @@ from ssl_graph.data.stores import in_chunks
 from ssl_graph.errors import InputError, refusing
 from ssl_graph.methods.logit_adjustment import LogitAdjustment
 from ssl_graph.methods.propagation import Propagation
+from ssl_graph.networks.classifier import CenteredLogits
 from ssl_graph.networks.statistics import evaluating
 from ssl_graph.settings import Component, Settings, parse_settings
 from ssl_graph.training.datamodule import SemiSupervisedData
@@ -94,7 +95,8 @@ def build_module(settings: Settings, split: Split, resuming: bool = False) -> Se
         "pool_size": len(split.pool),
     }
     method = construct("method", settings.method, **sizes)
-    graph = construct("graph", settings.graph, **sizes) if settings.graph else None
+    rows = {"store": split.dataset.train.store, "seed": settings.seed}
+    graph = construct("graph", settings.graph, **sizes, **rows) if settings.graph else None
     if getattr(method, "labels_only", False) and settings.batch.labeled == 1:
         raise InputError("batch.labeled=1: batch normalisation needs two rows")
     if strength := settings.loss.logit_adjustment:
@@ -117,7 +119,7 @@ def make_classifier(settings: Settings, shape: tuple[int, ...], num_classes: int
     network.train()
     for layer in frozen:
         layer.training = False
-    return network
+    return CenteredLogits(network, num_classes) if settings.center_logits else network
 
 
 def _check(settings: Settings, shape: tuple[int, ...]) -> None:

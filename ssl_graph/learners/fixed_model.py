@@ -11,6 +11,7 @@ from ssl_graph.errors import InputError, refusing
 from ssl_graph.estimators.poisson.vote import NeighborVote
 from ssl_graph.features import transforms
 from ssl_graph.features.gradients import GradientHistograms
+from ssl_graph.features.patches import PatchResponses
 from ssl_graph.features.transforms import Transform, apply_transforms
 from ssl_graph.features.upright import Upright
 from ssl_graph.learners.learner import Model
@@ -25,6 +26,7 @@ TRANSFORM_KINDS: dict[str, type[Transform]] = {
     "upright": Upright,
     "unit_length": transforms.UnitLength,
     "gradient_histograms": GradientHistograms,
+    "patch_responses": PatchResponses,
     "softmax": transforms.Softmax,
     "neighbor_vote": NeighborVote,
 }

@@ -1,7 +1,8 @@
 """Interpolation consistency training (Verma et al., 2019).
 
 The prediction for a mix of two rows should be the same mix of their targets: of the labels for
-labeled rows, and of the averaged network's predictions for the others.
+labeled rows, and of the averaged network's predictions for the others. As in the paper, the student
+gets a mix of the very views that the teacher saw, unless `same_views` is false.
 """
 
 import torch
@@ -18,14 +19,17 @@ class ICT(nn.Module):
     shares: Tensor
 
     @checked
-    def __init__(self, num_classes: int, alpha: PositiveFloat = 1.0) -> None:
+    def __init__(
+        self, num_classes: int, alpha: PositiveFloat = 1.0, same_views: bool = False
+    ) -> None:
         super().__init__()
-        self.num_classes = num_classes
+        self.num_classes, self.same_views = num_classes, same_views
         self.register_buffer("shares", beta_quantiles(alpha), persistent=False)
 
     def forward(self, step: Step) -> Outcome:
         rows, labeled = len(step.x), len(step.labels)
-        teacher = step.averaged(step.weak(step.x))
+        view = step.weak(step.x)
+        teacher = step.averaged(view)
         one_hot = F.one_hot(step.labels, self.num_classes).float()
         targets = torch.cat([one_hot, teacher.logits[labeled:].softmax(1)])
 
@@ -34,7 +38,7 @@ class ICT(nn.Module):
         partner = torch.cat([order[:labeled].roll(1), order[labeled:].roll(1)])
         share = self.shares[torch.randint_like(order, len(self.shares))]
 
-        view = step.weak(step.x)
+        view = view if self.same_views else step.weak(step.x)
         logits, targets = (
             step.student(mix(view, partner, share)).logits,
             mix(targets, partner, share),

@@ -38,7 +38,7 @@ class Step:
 
 
 class Run(NamedTuple):
-    """What a method's `before_step` has to work with."""
+    """What the `before_step` of a method or a graph builder has to work with."""
 
     step: int  # the number of finished steps
     total_steps: int

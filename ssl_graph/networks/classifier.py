@@ -5,6 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from ssl_graph.networks.layers import MeanOnlyBatchNorm
+
 
 class Output(NamedTuple):
     features: Tensor  # (rows, features)
@@ -31,6 +33,18 @@ class Classifier(nn.Module):
     def forward(self, x: Tensor) -> Output:
         features = self.body(x)
         return Output(features, self.head(features))
+
+
+class CenteredLogits(nn.Module):
+    """Mean-only batch normalisation of the logits, which pulls each batch towards equal classes."""
+
+    def __init__(self, network: nn.Module, num_classes: int) -> None:
+        super().__init__()
+        self.network, self.center = network, MeanOnlyBatchNorm(num_classes)
+
+    def forward(self, x: Tensor) -> Output:
+        features, logits = self.network(x)
+        return Output(features, self.center(logits[:, :, None, None]).flatten(1))
 
 
 def image_shape(input_shape: tuple[int, ...], smallest: int) -> tuple[int, int]:

@@ -128,11 +128,14 @@ class SemiSupervisedModule(Evaluation):
     def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
         if not isinstance(batch, Batch):
             raise InputError("train on the data module. Your own data is a dataset._target_")
-        hook = getattr(self.objective.method, "before_step", None)
-        if hook and batch_idx % self.trainer.accumulate_grad_batches == 0:
+        parts = self.objective.method, self.objective.graph
+        hooks = [hook for part in parts if (hook := getattr(part, "before_step", None))]
+        if hooks and batch_idx % self.trainer.accumulate_grad_batches == 0:
             seed_noise(self.settings.seed, self.step, 0, self.device, HOOK)
             networks = self.objective.student, self.objective.averaged
-            hook(Run(self.step, self.total_steps, *self.data.visible, *networks, self.predict_rows))
+            run = Run(self.step, self.total_steps, *self.data.visible, *networks, self.predict_rows)
+            for hook in hooks:
+                hook(run)
 
     def training_step(self, batch: Batch) -> Tensor:
         seed_noise(self.settings.seed, self.step, batch.turn, self.device)

@@ -6,6 +6,7 @@ L(ϕ) = the graph builder's own loss
 """
 
 from functools import partial, reduce
+from inspect import signature
 from typing import NamedTuple
 
 import torch
@@ -52,6 +53,7 @@ class Objective(nn.Module):
         self.margin, self.pairs = settings.margin, settings.loss.pairs
         self.labeled_nodes = settings.loss.graph_rows == "all"
         self.bf16 = False
+        self._graph_takes_rows = graph is not None and "rows" in signature(graph.forward).parameters
         stop_tracking_statistics(self)
 
     def forward(
@@ -83,7 +85,8 @@ class Objective(nn.Module):
                 labels=labels,
                 mu=weights.mu,
             )
-            classes, builder_terms, builder_total = self.graph(evidence)
+            asked = {"rows": rows} if self._graph_takes_rows else {}
+            classes, builder_terms, builder_total = self.graph(evidence, **asked)
             kept = slice(None) if self.labeled_nodes else unlabeled
             loss = graph_loss(nodes.student.features[kept], classes[kept], self.margin, self.pairs)
             total = total + weights.graph * loss + (0 if builder_total is None else builder_total)

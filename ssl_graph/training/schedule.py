@@ -32,6 +32,8 @@ def schedule_at(step: int, settings: Settings, total_steps: int | None = None) -
     progress = min(1, step / (total_steps or settings.total_steps))
     up, down = ramp_up(progress, settings.ramp.up), ramp_down(progress, settings.ramp.down)
     w = up * down
+    own_length = settings.ramp.losses_up
+    of_losses = w if own_length is None else ramp_up(progress, own_length)
     cosine = (1 + math.cos(math.pi * progress)) / 2
     cosine = optimizer.cosine_end + (1 - optimizer.cosine_end) * cosine
     decay = average.ramp_up_decay if progress < settings.ramp.up else average.decay
@@ -39,8 +41,8 @@ def schedule_at(step: int, settings: Settings, total_steps: int | None = None) -
         progress=progress,
         w=w,
         mu=loss.mu * up,
-        consistency_weight=loss.consistency_weight * (w if loss.consistency_ramp else 1),
-        graph_weight=w * loss.scale * (settings.graph_weight or 0),
+        consistency_weight=loss.consistency_weight * (of_losses if loss.consistency_ramp else 1),
+        graph_weight=of_losses * loss.scale * (settings.graph_weight or 0),
         lr=optimizer.lr * (w if optimizer.schedule == "ramp" else cosine),
         momentum=down * optimizer.momentum + (1 - down) * optimizer.final_momentum,
         # The average spans a tenth of the steps so far at most, or it would lag in a short run.

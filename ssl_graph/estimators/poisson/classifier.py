@@ -14,7 +14,12 @@ from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.estimators.base import StorableClassifier
 from ssl_graph.estimators.labels import class_indices, require_two_classes, split_labels
 from ssl_graph.estimators.logistic import fit_logistic
-from ssl_graph.estimators.poisson.equations import as_probabilities, sharpen, solve_poisson
+from ssl_graph.estimators.poisson.equations import (
+    as_probabilities,
+    sharpen,
+    solve_poisson,
+    with_shares,
+)
 from ssl_graph.estimators.poisson.neighbors import neighbor_graph
 from ssl_graph.estimators.poisson.vote import NeighborVote, row_keys, vote
 from ssl_graph.features.transforms import Linear, Transform
@@ -31,6 +36,8 @@ class PoissonClassifier(StorableClassifier, BaseEstimator):
         class_shares: None if unknown, "equal", or a positive number for each of `classes_`.
         linear_weight: the share of each prediction that comes from logistic regression on the
             labeled rows. It helps where near rows often differ in class, as in many tables.
+        sharpening: whether to move the borders between classes to where the graph is thinnest.
+            It does harm where the classes overlap.
 
     Attributes:
         classes_: the sorted labels, without −1.
@@ -40,6 +47,7 @@ class PoissonClassifier(StorableClassifier, BaseEstimator):
     n_neighbors: int = 10
     class_shares: Any = None
     linear_weight: float = 0.0
+    sharpening: bool = True
 
     def fit(self, X: Any, y: Any) -> Self:
         """−1 in y means unlabeled."""
@@ -92,7 +100,11 @@ class PoissonClassifier(StorableClassifier, BaseEstimator):
         reached = u.any(axis=1) | counts.any(axis=1)
         p = np.full_like(u, 1 / u.shape[1])
         p[reached] = as_probabilities(u[reached])
-        p = sharpen(graph, p, counts, shares, copies[order].astype(np.float32))
+        copies = copies[order].astype(np.float32)
+        if self.sharpening:
+            p = sharpen(graph, p, counts, shares, copies)
+        else:
+            p = with_shares(p, shares, copies)
         if not reached.all():
             # A piece of the graph with no label gets an unsure guess from the nearest rows.
             guess = vote(rows[order[reached]], p[reached], rows[order[~reached]], self.n_neighbors)

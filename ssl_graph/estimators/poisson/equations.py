@@ -46,18 +46,18 @@ def sharpen(
     walk = (graph * (1 / _degrees(graph))).tocsr()
     labeled = np.flatnonzero(counts.any(axis=1))
     given = _normalized(counts[labeled])
-    p = start = _with_shares(p, shares, copies)
+    p = start = with_shares(p, shares, copies)
     for _ in range(ROUNDS):
         for _ in range(DIFFUSION_STEPS):
             p = walk @ p
             p[labeled] = given
-        p = _with_shares(_normalized(p.clip(1e-4) ** SHARPNESS), shares, copies)
+        p = with_shares(_normalized(p.clip(1e-4) ** SHARPNESS), shares, copies)
     p = (1 - POISSON_SHARE) * (walk @ p) + POISSON_SHARE * start
     p[labeled] = given
     return p
 
 
-def _with_shares(p: np.ndarray, shares: np.ndarray | None, copies: np.ndarray) -> np.ndarray:
+def with_shares(p: np.ndarray, shares: np.ndarray | None, copies: np.ndarray) -> np.ndarray:
     """Reweight the classes until they have their `shares` of the rows (Sinkhorn's iteration)."""
     if shares is None:
         return p

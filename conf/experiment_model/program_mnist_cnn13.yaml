@@ -1,0 +1,1 @@
+last_kernel: 1

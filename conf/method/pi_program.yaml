@@ -1,0 +1,2 @@
+name: pi_program
+_target_: ssl_graph.methods.pi_program.ProgramPi

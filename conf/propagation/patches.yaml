@@ -1,0 +1,3 @@
+defaults:
+  - pca
+  - override /features@features: patches
