@@ -13,7 +13,7 @@ from sklearn.base import clone
 from torch import Tensor
 from torch.nn import functional as F
 
-from ssl_graph.data.stores import RowStore
+from ssl_graph.data.stores import RowStore, in_chunks
 from ssl_graph.errors import RunError
 from ssl_graph.estimators.poisson.classifier import PoissonClassifier
 from ssl_graph.features.maps import FeatureMap
@@ -22,6 +22,8 @@ from ssl_graph.ranks import is_first_rank
 
 if TYPE_CHECKING:
     from ssl_graph.methods.method import Run
+
+_CHUNK = 1024
 
 
 @dataclass
@@ -32,6 +34,7 @@ class Spreader:
     poisson: PoissonClassifier
     fixed_weight: float
     seed: int
+    fit_rows: int | None = None  # How many the feature map is fitted on; None for all.
     _fixed: np.ndarray | None = None
 
     def probabilities(self, run: "Run") -> Tensor:
@@ -59,7 +62,9 @@ class Spreader:
     def _fixed_features(self, pool: np.ndarray) -> np.ndarray:
         """With a mean square length of 1. A resumed run computes them again."""
         if self._fixed is None:
-            x = self.store.take(pool)
-            features = apply_transforms(self.feature_map.fit(x, self.seed), x)
+            sample = np.sort(np.random.default_rng(self.seed).permutation(pool)[: self.fit_rows])
+            x = np.concatenate([*in_chunks(self.store, sample, _CHUNK)])
+            transforms, chunks = self.feature_map.fit(x, self.seed), in_chunks(self.store, pool, _CHUNK)
+            features = np.concatenate([apply_transforms(transforms, chunk) for chunk in chunks])
             self._fixed = features / (float(np.sqrt(features.var(axis=0).sum())) or 1.0)
         return self._fixed

@@ -33,7 +33,7 @@ class WithPropagatedLabels(nn.Module):
         if weight and store is not None and _can_propagate(store, num_classes):
             # Unsharpened, so that the labels show their doubt.
             poisson = PoissonClassifier(n_neighbors=7, linear_weight=0.3, sharpening=False)
-            self.spreader = Spreader(store, num_classes, ByShape(), poisson, 1.0, seed)
+            self.spreader = Spreader(store, num_classes, ByShape(), poisson, 1.0, seed, 10_000)
             self.register_buffer("probabilities", torch.zeros(len(store), num_classes))
 
     def propagated(self, rows: Tensor | None) -> Tensor:
