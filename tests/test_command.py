@@ -14,10 +14,7 @@ from ssl_graph.config.compose import compose_settings
 from ssl_graph.config.overrides import job_folder
 from ssl_graph.runs.provenance import git_commit
 
-
-@pytest.fixture(autouse=True)
-def in_a_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_scratch")
 
 
 @pytest.mark.parametrize(

@@ -10,10 +10,7 @@ from test_label import refused, run
 import ssl_graph
 from ssl_graph.data.digits import digits
 
-
-@pytest.fixture(autouse=True)
-def in_a_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_scratch")
 
 
 def test_evaluate_repeats_a_runs_test_scores(shared_run, capsys):

@@ -46,3 +46,17 @@ def test_a_stored_model_repeats_its_gradient_features(tmp_path):
     test = digits(None).test
     error = 100 * np.mean(ssl_graph.load(tmp_path).predict_proba(test.x).argmax(1) != test.y)
     assert error == pytest.approx(result(tmp_path)["test_error"]) and error < 10
+
+
+def test_patch_features_see_colour_and_are_stored_with_a_model(tmp_path):
+    from ssl_graph.features.maps import Patches
+    from ssl_graph.features.transforms import apply_transforms
+    from ssl_graph.learners.fixed_model import FixedModel, load_fixed_model
+
+    x = np.random.default_rng(0).integers(40, size=(40, 3, 16, 16), dtype=np.uint8)
+    x[:20, 0] += 150
+    x[20:, 2] += 150
+    FixedModel(Patches(8, 5).fit(x, 0), [], [], x.shape[1:]).save(tmp_path / "m.npz")
+    features = apply_transforms(load_fixed_model(tmp_path / "m.npz").to_features, x)
+    similar = features @ features.T
+    assert similar[:20, :20].mean() > 0.3 > -0.3 > similar[:20, 20:].mean()

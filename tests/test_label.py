@@ -325,3 +325,16 @@ def test_a_run_on_embeddings_resumes_despite_rounding_but_not_on_other_images(
     embed = images.embed_images
     monkeypatch.setattr(images, "embed_images", lambda *a: [v + 1e-6 for v in embed(*a)])
     assert command("resume=run") == 0 and "Warning" not in capsys.readouterr().out
+
+
+def test_a_stopped_round_advises_the_same_command(wine, monkeypatch, capsys):
+    interrupt_at(monkeypatch, 2, signal.SIGTERM)
+    with pytest.raises(SystemExit):
+        run("label wine.csv --target grape --out run method=pi", *SHORT)
+    said = capsys.readouterr().out
+    assert "run the same command again" in said and "resume=" not in said
+
+
+def test_a_folder_named_like_an_interpolation_resumes(shared_run):
+    shutil.copytree(shared_run(), "run ${seed}")
+    assert command("resume=run ${seed}") == 0

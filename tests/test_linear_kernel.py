@@ -140,3 +140,12 @@ def test_moments_of_chunks_merge_into_those_of_the_whole():
 def test_kernel_is_cached_and_releases_the_gil():
     assert train_pass.targetoptions["nogil"]
     assert train_pass.stats.cache_path
+
+
+def test_the_kernels_compile_where_nothing_can_be_cached(monkeypatch):
+    from numba.core import caching
+
+    from ssl_graph.estimators.linear.compiling import compiled
+
+    monkeypatch.setattr(caching.CacheImpl, "_locator_classes", [])
+    assert compiled()(lambda x: x + 1)(1) == 2

@@ -40,9 +40,7 @@ def toy(kind):
     return "dataset._target_=own_code.toy", f"+dataset.kind={kind}", *NO_MOVES
 
 
-@pytest.fixture(autouse=True)
-def in_a_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_scratch")
 
 
 def test_a_methods_weights_and_further_losses_are_trained(shared_run):

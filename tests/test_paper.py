@@ -5,14 +5,19 @@ from functools import cache
 
 import numpy as np
 import pytest
-from support import metrics
+import torch
+from support import metrics, module
 from torch import nn
 
-from ssl_graph.config.compose import compose_settings
+from ssl_graph.config.compose import CONFIG_DIR, compose_settings
 from ssl_graph.data.dataset import Dataset, Rows
 from ssl_graph.data.split import split_dataset
 from ssl_graph.learners import run as running
 from ssl_graph.learners.building import build_module
+from ssl_graph.methods.ict import ICT
+from ssl_graph.methods.method import Run, Step
+from ssl_graph.methods.pi_program import ProgramPi
+from ssl_graph.networks.classifier import Output
 from ssl_graph.runs.folder import RunFolder, flatten
 from ssl_graph.training.schedule import schedule_at
 
@@ -43,6 +48,8 @@ COMMON = {
     "optimizer.name": "adam",
     "optimizer.weight_decay": 0,
     "graph.lr": 1e-4,
+    "graph.propagated_weight": 0,
+    "center_logits": False,
     "loss.scale": 100,
     "loss.consistency_weight": 100,
     "loss.pairs": "half",
@@ -55,7 +62,7 @@ COMMON = {
 def random_images(name, labels_per_class):
     """Full-size images, but no more of them than a step needs."""
     y = np.arange(120) % 10
-    shape = (1, 28, 28) if name == "mnist" else (3, 32, 32)
+    shape = (1, 28, 28) if "mnist" in name else (3, 32, 32)
     rows = Rows(np.random.default_rng(0).integers(256, size=(120, *shape), dtype=np.uint8), y)
     return split_dataset(Dataset(rows, None, list("0123456789")), labels_per_class, 0, seed=0)
 
@@ -139,7 +146,7 @@ def test_a_few_steps_at_full_size(tmp_path, monkeypatch, name):
         assert all(0 < float(row[f"loss/{term}"]) < 10 for row in rows)
 
 
-@pytest.mark.parametrize("name", ["mnist", "cifar10"])
+@pytest.mark.parametrize("name", ["mnist", "fashion_mnist", "cifar10"])
 def test_a_fast_recipe_keeps_the_autoencoder_and_needs_no_pretrained_model(tmp_path, name):
     short = ["trainer.max_epochs=1", "steps_per_epoch=2", "logger=csv"]
     settings = compose_settings([f"experiment=fast_{name}", *short])
@@ -150,3 +157,60 @@ def test_a_fast_recipe_keeps_the_autoencoder_and_needs_no_pretrained_model(tmp_p
 def test_a_fast_recipe_has_a_labels_only_baseline():
     settings = compose_settings(["experiment=fast_mnist", "method=supervised", "propagation=none"])
     assert settings.graph is None and settings.propagation is None
+
+
+def test_the_program_differs_from_the_supplement_in_these_keys():
+    program = compose_settings(["experiment=program_mnist"])
+    ours, paper = flatten(program.as_config()), flatten(paper_mnist(600).as_config())
+    assert {
+        key: ours[key] for key in ours if ours[key] != paper[key] and "_target_" not in key
+    } == {
+        "method.name": "pi_program",
+        "model.last_kernel": 1,
+        "center_logits": True,
+        "graph.label_weight": 0.5,
+        "ramp.losses_up": 0.1,
+    }
+    for epoch, weight in ((15, math.exp(-1.25)), (30, 1), (299, 1)):
+        now = schedule_at(600 * epoch, program)
+        assert (now.consistency_weight, now.graph_weight) == pytest.approx(
+            (100 * weight, 40 * weight)
+        )
+        assert now.lr == schedule_at(600 * epoch, paper_mnist(600)).lr
+
+
+def test_centered_logits_have_one_mean_in_every_batch():
+    student = module("center_logits=true").objective.student
+    assert student(torch.randn(9, 1, 8, 8)).logits.mean(0).abs().max() < 1e-6
+
+
+def recorded_step(x, seen, weak=lambda x: x):
+    def network(view):
+        seen.append(view)
+        return Output(view, view)
+
+    return Step(
+        x, torch.tensor([0, 1]), weak, weak, network, network, True, torch.tensor([0, 1, 1, 5])
+    )
+
+
+def test_the_programs_student_learns_from_the_random_rows_that_have_a_label():
+    method, x, seen = ProgramPi(num_rows=8, pool_size=8), torch.randn(4, 2), []
+    method.before_step(Run(0, 1, None, torch.tensor([0, 1, *[-1] * 6]), None, None, None))
+    loss = method(recorded_step(x, seen)).losses["supervised"]
+    assert [len(view) for view in seen] == [4, 2]
+    assert loss == pytest.approx(-x[2].log_softmax(0)[1] / (2 * 2 / 8))
+
+
+@pytest.mark.parametrize("same_views", [True, False])
+def test_ict_mixes_the_views_that_its_teacher_saw(same_views):
+    seen = []
+    ICT(2, same_views=same_views)(recorded_step(torch.zeros(4, 2), seen, torch.randn_like))
+    assert torch.equal(seen[0], seen[2]) == same_views
+
+
+@pytest.mark.parametrize(
+    ("name", "counts"), [("mnist", "2,5,10"), ("svhn", "25,50,100"), ("cifar10", "100,200,400")]
+)
+def test_the_papers_numbers_of_labels(name, counts):
+    assert f"labels_per_class: {counts}\n" in (CONFIG_DIR / f"sweep/{name}_labels.yaml").read_text()

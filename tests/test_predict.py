@@ -11,10 +11,7 @@ from ssl_graph.commands.cli import main
 from ssl_graph.errors import InputError
 from ssl_graph.inputs.vision.vision_model import VisionModel
 
-
-@pytest.fixture(autouse=True)
-def scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_scratch")
 
 
 def model_of_table(cells):

@@ -12,14 +12,16 @@ from support import (
     quick_for,
     run,
     same,
+    settings,
     tiny,
     weights,
     with_training_rows,
 )
 from torch.nn import functional as F
 
+from ssl_graph import PoissonClassifier
+from ssl_graph.config.construct import construct
 from ssl_graph.errors import Interrupted
-from ssl_graph.methods.propagation import Propagation
 from ssl_graph.training.checkpoint import load_checkpoint
 from ssl_graph.training.objective import Weights
 
@@ -52,14 +54,14 @@ def test_the_loss_is_smoothed_cross_entropy_on_the_unlabeled_rows():
 
 
 def test_later_propagations_see_the_network_and_assume_no_shares(tmp_path, monkeypatch):
-    calls, spread = [], Propagation._spread
+    calls, fit = [], PoissonClassifier.fit
 
-    def watched(self, features, class_shares):
-        calls.append((features, class_shares))
-        spread(self, features, class_shares)
+    def watched(self, features, labels):
+        calls.append((features, self.class_shares))
+        return fit(self, features, labels)
 
-    monkeypatch.setattr(Propagation, "_spread", watched)
-    run(tmp_path, *SPREAD, "propagation.class_shares=equal")
+    monkeypatch.setattr(PoissonClassifier, "fit", watched)
+    run(tmp_path, *SPREAD, "propagation.class_shares=equal", "graph=none")
     (first, shares), (second, no_shares), (third, _) = calls
     assert (shares, no_shares) == ("equal", None)
     assert np.allclose(second[:, 128:], 0.5 * first)
@@ -106,3 +108,35 @@ def test_bad_settings_are_named(tmp_path, capsys, overrides, message):
 def test_a_baseline_with_propagation_is_not_passed_off_as_labels_only(tmp_path, capsys):
     assert command(*tiny("method=supervised", "propagation=pca"), f"hydra.run.dir={tmp_path}") == 0
     assert "add propagation=none" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("graph", ["autoencoder", "teacher"])
+def test_a_builder_with_propagated_labels_knows_more_than_the_teacher(tmp_path, graph):
+    def accuracies(weight):
+        short = "trainer.max_epochs=1", "steps_per_epoch=30", "trainer.log_every_n_steps=10"
+        folder = run(
+            tmp_path / str(weight), f"graph={graph}", f"graph.propagated_weight={weight}", *short
+        )
+        return float(metrics(folder)[-1]["accuracy/graph"])
+
+    assert accuracies(2) > 80 > 60 > accuracies(0)
+
+
+@pytest.mark.slow
+def test_a_builders_labels_are_spread_again_and_resume_exactly(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(Interrupted):
+        interrupt_at(patch, 3, signal.SIGTERM)
+        run(tmp_path / "resumed", "graph.propagate_every=2")
+    resumed, whole = (run(tmp_path / name, "graph.propagate_every=2") for name in ("resumed", "b"))
+    assert same(weights(resumed), weights(whole))
+    spread = "graph.probabilities"
+    assert not same(weights(whole, spread), weights(run(tmp_path / "once"), spread))
+
+
+def test_a_target_in_the_autoencoders_place_need_not_take_its_later_keys():
+    keys = settings().graph.model_copy(update={"target": "test_propagation.released_builder"})
+    assert construct("graph", keys) == 0.9
+
+
+def released_builder(with_student, hidden, code, input_dropout, lr):
+    return input_dropout

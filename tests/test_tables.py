@@ -9,7 +9,7 @@ import pytest
 from ssl_graph.errors import InputError
 from ssl_graph.inputs.custom import custom
 from ssl_graph.inputs.labels.classes import MAX_CLASSES
-from ssl_graph.inputs.tabular import files
+from ssl_graph.inputs.tabular import grids
 from ssl_graph.inputs.tabular.files import read_table
 from ssl_graph.inputs.tabular.numbers import Readings
 from ssl_graph.inputs.tabular.safe_csv import spreadsheet_csv, unescape
@@ -187,7 +187,7 @@ def test_damaged_files_are_refused(tmp_path, name):
 def test_limits(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="1,001 classes; the limit is 1,000"):
         read(tmp_path, with_labels(*range(MAX_CLASSES + 1)))
-    monkeypatch.setattr(files, "MAX_CELLS", 10)
+    monkeypatch.setattr(grids, "MAX_CELLS", 10)
     with pytest.raises(InputError, match="cells; the limit is 10"):
         read(tmp_path, CLEAN)
 

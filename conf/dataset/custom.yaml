@@ -2,12 +2,25 @@
 dataset:
   name: custom
   _target_: ssl_graph.inputs.custom.custom
-  path: ??? # a folder of images, a table or an .npz
+  path: ??? # a folder of images, a table or an array
   test_path: null # the same kind, with labels
-  target_column: null # the column of a table that holds its labels
+  target_column: null # the column of a table, or of a label file, that holds the labels
   labels: null # a table of id and label
   minus_one_is_class: null # null: decided from the other labels
   folders_are_classes: null # null: unless dataset.labels names other classes
+  scaling: auto # or columns, common (as for an embedding), none
+  # How files are read: see docs/own-data.md. null is a guess, which the run reports.
+  id_column: null # the key that label files are joined on; or row, row0
+  sheet: null
+  header: null # its line, or none
+  separator: null
+  encoding: null
+  unlabeled: null # further marks for no label, such as [unknown, "not:NA"]
+  numbers_are_classes: null
+  match_case: null
+  layout: null # of folders, such as split/class, or of an array, such as channels/length
+  day_first: null
+  whole_image: null # true: squeeze an image into a square, rather than crop it
   image_size: 32 # pixels a side, for image files without features=pretrained
   labels_per_class: null # all
   validation_size: 0 # A user's few labels all serve training. A val/ folder takes its place.

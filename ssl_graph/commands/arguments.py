@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import Any
 
 _SUMMARIES = {
     "train": "Train a classifier, or sweep over settings with -m.",
@@ -25,7 +26,7 @@ def parse_command(name: list[str]) -> str:
 def parse_options(command: str, arguments: list[str]) -> Namespace:
     parser = ArgumentParser(prog=f"ssl-graph {command}", description=_SUMMARIES[command])
     add = parser.add_argument
-    labels = "a table with the columns id (or path) and label, such as a filled label_next.csv"
+    labels = "a table of labels with a key, id or path for each, such as a filled label_next.csv"
     if command == "report":
         add("folder", metavar="DIR", type=Path, help="a run, a sweep, or any folder above runs")
     elif command == "label":
@@ -36,7 +37,8 @@ def parse_options(command: str, arguments: list[str]) -> Namespace:
         add("data", metavar="DATA", type=Path, help=data)
         add("--out", metavar="RUN", type=Path, required=True, help=out)
         add("--labels", metavar="FILE", type=Path, action="append", default=[], help=labels)
-        add("--target", metavar="COLUMN", help="a table's column of labels, empty where unknown")
+        add("--target", metavar="COLUMN", help="the column of labels, in the table or in --labels")
+        add("--dry-run", action="store_true", help="say what was read, and stop there")
         add("--config-dir", metavar="FOLDER", type=Path, help=own)
         add("overrides", metavar="KEY=VALUE", nargs="*", default=[], help=overrides)
     else:
@@ -54,4 +56,25 @@ def parse_options(command: str, arguments: list[str]) -> Namespace:
         add("--out", metavar="FILE", type=Path, required=command != "evaluate", help=out)
         add("--pretrained", metavar="FOLDER", help="where the run's pretrained model has moved to")
         add("--allow-custom-code", action="store_true", help="import the run's own network class")
+    if command in ("label", "predict", "evaluate"):
+        _add_reading(parser, with_labels=command != "predict")
     return parser.parse_intermixed_args(arguments)
+
+
+def reading_keys(given: Namespace) -> dict[str, Any]:
+    """The options below, as keys of `dataset`."""
+    keys = ("id_column", "unlabeled", "sheet", "header", "separator", "encoding")
+    return {key: getattr(given, key, None) for key in keys}
+
+
+def _add_reading(parser: ArgumentParser, with_labels: bool) -> None:
+    add = parser.add_argument_group("how files are read, where a guess will not do").add_argument
+    key = "the column that names the rows. For their numbers: row (from 1) or row0 (from 0)"
+    add("--id", dest="id_column", metavar="COLUMN", help=key)
+    if with_labels:
+        mark = "a cell or folder that means no label. not:MARK keeps one, such as NA, as a class"
+        add("--unlabeled", metavar="MARK", action="append", help=mark)
+    add("--sheet", metavar="NAME", help="a workbook's sheet")
+    add("--header", metavar="LINE", help="the header's line, or none to call the columns 1, 2, …")
+    add("--separator", metavar="CHARACTER", help="between cells, or the word tab or space")
+    add("--encoding", metavar="NAME", help="of text that is not Unicode, such as cp1251")

@@ -1,12 +1,13 @@
 """The `ssl-graph` command. Each part imports what it needs, so that `--help` is quick."""
 
+import csv
 import io
 import logging
 import sys
 from argparse import Namespace
 from pathlib import Path
 
-from ssl_graph.commands.arguments import parse_command, parse_options
+from ssl_graph.commands.arguments import parse_command, parse_options, reading_keys
 from ssl_graph.commands.exits import exit_codes
 from ssl_graph.errors import InputError
 from ssl_graph.runs.log import logging_to_terminal
@@ -44,21 +45,23 @@ def _label(given: Namespace) -> None:
         target=given.target,
         overrides=given.overrides,
         config_dir=given.config_dir,
+        **reading_keys(given),
     )
     session.add_labels(*given.labels)
-    session.fit()
+    (session.dry_run if given.dry_run else session.fit)()
 
 
 def _predict(given: Namespace) -> None:
     from ssl_graph.inputs.tabular.safe_csv import spreadsheet_csv
-    from ssl_graph.learners.pipeline import load, predictions_for
+    from ssl_graph.learners.pipeline import finished_run, load, predictions_for, reading_for
     from ssl_graph.runs.atomic import write_atomically
 
     out = _prepare_output(given.out, ".csv")
     if out.exists() and (out.resolve() == given.data.resolve() or not _holds_predictions(out)):
         raise InputError(f"--out {out} holds more than earlier predictions: choose another")
     model = load(given.run, pretrained=given.pretrained, allow_custom_code=given.allow_custom_code)
-    write_atomically(out, spreadsheet_csv(table := predictions_for(model, given.data)))
+    reading = reading_for(finished_run(given.run), reading_keys(given))
+    write_atomically(out, spreadsheet_csv(table := predictions_for(model, given.data, reading)))
     log.info(f"Wrote {len(table):,} prediction(s) to {out}")
 
 
@@ -71,7 +74,9 @@ def _evaluate(given: Namespace) -> None:
     if out and out.exists() and out.stat().st_size and b'"skipped_rows"' not in out.read_bytes():
         raise InputError(f"--out {out} holds something other than earlier scores: choose another")
     model = given.pretrained, given.allow_custom_code
-    scores = evaluate(given.run, given.data, given.target, given.labels, *model)
+    scores = evaluate(
+        given.run, given.data, given.target, given.labels, *model, **reading_keys(given)
+    )
     log.info(f"{'Rows':18} {scores['rows']:,} scored, {scores['skipped_rows']:,} skipped")
     for name in SCORES:
         log.info(
@@ -107,5 +112,8 @@ def _prepare_output(out: Path, suffix: str) -> Path:
 def _holds_predictions(path: Path) -> bool:
     """Whether the file is empty or an earlier output, with no row that is marked as given."""
     lines = path.read_text("utf-8-sig", errors="replace").strip().splitlines()
-    is_ours = not lines or lines[0] == "id,label,confidence,source"
-    return is_ours and not any(line.lower().endswith(",given") for line in lines)
+    rows = list(csv.reader(line[:10_000] for line in lines))
+    is_ours = not rows or (
+        rows[0][:4] == ["id", "label", "confidence", "source"] and len(rows[0]) < 6
+    )
+    return is_ours and not any(cell.lower() == "given" for row in rows for cell in row[3:4])

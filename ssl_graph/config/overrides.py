@@ -3,8 +3,9 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
+from typing import Any
 
 from ssl_graph.config.compose import hydra_errors, quoted
 from ssl_graph.errors import InputError
@@ -12,6 +13,7 @@ from ssl_graph.runs.folder import is_operational
 
 _PATH_KEYS = {"resume", "data_dir", "features.model", "hydra.run.dir", "hydra.sweep.dir"}
 _PATH_KEYS |= {f"dataset.{key}" for key in ("path", "test_path", "labels", "target_column")}
+_PATH_KEYS |= {f"dataset.{key}" for key in ("id_column", "sheet", "separator")}
 _PATH_KEYS |= {"init_from", "split.labeled_indices"}
 # Names the keys that the current sweep varies, for its jobs wherever they run.
 SWEPT_KEYS = "SSL_GRAPH_SWEPT_KEYS"
@@ -25,6 +27,8 @@ def quote_path(argument: str) -> str:
         return argument
     if value.startswith("~/"):  # Shells expand it after a plain name only, not a dotted one.
         value = str(Path(value).expanduser())
+    if key == "resume" or ("${" in value and Path(value).exists()):  # A name, then.
+        value = re.sub(r"(\\*)\$\{", r"\1\1\\${", value)
     return f"{key}={quoted(value)}"
 
 
@@ -39,13 +43,14 @@ def key_of(override: str) -> str:
     return override.lstrip("+~").partition("=")[0]
 
 
-def value_of(key: str, overrides: Iterable[str]) -> str | None:
-    """The last value that `overrides` give to `key`, as text."""
+def values_under(section: str, keys: Collection[str], overrides: Iterable[str]) -> dict[str, Any]:
+    """The last values that `overrides` give to these keys of a section."""
     from hydra.core.override_parser.overrides_parser import OverridesParser
 
+    names = {f"{section}.{key}": key for key in keys}
     with hydra_errors():
-        own = OverridesParser.create().parse_overrides([o for o in overrides if key_of(o) == key])
-    return None if not own or own[-1].value() is None else str(own[-1].value())
+        own = OverridesParser.create().parse_overrides([o for o in overrides if key_of(o) in names])
+    return {names[override.key_or_group]: override.value() for override in own}
 
 
 def defining(overrides: Iterable[str]) -> list[str]:

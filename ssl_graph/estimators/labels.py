@@ -1,5 +1,6 @@
 """Labels of any type, among which −1 marks an unlabeled row."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -7,12 +8,21 @@ from sklearn.utils import assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from ssl_graph.data.dataset import UNLABELED
+from ssl_graph.data.targets import tags_warning, wrapped_minus_one
+
+_MULTI_LABEL = "y looks multi-label or one-hot: give one class for each row"
 
 
 def split_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
     """Which rows are labeled, and those rows' labels."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None")
+    if isinstance(y, list | tuple) and any(
+        isinstance(e, list | set) and len(e) != 1 for e in y[:100]
+    ):
+        raise ValueError(_MULTI_LABEL)
+    if getattr(y, "ndim", 1) == 2 and y.shape[1] > 1:
+        raise ValueError(f"y should be a 1d array, not of the shape {y.shape}. {_MULTI_LABEL}")
     if isinstance(y, list | tuple) and np.asarray(y).dtype.kind == "U":
         y = np.array(y, dtype=object)  # NumPy would turn −1 into a string.
     y = column_or_1d(y, warn=True)
@@ -32,13 +42,35 @@ def split_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
             'y holds the string "-1", which would be a class. '
             "Mark unlabeled rows with the number -1, in an array of dtype object."
         )
-    if labels.dtype.kind == "f":
-        check_classification_targets(np.unique(labels).repeat(2))
+    _require_classes(np.unique(labels))
     return is_labeled, labels
+
+
+def _require_classes(classes: np.ndarray) -> None:
+    if classes.dtype.kind == "f":
+        check_classification_targets(classes.repeat(2))
+    elif (
+        classes.dtype.kind == "u"
+        and wrapped_minus_one(classes.tolist()) == np.iinfo(classes.dtype).max
+    ):
+        raise ValueError(
+            f"y holds {classes[-1]}, which is what -1 wraps to in {classes.dtype}. "
+            "Use a signed type, with -1 for an unlabeled row"
+        )
+    elif classes.dtype.kind in "OU":
+        if not all(name.strip() for name in classes):
+            raise ValueError(
+                'y holds the empty string "", which would be a class. '
+                "Mark unlabeled rows with the number -1, in an array of dtype object."
+            )
+        if warning := tags_warning(classes.tolist()):
+            warnings.warn(warning, UserWarning, stacklevel=4)
 
 
 def _refuse_missing(y: np.ndarray) -> None:
     for label in y:
+        if isinstance(label, list | tuple | set | frozenset | np.ndarray):
+            raise ValueError(_MULTI_LABEL)
         if not isinstance(label, str | int | float | np.number | np.bool_) or label != label:
             raise ValueError(f"y holds {label!r}: mark unlabeled rows with -1, not NaN or None")
 

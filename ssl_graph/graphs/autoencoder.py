@@ -39,7 +39,9 @@ class AutoencoderGraph(WithPropagatedLabels):
         super().__init__(length, propagate_every, num_classes, store, seed)
         self.num_classes, self.with_student = num_classes, with_student
         self.input_dropout, self.label_weight, self.lr = input_dropout, label_weight, lr
-        width = num_features * (2 if with_student else 1) + num_classes * (2 if self.spreader else 1)
+        width = num_features * (2 if with_student else 1) + num_classes * (
+            2 if self.spreader else 1
+        )
         # A linear decoder needs a code of one dimension a class at least; the paper has 15 for 10.
         self.autoencoder = BasisAutoencoder(width, hidden, code or num_classes + 5)
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic import InstanceOf, PositiveInt
@@ -14,9 +15,11 @@ from ssl_graph.data.dataset import UNLABELED, Dataset, Picture, Rows
 from ssl_graph.errors import InputError
 from ssl_graph.inputs.arrays import Arrays
 from ssl_graph.inputs.kinds import read_source
-from ssl_graph.inputs.labels.classes import MAX_CLASSES, find_classes, indices_by_name, label_key
-from ssl_graph.inputs.labels.files import LabelFile, read_label_file
-from ssl_graph.inputs.labels.merging import merge_labels
+from ssl_graph.inputs.labels.classes import find_classes, indices_by_name
+from ssl_graph.inputs.labels.files import LabelFile, naming_of, read_label_file
+from ssl_graph.inputs.labels.naming import Naming
+from ssl_graph.inputs.overview import overview, training_labels
+from ssl_graph.inputs.reading import Reading
 from ssl_graph.inputs.source import Encoder, Source
 from ssl_graph.inputs.vision.embeddings import Pretrained
 from ssl_graph.settings import checked
@@ -58,27 +61,28 @@ def custom(
     earlier_labels: Sequence[Path] = (),
     source: InstanceOf[Source] | None = None,
     given: Sequence[InstanceOf[LabelFile]] = (),
+    **keys: Any,
 ) -> CustomDataset:
-    """`earlier_labels` are files from earlier rounds, oldest first.
+    """`earlier_labels` are files from earlier rounds, oldest first. `keys` are `Reading`'s.
 
     A caller who has already read `path`, or further labels, offers them as `source` and `given`.
     """
-    target = None if target_column is None else str(target_column)
-    source = source or read_source(path.expanduser(), target)
+    keys |= {"minus_one_is_class": minus_one_is_class, "folders_are_classes": folders_are_classes}
+    reading = Reading.of({"target_column": target_column, **keys})
+    source = source.read_as(reading) if source else read_source(path.expanduser(), reading)
     paths = [labels] if isinstance(labels, Path) else labels or []
-    files = [*(read_label_file(file.expanduser(), source, target) for file in paths), *given]
-    earlier = [read_label_file(file, source, target, skip_absent=True) for file in earlier_labels]
-    names, typed, nothing, folders_are_classes = merge_labels(
-        source, files, earlier, target, minus_one_is_class, folders_are_classes
+    files = [read_label_file(file.expanduser(), source, naming_of(source)) for file in paths]
+    source, (names, typed, naming, folders_are_classes) = overview(
+        source, [*files, *given], earlier_labels
     )
 
-    splits = np.array(source.splits)
-    _usable_labels(names, np.flatnonzero(splits == "train"), source)  # Before the slow part.
     encoder = source.fit_encoder(image_size, pretrained)
     x, readable, unreadable = encode_source(encoder, source)
-    splits = splits[readable]
-    classes = find_classes(_usable_labels(names, readable[splits == "train"], source))
-    examples = Rows(x, indices_by_name([names[row] for row in readable], classes))
+    splits = np.array(source.splits)[readable]
+    classes = find_classes(
+        training_labels(names, readable[splits == "train"], source, naming), naming
+    )
+    examples = Rows(x, indices_by_name([names[row] for row in readable], classes, naming))
 
     held_out = {name: (splits == name) & (examples.y != UNLABELED) for name in ("val", "test")}
     in_train = (splits == "train") | held_out["val"]
@@ -86,7 +90,9 @@ def custom(
     if test_path is not None:
         if test is not None:
             raise InputError(f"{path} has a test folder, so leave dataset.test_path out")
-        test = _test_rows(read_source(test_path.expanduser(), target), encoder, classes, nothing)
+        test = _test_rows(
+            read_source(test_path.expanduser(), reading.but(sheet=None)), encoder, classes, naming
+        )
     return CustomDataset(
         examples if in_train.all() else examples.take(in_train),
         test,
@@ -136,27 +142,9 @@ def encode_source(
     return x, np.setdiff1d(np.arange(len(source.ids)), list(failures)), unreadable
 
 
-def _usable_labels(names: list[str], training: np.ndarray, source: Source) -> list[str]:
-    labels = [names[row] for row in training if names[row]]
-    count = len(set(map(label_key, set(labels))))
-    if count == 0:
-        where = "a folder for each class" if source.has_folders else "its target column"
-        raise InputError(
-            f"{source.path} has no labels to train on: give some in {where}, or with --labels"
-        )
-    if count == 1:
-        raise InputError(
-            f"every label in {source.path} is {labels[0]!r}, and at least two classes are needed"
-        )
-    if count > MAX_CLASSES:
-        raise InputError(f"{source.path} has {count:,} classes; the limit is {MAX_CLASSES:,}")
-    return labels
-
-
-def _test_rows(source: Source, encoder: Encoder, classes: list[str], nothing: set[str]) -> Rows:
+def _test_rows(source: Source, encoder: Encoder, classes: list[str], naming: Naming) -> Rows:
     x, readable, _ = encode_source(encoder, source)
-    names = ["" if label_key(source.labels[i]) in nothing else source.labels[i] for i in readable]
-    rows = Rows(x, indices_by_name(names, classes))
+    rows = Rows(x, indices_by_name([source.labels[row] for row in readable], classes, naming))
     if (rows.y == UNLABELED).all():
         raise InputError(f"the test set {source.path} has no labels. `ssl-graph predict` labels it")
     return rows.take(rows.y != UNLABELED)

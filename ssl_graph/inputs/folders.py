@@ -1,19 +1,16 @@
 """The layout of a kind with one example in each file: a folder for each split and class."""
 
 import os
-import posixpath
-import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from ssl_graph.errors import refusing
+from ssl_graph.inputs.layout import place_folders
+from ssl_graph.inputs.reading import Reading
 from ssl_graph.inputs.source import Source
-from ssl_graph.inputs.tabular.files import fold
 
-_SPLITS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
-_NO_CLASS = ("unlabeled", "unlabelled")
 _HIDDEN = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN")
 
 
@@ -30,17 +27,13 @@ class Files(Source):
         return len(_files(path, cls.suffixes)) if path.is_dir() else super().reads(path)
 
     @classmethod
-    def read(cls, path: Path, target: str | None, columns: Collection[str]) -> Self:
+    def read(cls, path: Path, reading: Reading, columns: Collection[str]) -> Self:
         files, root = (_files(path, cls.suffixes), path) if path.is_dir() else ([path], path.parent)
-        ids, labels, splits = [], [], []
-        for name in (file.relative_to(root) for file in files):
-            folders = list(name.parts[:-1])
-            is_split = folders and fold(folders[0]) in _SPLITS
-            splits.append(_SPLITS[fold(folders.pop(0))] if is_split else "train")
-            is_class = folders and fold(folders[0]) not in _NO_CLASS
-            labels.append(_printable(folders[0]) if is_class else "")
-            ids.append(_printable(name.as_posix()))
-        return cls(path, ids, labels, splits, files)
+        ids = [_printable(file.relative_to(root).as_posix()) for file in files]
+        trees = [tuple(name.split("/")[:-1]) for name in ids]
+        places = place_folders(set(trees), reading)
+        splits, labels = ([places[tree][part] for tree in trees] for part in (0, 1))
+        return cls(path, ids, labels, splits, files, reading=reading)
 
     @classmethod
     def of(cls, files: list[Path]) -> Self:
@@ -52,9 +45,6 @@ class Files(Source):
                 yield file.read_bytes()
             except OSError:
                 yield os.fsencode(file)
-
-    def spelling(self, name: str) -> str:
-        return posixpath.normpath(unicodedata.normalize("NFC", name).replace("\\", "/").strip())
 
 
 def _printable(name: str) -> str:

@@ -12,7 +12,15 @@ from ssl_graph.errors import InputError
 from ssl_graph.inputs.folders import Files
 from ssl_graph.inputs.source import RECIPES, Encoded, Encoder, Exportable, Source
 from ssl_graph.inputs.vision.embeddings import Pretrained, embed_images
-from ssl_graph.inputs.vision.pixels import SUFFIXES, UnreadableImage, as_bytes, as_pixels
+from ssl_graph.inputs.vision.pixels import (
+    SUFFIXES,
+    Framing,
+    UnreadableImage,
+    as_bytes,
+    as_pixels,
+    as_shades,
+)
+from ssl_graph.inputs.vision.survey import deep_range, report_cropping
 from ssl_graph.inputs.vision.vision_model import VisionModel
 
 
@@ -22,7 +30,13 @@ class Images(Files):
     recipe = RECIPES["photographs"]
 
     def fit_encoder(self, image_size: int, pretrained: Pretrained | None) -> Encoder:
-        return image_encoder((3, image_size, image_size), None, pretrained)
+        whole = bool(self.reading.whole_image)
+        framing = Framing(whole, deep_range(self.files) if self.reading.scaling else None)
+        if not whole:
+            report_cropping(self.files)
+        if pretrained:
+            return embeddings_of(pretrained, None, framing)
+        return Pixels((3, image_size, image_size), None, framing)
 
     def picture(self, row: int) -> Path:
         return self.files[row]
@@ -31,13 +45,11 @@ class Images(Files):
         return self.files
 
 
-def image_encoder(
-    shape: Sequence[int], unusual_range: list[float] | None, pretrained: Pretrained | None
+def embeddings_of(
+    pretrained: Pretrained, unusual_range: list[float] | None, framing: Framing
 ) -> Encoder:
-    if pretrained is None:
-        return Pixels(shape, unusual_range)
     model = pretrained.vision_model
-    return Embeddings(model.name, pretrained.size, model.fingerprint, unusual_range)
+    return Embeddings(model.name, pretrained.size, model.fingerprint, unusual_range, framing)
 
 
 @dataclass(frozen=True)
@@ -48,19 +60,25 @@ class Pixels(Encoder):
 
     shape: Sequence[int]
     unusual_range: list[float] | None = None
+    framing: Sequence[Any] = ()  # The fields of `Framing`.
+    exact: bool = False  # Floats from 0 to 1, rather than bytes.
 
     def __call__(self, source: Source) -> Encoded:
         images = source.as_images()
         if isinstance(images, np.ndarray) and images.shape[1:] == tuple(self.shape):
+            if self.exact:
+                shades = as_shades(images, self.unusual_range, 1)
+                return Encoded(np.ascontiguousarray(shades, np.float32), {})
             return Encoded(as_bytes(images, self.unusual_range), {})
         results: list[np.ndarray | UnreadableImage] = []
         images = _decodable(images, self.unusual_range)
         for image in tqdm(images, desc="Reading", unit="image", delay=2, disable=None):
             try:
-                results.append(as_pixels(image, self.shape))
+                results.append(as_pixels(image, self.shape, Framing(*self.framing)))
             except UnreadableImage as error:
                 results.append(error)
-        return _gathered(results)
+        x, unreadable = _gathered(results)
+        return Encoded(x / np.float32(255) if self.exact else x, unreadable)
 
     def exportable(self) -> Exportable:
         return _taking_bytes(None, self.shape, self.unusual_range)
@@ -76,10 +94,13 @@ class Embeddings(Encoder):
     size: int
     fingerprint: str
     unusual_range: list[float] | None = None
+    framing: Sequence[Any] = ()  # The fields of `Framing`.
 
     def __call__(self, source: Source) -> Encoded:
         images = _decodable(source.as_images(), self.unusual_range)
-        return _gathered(embed_images(self._vision_model(), images, self.size))
+        return _gathered(
+            embed_images(self._vision_model(), images, self.size, Framing(*self.framing))
+        )
 
     def exportable(self) -> Exportable:
         shape = (3, self.size, self.size)

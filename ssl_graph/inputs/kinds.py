@@ -14,6 +14,7 @@ from ssl_graph.errors import InputError
 from ssl_graph.inputs.arrays import Arrays
 from ssl_graph.inputs.folders import Files
 from ssl_graph.inputs.images import Images
+from ssl_graph.inputs.reading import Reading
 from ssl_graph.inputs.source import Encoder, Source
 from ssl_graph.inputs.tables import TableRows
 
@@ -31,11 +32,10 @@ def kind_of(path: Path) -> type[Source]:
     raise InputError(f"{path} is not a folder, a file of {in_folders}, or one of {others}")
 
 
-def read_source(path: Path, target: str | None = None, columns: Collection[str] = ()) -> Source:
-    kind = kind_of(path)
-    if target is not None and not kind.has_columns:
-        raise InputError(f"only a table has a target column such as {target!r}, and {path} is none")
-    return kind.read(path, target, columns)
+def read_source(
+    path: Path, reading: Reading | None = None, columns: Collection[str] = ()
+) -> Source:
+    return kind_of(path).read(path, reading or Reading(), columns)
 
 
 def source_of(value: Any) -> Source:

@@ -3,7 +3,8 @@
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import asdict, dataclass
+from copy import copy
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
@@ -12,7 +13,7 @@ import pandas as pd
 
 from ssl_graph.data.dataset import Picture
 from ssl_graph.errors import InputError
-from ssl_graph.inputs.labels.classes import label_key
+from ssl_graph.inputs.reading import Reading
 
 if TYPE_CHECKING:
     from torch import nn
@@ -28,6 +29,7 @@ class Recipe(NamedTuple):
     network: dict[str, str]  # Overrides for a network that trains on the examples themselves.
 
 
+FRAME = Path("<DataFrame>")  # In place of a path.
 RECIPES = {
     "photographs": Recipe("pretrained", {"augment.shift": "2"}),
     "small images": Recipe("pca", {}),
@@ -48,6 +50,8 @@ class Source(ABC):
     ids: list[str]
     labels: list[str]  # As typed; "" for none.
     splits: list[str]  # "train", "val" or "test"
+    reading: Reading = field(default_factory=Reading, kw_only=True)
+    target: str | None = field(default=None, kw_only=True)  # The column that `labels` come from.
 
     @classmethod
     def reads(cls, path: Path) -> int:
@@ -56,8 +60,8 @@ class Source(ABC):
 
     @classmethod
     @abstractmethod
-    def read(cls, path: Path, target: str | None, columns: Collection[str]) -> Self:
-        """`target` is the column of labels, and `columns` are others that a model expects."""
+    def read(cls, path: Path, reading: Reading, columns: Collection[str]) -> Self:
+        """`columns` are those that a model expects."""
 
     @property
     @abstractmethod
@@ -70,18 +74,34 @@ class Source(ABC):
     def contents(self, rows: Sequence[int]) -> Iterable[bytes]:
         """Each row's content, the same wherever the row has moved."""
 
-    def checksums(self, rows: Sequence[int]) -> list[str]:
+    def read_as(self, reading: Reading) -> Self:
+        """With keys changed that do not decide how its files are read. What is parsed is kept."""
+        twin = copy(self)
+        vars(twin)["reading"] = reading
+        return twin
+
+    def former_contents(self, rows: Sequence[int]) -> Iterable[bytes]:
+        """As format 1 had it, where that differs."""
+        return self.contents(rows)
+
+    def checksums(self, rows: Sequence[int], former: bool = False) -> list[str]:
+        contents = self.former_contents(rows) if former else self.contents(rows)
         # The letter keeps a spreadsheet from reading it as a number.
-        return [f"r{hashlib.sha256(content).hexdigest()[:12]}" for content in self.contents(rows)]
+        return [f"r{hashlib.sha256(content).hexdigest()[:12]}" for content in contents]
 
     @property
     def keys(self) -> Sequence[Any]:
         """The ids as Python values."""
         return self.ids
 
-    def spelling(self, name: str) -> str:
-        """What the ways to write one id have in common."""
-        return label_key(name)
+    @property
+    def key_candidates(self) -> list[str]:
+        """The columns of `cells` that a label file's ids could come from."""
+        return []
+
+    def key_column(self, stated: str | None) -> str | None:
+        """The column of `cells` by which the user knows the rows."""
+        return None
 
     def picture(self, row: int) -> Picture | None:
         """A row's preview in the report."""

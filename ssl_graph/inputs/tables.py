@@ -1,7 +1,7 @@
 """A table, from a file or a DataFrame, and the encoder of its columns."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -11,10 +11,14 @@ import pandas as pd
 
 from ssl_graph.errors import InputError
 from ssl_graph.inputs.labels.classes import label_text
-from ssl_graph.inputs.source import RECIPES, Encoded, Encoder, Exportable, Source
-from ssl_graph.inputs.tabular.columns import Column, describe_columns, encode_columns
-from ssl_graph.inputs.tabular.files import SUFFIXES, find_column, fold, listing, read_table, tidy
+from ssl_graph.inputs.reading import Reading
+from ssl_graph.inputs.source import FRAME, RECIPES, Encoded, Encoder, Exportable, Source
+from ssl_graph.inputs.tabular.columns import Column, encode_columns
+from ssl_graph.inputs.tabular.contents import as_typed, by_value
+from ssl_graph.inputs.tabular.files import SUFFIXES, format_of, read_table, tidy
+from ssl_graph.inputs.tabular.names import IDENTIFIER, INDEX_NAMES, find_column, listing
 from ssl_graph.inputs.tabular.numbers import Readings, spellings
+from ssl_graph.inputs.tabular.uses import counts_rows, describe_columns
 from ssl_graph.inputs.vision.embeddings import Pretrained
 
 
@@ -31,29 +35,35 @@ class TableRows(Source):
     index: pd.Index
 
     @classmethod
-    def read(cls, path: Path, target: str | None, columns: Collection[str]) -> Self:
-        table = read_table(path, [target] if target else columns)
-        return cls._with_target(table, pd.RangeIndex(1, len(table) + 1), target, path)
+    def reads(cls, path: Path) -> int:
+        return int(not path.is_dir() and format_of(path) in cls.suffixes)
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, target: str | None = None) -> Self:
+    def read(cls, path: Path, reading: Reading, columns: Collection[str]) -> Self:
+        target = reading.target_column
+        table = read_table(path, [target] if target else columns, reading)
+        return cls._with_target(table, pd.RangeIndex(1, len(table) + 1), reading, path)
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, reading: Reading | None = None) -> Self:
         table = frame.reset_index(drop=True).rename(columns=str)
         if table.empty or not table.columns.is_unique:
             raise InputError("the table needs rows, and a different name for each column")
-        return cls._with_target(tidy(table), frame.index, target, Path("<DataFrame>"))
+        if len(set(map(str, frame.index))) < len(frame):
+            raise InputError("the index names the rows, and has repeats: call reset_index() first")
+        return cls._with_target(tidy(table), frame.index, reading or Reading(), FRAME)
 
     @classmethod
     def _with_target(
-        cls, table: pd.DataFrame, index: pd.Index, target: str | None, path: Path
+        cls, table: pd.DataFrame, index: pd.Index, reading: Reading, path: Path
     ) -> Self:
+        """A target that the table lacks may be a label file's."""
         ids, labels = list(map(str, index)), [""] * len(table)
-        if len(set(ids)) < len(ids):
-            raise InputError("the index names the rows, and has repeats: call reset_index() first")
+        target = find_column(table, filter(None, [reading.target_column]))
         if target is not None:
-            if (column := find_column(table, [target])) is None:
-                raise InputError(f"{path} has no column {target!r}, only {listing(table, 50)}")
-            labels = label_text(table.pop(column))
-        return cls(path, ids, labels, ["train"] * len(ids), table, index)
+            labels = label_text(table.pop(target))
+        splits = ["train"] * len(ids)
+        return cls(path, ids, labels, splits, table, index, reading=reading, target=target)
 
     @cached_property
     def readings(self) -> Readings:
@@ -63,26 +73,56 @@ class TableRows(Source):
     def keys(self) -> list[Any]:
         return self.index.tolist()
 
+    @cached_property
+    def identifiers(self) -> list[str]:
+        """The columns that tell all rows apart, and are named so or count them. Named ones lead."""
+        named = [name for name in self.table.columns if IDENTIFIER.search(name)]
+        counting = [
+            name
+            for name, values in self.readings.numbers.items()
+            if not (values[:10] % 1).any() and counts_rows(pd.unique(values), len(values))
+        ]
+        found = sorted(dict.fromkeys(named + counting), key=lambda name: name in INDEX_NAMES)
+        return [name for name in found if self.table[name].astype("string").is_unique]
+
+    @cached_property
+    def key_candidates(self) -> list[str]:
+        """Also text, and a first column of whole numbers, if no two rows have the same."""
+        numbers = self.readings.numbers
+        texts = [name for name, values in numbers.items() if np.isnan(values[:10]).all()]
+        first = [name for name in list(numbers)[:1] if not (numbers[name] % 1).any()]
+        distinct = (n for n in first + texts if self.table[n].astype("string").is_unique)
+        return list(dict.fromkeys([*self.identifiers, *distinct]))
+
+    def key_column(self, stated: str | None) -> str | None:
+        if stated is not None and (column := find_column(self.table, [stated])) is not None:
+            return column
+        return next(iter(self.identifiers), None)
+
     def fit_encoder(self, image_size: int, pretrained: Pretrained | None) -> Encoder:
         refuse_pretrained(pretrained)
-        return Columns(describe_columns(self.table, self.readings.numbers))
+        reading = self.reading
+        key = find_column(self.table, filter(None, [reading.id_column]))
+        columns = describe_columns(self.table, self.readings.numbers, reading, key)
+        return Columns(columns, list(self.table.columns) if reading.header == "none" else [])
 
     def contents(self, rows: Sequence[int]) -> Iterator[bytes]:
-        # By value, so that saving the table in another way changes nothing.
-        cells, numbers = self.table.iloc[list(rows)], self.readings.numbers.iloc[list(rows)]
-        columns = [spellings(cells[name], numbers[name]) for name in sorted(cells, key=fold)]
-        return ("|".join(row).encode() for row in zip(*columns, strict=True))
+        return by_value(self.table, self.readings.numbers, rows)
+
+    def former_contents(self, rows: Sequence[int]) -> Iterator[bytes]:
+        return as_typed(self.table, self.readings.numbers, rows)
 
     def cells(self, rows: Sequence[int]) -> pd.DataFrame:
         return self.table.iloc[list(rows)].reset_index(drop=True)
 
     def as_array(self) -> np.ndarray:
         numbers = self.readings.numbers
-        for name, cells in self.table.items():
-            words = spellings(cells, numbers[name])[numbers[name].isna()] != ""
-            if words.sum() > len(cells) / 2:
+        for name, values in numbers.items():
+            gaps = np.isnan(values)
+            words = spellings(self.table[name][gaps], values[gaps]) != "" if gaps.any() else gaps
+            if words.sum() > len(gaps) / 2:
                 raise InputError(f"this model takes numbers, and column {name!r} holds text")
-        return numbers.to_numpy()
+        return np.array(list(numbers.values())).T
 
     def as_table(self, names: list[str]) -> Self:
         return self
@@ -93,27 +133,43 @@ class Columns(Encoder):
     name = "table"
 
     columns: list[Column]
+    unnamed: list[str] = field(default_factory=list)  # All but the target, if there was no header.
 
     def __call__(self, source: Source) -> Encoded:
         names = self.column_names
         if (rows := source.as_table(names)) is None:
             raise InputError(f"this model takes a table with the columns {listing(names, 50)}")
-        return Encoded(encode_columns(rows.table, rows.readings, self.columns), {})
+        if self.unnamed and rows.reading.header == "none":
+            rows = self._in_place(rows)
+        x = encode_columns(rows.table, rows.readings, self.columns, rows.reading.day_first)
+        return Encoded(x, {})
+
+    def _in_place(self, rows: TableRows) -> TableRows:
+        """Without the target, the columns after it have other numbers."""
+        count, wanted = len(rows.table.columns), len(self.unnamed)
+        if count not in (wanted, wanted + 1):
+            raise InputError(f"this model takes {wanted} columns beside the target, not {count}")
+        moved = count == wanted and list(rows.table.columns) != self.unnamed
+        return replace(rows, table=rows.table.set_axis(self.unnamed, axis=1)) if moved else rows
 
     def exportable(self) -> Exportable:
         from ssl_graph.inputs.tabular.exported import ColumnsModule
 
-        about = [{"name": column.name, "categories": column.categories} for column in self.columns]
+        about = [
+            {"name": c.name, "categories": c.categories}
+            | ({} if c.part is None else {"part": c.part})
+            for c in self.columns
+        ]
         example = np.zeros((2, len(about)), np.float32)
         return Exportable(ColumnsModule(self.columns), example, {"columns": about})
 
     @property
     def column_names(self) -> list[str]:
-        return [column.name for column in self.columns]
+        return list(dict.fromkeys(column.name for column in self.columns))
 
     @classmethod
     def restore(cls, values: dict[str, Any]) -> Self:
-        return cls([Column(**column) for column in values["columns"]])
+        return cls([Column(**column) for column in values["columns"]], values.get("unnamed", []))
 
 
 def refuse_pretrained(pretrained: Pretrained | None) -> None:

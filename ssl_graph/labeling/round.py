@@ -11,8 +11,8 @@ from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.data.split import Split
 from ssl_graph.estimators.selection import rows_to_label
 from ssl_graph.inputs.custom import CustomDataset
+from ssl_graph.inputs.labels.checked import shown_name, with_key
 from ssl_graph.inputs.source import Source
-from ssl_graph.inputs.tabular.files import fold
 from ssl_graph.inputs.tabular.safe_csv import spreadsheet_csv
 from ssl_graph.labeling.assessment import assess
 from ssl_graph.learners.gallery import NEXT_ROWS, store_thumbnails
@@ -35,7 +35,8 @@ class Round:
 def given_labels(dataset: CustomDataset) -> pd.DataFrame:
     rows, source = sorted(dataset.typed), dataset.source
     ids, labels = [source.ids[row] for row in rows], [dataset.typed[row] for row in rows]
-    return pd.DataFrame({"id": ids, "label": labels, "check": source.checksums(rows)})
+    table = pd.DataFrame({"id": ids, "label": labels, "check": source.checksums(rows)})
+    return with_key(table, source, rows)
 
 
 def finish_round(
@@ -52,6 +53,7 @@ def finish_round(
     open_rows = np.flatnonzero(~given & (np.array(source.splits)[readable] == "train"))
     chosen = rows_to_label(features, probabilities, open_rows, NEXT_ROWS, seed)
     questions = _questions(predictions.iloc[chosen], source, readable[chosen].tolist())
+    predictions = with_key(predictions, source, readable)
 
     ids = np.array(source.ids, dtype=object)[readable]
     write_atomically(folder.predictions_csv, spreadsheet_csv(predictions.assign(id=ids)))
@@ -79,8 +81,5 @@ def _questions(predictions: pd.DataFrame, source: Source, rows: list[int]) -> pd
     table.insert(1, "label", "")
     table = table.drop(columns="source").assign(check=source.checksums(rows))
     # The user needs to see a row to label it.
-    taken = {*table.columns, "source"}
-    shown = source.cells(rows).rename(
-        columns=lambda name: f"{name} (data)" if fold(name) in taken or not name else name
-    )
+    shown = source.cells(rows).rename(columns=shown_name)
     return pd.concat([table, shown], axis=1)

@@ -9,22 +9,24 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ssl_graph.config.compose import with_dataset
 from ssl_graph.config.construct import load_split
-from ssl_graph.config.overrides import listed, value_of
+from ssl_graph.config.overrides import key_of, listed, values_under
 from ssl_graph.config.recipe import custom_settings
 from ssl_graph.data.split import Split
 from ssl_graph.errors import InputError
 from ssl_graph.inputs.custom import CustomDataset
 from ssl_graph.inputs.kinds import kind_of, read_source
-from ssl_graph.inputs.labels.classes import label_key
-from ssl_graph.inputs.labels.files import LabelFile, labels_in, read_label_file
-from ssl_graph.inputs.source import Source
+from ssl_graph.inputs.labels.files import LabelFile, labels_in, naming_of, read_label_file
+from ssl_graph.inputs.labels.naming import spelling_key
+from ssl_graph.inputs.overview import overview
+from ssl_graph.inputs.reading import FORMAT_KEYS, Reading
+from ssl_graph.inputs.source import FRAME, Source
 from ssl_graph.inputs.tables import TableRows
-from ssl_graph.inputs.tabular.files import find_column, tidy
+from ssl_graph.inputs.tabular.files import tidy
+from ssl_graph.inputs.tabular.names import find_column
 from ssl_graph.inputs.tabular.safe_csv import spreadsheet_csv
 from ssl_graph.labeling.round import Round, finish_round, given_labels
 from ssl_graph.learners.run import train_on
@@ -33,8 +35,6 @@ from ssl_graph.runs.log import logging_to_file
 from ssl_graph.runs.rounds import LabelFolder
 from ssl_graph.settings import Settings
 
-# How the labels are read carries over from round to round, as the target does.
-_INHERITED = ("minus_one_is_class", "folders_are_classes")
 _NOT_OVERRIDES = ("dataset=", "dataset.path=", "dataset.labels=", "hydra.", "resume=")
 
 log = logging.getLogger(__name__)
@@ -47,9 +47,10 @@ class LabelingSession:
         data: a path, as for `ssl-graph label`, or a DataFrame, whose index names its rows.
         out: the folder for the results and the labels, which the command can go on with.
             Without one, nothing outlives the session.
-        target: a table's column of labels.
+        target: the column of labels, in the table or in its label files.
         overrides: settings as for `train.py`, such as `["method=ict"]`.
         config_dir: a folder with your own choices, as for `--config-dir`.
+        reading: keys of `dataset` that say how files are read, such as `id_column="customer"`.
     """
 
     def __init__(
@@ -60,18 +61,19 @@ class LabelingSession:
         target: str | int | None = None,
         overrides: Sequence[str] = (),
         config_dir: str | os.PathLike[str] | None = None,
+        **reading: Any,
     ) -> None:
         overrides = _checked(overrides)
         self._scratch = TemporaryDirectory(prefix="ssl-graph-") if out is None else None
         self._folder = LabelFolder(Path(self._scratch.name if self._scratch else out or ""))
-        named = value_of("dataset.target_column", overrides) if target is None else str(target)
-        self._source, self._target = _open(data, named, self._folder)
+        stated = values_under("dataset", Reading.model_fields, overrides)
+        overrides = [o for o in overrides if key_of(o).removeprefix("dataset.") not in stated]
+        stated |= {k: v for k, v in (reading | {"target_column": target}).items() if v is not None}
+        self._source = _open(data, stated, self._folder)
         own = None if config_dir is None else Path(config_dir).expanduser()
-        settings, path = (
-            custom_settings(self._source.recipe, overrides, own),
-            str(self._source.path),
-        )
-        self._settings = with_dataset(settings, path=path, target_column=self._target)
+        settings = custom_settings(self._source.recipe, overrides, own)
+        self._settings = with_dataset(settings, path=str(self._source.path))
+        self._stated = stated
         self._added: list[LabelFile] = []
 
     def add_labels(
@@ -87,6 +89,13 @@ class LabelingSession:
             replace(file, labels={row: file.labels[row] for row in file.labels if row not in rows})
             for file in self._added
         ] + new
+
+    def dry_run(self) -> None:
+        """Log what has been read, as `fit` does before it trains. Nothing is written."""
+        source, _ = overview(self._as_read_now(), self._added, self._folder.label_files())
+        encoder = source.fit_encoder(self._settings.dataset.arguments["image_size"], None)
+        if source.has_columns:
+            encoder(source)  # For its warnings about cells.
 
     def fit(self) -> Round:
         """Train on all labels so far, those in the folder included, and predict every row."""
@@ -107,36 +116,42 @@ class LabelingSession:
         return finished
 
     def _read_labels(self, labels: Any) -> LabelFile:
+        naming = naming_of(self._source)
         if isinstance(labels, str | os.PathLike):
-            return read_label_file(Path(labels).expanduser(), self._source, self._target)
+            return read_label_file(Path(labels).expanduser(), self._source, naming)
         if isinstance(labels, Mapping | pd.Series):
             labels = pd.DataFrame(list(labels.items()), columns=["id", "label"])
+            if "id_column" not in self._stated:
+                labels["check"] = ""  # As in our own files, an id is then the row's.
         if not isinstance(labels, pd.DataFrame):
             raise InputError("add_labels takes a dict or Series by id, a DataFrame, or a path")
         table = labels.reset_index(drop=True).rename(columns=str)
         if column := find_column(table, ["id"]):
             table[column] = [str(key) for key in table[column]]  # As the source spells its ids.
-        return labels_in(tidy(table), Path("add_labels"), self._source, self._target)
+        return labels_in(tidy(table), Path("add_labels"), self._source, naming)
+
+    def _as_read_now(self) -> Source:
+        """A round since this session began may have settled a key."""
+        reading = _reading(self._stated, self._folder, self._source.path, self._source.has_columns)
+        return self._source.read_as(reading)
 
     def _split(self) -> tuple[Settings, Split[CustomDataset]]:
-        folder, settings = self._folder, self._settings
-        before = folder.earlier_reading(self._source.has_columns)
-        unset = [key for key in _INHERITED if settings.dataset.arguments[key] is None]
-        settings = with_dataset(settings, **{key: before.get(key) for key in unset})
-        earlier = [path for path in (folder.given_labels, folder.label_next) if path.exists()]
+        folder, source = self._folder, self._as_read_now()
+        settings = with_dataset(self._settings, **source.reading.model_dump())
         split: Split[CustomDataset] = load_split(
-            settings, source=self._source, given=self._added, earlier_labels=earlier
+            settings, source=source, given=self._added, earlier_labels=folder.label_files()
         )
-        dataset = split.dataset
-        counts = np.bincount(dataset.train.y[split.labeled])
-        named = (f"{name} ({count:,})" for name, count in zip(dataset.classes, counts, strict=True))
-        log.info(f"Classes  {', '.join(named)}")
+        dataset, source = split.dataset, split.dataset.source
 
         # From here on the run's own file holds the labels, so that its config can repeat it.
         keys: dict[str, Any] = {"labels": str(folder.given_labels)}
+        if source.target is None:
+            keys["target_column"] = None
+        if (key := source.reading.id_column) is not None:  # Only a key holds for later files too.
+            keys["id_column"] = find_column(source.cells([]), [key])
         if dataset.folders_are_classes:
             keys["folders_are_classes"] = True
-        if "-1" in map(label_key, dataset.typed.values()):  # Or a new class could unlabel them.
+        if "-1" in map(spelling_key, dataset.typed.values()):  # Or a new class could unlabel them.
             keys["minus_one_is_class"] = True
         return with_dataset(settings, **keys), split
 
@@ -150,8 +165,7 @@ def _checked(overrides: Sequence[str]) -> list[str]:
     return overrides
 
 
-def _open(data: Any, target: str | None, folder: LabelFolder) -> tuple[Source, str | None]:
-    """The source, and its target: the given one, or else that of the last round."""
+def _open(data: Any, stated: dict[str, Any], folder: LabelFolder) -> Source:
     if not isinstance(data, str | os.PathLike | pd.DataFrame):
         raise InputError(f"the data must be a path or a DataFrame, not {type(data).__name__}")
     path = None if isinstance(data, pd.DataFrame) else Path(data).expanduser().absolute()
@@ -159,10 +173,20 @@ def _open(data: Any, target: str | None, folder: LabelFolder) -> tuple[Source, s
         ours = {file.resolve() for file in (*folder.round_files(), folder.given_labels)}
         if path and path.resolve() in ours:
             raise InputError(f"{path} would be replaced by the new round: choose another --out")
-        earlier = folder.earlier_reading(has_columns=True).get("target_column")
-    if target is None and earlier is not None and (not path or kind_of(path).has_columns):
-        target = str(earlier)
-    return read_source(path, target) if path else TableRows.of(data, target), target
+        reading = _reading(stated, folder, path or FRAME, not path or kind_of(path).has_columns)
+    return read_source(path, reading) if path else TableRows.of(data, reading)
+
+
+def _reading(stated: dict[str, Any], folder: LabelFolder, path: Path, has_columns: bool) -> Reading:
+    """What the user has not stated is as in the last round, but for another file's format."""
+    before = folder.earlier_reading(has_columns)
+    names = set(Reading.model_fields)
+    if before.get("path") != str(path) or not has_columns:
+        names -= {*FORMAT_KEYS} - {"encoding"}
+    kept = {key: before[key] for key in names if before.get(key) is not None}
+    return Reading.of(
+        {"scaling": "auto"} | kept | {k: v for k, v in stated.items() if v is not None}
+    )
 
 
 def _warn_of_unread_labels(folder: LabelFolder, label_files: Sequence[Path]) -> None:

@@ -14,7 +14,9 @@ from ssl_graph.inputs.arrays import Unchanged
 from ssl_graph.inputs.custom import encode_source
 from ssl_graph.inputs.images import Pixels
 from ssl_graph.inputs.kinds import read_source, restore_encoder, source_of
-from ssl_graph.inputs.source import Encoder
+from ssl_graph.inputs.labels.checked import with_key
+from ssl_graph.inputs.reading import Reading
+from ssl_graph.inputs.source import Encoder, Source
 from ssl_graph.learners.learner import Model, load_model
 from ssl_graph.runs.folder import RunFolder
 
@@ -23,7 +25,7 @@ from ssl_graph.runs.folder import RunFolder
 class Pipeline:
     """A model with its encoder, as `load` returns it.
 
-    `x` is a path (an image, a folder of them, a table or an .npz), a list of image paths, a
+    `x` is a path (an image, a folder of them, a table or an array), a list of image paths, a
     DataFrame or an array. The unreadable images of a folder are skipped with a warning.
     """
 
@@ -38,7 +40,7 @@ class Pipeline:
     def predict_proba(self, x: Any) -> np.ndarray:
         """(examples, classes), in the order of `classes`."""
         if isinstance(x, str | os.PathLike):
-            return _predict_path(self, Path(x))[1]
+            return _predict_path(self, Path(x))[2]
         source = source_of(x)
         rows, unreadable = self._encoder(source)
         for row, reason in unreadable.items():  # Skipping would shift the later answers.
@@ -67,15 +69,28 @@ def load(
     return pipeline_of(load_encoder(folder, model.input_shape, pretrained), model)
 
 
-def predictions_for(pipeline: Pipeline, path: Path) -> pd.DataFrame:
-    return predictions_table(*_predict_path(pipeline, path), pipeline.classes)
+def predictions_for(pipeline: Pipeline, path: Path, reading: Reading) -> pd.DataFrame:
+    source, readable, probabilities = _predict_path(pipeline, path, reading)
+    table = predictions_table(
+        [source.ids[row] for row in readable], probabilities, pipeline.classes
+    )
+    return with_key(table, source, readable)
 
 
-def _predict_path(pipeline: Pipeline, path: Path) -> tuple[list[str], np.ndarray]:
-    """The ids of the examples that could be read, and their probabilities."""
-    source = read_source(path.expanduser(), columns=pipeline._encoder.column_names)
+def _predict_path(
+    pipeline: Pipeline, path: Path, reading: Reading | None = None
+) -> tuple[Source, np.ndarray, np.ndarray]:
+    """The rows that could be read, and their probabilities."""
+    source = read_source(path.expanduser(), reading, pipeline._encoder.column_names)
     rows, readable, _ = encode_source(pipeline._encoder, source)
-    return [source.ids[row] for row in readable], pipeline._predict(rows)[1]
+    return source, readable, pipeline._predict(rows)[1]
+
+
+def reading_for(folder: RunFolder, stated: dict[str, Any]) -> Reading:
+    """For new data: as stated, or else with the run's own marks, key and encoding."""
+    stored = folder.read_settings().dataset.arguments
+    kept = {key: stored.get(key) for key in ("unlabeled", "match_case", "encoding", "id_column")}
+    return Reading.of(kept | {key: value for key, value in stated.items() if value is not None})
 
 
 def predictions_table(

@@ -96,9 +96,11 @@ def _finish(settings: Settings, folder: RunFolder, name: str, given: Split | Non
             try:
                 model = _train_or_launch(settings, folder, name, given)
             except (Interrupted, KeyboardInterrupt, OSError):
-                log.info(f"Stopped. To continue: {_resume_command(folder)}")
+                # A caller who holds the data has more to do than a resumed run would.
+                again = "Your labels are kept: run the same command again" if given else ""
+                log.info(f"Stopped. {again or f'To continue: {_resume_command(folder)}'}")
                 raise
-            _report(folder)
+            _report(folder, expects_errors=given is None)
             return model
 
 
@@ -137,11 +139,12 @@ def _describe(settings: Settings, split: Split) -> None:
     log.info(f"Labels   {len(split.labeled):,} in {len(dataset.classes)} classes")
 
 
-def _report(folder: RunFolder) -> None:
+def _report(folder: RunFolder, expects_errors: bool = True) -> None:
     result = folder.read_result()
     errors = {"validation": result["val_error"], "test": result["test_error"]}
     known = [f"{error:.2f}% {part}" for part, error in errors.items() if error is not None]
-    log.info(f"Error    {', '.join(known) or 'not measured: no labels were held out'}")
+    if known or expects_errors:
+        log.info(f"Error    {', '.join(known) or 'not measured: no labels were held out'}")
     log.info(f"Folder   {folder.path}")
 
 

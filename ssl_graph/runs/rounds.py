@@ -32,6 +32,10 @@ class LabelFolder(RunFolder):
         report = (self.thumbnails, self.cross_validation, *[self.report] * self.holds_our_report())
         return [path for path in (*run, *models, *tables, *report) if path.exists()]
 
+    def label_files(self) -> list[Path]:
+        """Those that the next round reads, oldest first."""
+        return [path for path in (self.given_labels, self.label_next) if path.exists()]
+
     @contextmanager
     def held(self) -> Iterator[None]:
         """Keep other rounds out. If the input is refused, leave no new folder behind."""

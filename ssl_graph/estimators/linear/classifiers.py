@@ -16,6 +16,7 @@ from ssl_graph.estimators.base import StorableClassifier
 from ssl_graph.estimators.labels import class_indices, require_two_classes, split_labels
 from ssl_graph.estimators.linear.kernel import Rule
 from ssl_graph.estimators.linear.online import OnlineLearner
+from ssl_graph.estimators.linear.outliers import without_far_values
 from ssl_graph.estimators.linear.packing import PackedRows, measure, pack
 from ssl_graph.features.transforms import Linear, Softmax, Transform
 
@@ -67,7 +68,7 @@ class OnlineClassifier(StorableClassifier, OnlineLearner):
         self._check_settings()
         first = not self.__sklearn_is_fitted__()
         is_labeled, given = split_labels(y)
-        X = self._checked_rows(X, reset=first)
+        X = without_far_values(self._checked_rows(X, reset=first))
         check_consistent_length(X, is_labeled)
         if first:
             self.classes_ = np.unique(given if classes is None else split_labels(classes)[1])

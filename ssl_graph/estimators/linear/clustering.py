@@ -10,6 +10,7 @@ from sklearn.cluster import kmeans_plusplus
 from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.estimators.linear.kernel import Rule
 from ssl_graph.estimators.linear.online import OnlineLearner
+from ssl_graph.estimators.linear.outliers import without_far_values
 from ssl_graph.estimators.linear.packing import measure, pack
 
 
@@ -59,7 +60,7 @@ class LogSumExpClustering(ClusterMixin, OnlineLearner):
                 f"similarity must be 'distance' or 'inner_product', not {self.similarity!r}"
             )
         first = not self.__sklearn_is_fitted__()
-        checked = self._checked_rows(X, reset=first)
+        checked = without_far_values(self._checked_rows(X, reset=first))
         if first:
             self._begin(self.n_clusters, measure(checked))
             self._weights = self._starting_rows(checked)

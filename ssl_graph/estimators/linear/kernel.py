@@ -16,6 +16,7 @@ import numpy as np
 from numba import njit
 
 from ssl_graph.data.dataset import UNLABELED
+from ssl_graph.estimators.linear.compiling import compiled
 from ssl_graph.estimators.linear.lanes import WIDTH, add_scaled, load, prefetch, store, zeros
 from ssl_graph.estimators.linear.packing import PackedRows, entries
 
@@ -31,7 +32,7 @@ class Rule(NamedTuple):
     self_training: bool = False  # an unlabeled row takes its predicted class as its label
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def train_pass(
     weights: np.ndarray,
     counts: np.ndarray,

@@ -6,6 +6,8 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
+from ssl_graph.estimators.linear.compiling import compiled
+
 
 class Moments(NamedTuple):
     """Each column's mean and variance over the rows seen so far."""
@@ -91,7 +93,7 @@ def _canonical(X: Any) -> Any:
     return X
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _dense_moments(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """In one pass and without NumPy's temporary copy. Measured from row 0, for precision."""
     origin = X[0].astype(np.float64)
@@ -105,7 +107,7 @@ def _dense_moments(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return origin + mean, np.maximum(squares / len(X) - mean**2, 0.0)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _sparse_moments(
     values: np.ndarray, columns: np.ndarray, n_rows: int, n_columns: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -121,7 +123,7 @@ def _sparse_moments(
     return mean, squares / n_rows
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _count_entries(X: np.ndarray, offset: np.ndarray) -> int:
     count = 0
     for i in range(X.shape[0]):
@@ -137,7 +139,7 @@ def _compress(X: np.ndarray, offset: np.ndarray, scale: float, n_entries: int) -
     return values[:-1], columns[:-1], starts
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _fill_entries(
     X: np.ndarray, offset: np.ndarray, factor: float, values: np.ndarray, columns: np.ndarray
 ) -> np.ndarray:
@@ -163,7 +165,7 @@ def _standardise(X: np.ndarray, mean: np.ndarray, scale: float) -> np.ndarray:
     return values.ravel()
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc"})
+@compiled(fastmath={"reassoc"})
 def _products(
     values: np.ndarray, columns: np.ndarray, starts: np.ndarray, centre: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

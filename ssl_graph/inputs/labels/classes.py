@@ -4,14 +4,16 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterable
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
 from ssl_graph.data.dataset import UNLABELED
+from ssl_graph.data.targets import tags_warning, wrapped_minus_one
 from ssl_graph.errors import InputError
-from ssl_graph.inputs.tabular.files import fold, listing
-from ssl_graph.inputs.tabular.numbers import MISSING
+from ssl_graph.inputs.labels.naming import Naming, spelling_key
+from ssl_graph.inputs.tabular.names import listing
 from ssl_graph.inputs.tabular.safe_csv import unescape
 
 MAX_CLASSES = 1000
@@ -24,21 +26,12 @@ def label_text(column: pd.Series) -> list[str]:
     text = column.astype("string").fillna("")
     if column.dtype.kind == "f":
         text = text.str.removesuffix(".0")
-    return [unescape(cell.strip()) for cell in text]
+    return [unescape(cell.strip()) for cell in text.tolist()]
 
 
-def label_key(label: str) -> str:
-    """What the spellings of one class share, or "" for no label."""
-    key = fold(label).replace("−", "-")
-    if key in MISSING:
-        return ""
-    whole_number = re.fullmatch(r"\+?(-?\d+)(?:[.,]00?)?", key)
-    return whole_number[1] if whole_number else key
-
-
-def read_minus_one(labels: Iterable[str], setting: bool | None) -> bool:
+def read_minus_one(labels: Iterable[str], naming: Naming, setting: bool | None) -> bool:
     """Whether −1 names a class. It usually marks an unlabeled row, as in scikit-learn."""
-    keys = set(map(label_key, set(labels)))
+    keys = set(map(naming.key, set(labels)))
     others = keys - {"", "-1"}
     if setting is None:
         setting = (
@@ -55,20 +48,54 @@ def read_minus_one(labels: Iterable[str], setting: bool | None) -> bool:
     return setting
 
 
-def find_classes(labels: list[str]) -> list[str]:
+def require_classes(labels: list[str], numbers_are_classes: bool | None) -> None:
+    """Refuse or report a target that is something else."""
+    counts = Counter(map(cache(spelling_key), labels))
+    if warning := tags_warning(list(dict.fromkeys(labels))):
+        log.warning(f"Warning: {warning}")
+    numbers = {
+        key: float(key.replace(",", ".")) for key in counts if re.fullmatch(r"-?\d*[.,]?\d+", key)
+    }
+    if numbers_are_classes or len(numbers) < max(2, 0.9 * len(counts)):
+        return
+    anyway = "If they are classes, add dataset.numbers_are_classes=true"
+    if all(map(str.isdigit, counts)) and (wrapped := wrapped_minus_one([*map(int, counts)])):
+        raise InputError(
+            f"the label {wrapped} looks like a -1 that has wrapped around in an unsigned type. "
+            f"If it means no label, add --unlabeled {wrapped}. {anyway}"
+        )
+    values = np.array(list(numbers.values()))
+    mostly_differ = 2 * len(values) > len(labels)
+    if (values % 1).any():
+        are_measured = len(values) > 20 or (mostly_differ and len(values) > 5)
+    else:
+        are_measured = mostly_differ and len(values) >= 10 and np.ptp(values) > 3 * len(values)
+    problem = f"the labels look like measurements, not classes: {listing(numbers)}"
+    if are_measured:
+        raise InputError(f"{problem}. Sort them into ranges. {anyway}")
+    if len(values) > 20 and 0.2 < np.mean([count == 1 for count in counts.values()]) < 1:
+        log.warning(f"Warning: {problem}")
+
+
+def find_classes(labels: list[str], naming: Naming) -> list[str]:
     """The classes among `labels`, each in its commonest spelling."""
     spellings: dict[str, list[str]] = {}
     for label, _ in Counter(labels).most_common():
-        spellings.setdefault(label_key(label), []).append(label)
+        spellings.setdefault(naming.key(label), []).append(label)
     for name, *others in spellings.values():
         if others:
-            log.info("Merged %s into the class %r", listing(others), name)
-    return [spellings[key][0] for key in sorted(spellings, key=lambda k: (len(k) * k.isdigit(), k))]
+            log.info(f"Merged {listing(others)} into the class {name!r}. See dataset.match_case")
+    return [spellings[key][0] for key in sorted(spellings, key=class_order)]
 
 
-def indices_by_name(labels: list[str], classes: list[str]) -> np.ndarray:
-    index = {label_key(name): i for i, name in enumerate(classes)} | {"": UNLABELED}
-    found = {label: index.get(label_key(label)) for label in dict.fromkeys(labels)}
+def class_order(key: str) -> tuple[int, str]:
+    """Names by the alphabet, then whole numbers by size."""
+    return len(key) * key.isdigit(), key
+
+
+def indices_by_name(labels: list[str], classes: list[str], naming: Naming) -> np.ndarray:
+    index = {naming.key(name): i for i, name in enumerate(classes)} | {"": UNLABELED}
+    found = {label: index.get(naming.key(label)) for label in dict.fromkeys(labels)}
     if unknown := [label for label, i in found.items() if i is None]:
         raise InputError(
             f"these validation or test classes have no training label: {listing(unknown)}"

@@ -1,19 +1,31 @@
-"""Labels that come in a table of their own: an id and a label in each row."""
+"""Labels that come in a table of their own: which column holds them, and which rows they mean."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from ssl_graph.errors import InputError
-from ssl_graph.inputs.labels.classes import label_key, label_text
+from ssl_graph.errors import InputError, refusing
+from ssl_graph.inputs.labels.checked import cells_of, is_ours, join_ours
+from ssl_graph.inputs.labels.classes import label_text
+from ssl_graph.inputs.labels.keys import (
+    ID_COLUMNS,
+    Join,
+    Lookup,
+    by_number,
+    is_id_name,
+    join_to_rows,
+)
+from ssl_graph.inputs.labels.naming import Naming
+from ssl_graph.inputs.labels.paths import FileFinder, join_to_files
 from ssl_graph.inputs.source import Source
-from ssl_graph.inputs.tabular.files import find_column, listing, read_table
+from ssl_graph.inputs.tabular.files import read_table, tidy
+from ssl_graph.inputs.tabular.header import NoHeader
+from ssl_graph.inputs.tabular.names import INDEX_NAMES, find_column, listing
 
-ID_COLUMNS = ("path", "file", "filename", "file_name", "filepath", "image", "id", "row")
+_LABEL_COLUMNS = ("label", "class")
 
 log = logging.getLogger(__name__)
 
@@ -22,65 +34,94 @@ log = logging.getLogger(__name__)
 class LabelFile:
     path: Path
     labels: dict[int, str]  # By row of the source.
-    suggestions: list[str]  # The classes of the run that asked for these labels.
+    suggestions: list[str] = field(default_factory=list)  # The classes of the run that asked.
+    column: str | None = None  # Of the labels. None in our own files.
+    key: str | None = None  # The source's column that it was joined on.
 
 
-def read_label_file(
-    path: Path, source: Source, target: str | None, skip_absent: bool = False
-) -> LabelFile:
-    table = read_table(path, [*ID_COLUMNS, *_label_columns(target)], may_be_empty=True)
-    return labels_in(table, path, source, target, skip_absent)
+def naming_of(source: Source) -> Naming:
+    """Two folders are two classes, however alike their names."""
+    return Naming.of(source.reading, set(source.labels) if source.has_folders else ())
 
 
-def _label_columns(target: str | None) -> list[str]:
-    return list(filter(None, ["label", target, "class"]))
+def read_label_file(path: Path, source: Source, naming: Naming, earlier: bool = False) -> LabelFile:
+    """The file of an `earlier` round may label rows that have gone since."""
+    reading = source.reading
+    if source.has_columns or earlier:
+        reading = reading.for_another_file
+    if path.suffix.lower() == ".npy":
+        with refusing(
+            f"cannot read {path} as one label for each row", OSError, ValueError, EOFError
+        ):
+            table = tidy(pd.DataFrame({"label": np.load(path, allow_pickle=False).squeeze()}))
+        return labels_in(table, path, source, naming)
+    expected = [
+        *ID_COLUMNS,
+        *_LABEL_COLUMNS,
+        *filter(None, [reading.target_column, reading.id_column]),
+    ]
+    try:
+        table = read_table(path, expected, reading, may_be_empty=True)
+        has_header = reading.header != "none" and not _starts_with_an_id(table, source, path)
+    except NoHeader:
+        has_header = False
+    if not has_header:
+        table = read_table(path, (), reading.but(header="none"))
+        if len(table.columns) > 2:
+            raise InputError(f"{path} seems to have no header: add one that has id and label")
+        table.columns = pd.Index(["id", "label"][-len(table.columns) :])
+        log.info(f"{path.name}: no header, so read as {' and '.join(table.columns)}")
+    return labels_in(table, path, source, naming, earlier)
 
 
 def labels_in(
-    table: pd.DataFrame, path: Path, source: Source, target: str | None, skip_absent: bool = False
+    table: pd.DataFrame, path: Path, source: Source, naming: Naming, earlier: bool = False
 ) -> LabelFile:
     """`path` names the table in messages."""
-    # What label_next.csv shows of a table's own columns comes after ours, and must not be taken.
-    id_column = find_column(table.iloc[:, :1], ID_COLUMNS) or find_column(table, ID_COLUMNS)
-    label_column = find_column(table, _label_columns(target))
-    if len(table.columns) == 2 and (id_column or label_column):
-        id_column = id_column or table.columns.drop(label_column)[0]
-        label_column = label_column or table.columns.drop(id_column)[0]
-    if id_column is None or label_column is None:
-        raise InputError(
-            f"{path} needs the columns id (or path) and label, but has {listing(table, 20)}"
-        )
-
-    def cells(name: str) -> list[str]:
-        column = find_column(table, [name])
-        return [""] * len(table) if column is None else label_text(table[column])
-
-    ids, labels, checks = cells(id_column), cells(label_column), cells("check")
-    typed = [i for i, label in enumerate(labels) if label_key(label)]
-    if markers := sorted({label for label in labels if label and not label_key(label)}):
+    ours = is_ours(table)
+    columns, labels = (
+        (["label"], cells_of(table, "label")) if ours else _labels(table, source, path)
+    )
+    keys = {label: naming.key(label) for label in set(labels)}
+    typed = [i for i, label in enumerate(labels) if keys[label]]
+    if markers := sorted(label for label, key in keys.items() if label and not key):
         log.info(f"{path.name}: read {listing(markers)} as unlabeled")
-    if find_column(table, ["confidence"]) and "predicted" in (origins := cells("source")):
+    if find_column(table, ["confidence"]) and "predicted" in (origins := cells_of(table, "source")):
         typed = [i for i in typed if origins[i] != "predicted"]
         log.warning(f"{path.name}: passed over the rows whose source is 'predicted', not 'given'")
-    if typed and not any(checks) and find_column(source.cells([]), [id_column]):
-        log.warning(
-            f"{path.name}: {id_column} is read as the row's number, counted from 1 (in a "
-            "DataFrame, as its index), and not as the table's own column of that name"
-        )
 
-    rows = _Rows(source).find([ids[i] for i in typed], [checks[i] for i in typed], path)
-    if absent := [ids[i] for i, row in zip(typed, rows, strict=True) if row is None]:
+    if not typed:
+        join = Join([], [], "as it has none")
+    elif ours:
+        join = join_ours(table.iloc[typed], source, path)
+    elif len(table.columns) == len(columns) and not source.has_folders:
+        join = _in_order(typed, len(table), source, path)
+    else:
+        find = join_to_files if source.has_folders else join_to_rows
+        join = find(table.iloc[typed].drop(columns=columns), source, path)
+    found = labels_by_row(join, [labels[i] for i in typed], path, source, naming, earlier)
+    if found or not earlier:
+        log.info(f"Joined   {len(found):,} label(s) from {listing(columns)} of {path}, {join.how}")
+    return LabelFile(
+        path, found, cells_of(table, "suggestion"), None if ours else columns[0], join.key
+    )
+
+
+def labels_by_row(
+    join: Join, labels: list[str], path: Path, source: Source, naming: Naming, earlier: bool
+) -> dict[int, str]:
+    if absent := [name for name, row in zip(join.ids, join.rows, strict=True) if row is None]:
         problem = f"{path} labels {len(absent)} that {source.path} does not have: {listing(absent)}"
-        if not skip_absent:
-            raise InputError(problem)
+        if not earlier:
+            raise InputError(
+                f"{problem}. They were looked for {join.how.removeprefix('joined ')}; see --id"
+            )
         log.warning(f"{problem}. They stay in the earlier round's folder")
     found: dict[int, str] = {}
-    for i, row in zip(typed, rows, strict=True):
-        if row is not None and label_key(found.setdefault(row, labels[i])) != label_key(labels[i]):
-            raise two_labels(source.ids[row], found[row], labels[i], f"both in {path}")
-    if found or not skip_absent:
-        log.info(f"Read {len(found):,} label(s) from the column {label_column!r} of {path}")
-    return LabelFile(path, found, cells("suggestion"))
+    for row, label in zip(join.rows, labels, strict=True):
+        if row is not None and naming.key(found.setdefault(row, label)) != naming.key(label):
+            raise two_labels(source.ids[row], found[row], label, f"both in {path}")
+    return found
 
 
 def two_labels(name: str, first: str, second: str, where: str) -> InputError:
@@ -88,53 +129,52 @@ def two_labels(name: str, first: str, second: str, where: str) -> InputError:
     return InputError(f"{row} is given two labels, {first!r} and {second!r}, {where}")
 
 
-def names_folders(source: Source, files: Sequence[LabelFile]) -> bool:
-    """Whether the classes in `files` are mostly the names of the source's folders."""
-    words = {label_key(w) for file in files for w in (*file.labels.values(), *file.suggestions)}
-    words -= {"", "-1"}
-    return 2 * len(words & set(map(label_key, set(source.labels)))) >= len(words)
+def _labels(table: pd.DataFrame, source: Source, path: Path) -> tuple[list[str], list[str]]:
+    """The columns that hold the labels, and each row's."""
+    reading, shared = source.reading, source.cells([])
+    column = find_column(table, filter(None, [reading.target_column, *_LABEL_COLUMNS]))
+    others = [
+        name
+        for name in table.columns
+        if not is_id_name(name) and name != reading.id_column and not find_column(shared, [name])
+    ]
+    named = [name for name in table.columns if name not in INDEX_NAMES]
+    if column is None and others and (len(others) == 1 or len(named) == 2) and len(named) <= 2:
+        column = others[-1]
+    if column is not None:
+        return [column], label_text(table[column])
+    cells = {name: label_text(table[name]) for name in others}
+    flags = [
+        name for name in others if set(cells[name]) <= {"0", "1", "0.0", "1.0", "True", "False"}
+    ]
+    if len(flags) < max(2, len(others) - 1):
+        raise InputError(
+            f"{path} needs the columns id (or path) and label, but has {listing(table, 20)}. "
+            "Name its column of labels with --target"
+        )
+    rows = [[name for name in flags if cells[name][i][0] in "1T"] for i in range(len(table))]
+    if several := next((row for row in rows if len(row) > 1), None):
+        raise InputError(
+            f"{path} is multi-label: a row has {listing(several)}. A run gives one class to "
+            "each row, so name one of these columns with --target"
+        )
+    return flags, ["".join(row) for row in rows]
 
 
-class _Rows:
-    """Finds the row that an id means, and holds it to its checksum where there is one."""
+def _in_order(typed: list[int], count: int, source: Source, path: Path) -> Join:
+    if count != len(source.ids):
+        raise InputError(
+            f"{path} has no column of ids, and {count:,} labels for the {len(source.ids):,} rows of "
+            f"{source.path}. Add a column id, or give every row a label or NA"
+        )
+    return by_number([str(i) for i in typed], source, first=0)._replace(how="in the rows' order")
 
-    def __init__(self, source: Source) -> None:
-        self.source = source
-        self.by_id = {source.spelling(name): row for row, name in enumerate(source.ids)}
-        self.by_id |= {name: row for row, name in enumerate(source.ids)}
 
-    def find(self, ids: list[str], checks: list[str], path: Path) -> list[int | None]:
-        rows = [self._by_name(name) for name in ids]
-        pairs = list(zip(rows, checks, strict=True))
-        checked = sorted({row for row, check in pairs if check and row is not None})
-        present = dict(zip(checked, self.source.checksums(checked), strict=True)) if checked else {}
-        moved = {i: r for i, (r, c) in enumerate(pairs) if c and (r is None or present[r] != c)}
-        taken = {row for i, row in enumerate(rows) if i not in moved}
-        for i in moved:
-            # Copies of a row may each have had a label, and each needs a row of its own.
-            copies = self.by_content.get(checks[i], [])
-            rows[i] = min(
-                copies, key=lambda row: (row in taken, self.source.labels[row] != ""), default=None
-            )
-            taken.add(rows[i])
-        if changed := [ids[i] for i, row in moved.items() if row is not None and rows[i] is None]:
-            raise InputError(
-                f"{path}: the id(s) {listing(changed)} had other content when labeled than in "
-                f"{self.source.path}, or another target column. Where the label holds for what "
-                "has that id now, empty its cell in the column check; otherwise delete the label"
-            )
-        return rows
-
-    @cached_property
-    def by_content(self) -> dict[str, list[int]]:
-        copies: dict[str, list[int]] = {}
-        for row, check in enumerate(self.source.checksums(range(len(self.source.ids)))):
-            copies.setdefault(check, []).append(row)
-        return copies
-
-    def _by_name(self, name: str) -> int | None:
-        spelling, root = self.source.spelling(name), self.source.path
-        places = root.absolute(), root, root.absolute().name
-        prefixes = (self.source.spelling(str(place)) + "/" for place in places)
-        forms = (name, spelling, *map(spelling.removeprefix, prefixes))
-        return next((self.by_id[form] for form in forms if form in self.by_id), None)
+def _starts_with_an_id(table: pd.DataFrame, source: Source, path: Path) -> bool:
+    first = table.columns[0]
+    if is_id_name(first) or find_column(source.cells([]), [first]):
+        return False
+    if source.has_folders:
+        return bool(FileFinder(source, path)(first))
+    cells = source.cells(range(len(source.ids)))
+    return any(Lookup(label_text(cells[name]))(first) for name in source.key_candidates)

@@ -5,9 +5,9 @@ from itertools import dropwhile
 from pathlib import Path
 
 import numpy as np
-from charset_normalizer import from_bytes
 
 from ssl_graph.errors import InputError, refusing
+from ssl_graph.inputs.decoding import decode
 
 
 def read_indices(path: Path, rows: int) -> np.ndarray:
@@ -30,18 +30,16 @@ def read_indices(path: Path, rows: int) -> np.ndarray:
 
 
 def _numbers(path: Path) -> np.ndarray:
-    if (text := from_bytes(path.read_bytes()).best()) is None:
-        raise ValueError("it is neither text nor an .npy file")
+    text = decode(path.read_bytes(), path.name)
     lines = [
-        re.findall(r"[^\s,;\"'\[\]\x1a]+", line.partition("#")[0])
-        for line in str(text).splitlines()
+        re.findall(r"[^\s,;\"'\[\]\x1a]+", line.partition("#")[0]) for line in text.splitlines()
     ]
     lines = [*dropwhile(lambda line: not re.search(r"\d", "".join(line)), filter(None, lines))]
     if not lines:
         raise ValueError("it holds no index")
-    if path.suffix.lower() == ".csv" and re.match(r"0\r?\n", str(text)):
+    if path.suffix.lower() == ".csv" and re.match(r"0\r?\n", text):
         raise ValueError("its first line, 0, may be pandas' header or an index. Name the column")
-    is_one_list = str(text).count("[") == 1  # It may wrap, as Python prints it.
+    is_one_list = text.count("[") == 1  # It may wrap, as Python prints it.
     if len(lines) > 1 and max(map(len, lines)) > 1 and not is_one_list:
         raise ValueError("it has several columns. Give the indices alone, one on each line")
     return np.array([float(word) for line in lines for word in line])

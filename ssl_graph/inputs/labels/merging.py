@@ -1,16 +1,16 @@
 """One label for each row, from a source's own folders or column and from label files."""
 
 import logging
-from pathlib import Path
+import shlex
+from functools import cache
 from typing import NamedTuple
 
-import pandas as pd
-
 from ssl_graph.errors import InputError
-from ssl_graph.inputs.labels.classes import label_key, read_minus_one
-from ssl_graph.inputs.labels.files import LabelFile, names_folders, two_labels
+from ssl_graph.inputs.labels.classes import read_minus_one
+from ssl_graph.inputs.labels.files import LabelFile, two_labels
+from ssl_graph.inputs.labels.naming import KEEP, Naming, spelling_key
 from ssl_graph.inputs.source import Source
-from ssl_graph.inputs.tabular.files import find_column, listing
+from ssl_graph.inputs.tabular.names import find_column, fold, listing
 
 LabelFiles = list[LabelFile]
 
@@ -20,74 +20,81 @@ log = logging.getLogger(__name__)
 class Merged(NamedTuple):
     names: list[str]  # A label for each row, or "".
     typed: dict[int, str]  # Those that came from files, by row.
-    nothing: set[str]  # The keys that were read as no label.
+    naming: Naming  # With −1 as a mark, if it is one.
     folders_are_classes: bool
 
 
-def merge_labels(
-    source: Source,
-    files: LabelFiles,
-    earlier: LabelFiles,
-    target: str | None,
-    minus_one_is_class: bool | None,
-    folders_are_classes: bool | None,
-) -> Merged:
+def merge_labels(source: Source, files: LabelFiles, earlier: LabelFiles, naming: Naming) -> Merged:
     """`earlier` are files from earlier rounds, oldest first. Any newer label prevails."""
-    own = source.labels
+    own, every = source.labels, [*earlier, *files]
+    minus_one_is_class, folders_are_classes = source.reading.minus_one_is_class, False
     if source.has_folders:
-        folders_are_classes = _read_folders(source, [*earlier, *files], folders_are_classes)
+        folders_are_classes = _read_folders(source, every, naming)
         own = own if folders_are_classes else [""] * len(own)
         if minus_one_is_class is None and "-1" in own:
             minus_one_is_class = True  # Nobody makes a folder of that name for no class.
-    filed = [label for file in (*earlier, *files) for label in file.labels.values()]
-    if source.has_columns and target is None:
-        _require_no_target(source.cells([]), filed, source.path)
+    filed = [label for file in every for label in file.labels.values()]
+    if source.target is None:
+        _require_no_target(source, every)
     # A column's own cells say what its −1 means, whatever labels join it later.
-    evidence = own if "-1" in map(label_key, set(own)) else [*filter(None, own), *filed]
-    nothing = {""} if read_minus_one(evidence, minus_one_is_class) else {"", "-1"}
-    names, typed = _merged(source.ids, own, files, earlier, nothing)
-    return Merged(names, typed, nothing, bool(folders_are_classes))
+    evidence = own if "-1" in map(naming.key, set(own)) else [*filter(None, own), *filed]
+    if not read_minus_one(evidence, naming, minus_one_is_class):
+        naming = naming.with_mark("-1")
+    return Merged(*_merged(source.ids, own, files, earlier, naming), naming, folders_are_classes)
 
 
-def _require_no_target(table: pd.DataFrame, filed: list[str], path: Path) -> None:
+def _require_no_target(source: Source, files: LabelFiles) -> None:
     """A table can do without a target column only if label files stand in for it."""
-    if not filed or find_column(table, ["label"]):
+    table, target = source.cells([]), source.reading.target_column
+    filled = [file for file in files if file.labels]
+    if target is None:
+        if source.has_columns and (not filled or find_column(table, ["label"])):
+            raise InputError(
+                "say which column holds the labels, with --target or dataset.target_column. "
+                f"{source.path} has {listing(table, 50)}"
+            )
+    elif not any(fold(file.column or target) == fold(target) for file in filled):
+        if source.has_columns:
+            raise InputError(f"{source.path} has no column {target!r}, only {listing(table, 50)}")
         raise InputError(
-            "say which column holds the labels, with --target or dataset.target_column. "
-            f"{path} has {listing(table, 50)}"
+            f"only a table has a target column such as {target!r}: {source.path} is none, and no "
+            "file of --labels has it"
         )
 
 
-def _read_folders(source: Source, files: LabelFiles, setting: bool | None) -> bool:
-    """Whether the folders' names are labels."""
-    if setting is None:
-        setting = names_folders(source, files)
+def _read_folders(source: Source, files: LabelFiles, naming: Naming) -> bool:
+    """Whether the folders' names are labels: they are if the files' classes mostly have them."""
+    if (setting := source.reading.folders_are_classes) is None:
+        words = {naming.key(w) for f in files for w in {*f.labels.values(), *f.suggestions}}
+        words -= {"", "-1"}
+        setting = 2 * len(words & set(map(naming.key, set(source.labels)))) >= len(words)
         if any(source.labels) and any(file.labels for file in files):
             log.info(
                 f"The folders' names are {'' if setting else 'not '}read as classes. For the "
                 f"other reading, add dataset.folders_are_classes={str(not setting).lower()}"
             )
-    rows = zip(source.ids, source.labels, strict=True)
-    tops = {name.partition("/")[0]: label for name, label in rows}
-    if setting and any(top == label for top, label in tops.items()):
-        for top in (top for top in tops if top.lower() in ("train", "val", "test")):
-            log.warning(f"{top}/ is read as a split. If it is a class, rename it")
     return setting
 
 
 def _merged(
-    ids: list[str], own: list[str], files: LabelFiles, earlier: LabelFiles, nothing: set[str]
+    ids: list[str], own: list[str], files: LabelFiles, earlier: LabelFiles, naming: Naming
 ) -> tuple[list[str], dict[int, str]]:
     """A label for each row, and those that came from files."""
-    blank = {label for label in set(own) if label_key(label) in nothing}
-    if markers := sorted(label for label in blank if label and not label_key(label)):
-        log.info(f"Read {listing(markers)} as unlabeled")
+    label_key = cache(naming.key)
+    blank = {label for label in set(own) if not label_key(label)}
+    if markers := sorted(
+        label for label in blank if spelling_key(label) not in ("", "-1", "unlabeled")
+    ):
+        log.info(
+            f"Read {listing(markers)} as unlabeled. "
+            f"To keep a class, add --unlabeled {shlex.quote(KEEP + markers[0])}"
+        )
     names = ["" if label in blank else label for label in own]
     typed: dict[int, str] = {}
     spelling = {label_key(label): label for label in dict.fromkeys(own)}  # The data's own stays.
     for file in (*files, *reversed(earlier)):
         for row, label in file.labels.items():
-            if label_key(label) in nothing:
+            if not label_key(label):
                 continue
             if not names[row] or label_key(names[row]) == label_key(label):
                 names[row] = names[row] or spelling.get(label_key(label), label)

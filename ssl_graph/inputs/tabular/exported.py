@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from ssl_graph.inputs.tabular.columns import MAX_DEVIATIONS, Column
+from ssl_graph.inputs.tabular.columns import Column
 
 
 class ColumnsModule(nn.Module):
@@ -20,10 +20,11 @@ class ColumnsModule(nn.Module):
         self.is_category = nn.Buffer(torch.tensor([bool(c.categories) for _, c, _ in features]))
         self.mean = nn.Buffer(torch.tensor([c.mean for _, c, _ in features]))
         self.deviation = nn.Buffer(torch.tensor([c.deviation for _, c, _ in features]))
+        self.limit = nn.Buffer(torch.tensor([float(c.limit) for _, c, _ in features]))
 
     def forward(self, x: Tensor) -> Tensor:
         x = x.index_select(1, self.origin)
         known = x.isfinite()
-        scores = ((x - self.mean) / self.deviation).clamp(-MAX_DEVIATIONS, MAX_DEVIATIONS)
+        scores = ((x - self.mean) / self.deviation).clamp(-self.limit, self.limit)
         numbers = torch.where(self.place == 0, torch.where(known, scores, 0.0), (~known).float())
         return torch.where(self.is_category, (x == self.place).float(), numbers)

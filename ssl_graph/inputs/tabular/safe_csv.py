@@ -1,10 +1,13 @@
 """Writing CSV that a spreadsheet opens as the text it is."""
 
+import csv
+import io
 import re
 
+import numpy as np
 import pandas as pd
 
-from ssl_graph.inputs.tabular.files import NUMBER
+from ssl_graph.inputs.tabular.names import NUMBER
 
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 
@@ -13,10 +16,17 @@ def spreadsheet_csv(table: pd.DataFrame) -> bytes:
     """CSV in which a spreadsheet finds no formula, and which `unescape` gives back as it was."""
 
     def escape(cell: object) -> object:
-        risky = isinstance(cell, str) and _FORMULA.match(cell) and not NUMBER.fullmatch(cell)
-        return f"'{cell}" if risky else cell
+        if not isinstance(cell, str):
+            return cell
+        cell = (
+            re.sub("\r\n?", "\n", cell) if "\r" in cell else cell
+        )  # Unquoted, it would end the row.
+        return f"'{cell}" if _FORMULA.match(cell) and not NUMBER.fullmatch(cell) else cell
 
-    text = table.map(escape).rename(columns=escape).to_csv(index=False, lineterminator="\n")
+    file, cells = io.StringIO(), table.to_numpy(object)
+    rows = [table.columns, *np.where(pd.isna(cells), "", cells).tolist()]
+    csv.writer(file, lineterminator="\n").writerows(map(escape, row) for row in rows)
+    text = file.getvalue()
     # Excel needs the byte-order mark to see UTF-8. Plain ASCII is spared it.
     return text.encode("ascii" if text.isascii() else "utf-8-sig", errors="backslashreplace")
 

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import sqlite3
+import zlib
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
@@ -14,13 +15,13 @@ from pydantic import Field
 from tqdm import tqdm
 
 from ssl_graph.features.maps import Raw
-from ssl_graph.inputs.vision.pixels import UnreadableImage, as_pixels
+from ssl_graph.inputs.vision.pixels import Framing, UnreadableImage, as_pixels
 from ssl_graph.inputs.vision.vision_model import VisionModel
 from ssl_graph.settings import checked
 
 BATCH = 16
 # Part of the cache's name. Raise it when the same file would give other pixels.
-CACHE_FORMAT = 1
+CACHE_FORMAT = 2
 
 log = logging.getLogger(__name__)
 
@@ -39,12 +40,13 @@ class Pretrained(Raw):
 
 
 def embed_images(
-    model: VisionModel, images: Sequence[Path] | np.ndarray, size: int
+    model: VisionModel, images: Sequence[Path] | np.ndarray, size: int, framing: Framing
 ) -> list[np.ndarray | UnreadableImage]:
     """A vector for each file or uint8 (channels, height, width) array, or why there is none."""
     results: dict[int, np.ndarray | UnreadableImage] = {}
     waiting: list[tuple[int, bytes, np.ndarray]] = []
-    name = f"{model.fingerprint[:16]}-{size}px-{CACHE_FORMAT}.sqlite"
+    framed = f"-{zlib.crc32(repr(framing).encode()):08x}" * any(framing)
+    name = f"{model.fingerprint[:16]}-{size}px{framed}-{CACHE_FORMAT}.sqlite"
     with closing(_Cache(user_cache_path("ssl_graph") / "embeddings" / name)) as cache:
         for row in tqdm(range(len(images)), desc="Embedding", unit="image", disable=None):
             try:
@@ -52,7 +54,7 @@ def embed_images(
                 if (vector := cache.get(key)) is not None:
                     results[row] = vector
                 else:
-                    waiting.append((row, key, as_pixels(images[row], (3, size, size))))
+                    waiting.append((row, key, as_pixels(images[row], (3, size, size), framing)))
             except UnreadableImage as error:
                 results[row] = error
             if waiting and (len(waiting) == BATCH or row == len(images) - 1):
@@ -75,6 +77,10 @@ def _digest(image: Path | np.ndarray) -> bytes:
         raise UnreadableImage(error.strerror) from error
 
 
+def _signed(key: bytes, content: bytes) -> bytes:
+    return content + zlib.crc32(key + content).to_bytes(4)
+
+
 class _Cache:
     """A cache that fails only costs time, so no fault of it ends a run."""
 
@@ -92,11 +98,15 @@ class _Cache:
     def get(self, key: bytes) -> np.ndarray | None:
         with suppress(sqlite3.Error):
             for (blob,) in self.database.execute("SELECT vector FROM vectors WHERE key=?", [key]):
-                return np.frombuffer(blob, "<f4")
+                # SQLite does not notice a damaged value.
+                if isinstance(blob, bytes) and blob == _signed(key, blob[:-4]):
+                    return np.frombuffer(blob[:-4], "<f4")
         return None
 
     def put(self, keys: Sequence[bytes], vectors: np.ndarray) -> None:
-        blobs = [vector.astype("<f4").tobytes() for vector in vectors]
+        blobs = [
+            _signed(key, v.astype("<f4").tobytes()) for key, v in zip(keys, vectors, strict=True)
+        ]
         with suppress(sqlite3.Error), self.database:
             self.database.executemany(
                 "REPLACE INTO vectors VALUES (?, ?)", zip(keys, blobs, strict=True)

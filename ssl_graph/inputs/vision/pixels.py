@@ -1,8 +1,10 @@
 """Images as bytes: a file as it looks in a viewer, and an array whatever its range."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -24,25 +26,38 @@ class UnreadableImage(Exception):
     """The message says why."""
 
 
-def as_pixels(image: Path | np.ndarray, shape: Sequence[int]) -> np.ndarray:
-    """The upright image's centre, as uint8 of `shape`: (1 or 3 channels, height, width)."""
-    channels, height, width = shape
+class Framing(NamedTuple):
+    whole: bool = False  # Squeezed into the shape, rather than cut to it.
+    deep_range: Sequence[float] | None = None  # Black and white, in files of more than 8 bits.
+
+
+def as_pixels(
+    image: Path | np.ndarray, shape: Sequence[int], framing: Framing | None = None
+) -> np.ndarray:
+    """The upright image, as uint8 of `shape`: (1 or 3 channels, height, width)."""
+    (channels, height, width), framing = shape, framing or Framing()
     if isinstance(image, Path):
-        picture = _read(image, 2 * max(height, width))
+        with opened(image) as file:
+            side = 2 * max(height, width)
+            file.draft(None, (side, side))  # A large JPEG decodes much faster shrunk.
+            picture = _as_rgb(ImageOps.exif_transpose(file), framing.deep_range)
     else:
         picture = Image.fromarray(np.broadcast_to(image, (3, *image.shape[1:])).transpose(1, 2, 0))
-    picture = ImageOps.fit(picture, (width, height), Image.Resampling.BICUBIC)
+    resize = Image.Image.resize if framing.whole else ImageOps.fit
+    picture = resize(picture, (width, height), Image.Resampling.BICUBIC)
     pixels = np.asarray(picture.convert("L") if channels == 1 else picture)
     return np.atleast_3d(pixels).transpose(2, 0, 1)
 
 
-def _read(path: Path, side: int) -> Image.Image:
+@contextmanager
+def opened(path: Path) -> Iterator[Image.Image]:
+    Image.init()
+    formats = [name for name in FORMATS if name in Image.OPEN]  # Older Pillows lack AVIF.
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS) as image:
+        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=formats) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            image.draft(None, (side, side))  # A large JPEG decodes much faster shrunk.
-            return _as_rgb(ImageOps.exif_transpose(image))
+            yield image
     except Image.DecompressionBombError:
         raise UnreadableImage(f"more than {MAX_PIXELS:,} pixels") from None
     except Image.UnidentifiedImageError:
@@ -51,18 +66,41 @@ def _read(path: Path, side: int) -> Image.Image:
         raise UnreadableImage(str(error) or type(error).__name__) from error
 
 
-def _as_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(("I", "F")):  # Pillow would clip these at 255.
-        values = np.nan_to_num(np.asarray(image, dtype=np.float32), posinf=0, neginf=0)
-        low, high = (0, 65535) if image.mode != "F" else (0, 1)
-        low, high = min(low, values.min()), max(high, values.max())
-        if image.mode != "F" and low == 0 and values.max() < 4096:
-            high = 4095 if values.max() > 255 else 255  # Fewer bits, or it would be all but black.
-        image = Image.fromarray(np.rint(255 * (values - low) / (high - low)).astype(np.uint8))
+def deep_values(image: Image.Image) -> np.ndarray | None:
+    """Those of an image with more than 8 bits, which Pillow would clip at 255."""
+    if not image.mode.startswith(("I", "F")):
+        return None
+    return np.nan_to_num(np.asarray(image, dtype=np.float32), posinf=0, neginf=0)
+
+
+def _as_rgb(image: Image.Image, deep_range: Sequence[float] | None) -> Image.Image:
+    if (values := deep_values(image)) is not None:
+        low, high = deep_range or _own_range(values, image.mode)
+        shades = np.rint(255 * (values - low) / (high - low)).clip(0, 255)
+        image = Image.fromarray(shades.astype(np.uint8))
     if image.has_transparency_data:
         white = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(white, image.convert("RGBA"))
     return image.convert("RGB")
+
+
+def _own_range(values: np.ndarray, mode: str) -> tuple[float, float]:
+    """For an image by itself: a thumbnail, or one for a model that has no range."""
+    low, high = min(0, values.min()), max(1 if mode == "F" else 65535, values.max())
+    if mode != "F" and low == 0 and values.max() < 4096:
+        high = 4095 if values.max() > 255 else 255  # Fewer bits, or it would be all but black.
+    return low, high
+
+
+def fits_bytes(images: np.ndarray) -> bool:
+    """Whether the values are those of 8-bit images, as they are or divided by 255."""
+    if images.dtype == np.uint8:
+        return True
+    if not np.isfinite(images).all() or (span := value_range(images)) not in ((0, 1), (0, 255)):
+        return False
+    parts = np.array_split(images, 1 + images.size // 2**22)
+    shades = (part.astype(np.float64) * (255 / span[1]) for part in parts)
+    return all(np.abs(part - np.rint(part)).max(initial=0) < 1e-4 for part in shades)
 
 
 def value_range(images: np.ndarray) -> tuple[float, float]:
@@ -76,7 +114,13 @@ def value_range(images: np.ndarray) -> tuple[float, float]:
 
 
 def as_bytes(images: np.ndarray, unusual_range: list[float] | None) -> np.ndarray:
-    """uint8 images. Values outside 0 to 255 need the `unusual_range` that training saw."""
+    if images.dtype == np.uint8 and not unusual_range:
+        return np.ascontiguousarray(images)
+    return np.rint(as_shades(images, unusual_range, 255)).clip(0, 255).astype(np.uint8, order="C")
+
+
+def as_shades(images: np.ndarray, unusual_range: list[float] | None, white: int) -> np.ndarray:
+    """Floats from 0 to `white`. Values outside 0 to 255 need the range that training saw."""
     low, high = value_range(images)
     if unusual_range:
         low, high = unusual_range
@@ -88,10 +132,9 @@ def as_bytes(images: np.ndarray, unusual_range: list[float] | None) -> np.ndarra
             )
     elif (low, high) not in ((0, 1), (0, 255)):
         raise InputError(f"pixels must lie in 0 to 1 or 0 to 255, not in {low:g} to {high:g}")
-    elif images.dtype == np.uint8:
-        return np.ascontiguousarray(images)
-    scaled = (images.astype(np.float32) - low) * (255 / (high - low))
-    return np.rint(scaled).clip(0, 255).astype(np.uint8, order="C")
+    return (images.astype(np.promote_types(images.dtype, np.float32)) - low) * (
+        white / (high - low)
+    )
 
 
 def find_unusual_range(images: np.ndarray) -> list[float] | None:

@@ -1,0 +1,52 @@
+"""What a user can state about how files are read: the keys of `dataset=custom`. None is a guess."""
+
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
+
+from ssl_graph.errors import InputError
+from ssl_graph.settings import describe
+
+FOLDER_LAYOUTS = ("class", "split/class", "class/split", "any/class")
+ROW_NUMBERS = {"row": 1, "row0": 0}  # As `id_column`: the rows' numbers, and the first of them.
+FORMAT_KEYS = ("sheet", "header", "separator", "encoding")
+
+
+class Reading(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    target_column: str | None = None
+    id_column: str | None = None
+
+    sheet: str | None = None
+    header: PositiveInt | Literal["none"] | None = None
+    separator: str | None = None
+    encoding: str | None = None
+
+    unlabeled: list[str] | str | None = None
+    minus_one_is_class: bool | None = None
+    folders_are_classes: bool | None = None
+    numbers_are_classes: bool | None = None
+    match_case: bool | None = None
+
+    layout: str | None = None
+    day_first: bool | None = None
+    whole_image: bool | None = None
+    # Runs of format 1 have no such key. They read no dates, units or vectors, scaled each column
+    # by itself, and took every stack of arrays for 8-bit images.
+    scaling: Literal["auto", "columns", "common", "none"] | None = None
+
+    @classmethod
+    def of(cls, keys: dict[str, Any]) -> Self:
+        try:
+            return cls(**keys)
+        except ValidationError as error:
+            raise InputError(describe(error, keys, prefix="dataset.")) from None
+
+    def but(self, **keys: Any) -> Self:
+        return self.model_copy(update=keys)
+
+    @property
+    def for_another_file(self) -> Self:
+        """The encoding stays, since it yields to Unicode."""
+        return self.but(sheet=None, header=None, separator=None)

@@ -1,0 +1,45 @@
+"""What a set of image files has in common: the range of its deep images, and its proportions."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from ssl_graph.inputs.vision.pixels import UnreadableImage, deep_values, opened
+
+_MAY_BE_DEEP = (".png", ".tif", ".tiff", ".pgm", ".pnm", ".jp2")
+_HEAVY_CROP = 0.45  # 16:9 loses 44%.
+
+log = logging.getLogger(__name__)
+
+
+def deep_range(files: Sequence[Path]) -> list[float] | None:
+    """One scale for all, or a dark image and a bright one could come out alike."""
+    extremes = []
+    for file in (file for file in files if file.suffix.lower() in _MAY_BE_DEEP):
+        with suppress(UnreadableImage), opened(file) as image:
+            if (values := deep_values(image)) is not None:
+                extremes += [float(values.min()), float(values.max())]
+    if not extremes or (low := min(extremes)) == (high := max(extremes)):
+        return None
+    log.info(f"Pixels   {len(extremes) // 2:,} deep images: {low:g} is black, {high:g} white")
+    return [low, high]
+
+
+def report_cropping(images: Sequence[Path] | np.ndarray) -> None:
+    sizes = []
+    for file in images[:: 1 + len(images) // 200]:
+        with suppress(UnreadableImage):
+            if isinstance(file, np.ndarray):
+                sizes.append(file.shape[1:])
+            else:
+                with opened(file) as image:
+                    sizes.append(image.size)
+    lost = np.array([1 - min(size) / max(size) for size in sizes] or [0])
+    if (share := np.mean(lost > _HEAVY_CROP)) >= 0.1:
+        log.warning(
+            f"Warning: {share:.0%} of the images lose about {lost[lost > _HEAVY_CROP].mean():.0%} "
+            "of their area when cropped to a square. dataset.whole_image=true keeps all of it"
+        )
