@@ -48,7 +48,7 @@ pytestmark = pytest.mark.usefixtures("in_scratch")
         ("trainer.precision=16-mixed", "trainer.precision=16-mixed"),
         ("trainer.num_nodes=2", "torchrun"),
         ("model.dropout=nan", "dropout=nan"),
-        ("graph=null", "none, teacher"),
+        ("graph=null", "none, plain_autoencoder, teacher"),
         ("augment.shift=8", "augment.shift=8"),
         ("method=supervised batch.labeled=1", "batch.labeled=1"),
         ("optimizer=sgd optimizer.nesterov=true optimizer.momentum=0", "nesterov"),

@@ -55,6 +55,7 @@ def test_a_random_state_gives_the_seed():
     x, y = np.random.default_rng(0).normal(size=(12, 3)), [0, 1] * 2 + [-1] * 8
     short = {"max_epochs": 1, "steps_per_epoch": 2, "graph": "none"}
     first, second = (
-        GraphNetClassifier(random_state=np.random.RandomState(0), **short).fit(x, y) for _ in "12"
+        ssl_graph.GraphNetClassifier(random_state=np.random.RandomState(0), **short).fit(x, y)
+        for _ in "12"
     )
     np.testing.assert_array_equal(first.predict_proba(x), second.predict_proba(x))

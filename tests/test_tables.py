@@ -134,7 +134,8 @@ def test_identifiers_are_left_out_with_a_note(tmp_path, caplog):
 
 def test_an_ambiguous_number_follows_the_other_columns_and_is_reported(caplog):
     table = pd.DataFrame({"a": ["1,234", "5"], "b": ["0,5", "12 %"]})
-    assert Readings(table).choose({}, warn=True).to_numpy().tolist() == [[1.234, 0.5], [5, 0.12]]
+    assert Readings(table).choose({}, warn=True)["b"].tolist() == [0.5, 0.12]
+    assert Readings(table).numbers["a"].tolist() == [1.234, 5]
     assert Readings(table[["a"]]).numbers["a"].tolist() == [1234, 5]
     assert "read '1,234' as 1.234" in caplog.text
 

@@ -74,7 +74,7 @@ def _add_reading(parser: ArgumentParser, with_labels: bool) -> None:
     if with_labels:
         mark = "a cell or folder that means no label. not:MARK keeps one, such as NA, as a class"
         add("--unlabeled", metavar="MARK", action="append", help=mark)
-    add("--sheet", metavar="NAME", help="a workbook's sheet")
+    add("--sheet", metavar="NAME", help="the sheet of a workbook to read")
     add("--header", metavar="LINE", help="the header's line, or none to call the columns 1, 2, …")
     add("--separator", metavar="CHARACTER", help="between cells, or the word tab or space")
     add("--encoding", metavar="NAME", help="of text that is not Unicode, such as cp1251")

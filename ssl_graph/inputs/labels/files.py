@@ -164,7 +164,7 @@ def _labels(table: pd.DataFrame, source: Source, path: Path) -> tuple[list[str],
 def _in_order(typed: list[int], count: int, source: Source, path: Path) -> Join:
     if count != len(source.ids):
         raise InputError(
-            f"{path} has no column of ids, and {count:,} labels for the {len(source.ids):,} rows of "
+            f"{path} has no ids, and {count:,} labels for the {len(source.ids):,} rows of "
             f"{source.path}. Add a column id, or give every row a label or NA"
         )
     return by_number([str(i) for i in typed], source, first=0)._replace(how="in the rows' order")
@@ -172,7 +172,12 @@ def _in_order(typed: list[int], count: int, source: Source, path: Path) -> Join:
 
 def _starts_with_an_id(table: pd.DataFrame, source: Source, path: Path) -> bool:
     first = table.columns[0]
-    if is_id_name(first) or find_column(source.cells([]), [first]):
+    if (
+        is_id_name(first)
+        or len(table.columns) > 2
+        or find_column(table, _LABEL_COLUMNS)
+        or find_column(source.cells([]), [first])
+    ):
         return False
     if source.has_folders:
         return bool(FileFinder(source, path)(first))
