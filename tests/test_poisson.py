@@ -165,3 +165,12 @@ def test_mnist_from_ten_labels_a_class(tmp_path, real_data):
     overrides = ["method=poisson", "dataset=mnist", "dataset.labels_per_class=10", "logger=csv"]
     settings = compose_settings([*overrides, f"data_dir='{real_data('mnist')}'"])
     assert train(settings, tmp_path)["test_error"] < 5
+
+
+def test_logistic_regression_on_wide_rows_is_solved_in_their_span(monkeypatch):
+    from ssl_graph.estimators import logistic
+
+    x, y = np.random.default_rng(0).normal(size=(30, 1200)), np.arange(30) % 4 - 1
+    quick = logistic.fit_logistic(x, y)(x)
+    monkeypatch.setattr(logistic, "_WIDE", 2000)
+    np.testing.assert_allclose(quick, logistic.fit_logistic(x, y)(x), atol=0.1)

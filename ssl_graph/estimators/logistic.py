@@ -8,6 +8,8 @@ from sklearn.linear_model import LogisticRegression
 from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.features.transforms import Linear
 
+_WIDE = 1000  # columns
+
 
 def fit_logistic(x: np.ndarray, y: np.ndarray) -> Linear:
     """The logits of scikit-learn's logistic regression on the labeled rows, a column a class.
@@ -17,9 +19,18 @@ def fit_logistic(x: np.ndarray, y: np.ndarray) -> Linear:
     mean = x.mean(axis=0, dtype=np.float64)
     scale = np.sqrt(x.var(axis=0, dtype=np.float64).mean()) or 1.0
     labeled = y != UNLABELED
+    rows, basis = (x[labeled] - mean) / scale, None
+    if rows.shape[1] > max(
+        _WIDE, len(rows)
+    ):  # The weights lie in the rows' span, which is smaller.
+        basis, coordinates = np.linalg.qr(rows.T)
+        rows = coordinates.T
     with warnings.catch_warnings(action="ignore"):  # It takes one label a class for a regression.
-        model = LogisticRegression(max_iter=1000).fit((x[labeled] - mean) / scale, y[labeled])
-    weights, bias = model.coef_ / scale, model.intercept_
+        model = LogisticRegression(max_iter=1000).fit(rows, y[labeled])
+    weights, bias = (
+        (model.coef_ if basis is None else model.coef_ @ basis.T) / scale,
+        model.intercept_,
+    )
     if len(weights) == 1:
         weights, bias = np.r_[0 * weights, weights], np.r_[0, bias]
     return Linear(weights, bias - weights @ mean)

@@ -113,7 +113,11 @@ class TableRows(Source):
         return as_typed(self.table, self.readings.numbers, rows)
 
     def cells(self, rows: Sequence[int]) -> pd.DataFrame:
-        return self.table.iloc[list(rows)].reset_index(drop=True)
+        if not len(rows):  # Only the names are wanted, and thousands of columns take time.
+            return pd.DataFrame(np.empty((0, self.table.shape[1])), columns=self.table.columns)
+        if isinstance(rows, range) and rows == range(len(self.ids)):
+            return self.table
+        return self.table.take(np.asarray(rows)).reset_index(drop=True)
 
     def as_array(self) -> np.ndarray:
         numbers = self.readings.numbers

@@ -3,7 +3,6 @@
 import logging
 import re
 from collections.abc import Collection
-from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -55,9 +54,7 @@ def below_header(
                 )
             _pass_over(path, lines[0], "as units", listing(filter(None, below[0])))
             lines = lines[1:]
-        # Files joined end to end repeat their header.
-        again = reduce(pc.and_, (pc.equal(c, name) for c, name in zip(grid, names, strict=True)))
-        lines = lines[~np.asarray(again)[lines]]
+        lines = lines[~_repeats(grid, names, lines)]
     lines = _without_notes(grid, filled, lines, path)
 
     kept, columns = pa.array(lines), []
@@ -75,6 +72,16 @@ def below_header(
     table = pd.DataFrame({i: cells for i, (_, cells) in enumerate(columns)}, copy=False)
     table.columns = pd.Index([name for name, _ in columns], dtype=object)
     return table
+
+
+def _repeats(grid: Grid, names: list[str], lines: np.ndarray) -> np.ndarray:
+    """Files joined end to end repeat their header."""
+    same = np.ones(len(lines), bool)
+    for cells, name in zip(grid, names, strict=True):
+        if not same.any():
+            break
+        same &= np.asarray(pc.equal(cells, name))[lines]
+    return same
 
 
 def _find_header(top: list[list[str]], expected: Collection[str], path: Path) -> int:
