@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Everything that needs a GPU, in order. Run it again after an interruption: the long runs resume.
-#   benchmarks/gpu_list.sh [tests] [step] [paper_mnist] [fast_mnist] [fast_cifar10]
+#   benchmarks/gpu_list.sh [tests] [paper_cifar10] [program_mnist] [fast] [step] [paper_mnist]
 set -euo pipefail
 cd "$(dirname "$0")/.."
 python=${PYTHON:-.venv/bin/python}
@@ -17,23 +17,37 @@ step() {
   "${bench[@]}" compile=true --methods pi
 }
 
-experiment() {
-  "$python" train.py experiment="$1" "${@:2}" seed=100 logger=csv hydra.run.dir="outputs/gpu-list/$1"
+job() { # NAME OVERRIDES…, in the background: one job leaves a card mostly idle.
+  mkdir -p outputs/gpu-list
+  "$python" train.py "${@:2}" seed=100 logger=csv hydra.run.dir="outputs/gpu-list/$1" \
+    >"outputs/gpu-list/$1.log" 2>&1 &
 }
 
-paper_mnist() {
-  experiment paper_mnist compile=true
+paper_cifar10() {
+  for graph in autoencoder none; do
+    job "paper_cifar10-$graph" experiment=paper_cifar10 graph=$graph compile=true
+  done
 }
 
-fast_mnist() { # Not compiled: that alone would take most of a minute.
-  experiment fast_mnist model.width=48 batch.labeled=16 batch.unlabeled=496 \
+program_mnist() {
+  for graph in autoencoder teacher; do
+    job "program_mnist-$graph" experiment=program_mnist dataset.labels_per_class=2 graph=$graph compile=true
+  done
+}
+
+fast() { # MNIST is not compiled: that alone would take most of a minute.
+  job fast_mnist experiment=fast_mnist model.width=48 batch.labeled=16 batch.unlabeled=496 \
     trainer.max_epochs=14 propagation.every=800
-}
-
-fast_cifar10() {
-  experiment fast_cifar10 model=wide_resnet batch.labeled=64 batch.unlabeled=448 \
+  job fast_cifar10 experiment=fast_cifar10 model=wide_resnet batch.labeled=64 batch.unlabeled=448 \
     trainer.max_epochs=100 compile=true
 }
 
-[ $# -gt 0 ] || set -- tests step paper_mnist fast_mnist fast_cifar10
-for part; do "$part"; done
+paper_mnist() {
+  job paper_mnist experiment=paper_mnist compile=true
+}
+
+[ $# -gt 0 ] || set -- tests paper_cifar10 program_mnist fast step paper_mnist
+for part; do
+  "$part"
+  for process in $(jobs -p); do wait "$process"; done
+done

@@ -83,6 +83,9 @@ def joined(table, labels, **keys):
 
 
 KEYED = "penguin_id,x\n3,0.5\n1,1.5\n2,2.5\n"
+OWN_ID = KEYED.replace("penguin_", "")
+PAIRS = ",s,d,x\n0,n,1,.5\n1,n,2,.7\n2,m,1,.9\n"
+FLAWED = "x,sample\n" + "".join(f"{i}.5,{max(1, 12 - i)}\n" for i in range(13))
 
 
 @pytest.mark.parametrize(
@@ -98,6 +101,18 @@ KEYED = "penguin_id,x\n3,0.5\n1,1.5\n2,2.5\n"
             KEYED,
             "penguin_id,label,kind\n1,x,a\n2,y,b\n",
             {"target_column": "kind"},
+            {2: "a", 3: "b"},
+        ),
+        (KEYED, "a\nb\na\n", {}, {1: "a", 2: "b", 3: "a"}),
+        (OWN_ID, "id,label,id (data)\n1,a,3\n2,b,1\n", {}, {1: "a", 2: "b"}),
+        (OWN_ID, "id,label,check\n1,a,\n2,b,\n", {}, {2: "a", 3: "b"}),
+        (OWN_ID, "id,label,confidence,source\n1,a,1,me\n2,b,1,me\n", {}, {2: "a", 3: "b"}),
+        (PAIRS, ",s,d,label\n0,m,1,a\n1,n,1,b\n", {}, {3: "a", 1: "b"}),
+        (PAIRS, "id,s,d,label\n1,m,1,a\n2,n,1,b\n", {}, {3: "a", 1: "b"}),
+        (
+            "store_id,x\n7,.5\n7,.6\n8,.7\n",
+            "id,store_id,label\n2,7,a\n3,8,b\n",
+            {},
             {2: "a", 3: "b"},
         ),
         (KEYED, "label\na\nNA\nb\n", {}, {1: "a", 3: "b"}),
@@ -120,6 +135,9 @@ def test_joins(table, labels, keys, expected):
         ("x,y\n0.5,1\n1.5,1\n2.5,3\n", ",label\n1,a\n2,b\n", "counted from 0.*--id"),
         ("id,x\n1,0.5\n1,1.5\n2,3\n", "id,label\n1,a\n2,b\n", "could be the rows '1', '2'"),
         (KEYED, "penguin_id,label\n1,a\n4,b\n", "does not have: '4'"),
+        (FLAWED, "id,label\n2,a\n3,b\n", "'sample'.*--id"),
+        (PAIRS, ",index,label\n0,2,a\n1,1,b\n", "--id"),
+        (PAIRS, "row,label\n1,a\n2,b\n", "--id"),
         (KEYED, "label\na\nb\n", "2 labels for the 3 rows"),
     ],
 )
@@ -216,3 +234,10 @@ def test_a_file_in_doubt_is_refused(data, rows, message):
     Path("l.csv").write_text(rows)
     with pytest.raises(InputError, match=message):
         custom(Path(data), labels=Path("l.csv"))
+
+
+def test_a_file_once_read_by_row_number_is_not_joined_on_a_key_in_silence(capsys):
+    Path("t.csv").write_text(OWN_ID)
+    Path("l.csv").write_text("id,label\n1,a\n2,b\n")
+    run("label t.csv --labels l.csv --id row --out run")
+    assert "--id row" in refused(capsys, "label t.csv --labels l.csv --out run")

@@ -133,7 +133,7 @@ def test_identifiers_are_left_out_with_a_note(tmp_path, caplog):
 
 
 def test_an_ambiguous_number_follows_the_other_columns_and_is_reported(caplog):
-    table = pd.DataFrame({"a": ["1,234", "5"], "b": ["0,5", "12 %"]})
+    table = pd.DataFrame({"a": ["1,234", "5"], "b": ["0,5", "12 %"]}, dtype="string")
     assert Readings(table).choose({}, warn=True)["b"].tolist() == [0.5, 0.12]
     assert Readings(table).numbers["a"].tolist() == [1.234, 5]
     assert Readings(table[["a"]]).numbers["a"].tolist() == [1234, 5]
@@ -141,9 +141,11 @@ def test_an_ambiguous_number_follows_the_other_columns_and_is_reported(caplog):
 
 
 def test_a_point_that_nothing_explains_is_reported(caplog):
-    Readings(pd.DataFrame({"a": ["1.200", "950"], "b": ["0.5", "1"]})).choose({}, warn=True)
+    Readings(pd.DataFrame({"a": ["1.200", "950"], "b": ["0.5", "1"]}, dtype="string")).choose(
+        {}, warn=True
+    )
     assert not caplog.text
-    Readings(pd.DataFrame({"a": ["1.200", "950"]})).choose({}, warn=True)
+    Readings(pd.DataFrame({"a": ["1.200", "950"]}, dtype="string")).choose({}, warn=True)
     assert "read '1.200' as 1.2" in caplog.text
 
 

@@ -227,3 +227,23 @@ def test_one_far_value_costs_no_class(name, row):
     with pytest.warns(UserWarning, match=rf"\[{row}\]"):
         model = getattr(ssl_graph, f"{name}Classifier")(random_state=0).fit(x, y)
     assert model.score(clean, truth) > 0.95 and x[row, 3] == -9999
+
+
+def test_odd_rows_are_rows():
+    rows = TABLE.to_csv(index=False).partition("\n")
+    Path("t.csv").write_text(f"{rows[0]}\nrare,<0.5,n.d.\n{rows[2]}a,,\n")
+    assert len(x_of("t.csv")) == 32
+
+
+def test_one_hot_pixel_does_not_darken_a_set_of_deep_images():
+    ramp = np.arange(100, 164, dtype=np.uint16).repeat(64).reshape(64, 64)
+    save_images(
+        a=ramp, b=np.where(np.arange(4096).reshape(64, 64) == 9, 65535, ramp).astype(np.uint16)
+    )
+    assert np.ptp(custom(Path("d"), scaling="auto").train.x[0]) > 200
+
+
+def test_small_columns_among_large_signed_ones_are_not_drowned():
+    np.testing.assert_allclose(
+        array(NOISE * np.r_[[0.01] * 3, [100] * 17]).std(axis=0), 1, rtol=1e-4
+    )

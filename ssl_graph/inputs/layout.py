@@ -3,7 +3,6 @@
 import logging
 import re
 from collections import defaultdict
-from itertools import groupby
 
 from ssl_graph.errors import InputError
 from ssl_graph.inputs.labels.naming import Naming
@@ -11,26 +10,31 @@ from ssl_graph.inputs.reading import FOLDER_LAYOUTS, Reading
 from ssl_graph.inputs.tabular.names import listing
 
 _SPLITS = {
-    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("train", "training", "labeled", "labelled"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
     **dict.fromkeys(("test", "testing", "eval", "evaluation", "holdout"), "test"),
 }
-_SPLIT = re.compile(rf"(?:\w+[-_])?({'|'.join(_SPLITS)})[-_ ]?(?:set|data|images?|imgs|split|\d+)?")
+_WORD = f"({'|'.join(_SPLITS)})"
+_PLAIN = re.compile(rf"{_WORD}[-_ ]?(?:set|data|images?|imgs|split|\d+)?")
+_WITHIN = re.compile(rf"(?<![a-z])(?<!no[tn][-_ ]){_WORD}(?![a-z])")
 Folders = tuple[str, ...]
 
 log = logging.getLogger(__name__)
 
 
-def split_named(folder: str) -> str | None:
-    """The split that a folder's name suggests, as Training and seg_test do."""
-    match = _SPLIT.fullmatch(folder.strip().lower())
+def split_named(folder: str, holds_folders: bool = True) -> str | None:
+    """The split that a name suggests. Without folders in it, freight_train is just a name."""
+    name = folder.strip().lower()
+    match = _PLAIN.fullmatch(name) or (holds_folders and _WITHIN.search(name))
     return _SPLITS[match[1]] if match else None
 
 
 def place_folders(trees: set[Folders], reading: Reading) -> dict[Folders, tuple[str, str]]:
     """The split and the label of the files in each chain of folders."""
     # An archive often unpacks to a folder within another of the same name.
-    chains = {tree: tuple(name for name, _ in groupby(tree)) for tree in trees}
+    doubled = {tree[0] for tree in trees if tree and split_named(tree[0])}
+    doubled -= {tree[0] for tree in trees if tree and tree[:1] != tree[1:2]}
+    chains = {tree: tree[1:] if tree and tree[0] in doubled else tree for tree in trees}
     while reading.layout is None and _is_wrapper(set(chains.values())):
         chains = {tree: chain[1:] for tree, chain in chains.items()}
     inside: dict[str, set[str]] = defaultdict(set)
@@ -53,8 +57,9 @@ def place_folders(trees: set[Folders], reading: Reading) -> dict[Folders, tuple[
             return split_named(second) or "train", first
         if layout == "any/class":
             return "train", second
-        if split_named(first) or not classes.isdisjoint(tops[first]):
-            return split_named(first) or "train", second
+        split = split_named(first, bool(tops[first] or reading.layout))
+        if split or not classes.isdisjoint(tops[first]):
+            return split or "train", second
         return "train", first
 
     if reading.layout is None and layout == "split/class" and any(map(naming.key, classes)):
@@ -75,9 +80,14 @@ def _is_wrapper(chains: set[Folders]) -> bool:
 
 def _guess_layout(tops: dict[str, set[str]]) -> str:
     """A name such as valid is a split only if the folders in it or beside it agree."""
-    named = [top for top in tops if split_named(top)]
+    named = [top for top, below in tops.items() if split_named(top, bool(below))]
     plain = {top: below for top, below in tops.items() if top not in named}
-    if plain and all(below and all(map(split_named, below)) for below in tops.values()):
+    nested = [below for below in tops.values() if below]
+    if (
+        plain
+        and any(plain.values())
+        and all(split_named(n, False) for below in nested for n in below)
+    ):
         return "class/split"
     kinds = set(map(split_named, named))
     are_several = "train" in kinds and len(kinds) > 1

@@ -28,6 +28,8 @@ def overview(
     key = next((file.key for file in files if file.key is not None), source.reading.id_column)
     source = source.read_as(source.reading.but(id_column=key))
     earlier = [read_label_file(file, source, naming, earlier=True) for file in earlier_labels]
+    for file in files if earlier else ():
+        _refuse_another_join(file, earlier[0].labels)
     merged = merge_labels(source, files, earlier, naming)
     training = np.flatnonzero(np.array(source.splits) == "train")
     labels = training_labels(merged.names, training, source, merged.naming)
@@ -53,6 +55,16 @@ def overview(
             f"no label, add --unlabeled={shlex.quote(commonest)} (dataset.unlabeled)"
         )
     return source, merged
+
+
+def _refuse_another_join(file: LabelFile, given: dict[int, str]) -> None:
+    """The first release took all ids for row numbers. The same file must not move its labels."""
+    by_number, by_key = (len(each.items() & given.items()) for each in (file.numbered, file.labels))
+    if by_number > max(1, by_key) and by_number >= 0.8 * min(len(given), len(file.labels)):
+        raise InputError(
+            f"an earlier round read the ids of {file.path} as row numbers, but the table has the "
+            f"column {file.key!r} too. Say which is meant, with --id row or --id {file.key}"
+        )
 
 
 def training_labels(

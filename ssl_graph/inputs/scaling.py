@@ -50,4 +50,6 @@ def _is_embedding(x: np.ndarray, mean: np.ndarray, deviation: np.ndarray) -> boo
         return True
     are_signed = np.mean((x.min(axis=0) < 0) & (x.max(axis=0) > 0)) >= 0.8
     are_alike = varying.max() <= 20 * np.median(varying)
+    if are_signed:  # Pixels and rectified features may have columns that hardly vary.
+        are_alike &= 20 * np.quantile(varying, 0.02, method="lower") >= np.median(varying)
     return bool(are_alike and (len(varying) >= 100 or (len(varying) >= 16 and are_signed)))

@@ -80,12 +80,12 @@ class Source(ABC):
         vars(twin)["reading"] = reading
         return twin
 
-    def former_contents(self, rows: Sequence[int]) -> Iterable[bytes]:
-        """As format 1 had it, where that differs."""
+    def other_contents(self, rows: Sequence[int], variant: int) -> Iterable[bytes]:
+        """As a checksum may have been taken before: by format 1, or with other options."""
         return self.contents(rows)
 
-    def checksums(self, rows: Sequence[int], former: bool = False) -> list[str]:
-        contents = self.former_contents(rows) if former else self.contents(rows)
+    def checksums(self, rows: Sequence[int], variant: int = 0) -> list[str]:
+        contents = self.other_contents(rows, variant) if variant else self.contents(rows)
         # The letter keeps a spreadsheet from reading it as a number.
         return [f"r{hashlib.sha256(content).hexdigest()[:12]}" for content in contents]
 

@@ -87,17 +87,28 @@ class TableRows(Source):
 
     @cached_property
     def key_candidates(self) -> list[str]:
-        """Also text, and a first column of whole numbers, if no two rows have the same."""
+        """Also columns of text or whole numbers in which nearly all rows differ."""
         numbers = self.readings.numbers
-        texts = [name for name, values in numbers.items() if np.isnan(values[:10]).all()]
-        first = [name for name in list(numbers)[:1] if not (numbers[name] % 1).any()]
-        distinct = (n for n in first + texts if self.table[n].astype("string").is_unique)
+        whole = (name for name, values in numbers.items() if not np.nan_to_num(values % 1).any())
+        distinct = (
+            n for n in whole if self.table[n].astype("string").nunique() >= 0.9 * len(self.ids)
+        )
         return list(dict.fromkeys([*self.identifiers, *distinct]))
 
     def key_column(self, stated: str | None) -> str | None:
         if stated is not None and (column := find_column(self.table, [stated])) is not None:
             return column
-        return next(iter(self.identifiers), None)
+        return next(iter(self.identifiers), self._name_column)
+
+    @cached_property
+    def _name_column(self) -> str | None:
+        """The first of short text that tells all rows apart."""
+        for name, values in self.readings.numbers.items():
+            if np.isnan(values).all() and (cells := self.table[name]).dtype == "string":
+                lengths = cells.str.len()
+                if lengths.min() > 0 and lengths.max() <= 80 and cells.is_unique:
+                    return name
+        return None
 
     def fit_encoder(self, image_size: int, pretrained: Pretrained | None) -> Encoder:
         refuse_pretrained(pretrained)
@@ -107,10 +118,12 @@ class TableRows(Source):
         return Columns(columns, list(self.table.columns) if reading.header == "none" else [])
 
     def contents(self, rows: Sequence[int]) -> Iterator[bytes]:
-        return by_value(self.table, self.readings.numbers, rows)
+        return by_value(self.table, self.readings.numbers, rows, self.reading.day_first)
 
-    def former_contents(self, rows: Sequence[int]) -> Iterator[bytes]:
-        return as_typed(self.table, self.readings.numbers, rows)
+    def other_contents(self, rows: Sequence[int], variant: int) -> Iterator[bytes]:
+        if variant == 1:
+            return as_typed(self.table, self.readings.numbers, rows)
+        return by_value(self.table, self.readings.numbers, rows, not self.reading.day_first)
 
     def cells(self, rows: Sequence[int]) -> pd.DataFrame:
         if not len(rows):  # Only the names are wanted, and thousands of columns take time.

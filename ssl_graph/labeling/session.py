@@ -116,19 +116,18 @@ class LabelingSession:
         return finished
 
     def _read_labels(self, labels: Any) -> LabelFile:
-        naming = naming_of(self._source)
+        naming, ours = naming_of(self._source), False
         if isinstance(labels, str | os.PathLike):
             return read_label_file(Path(labels).expanduser(), self._source, naming)
         if isinstance(labels, Mapping | pd.Series):
             labels = pd.DataFrame(list(labels.items()), columns=["id", "label"])
-            if "id_column" not in self._stated:
-                labels["check"] = ""  # As in our own files, an id is then the row's.
+            ours = "id_column" not in self._stated  # An id is then the row's own.
         if not isinstance(labels, pd.DataFrame):
             raise InputError("add_labels takes a dict or Series by id, a DataFrame, or a path")
         table = labels.reset_index(drop=True).rename(columns=str)
         if column := find_column(table, ["id"]):
             table[column] = [str(key) for key in table[column]]  # As the source spells its ids.
-        return labels_in(tidy(table), Path("add_labels"), self._source, naming)
+        return labels_in(tidy(table), Path("add_labels"), self._source, naming, ours=ours)
 
     def _as_read_now(self) -> Source:
         """A round since this session began may have settled a key."""

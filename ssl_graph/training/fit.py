@@ -25,7 +25,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 from ssl_graph.errors import refusing
 from ssl_graph.ranks import is_distributed
-from ssl_graph.settings import LightningKeys
+from ssl_graph.settings.trainer import LightningKeys
 from ssl_graph.training.checkpoint import AtomicIO
 from ssl_graph.training.module import SemiSupervisedModule
 from ssl_graph.training.placement import Placement

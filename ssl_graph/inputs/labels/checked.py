@@ -11,9 +11,10 @@ from ssl_graph.errors import InputError
 from ssl_graph.inputs.labels.classes import label_text
 from ssl_graph.inputs.labels.keys import Join, Lookup, by_number
 from ssl_graph.inputs.labels.paths import FileFinder
-from ssl_graph.inputs.source import Source
+from ssl_graph.inputs.source import FRAME, Source
 from ssl_graph.inputs.tabular.names import find_column, fold, listing
 
+_VARIANTS = range(3)
 _OUR_COLUMNS = ("id", "label", "suggestion", "confidence", "check", "source")
 
 
@@ -34,16 +35,22 @@ def cells_of(table: pd.DataFrame, name: str) -> list[str]:
     return [""] * len(table) if column is None else label_text(table[column])
 
 
-def is_ours(table: pd.DataFrame) -> bool:
+def is_ours(table: pd.DataFrame, source: Source) -> bool:
+    """Whether it is, or was cut from, a file that we wrote, in which `id` is the row's."""
     names = {name for name in _OUR_COLUMNS if find_column(table, [name])}
-    checks = filter(None, cells_of(table, "check"))
-    has_checks = "check" in names and all(re.fullmatch("r[0-9a-f]{12}", c) for c in checks)
-    has_guesses = "confidence" in names and not names.isdisjoint({"suggestion", "source"})
-    return {"id", "label"} <= names and (has_checks or has_guesses)
+    checks, origins = set(cells_of(table, "check")) - {""}, set(cells_of(table, "source")) - {""}
+    marks = (
+        any(re.fullmatch("r[0-9a-f]{12}", check) for check in checks),
+        "check" in names and not checks and find_column(source.cells([]), ["id"]) is None,
+        "confidence" in names and origins and origins <= {"given", "predicted"},
+        "suggestion" in names or any(name.endswith(" (data)") for name in table.columns),
+    )
+    return {"id", "label"} <= names and any(marks)
 
 
 def join_ours(table: pd.DataFrame, source: Source, path: Path) -> Join:
     ids, checks = cells_of(table, "id"), cells_of(table, "check")
+    how = "by their id"
     if source.has_folders:
         find = FileFinder(source, path)
         unchecked = find.join(
@@ -62,7 +69,9 @@ def join_ours(table: pd.DataFrame, source: Source, path: Path) -> Join:
                     rows[i] = found[0]
                 elif value and not found and not checks[i]:
                     ids[i], rows[i] = value, None
-    return Join(ids, _held_to(checks, rows, ids, source, path), "by their id")
+        elif not any(checks) and source.path != FRAME:
+            how = "by row number, which holds only if the rows have kept their order"
+    return Join(ids, _held_to(checks, rows, ids, source, path), how)
 
 
 def _held_to(
@@ -71,21 +80,22 @@ def _held_to(
     """A row whose content is not its checksum's has moved, or changed."""
     pairs = list(zip(rows, checks, strict=True))
     checked = sorted({row for row, check in pairs if check and row is not None})
-    present = set(zip(checked, source.checksums(checked), strict=True))
-    if not present.issuperset(pair for pair in pairs if pair[1]):
-        present |= set(zip(checked, source.checksums(checked, former=True), strict=True))
+    present: set[tuple[int, str]] = set()
+    for variant in _VARIANTS:
+        if not present.issuperset(pair for pair in pairs if pair[1]):
+            present |= set(zip(checked, source.checksums(checked, variant), strict=True))
     moved = {
         i: row for i, (row, check) in enumerate(pairs) if check and (row, check) not in present
     }
 
     @cache
-    def by_content(former: bool) -> Lookup:
-        return Lookup(source.checksums(range(len(source.ids)), former), [str])
+    def by_content(variant: int) -> Lookup:
+        return Lookup(source.checksums(range(len(source.ids)), variant), [str])
 
     rows, taken = list(rows), {row for i, row in enumerate(rows) if i not in moved}
     for i in moved:
         # Copies of a row may each have had a label, and each needs a row of its own.
-        copies = by_content(False)(checks[i]) or by_content(True)(checks[i])
+        copies = next(filter(None, (by_content(v)(checks[i]) for v in _VARIANTS)), [])
         rows[i] = min(
             copies, key=lambda row: (row in taken, source.labels[row] != ""), default=None
         )

@@ -23,7 +23,7 @@ from ssl_graph.inputs.labels.paths import FileFinder, join_to_files
 from ssl_graph.inputs.source import Source
 from ssl_graph.inputs.tabular.files import read_table, tidy
 from ssl_graph.inputs.tabular.header import NoHeader
-from ssl_graph.inputs.tabular.names import INDEX_NAMES, find_column, listing
+from ssl_graph.inputs.tabular.names import INDEX_NAMES, find_column, fold, listing
 
 _LABEL_COLUMNS = ("label", "class")
 
@@ -36,7 +36,10 @@ class LabelFile:
     labels: dict[int, str]  # By row of the source.
     suggestions: list[str] = field(default_factory=list)  # The classes of the run that asked.
     column: str | None = None  # Of the labels. None in our own files.
-    key: str | None = None  # The source's column that it was joined on.
+    key: str | None = None  # The source's column that it was joined on,
+    numbered: dict[int, str] = field(
+        default_factory=dict
+    )  # and its labels, were those row numbers.
 
 
 def naming_of(source: Source) -> Naming:
@@ -62,7 +65,7 @@ def read_label_file(path: Path, source: Source, naming: Naming, earlier: bool = 
     ]
     try:
         table = read_table(path, expected, reading, may_be_empty=True)
-        has_header = reading.header != "none" and not _starts_with_an_id(table, source, path)
+        has_header = reading.header != "none" and not _starts_with_a_row(table, source, path)
     except NoHeader:
         has_header = False
     if not has_header:
@@ -75,10 +78,16 @@ def read_label_file(path: Path, source: Source, naming: Naming, earlier: bool = 
 
 
 def labels_in(
-    table: pd.DataFrame, path: Path, source: Source, naming: Naming, earlier: bool = False
+    table: pd.DataFrame,
+    path: Path,
+    source: Source,
+    naming: Naming,
+    earlier: bool = False,
+    ours: bool = False,
 ) -> LabelFile:
     """`path` names the table in messages."""
-    ours = is_ours(table)
+    has_our_columns = find_column(table, ["id"]) and find_column(table, ["label"])
+    ours = bool(has_our_columns and (ours or earlier or is_ours(table, source)))
     columns, labels = (
         (["label"], cells_of(table, "label")) if ours else _labels(table, source, path)
     )
@@ -100,10 +109,14 @@ def labels_in(
         find = join_to_files if source.has_folders else join_to_rows
         join = find(table.iloc[typed].drop(columns=columns), source, path)
     found = labels_by_row(join, [labels[i] for i in typed], path, source, naming, earlier)
+    numbered = {}
+    if join.key is not None and source.reading.id_column is None:
+        rows = by_number(join.ids, source).rows
+        numbered = {row: labels[i] for row, i in zip(rows, typed, strict=True) if row is not None}
     if found or not earlier:
         log.info(f"Joined   {len(found):,} label(s) from {listing(columns)} of {path}, {join.how}")
     return LabelFile(
-        path, found, cells_of(table, "suggestion"), None if ours else columns[0], join.key
+        path, found, cells_of(table, "suggestion"), None if ours else columns[0], join.key, numbered
     )
 
 
@@ -170,8 +183,10 @@ def _in_order(typed: list[int], count: int, source: Source, path: Path) -> Join:
     return by_number([str(i) for i in typed], source, first=0)._replace(how="in the rows' order")
 
 
-def _starts_with_an_id(table: pd.DataFrame, source: Source, path: Path) -> bool:
+def _starts_with_a_row(table: pd.DataFrame, source: Source, path: Path) -> bool:
     first = table.columns[0]
+    if len(table.columns) == 1:  # Labels alone, of which the first may have passed for a name.
+        return fold(first) not in (*_LABEL_COLUMNS, *ID_COLUMNS) and len(table) != len(source.ids)
     if (
         is_id_name(first)
         or len(table.columns) > 2

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from ssl_graph.errors import InputError
@@ -12,7 +13,9 @@ from ssl_graph.inputs.labels.classes import label_text
 from ssl_graph.inputs.labels.naming import spelling_key
 from ssl_graph.inputs.reading import ROW_NUMBERS
 from ssl_graph.inputs.source import FRAME, Source
+from ssl_graph.inputs.tabular.files import tidy
 from ssl_graph.inputs.tabular.names import IDENTIFIER, INDEX_NAMES, find_column, fold, listing
+from ssl_graph.inputs.tabular.numbers import Readings, spellings
 
 ID_COLUMNS = ("path", "file", "filename", "file_name", "filepath", "image", "id", "row")
 
@@ -82,16 +85,21 @@ def join_to_rows(file: pd.DataFrame, source: Source, path: Path) -> Join:
     if stated is not None:
         return _as_stated(file, source, stated, path)
     shared = {name: own for name in file.columns if (own := _counterpart(table, name)) is not None}
+    ids, whole = _id_columns(file, shared), source.cells(range(len(source.ids)))
     if keys := [name for name in shared if is_id_name(name) and name not in INDEX_NAMES]:
-        return by_columns(file[keys], source, [shared[name] for name in keys], path)
+        own_keys = [shared[name] for name in keys]
+        # One that repeats, such as store_id, yields to another id.
+        if not ids or whole.duplicated(own_keys).mean() < 0.1:
+            return by_columns(file[keys], source, own_keys, path)
 
-    ids = _id_columns(file, shared)
     joins = _by_content(file, source, shared, path)
     if not joins and (index := [name for name in shared if name in INDEX_NAMES]):
         joins = [by_columns(file[index[:1]], source, [shared[index[0]]], path)]
     for name in ids:
         # Beside another way to join, an id that fits nothing is some tool's own.
         joins += _readings_of(file[name], source, path, must_fit=bool(joins))
+    shared = {name: own for name, own in shared.items() if name not in INDEX_NAMES}
+    joins = [join for join in joins if all(_agree(file[n], whole[shared[n]], join) for n in shared)]
     if not joins and shared:
         joins = [by_columns(file[list(shared)], source, list(shared.values()), path)]
     return only_join(joins, path, file.columns, source)
@@ -110,6 +118,16 @@ def only_join(joins: list[Join], path: Path, columns: Iterable[str], source: Sou
             f"rows. Say which, with --id COLUMN{numbers}"
         )
     return next((join for join in joins if join.key), joins[0])
+
+
+def _agree(theirs: pd.Series, ours: pd.Series, join: Join) -> bool:
+    """Whether a column that both files have is the same in the rows that a join pairs."""
+    found = [i for i, row in enumerate(join.rows) if row is not None]
+    sides = theirs.iloc[found], ours.iloc[[join.rows[i] for i in found]]
+    pair = tidy(pd.DataFrame({str(i): side.reset_index(drop=True) for i, side in enumerate(sides)}))
+    first, second = Readings(pair).numbers.values()
+    same = spellings(pair["0"], first) == spellings(pair["1"], second)
+    return (same | np.isclose(first, second, rtol=1e-3)).sum() >= 0.95 * len(found)
 
 
 def _as_stated(file: pd.DataFrame, source: Source, stated: str, path: Path) -> Join:
@@ -139,7 +157,7 @@ def _counterpart(table: pd.DataFrame, name: str) -> str | None:
 def _id_columns(file: pd.DataFrame, shared: dict[str, str]) -> list[str]:
     """Those that may name rows though the source has none of their name."""
     others = [name for name in file.columns if name not in shared]
-    named = [name for name in others if is_id_name(name) and name not in INDEX_NAMES]
+    named = [name for name in others if is_id_name(name) and name not in INDEX_NAMES[:2]]
     real = [name for name in file.columns if name not in INDEX_NAMES] or list(file.columns)
     return named or (real if len(real) == 1 and real[0] in others else [])
 
@@ -163,7 +181,8 @@ def _readings_of(cells: pd.Series, source: Source, path: Path, must_fit: bool) -
     """As the rows' numbers, and as each of the source's keys that has most of these ids."""
     ids = label_text(cells)
     numbered = [by_number(ids, source)]
-    if fold(str(cells.name)) in ("row", "row_number", "rownumber"):
+    has_index = not set(source.key_candidates).isdisjoint(INDEX_NAMES)
+    if fold(str(cells.name)) in ("row", "row_number", "rownumber") and not has_index:
         return numbered
     if cells.name in INDEX_NAMES and source.path != FRAME:  # pandas counts from 0, and R from 1.
         numbered.append(by_number(ids, source, first=0))

@@ -20,6 +20,8 @@ _UNLABELED = re.compile(
 def spelling_key(label: str) -> str:
     """What spellings share that differ in case, spaces or a trailing .0."""
     key = fold(label).replace("−", "-")
+    if re.fullmatch(r"-?\d\.\d{6,}e[+-]\d\d", key):  # As numpy.savetxt writes numbers.
+        key = f"{float(key):.15g}"
     whole_number = re.fullmatch(r"\+?(-?\d+)(?:[.,]00?)?", key)
     return whole_number[1] if whole_number else key
 

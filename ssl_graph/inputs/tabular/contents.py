@@ -13,7 +13,9 @@ from ssl_graph.inputs.tabular.vectors import vectors_in
 Numbers = dict[str, np.ndarray]
 
 
-def by_value(table: pd.DataFrame, numbers: Numbers, rows: Sequence[int]) -> Iterator[bytes]:
+def by_value(
+    table: pd.DataFrame, numbers: Numbers, rows: Sequence[int], day_first: bool | None
+) -> Iterator[bytes]:
     """The same however the table is saved."""
 
     def compound(cells: pd.Series) -> list[str] | None:
@@ -23,7 +25,7 @@ def by_value(table: pd.DataFrame, numbers: Numbers, rows: Sequence[int]) -> Iter
             known = (vector[~np.isnan(vector)] for vector in vectors)
             return [" ".join(f"{value:.4g}" for value in vector) for vector in known]
         if cells.dtype != object and looks_like_dates(cells):
-            return [f"{day:.5f}" for day in read_dates(cells, None).days[list(rows)]]
+            return [f"{day:.5f}" for day in read_dates(cells, day_first).days[list(rows)]]
         return None
 
     return as_typed(table, numbers, rows, compound)

@@ -35,6 +35,8 @@ class Dates(NamedTuple):
 
 def looks_like_dates(cells: pd.Series) -> bool:
     sample = cells[cells.str.contains("[0-9]")].iloc[:200]
+    if sample.str.fullmatch(r"(\d\.\d\d?|\d\d\.\d)\.\d\d?").any():  # Versions, such as 2.2.11.
+        return False
     return len(sample) > 0 and sample.str.fullmatch(_DATE).mean() >= 0.9
 
 
@@ -60,8 +62,8 @@ def read_dates(cells: pd.Series, day_first: bool | None) -> Dates:
         elif (first != second).any():
             doubtful = both[first != second].iloc[0]
         text = text.str.replace(_YEAR_LAST, r"\3-\2-\1" if day_first else r"\3-\1-\2", regex=True)
-        text = text.str.replace(r"^([0-6]\d-\d)", r"20\1", regex=True)
-        text = text.str.replace(r"^([7-9]\d-\d)", r"19\1", regex=True)
+        text = text.str.replace(r"^([0-3]\d-\d)", r"20\1", regex=True)
+        text = text.str.replace(r"^([4-9]\d-\d)", r"19\1", regex=True)
     text = text.str.replace(f"^({_TIME})$", r"1970-01-01 \1", regex=True)
     days = np.full(len(text), np.nan)
     for spelling in ("ISO8601", "mixed"):  # The second is slow, and gets what is left.

@@ -46,7 +46,7 @@ def below_header(
     else:
         at = 0 if header else _find_header(top, expected, path)
         names, lines, below = top[at], lines[at + 1 :], top[at + 1 :]
-        if _continues_header(below):
+        if not header and _continues_header(names, below):
             if any(cell and not name for name, cell in zip(names[1:], below[0][1:], strict=True)):
                 raise InputError(
                     f"{path} has a header of two rows, in the lines {lines[0]} and {lines[0] + 1}: "
@@ -108,22 +108,31 @@ def _looks_like_data(names: list[str], below: list[list[str]]) -> bool:
     over_numbers = [name for name, *cells in zip(names, *below, strict=True) if _are_numbers(cells)]
     if numbers := [name for name in over_numbers if fold(name) not in MISSING]:
         counted = list(map(str, range(len(numbers))))  # As pandas names an array's columns.
-        return all(map(NUMBER.fullmatch, numbers)) and (numbers != counted or len(numbers) == 1)
+        are_steps = _are_steps(numbers) and not (below and _are_steps(below[0][-len(numbers) :]))
+        is_series = are_steps or (numbers == counted and len(numbers) > 1)
+        return all(map(NUMBER.fullmatch, numbers)) and not is_series
     recurring = sum(name in cells for name, *cells in zip(names, *below, strict=True) if name)
     return 2 * recurring >= len(names)
 
 
-def _continues_header(below: list[list[str]]) -> bool:
-    """Whether the first row has words, such as units, where all others have numbers."""
+def _are_steps(cells: list[str]) -> bool:
+    """As years or wavelengths are."""
+    steps = set(np.diff([int(cell) for cell in cells]) if all(map(str.isdecimal, cells)) else ())
+    return len(cells) >= 4 and len(steps) == 1 and steps != {0}
+
+
+def _continues_header(names: list[str], below: list[list[str]]) -> bool:
+    """Whether the first row has only words, such as units, where the others have numbers."""
     if len(below) < 4:
         return False
     words = 0
-    for first, *cells in zip(*below, strict=True):
-        if fold(first) not in MISSING:
-            if NUMBER.fullmatch(first) or (first in cells and first != "-"):
+    for name, first, *cells in zip(names, *below, strict=True):
+        if fold(first) not in (*MISSING, "-"):
+            is_word = not re.match(r"\W*\d", first) and first not in cells
+            if not is_word or (name and not _are_numbers(cells)):
                 return False
-            words += _are_numbers(cells)
-    return words >= 2 or (words == 1 and sum(map(bool, below[0])) == 1 < len(below[0]))
+            words += 1
+    return words > 0
 
 
 def _are_numbers(cells: list[str]) -> bool:
@@ -141,8 +150,9 @@ def _without_notes(grid: Grid, filled: np.ndarray, lines: np.ndarray, path: Path
         return grid[0][line].as_py()
 
     def is_note(line: int) -> bool:
-        # A row of which only the id is known is still a row.
-        return is_lone[line] and not re.fullmatch(r"[\w./-]*\d[\w./-]*", first(line))
+        """It stands apart, or reads like one. A row of which only a name is known is a row."""
+        is_apart = not filled[:, line - 1].any()
+        return is_lone[line] and bool(is_apart or re.search(r"^\W|: ", first(line)))
 
     while len(lines) and is_note(lines[-1]):
         _pass_over(path, lines[-1], "as a note", repr(first(lines[-1])))
@@ -151,10 +161,10 @@ def _without_notes(grid: Grid, filled: np.ndarray, lines: np.ndarray, path: Path
     if is_total and not any(map(_TOTAL.fullmatch, grid[0].take(lines[:-1]).to_pylist())):
         _pass_over(path, lines[-1], "as a total", repr(first(lines[-1])))
         lines = lines[:-1]
-    for line in list(filter(is_note, lines[is_lone[lines]]))[:5]:
+    for line in lines[is_lone[lines]][:5]:
         log.warning(
             f"{path.name}: line {line + 1} holds only {first(line)!r}, and is read as a row. "
-            "Delete it if it is a heading"
+            "Delete it if it is a heading or a note"
         )
     return lines
 

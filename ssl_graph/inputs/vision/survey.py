@@ -10,6 +10,7 @@ import numpy as np
 from ssl_graph.inputs.vision.pixels import UnreadableImage, deep_values, opened
 
 _MAY_BE_DEEP = (".png", ".tif", ".tiff", ".pgm", ".pnm", ".jp2")
+_NO_DATA = 1e30
 _HEAVY_CROP = 0.45  # 16:9 loses 44%.
 
 log = logging.getLogger(__name__)
@@ -17,15 +18,25 @@ log = logging.getLogger(__name__)
 
 def deep_range(files: Sequence[Path]) -> list[float] | None:
     """One scale for all, or a dark image and a bright one could come out alike."""
-    extremes = []
+    samples, generator = [], np.random.default_rng(0)
     for file in (file for file in files if file.suffix.lower() in _MAY_BE_DEEP):
         with suppress(UnreadableImage), opened(file) as image:
             if (values := deep_values(image)) is not None:
-                extremes += [float(values.min()), float(values.max())]
-    if not extremes or (low := min(extremes)) == (high := max(extremes)):
+                samples.append(generator.choice(values.ravel(), 256))
+    values = np.concatenate([np.zeros(0), *samples])
+    if not len(values := values[np.abs(values) < _NO_DATA]):
         return None
-    log.info(f"Pixels   {len(extremes) // 2:,} deep images: {low:g} is black, {high:g} white")
-    return [low, high]
+    # Not the extremes: one hot pixel would leave all else a single shade.
+    low, dark, bright, high = np.quantile(values, [0.001, 0.1, 0.9, 0.999], method="nearest")
+    if low == high:
+        return None
+    log.info(f"Pixels   {len(samples):,} deep images: {low:g} is black, {high:g} white")
+    if 0 < bright - dark < (high - low) / 32:
+        log.warning(
+            f"Warning: most pixels lie from {dark:g} to {bright:g}, and keep few shades. Clip "
+            "extreme values, such as a mark for no data, or give the images as an array"
+        )
+    return [float(low), float(high)]
 
 
 def report_cropping(images: Sequence[Path] | np.ndarray) -> None:

@@ -9,7 +9,6 @@ import math
 from typing import Annotated, Any, Literal
 
 from pydantic import (
-    BaseModel,
     ConfigDict,
     Field,
     NonNegativeFloat,
@@ -24,22 +23,14 @@ from pydantic import (
 
 from ssl_graph.errors import InputError
 from ssl_graph.old_names import NEW_NAMES
-
-Share = Annotated[float, Field(ge=0, le=1)]
-ProperShare = Annotated[float, Field(ge=0, lt=1)]
-Seed = Annotated[int, Field(ge=0, lt=2**32)]
-
-NO_FP16 = "fp16's loss scaler cannot serve the graph's optimizer too: use 32 or bf16-mixed"
+from ssl_graph.settings.section import ProperShare, Section, Seed, Share
+from ssl_graph.settings.trainer import TrainerSettings
 
 checked = validate_call(config=ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False))
 """Holds a constructor's arguments to their annotations, so that a bad setting is named."""
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, strict=True, frozen=True)
-
-
-class Component(_Section):
+class Component(Section):
     """Something to construct: a `_target_`, and its arguments as further keys."""
 
     model_config = ConfigDict(extra="allow")
@@ -71,21 +62,21 @@ class DatasetSettings(Component):
     validation_size: NonNegativeInt | None
 
 
-class SplitSettings(_Section):
+class SplitSettings(Section):
     imbalance: PositiveFloat = 1.0
     unlabeled_imbalance: PositiveFloat = 1.0
     unlabeled_per_class: PositiveInt | None = None
-    unlabeled_classes: list[str | int] = []
+    unlabeled_classes: list[str | int] = Field(default_factory=list)
     labeled_indices: str | None = None
     keep_labels: bool = False
 
 
-class BatchSettings(_Section):
+class BatchSettings(Section):
     labeled: PositiveInt | Literal["all"]
     unlabeled: Annotated[int, Field(ge=2)]
 
 
-class LossSettings(_Section):
+class LossSettings(Section):
     scale: NonNegativeFloat
     consistency_weight: NonNegativeFloat
     consistency_ramp: bool
@@ -95,7 +86,7 @@ class LossSettings(_Section):
     logit_adjustment: NonNegativeFloat = 0.0
 
 
-class PropagationSettings(_Section):
+class PropagationSettings(Section):
     features: Component
     every: PositiveInt
     fixed_weight: NonNegativeFloat
@@ -107,7 +98,7 @@ class PropagationSettings(_Section):
     sharpening: bool = True
 
 
-class RampSettings(_Section):
+class RampSettings(Section):
     up: Share
     down: Share
     losses_up: Share | None = None
@@ -119,12 +110,12 @@ class RampSettings(_Section):
         return self
 
 
-class AverageSettings(_Section):
+class AverageSettings(Section):
     decay: ProperShare
     ramp_up_decay: ProperShare
 
 
-class AugmentSettings(_Section):
+class AugmentSettings(Section):
     normalize: Literal["per_image", "per_channel", "none"]
     shift: NonNegativeInt
     flip: bool
@@ -140,7 +131,7 @@ class AugmentSettings(_Section):
     strong_view: Component | None = None
 
 
-class OptimizerSettings(_Section):
+class OptimizerSettings(Section):
     """With a `_target_`, further keys are its arguments."""
 
     model_config = ConfigDict(extra="allow")
@@ -166,103 +157,18 @@ class OptimizerSettings(_Section):
         return self
 
 
-_Batches = NonNegativeInt | Share
-# Trainer's arguments that a run cannot take, and why.
-_REFUSED = {
-    "limit_test_batches": "the test error is always that of the whole test set",
-    "limit_predict_batches": "a run has no predict stage",
-    "enable_checkpointing": "last.ckpt is always written, and callbacks=model_checkpoint adds more",
-    "default_root_dir": "the run's folder is hydra.run.dir",
-    "use_distributed_sampler": "each rank always draws its own batches",
-    "reload_dataloaders_every_n_epochs": "a batch depends on the seed and the step alone",
-    "logger": "choose one with logger=wandb, csv or tensorboard",
-    "callbacks": "add one with callbacks=NAME or +callbacks.NAME._target_=CLASS",
-    **dict.fromkeys(
-        ("plugins", "barebones", "model_registry", "enable_autolog_hparams"),
-        "it would replace how a run is saved or logged. Use ssl_graph.build with your own Trainer",
-    ),
-}
-
-
-class LightningKeys(_Section):
-    """Trainer's arguments that reach it as they are. None leaves Lightning's default."""
-
-    max_epochs: PositiveInt | Literal[-1]
-    log_every_n_steps: PositiveInt
-    gradient_clip_val: PositiveFloat | None
-    gradient_clip_algorithm: Literal["norm", "value"] | None = None
-    max_steps: PositiveInt | Literal[-1] = -1
-    min_epochs: NonNegativeInt | None = None
-    min_steps: NonNegativeInt | None = None
-    accumulate_grad_batches: PositiveInt = 1
-    fast_dev_run: bool | NonNegativeInt = False
-    overfit_batches: _Batches = 0
-    limit_train_batches: PositiveInt | Annotated[float, Field(gt=0, le=1)] | None = None
-    limit_val_batches: _Batches | None = None
-    val_check_interval: PositiveInt | Annotated[float, Field(gt=0, le=1)] | None = None
-    check_val_every_n_epoch: PositiveInt | None = 1
-    num_sanity_val_steps: Annotated[int, Field(ge=-1)] = 0
-    profiler: Literal["simple", "advanced", "pytorch"] | None = None
-    deterministic: bool | Literal["warn"] | None = None
-    benchmark: bool | None = None
-    detect_anomaly: bool = False
-    sync_batchnorm: bool = False
-    enable_model_summary: bool = False
-    inference_mode: bool = True
-
-
-class TrainerSettings(LightningKeys):
-    accelerator: Literal["auto", "cpu", "gpu", "cuda", "mps"]
-    devices: PositiveInt | Literal["auto", -1] | Annotated[list[int], Field(min_length=1)]
-    num_nodes: PositiveInt
-    strategy: Literal["auto", "ddp", "ddp_find_unused_parameters_true"]
-    precision: Literal["auto", 32, "32", "32-true", "bf16", "bf16-mixed"]
-    checkpoint_minutes: NonNegativeFloat
-    enable_progress_bar: bool
-    data_on_device: bool | Literal["auto"]
-    # Not Lightning's own, which would pass a run that it cut short for a finished one.
-    max_time: Annotated[str, Field(pattern=r"^\d+:\d\d:\d\d:\d\d$")] | None = None
-
-    @property
-    def max_seconds(self) -> float:
-        if self.max_time is None:
-            return math.inf
-        days, hours, minutes, seconds = map(int, self.max_time.split(":"))
-        return ((24 * days + hours) * 60 + minutes) * 60 + seconds
-
-    @model_validator(mode="before")
-    @classmethod
-    def _no_refused_keys(cls, keys: Any) -> Any:
-        for key in sorted(_REFUSED.keys() & keys) if isinstance(keys, dict) else ():
-            raise ValueError(f"{key} cannot be set: {_REFUSED[key]}")
-        return keys
-
-    @field_validator("precision", mode="before")
-    @classmethod
-    def _no_fp16(cls, precision: Any) -> Any:
-        if str(precision).startswith("16"):
-            raise ValueError(NO_FP16)
-        return precision
-
-    @model_validator(mode="after")
-    def _has_an_end(self) -> "TrainerSettings":
-        if self.max_epochs == self.max_steps == -1:
-            raise ValueError("the ramps are shares of the run, so it needs a length: set max_steps")
-        return self
-
-
-class LoggerSettings(_Section):
+class LoggerSettings(Section):
     name: Literal["wandb", "csv", "tensorboard"]
     run_name: str | None = None
     notes: str | None = None
     project: str | None = None
     entity: str | None = None
     group: str | None = None
-    tags: list[str] = []
+    tags: list[str] = Field(default_factory=list)
     log_model: bool = False
 
 
-class Settings(_Section):
+class Settings(Section):
     dataset: DatasetSettings
     split: SplitSettings = SplitSettings()
     method: Component
@@ -284,7 +190,7 @@ class Settings(_Section):
     augment: AugmentSettings
     optimizer: OptimizerSettings
     trainer: TrainerSettings
-    callbacks: dict[str, Component | None] = {}
+    callbacks: dict[str, Component | None] = Field(default_factory=dict)
     compile: bool
     logger: LoggerSettings
     data_dir: str | None
