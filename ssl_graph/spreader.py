@@ -16,6 +16,7 @@ from torch.nn import functional as F
 from ssl_graph.data.stores import RowStore, in_chunks
 from ssl_graph.errors import RunError
 from ssl_graph.estimators.poisson.classifier import PoissonClassifier
+from ssl_graph.features.choice import suited_features
 from ssl_graph.features.maps import FeatureMap
 from ssl_graph.features.transforms import apply_transforms
 from ssl_graph.ranks import is_first_rank
@@ -30,7 +31,7 @@ _CHUNK = 1024
 class Spreader:
     store: RowStore
     num_classes: int
-    feature_map: FeatureMap
+    feature_map: FeatureMap | None  # None is chosen by the labels.
     poisson: PoissonClassifier
     fixed_weight: float
     seed: int
@@ -47,7 +48,8 @@ class Spreader:
             raise RunError("the network's features became non-finite. Try a lower optimizer.lr.")
         result = np.zeros((len(run.pool), self.num_classes), np.float32)
         if is_first_rank():
-            features, labels = self._fixed_features(run.pool.numpy()), run.labels[run.pool].numpy()
+            labels = run.labels[run.pool].numpy()
+            features = self._fixed_features(run.pool.numpy(), labels)
             poisson = clone(self.poisson)
             if learned is not None:
                 learned_features = F.normalize(learned).cpu().numpy()
@@ -59,13 +61,18 @@ class Spreader:
             result[labels >= 0] = labels[labels >= 0, None] == np.arange(self.num_classes)
         return torch.from_numpy(result)
 
-    def _fixed_features(self, pool: np.ndarray) -> np.ndarray:
+    def _fixed_features(self, pool: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """With a mean square length of 1. A resumed run computes them again."""
         if self._fixed is None:
+            known = np.flatnonzero(labels >= 0)
+            known = known[:: 1 + len(known) // _CHUNK]
+            chosen = self.feature_map or suited_features(
+                self.store.take(pool[known]), labels[known]
+            )
             sample = np.sort(np.random.default_rng(self.seed).permutation(pool)[: self.fit_rows])
             x = np.concatenate([*in_chunks(self.store, sample, _CHUNK)])
             transforms, chunks = (
-                self.feature_map.fit(x, self.seed),
+                chosen.fit(x, self.seed),
                 in_chunks(self.store, pool, _CHUNK),
             )
             features = np.concatenate([apply_transforms(transforms, chunk) for chunk in chunks])

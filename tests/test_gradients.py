@@ -60,3 +60,12 @@ def test_patch_features_see_colour_and_are_stored_with_a_model(tmp_path):
     features = apply_transforms(load_fixed_model(tmp_path / "m.npz").to_features, x)
     similar = features @ features.T
     assert similar[:20, :20].mean() > 0.3 > -0.3 > similar[:20, 20:].mean()
+
+
+def test_gradients_are_chosen_unless_brightness_decides():
+    from ssl_graph.data.digits import digits
+    from ssl_graph.features.choice import suited_features
+
+    x, y = digits(None).train.take(np.arange(30))
+    noise = np.random.default_rng(0).normal(size=x.shape) + 3 * y[:, None, None, None]
+    assert [type(suited_features(each, y)).__name__ for each in (x, noise)] == ["Gradients", "Pca"]

@@ -21,7 +21,9 @@ from torch.nn import functional as F
 
 from ssl_graph import PoissonClassifier
 from ssl_graph.config.construct import construct
+from ssl_graph.data.stores import InMemory
 from ssl_graph.errors import Interrupted
+from ssl_graph.graphs.autoencoder import AutoencoderGraph
 from ssl_graph.training.checkpoint import load_checkpoint
 from ssl_graph.training.objective import Weights
 
@@ -140,3 +142,11 @@ def test_a_target_in_the_autoencoders_place_need_not_take_its_later_keys():
 
 def released_builder(with_student, hidden, code, input_dropout, lr):
     return input_dropout
+
+
+def test_only_images_get_propagated_labels_unless_asked():
+    def has_them(shape, weight="auto"):
+        store = InMemory(np.zeros(shape, np.float32))
+        return AutoencoderGraph(4, 2, propagated_weight=weight, store=store).spreader is not None
+
+    assert has_them((9, 1, 8, 8)) and has_them((9, 5), 1) and not has_them((9, 5))

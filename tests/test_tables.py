@@ -97,6 +97,7 @@ def test_parquet_and_xlsx(tmp_path):
         (["-2", "-1", "0"], ["-1", "-2", "0"], "as a class"),
         (["-1", "0", "1", ""], ["-1", "0", "1"], "as a class"),
         (["007", "7", "None", "1.10", "N/A"], ["1.10", "None", "7", "007"], "'N/A' as unlabeled"),
+        (["cat", "cat", "cat.", "ｃａｔ", "dog"], ["cat", "dog"], "Merged"),
         (["Big Cat", "Big Cat", "big  cat", "dog"], ["Big Cat", "dog"], "Merged"),
     ],
 )

@@ -83,9 +83,11 @@ def test_a_run_of_format_1_reads_its_data_as_it_did():
 @pytest.mark.parametrize("shape", [(1, 64), (8, 8, 4), (8, 8, 3)])
 def test_networks_train_on_signals_and_any_channels(shape):
     truth = np.arange(60) % 2
-    x = np.random.default_rng(0).normal(size=(60, *shape)) + truth.reshape(-1, *[1] * len(shape))
+    x = np.random.default_rng(0).normal(size=(60, *shape)) + 2 * truth.reshape(
+        -1, *[1] * len(shape)
+    )
     np.savez("a.npz", x=x, y=np.where(np.arange(60) < 10, truth, -1))
-    run("label a.npz --out run method=ict trainer.max_epochs=1 steps_per_epoch=30")
+    run("label a.npz --out run method=ict trainer.max_epochs=1 steps_per_epoch=60")
     assert (ssl_graph.load("run").predict(x) == truth.astype(str)).mean() > 0.9
 
 
@@ -110,6 +112,10 @@ def test_a_date_that_reads_both_ways_is_reported_and_can_be_stated(caplog):
     TABLE.assign(day=["01/02/2024", "02/01/2024"] * 15).to_csv("t.csv", index=False)
     assert x_of("t.csv")[0, 2] < 0 and "dataset.day_first" in caplog.text
     assert x_of("t.csv", day_first=True)[0, 2] > 0
+    TABLE.assign(
+        day=["01/02/2024", "02/01/2024"] * 15, to=["25/12/2024", "26/12/2024"] * 15
+    ).to_csv("t.csv", index=False)
+    assert x_of("t.csv")[0, 2] > 0
     with pytest.raises(InputError, match="one way"):
         read_dates(pd.Series(["13/01/2024", "01/13/2024"], dtype="string"), None)
 

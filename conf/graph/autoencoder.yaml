@@ -6,5 +6,6 @@ code: null # the number of classes + 5
 input_dropout: 0.9 # the chance that a labeled row's label is hidden in the input
 lr: 1.0e-3
 label_weight: 1.0 # of the label part's error
-propagated_weight: 2.0 # of a row's propagated label among its features; 0 gives the paper's matrix
+# Of a row's propagated label among its features. 0 gives the paper's matrix.
+propagated_weight: auto # 2 for images, else 0
 propagate_every: 1000 # steps

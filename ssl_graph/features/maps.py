@@ -93,13 +93,6 @@ class Patches:
         return _half_whitened([responses], self.pca, sample, seed)
 
 
-class ByShape:
-    """Gradients for images, and principal components for all other rows."""
-
-    def fit(self, x: np.ndarray, seed: int) -> list[Transform]:
-        return (Gradients() if x.ndim == 4 else Pca()).fit(x, seed)
-
-
 class PcaRbf:
     """PCA, then Nyström's map, whose inner products approximate an RBF kernel.
 

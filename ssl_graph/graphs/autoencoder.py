@@ -6,13 +6,13 @@ Beyond the paper, a row's propagated label joins its features, unless `propagate
 """
 
 import torch
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, SkipValidation
+from pydantic import PositiveFloat, PositiveInt, SkipValidation
 from torch import Tensor
 from torch.nn import functional as F
 
 from ssl_graph.data.stores import RowStore
 from ssl_graph.graphs.builder import Estimate, Evidence
-from ssl_graph.graphs.propagated import WithPropagatedLabels
+from ssl_graph.graphs.propagated import Weight, WithPropagatedLabels
 from ssl_graph.networks.autoencoder import BasisAutoencoder
 from ssl_graph.settings import Share, checked
 
@@ -29,14 +29,14 @@ class AutoencoderGraph(WithPropagatedLabels):
         input_dropout: Share = 0.9,
         lr: PositiveFloat = 1e-3,
         label_weight: PositiveFloat = 1.0,
-        propagated_weight: NonNegativeFloat = 0.0,
+        propagated_weight: Weight = 0.0,
         propagate_every: PositiveInt = 1000,
         store: SkipValidation[RowStore | None] = None,
         seed: int = 0,
     ) -> None:
+        super().__init__(propagated_weight, propagate_every, num_classes, store, seed)
         # At a weight of 1, a sure label is as long as features of size 1.
-        length = propagated_weight * num_features**0.5
-        super().__init__(length, propagate_every, num_classes, store, seed)
+        self.propagated_weight *= num_features**0.5
         self.num_classes, self.with_student = num_classes, with_student
         self.input_dropout, self.label_weight, self.lr = input_dropout, label_weight, lr
         width = num_features * (2 if with_student else 1) + num_classes * (

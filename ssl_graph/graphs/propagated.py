@@ -4,20 +4,22 @@ A batch shows a builder no more than the teacher knows. A propagated label adds 
 among all the others.
 """
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import torch
+from pydantic import NonNegativeFloat
 from torch import Tensor, nn
 
 from ssl_graph.data.stores import RowStore
 from ssl_graph.estimators.poisson.classifier import MAX_VALUES, PoissonClassifier
-from ssl_graph.features.maps import ByShape
 from ssl_graph.ranks import copy_from_first_rank
 from ssl_graph.spreader import Spreader
 
 if TYPE_CHECKING:
     from ssl_graph.methods.method import Run
+
+Weight = NonNegativeFloat | Literal["auto"]
 
 
 class WithPropagatedLabels(nn.Module):
@@ -26,14 +28,16 @@ class WithPropagatedLabels(nn.Module):
     probabilities: Tensor
 
     def __init__(
-        self, weight: float, every: int, num_classes: int, store: RowStore | None, seed: int
+        self, weight: Weight, every: int, num_classes: int, store: RowStore | None, seed: int
     ) -> None:
         super().__init__()
+        if weight == "auto":  # On tables it has done harm more often than good.
+            weight = 2.0 if store is not None and len(store.shape) == 4 else 0.0
         self.propagated_weight, self.propagate_every, self.spreader = weight, every, None
         if weight and store is not None and _can_propagate(store, num_classes):
             # Unsharpened, so that the labels show their doubt.
             poisson = PoissonClassifier(n_neighbors=7, linear_weight=0.3, sharpening=False)
-            self.spreader = Spreader(store, num_classes, ByShape(), poisson, 1.0, seed, 10_000)
+            self.spreader = Spreader(store, num_classes, None, poisson, 1.0, seed, 10_000)
             self.register_buffer("probabilities", torch.zeros(len(store), num_classes))
 
     def propagated(self, rows: Tensor | None) -> Tensor:

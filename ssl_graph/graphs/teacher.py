@@ -3,12 +3,12 @@
 With a `propagated_weight`, that is first added to the propagated label that the autoencoder gets.
 """
 
-from pydantic import NonNegativeFloat, PositiveInt, SkipValidation
+from pydantic import PositiveInt, SkipValidation
 from torch import Tensor
 
 from ssl_graph.data.stores import RowStore
 from ssl_graph.graphs.builder import Estimate, Evidence
-from ssl_graph.graphs.propagated import WithPropagatedLabels
+from ssl_graph.graphs.propagated import Weight, WithPropagatedLabels
 from ssl_graph.settings import checked
 
 
@@ -16,7 +16,7 @@ class TeacherGraph(WithPropagatedLabels):
     @checked
     def __init__(
         self,
-        propagated_weight: NonNegativeFloat = 0.0,
+        propagated_weight: Weight = 0.0,
         propagate_every: PositiveInt = 1000,
         num_classes: int = 0,
         store: SkipValidation[RowStore | None] = None,

@@ -12,14 +12,15 @@ from ssl_graph.inputs.tabular.names import fold
 from ssl_graph.inputs.tabular.numbers import MISSING
 
 KEEP = "not:"  # Before a mark in `unlabeled`, it makes that a class.
+_NARROW = {ord("−"): ord("-")} | {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _UNLABELED = re.compile(
     r"[\W_]*((un|non?|not)[-_]?(label(l?ed|s)?|annotated)|unsup)([-_]?(data|images?|set))?[\W_]*"
 )
 
 
 def spelling_key(label: str) -> str:
-    """What spellings share that differ in case, spaces or a trailing .0."""
-    key = fold(label).replace("−", "-")
+    """What spellings share that differ in case, spaces, width, a full stop or a trailing .0."""
+    key = re.sub(r"(?<=[^\W\d]{2})\.$", "", fold(label).translate(_NARROW))
     if re.fullmatch(r"-?\d\.\d{6,}e[+-]\d\d", key):  # As numpy.savetxt writes numbers.
         key = f"{float(key):.15g}"
     whole_number = re.fullmatch(r"\+?(-?\d+)(?:[.,]00?)?", key)

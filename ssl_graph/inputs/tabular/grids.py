@@ -63,7 +63,7 @@ def stripped(cells: Any) -> pa.Array:
     if isinstance(cells, pa.ChunkedArray):
         cells = cells.combine_chunks()
     text = pc.fill_null(cells.cast(pa.large_string()), "")
-    return pc.utf8_trim(pc.utf8_trim_whitespace(text), "\u200b\ufeff\x1a")
+    return pc.utf8_trim(pc.utf8_trim_whitespace(text), "\u200b\ufeff\x1a\0")
 
 
 def text_grid(text: str, separator: str | None, path: Path) -> Grid:

@@ -38,6 +38,14 @@ def describe_columns(
         name: _Use("left out as the key") if name == key else _use(table, name, values, reading)
         for name, values in numbers.items()
     }
+    orders = {
+        column.day_first for use in uses.values() if use.kind == "dates" for column in use.columns
+    }
+    if (
+        len(shown := orders - {None}) == 1 and None in orders
+    ):  # One column settles the others' order.
+        for name in (name for name, use in uses.items() if use.kind == "dates"):
+            uses[name] = _compound(table[name], *shown) or uses[name]
     # Columns such as emb_0, emb_1, … may be one embedding.
     families, are_one = defaultdict(list), reading.scaling == "common"
     for name, use in uses.items():
