@@ -139,7 +139,7 @@ def encode_source(
         log.warning(f"Skipped {len(unreadable):,} unreadable file(s):")
         for name, reason in unreadable.items():
             log.warning(f"  {name}: {reason}")
-    return x, np.setdiff1d(np.arange(len(source.ids)), list(failures)), unreadable
+    return x, np.delete(np.arange(len(source.ids)), list(failures)), unreadable
 
 
 def _test_rows(source: Source, encoder: Encoder, classes: list[str], naming: Naming) -> Rows:

@@ -70,7 +70,7 @@ def _refuse_another_join(file: LabelFile, given: dict[int, str]) -> None:
 def training_labels(
     names: list[str], rows: np.ndarray, source: Source, naming: Naming
 ) -> list[str]:
-    labels = [names[row] for row in rows if names[row]]
+    labels = [names[row] for row in rows.tolist() if names[row]]
     count = len(set(map(naming.key, set(labels))))
     if count == 0:
         where = "a folder for each class" if source.has_folders else "its target column"

@@ -26,7 +26,8 @@ def label_text(column: pd.Series) -> list[str]:
     text = column.astype("string").fillna("")
     if column.dtype.kind == "f":
         text = text.str.removesuffix(".0")
-    return [unescape(cell.strip()) for cell in text.tolist()]
+    codes, distinct = pd.factorize(text)
+    return np.array([unescape(cell.strip()) for cell in distinct.tolist()], object)[codes].tolist()
 
 
 def read_minus_one(labels: Iterable[str], naming: Naming, setting: bool | None) -> bool:

@@ -86,6 +86,10 @@ def _use(table: pd.DataFrame, name: str, values: np.ndarray, reading: Reading) -
                 cells = cells.str.removesuffix(unit).str.rstrip()
                 gaps = np.isnan(values := Readings(cells.to_frame()).numbers[name])
         words = set(spellings(cells[gaps], values[gaps]))
+    elif (
+        not named_id and (values[:20] % 1).any() and np.ptp(values[:20])
+    ):  # The usual case, quickly.
+        return _Use(_NUMBERS, [Column(name)], [values])
     distinct = pd.unique(values[~gaps])
     if len(distinct) + len(words) < 2:
         return _Use("left out as the same in every row")
