@@ -168,6 +168,9 @@ def test_each_grid_is_a_sweep(monkeypatch, sweep):
             "lambda_margin": {(weight, margin, 0, 5) for weight in grid for margin in (0.5, 1)},
             "seeds": {(0.4, 1, seed, 5) for seed in range(100, 105)},
             "labels": {(0.4, 1, 0, 2**power) for power in range(6)},
+            "mnist_labels": {(0.4, 1, 0, total // 10) for total in (20, 50, 100)},
+            "svhn_labels": {(0.4, 1, 0, total // 10) for total in (250, 500, 1000)},
+            "cifar10_labels": {(0.4, 1, 0, total // 10) for total in (1000, 2000, 4000)},
         }[sweep]
     )
 

@@ -9,7 +9,7 @@ import torch
 from support import metrics, module
 from torch import nn
 
-from ssl_graph.config.compose import CONFIG_DIR, compose_settings
+from ssl_graph.config.compose import compose_settings
 from ssl_graph.data.dataset import Dataset, Rows
 from ssl_graph.data.split import split_dataset
 from ssl_graph.learners import run as running
@@ -207,10 +207,3 @@ def test_ict_mixes_the_views_that_its_teacher_saw(same_views):
     seen = []
     ICT(2, same_views=same_views)(recorded_step(torch.zeros(4, 2), seen, torch.randn_like))
     assert torch.equal(seen[0], seen[2]) == same_views
-
-
-@pytest.mark.parametrize(
-    ("name", "counts"), [("mnist", "2,5,10"), ("svhn", "25,50,100"), ("cifar10", "100,200,400")]
-)
-def test_the_papers_numbers_of_labels(name, counts):
-    assert f"labels_per_class: {counts}\n" in (CONFIG_DIR / f"sweep/{name}_labels.yaml").read_text()
