@@ -25,7 +25,7 @@ basis)
   exec "$python" benchmarks/basis_learning.py --out "$out" "$@"
   ;;
 graph_accuracy)
-  "$python" train.py dataset=mnist seed=100 logger=csv hydra.run.dir="$out" "$@"
+  "$python" train.py dataset=mnist graph.propagated_weight=0 seed=100 logger=csv hydra.run.dir="$out" "$@"
   ;;
 completion) # With every label in each batch, as in the paper: completion has no other memory.
   shared=(dataset=mnist batch.labeled=all batch.unlabeled=100 trainer.max_epochs=5 "$seeds")
@@ -33,7 +33,9 @@ completion) # With every label in each batch, as in the paper: completion has no
   sweep "${shared[@]}" graph=matrix_completion graph.iterations=5 "$@"
   ;;
 ablation)
-  sweep "${short_mnist[@]}" method=pi,mean_teacher,ict graph=none,teacher,plain_autoencoder $seeds "$@"
+  shared=("${short_mnist[@]}" graph=none,teacher,plain_autoencoder "$seeds")
+  sweep "${shared[@]}" method=pi,mean_teacher "$@"
+  sweep "${shared[@]}" method=ict method.same_views=false "$@"
   ;;
 autoencoder) # A search, so on the tuning seeds: one setting at a time, beside the teacher's graph.
   sweep "${short_mnist[@]}" dataset.validation_size=10000 graph=teacher seed=0,1 "$@"
@@ -48,7 +50,7 @@ graphs)
   sweep dataset=fashion_mnist trainer.max_epochs=8 graph=teacher,autoencoder $seeds,103 "$@"
   ;;
 program)
-  sweep "${few_labels[@]}" method=pi_program center_logits=true graph=teacher,plain_autoencoder $seeds "$@"
+  sweep "${few_labels[@]}" method=pi_program center_logits=true graph=teacher,plain_autoencoder seed=100,101 "$@"
   ;;
 grid)
   sweep sweep=lambda_margin graph=plain_autoencoder trainer.max_epochs=3 seed=100,101 "$@"

@@ -121,7 +121,8 @@ def test_released_choices_remain():
 )
 def test_released_choices_keep_their_keys(choice, keys):
     settings = compose_settings([choice, *["dataset.path=."] * (choice == "dataset=custom")])
-    assert flatten(settings.as_config()).keys() >= {*INTERFACE["keys"], *keys.split()}
+    config = settings.as_config()  # A key that was null may now hold a section.
+    assert flatten(config).keys() | config.keys() >= {*INTERFACE["keys"], *keys.split()}
 
 
 def examples(name):

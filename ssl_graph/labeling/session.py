@@ -130,7 +130,7 @@ class LabelingSession:
         return labels_in(tidy(table), Path("add_labels"), self._source, naming, ours=ours)
 
     def _as_read_now(self) -> Source:
-        """A round since this session began may have settled a key."""
+        """Another round may have settled a key since the data was read."""
         reading = _reading(self._stated, self._folder, self._source.path, self._source.has_columns)
         return self._source.read_as(reading)
 
