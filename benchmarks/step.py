@@ -86,7 +86,7 @@ def measure(method, options):
     length = ["trainer.max_epochs=1", f"steps_per_epoch={options.steps * (options.turns + 1) + 1}"]
     quiet = ["trainer.enable_progress_bar=false", "dataset.validation_size=0"]
     settings = compose_settings(
-        [f"method={method}", "graph=autoencoder", *length, *quiet, *options.overrides]
+        [f"method={method}", "graph=plain_autoencoder", *length, *quiet, *options.overrides]
     )
     split, placement = load_split(settings), place(settings.trainer)
     ours, bare, ordinary = (build_module(settings, split) for _ in range(3))

@@ -24,6 +24,7 @@ from ssl_graph.config.construct import construct
 from ssl_graph.data.stores import InMemory
 from ssl_graph.errors import Interrupted
 from ssl_graph.graphs.autoencoder import AutoencoderGraph
+from ssl_graph.graphs.builder import Evidence
 from ssl_graph.training.checkpoint import load_checkpoint
 from ssl_graph.training.objective import Weights
 
@@ -150,3 +151,9 @@ def test_only_images_get_propagated_labels_unless_asked():
         return AutoencoderGraph(4, 2, propagated_weight=weight, store=store).spreader is not None
 
     assert has_them((9, 1, 8, 8)) and has_them((9, 5), 1) and not has_them((9, 5))
+
+
+def test_the_default_graph_still_takes_evidence_alone():
+    features = torch.randn(5, 128)
+    evidence = Evidence(features, features, features[:, :10], torch.arange(2), torch.ones(()))
+    assert module().objective.graph(evidence).classes.shape == (5,)

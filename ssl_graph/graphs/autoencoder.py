@@ -50,7 +50,7 @@ class AutoencoderGraph(WithPropagatedLabels):
         if self.with_student:
             columns.append(evidence.student_features)
         if self.spreader:
-            columns.append(self.propagated(rows))
+            columns.append(self.propagated(evidence, rows))
         features, labeled = torch.cat(columns, dim=1), len(evidence.labels)
         one_hot = F.one_hot(evidence.labels, self.num_classes).float()
         shown = one_hot * (torch.rand(labeled, 1, device=one_hot.device) >= self.input_dropout)

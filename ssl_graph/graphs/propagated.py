@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from ssl_graph.data.stores import RowStore
 from ssl_graph.estimators.poisson.classifier import MAX_VALUES, PoissonClassifier
+from ssl_graph.graphs.builder import Evidence
 from ssl_graph.ranks import copy_from_first_rank
 from ssl_graph.spreader import Spreader
 
@@ -40,8 +41,10 @@ class WithPropagatedLabels(nn.Module):
             self.spreader = Spreader(store, num_classes, None, poisson, 1.0, seed, 10_000)
             self.register_buffer("probabilities", torch.zeros(len(store), num_classes))
 
-    def propagated(self, rows: Tensor | None) -> Tensor:
+    def propagated(self, evidence: Evidence, rows: Tensor | None) -> Tensor:
         """(rows, classes): the probabilities, times their weight."""
+        if rows is None:  # A subclass's forward that does not ask for them.
+            return torch.zeros_like(evidence.teacher_logits)
         return self.propagated_weight * self.probabilities[rows]
 
     def before_step(self, run: "Run") -> None:

@@ -27,5 +27,5 @@ class TeacherGraph(WithPropagatedLabels):
     def forward(self, evidence: Evidence, rows: Tensor | None = None) -> Estimate:
         scores = evidence.teacher_logits
         if self.spreader:
-            scores = scores.softmax(1) + self.propagated(rows)
+            scores = scores.softmax(1) + self.propagated(evidence, rows)
         return Estimate(scores.argmax(1), losses={})
