@@ -71,10 +71,8 @@ class Spreader:
             )
             sample = np.sort(np.random.default_rng(self.seed).permutation(pool)[: self.fit_rows])
             x = np.concatenate([*in_chunks(self.store, sample, _CHUNK)])
-            transforms, chunks = (
-                chosen.fit(x, self.seed),
-                in_chunks(self.store, pool, _CHUNK),
-            )
+            transforms = chosen.fit(x, self.seed)
+            chunks = in_chunks(self.store, pool, _CHUNK)
             features = np.concatenate([apply_transforms(transforms, chunk) for chunk in chunks])
             self._fixed = features / (float(np.sqrt(features.var(axis=0).sum())) or 1.0)
         return self._fixed

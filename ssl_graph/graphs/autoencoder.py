@@ -39,9 +39,9 @@ class AutoencoderGraph(WithPropagatedLabels):
         self.propagated_weight *= num_features**0.5
         self.num_classes, self.with_student = num_classes, with_student
         self.input_dropout, self.label_weight, self.lr = input_dropout, label_weight, lr
-        width = num_features * (2 if with_student else 1) + num_classes * (
-            2 if self.spreader else 1
-        )
+        width = num_features * (2 if with_student else 1) + num_classes
+        if self.spreader:
+            width += num_classes
         # A linear decoder needs a code of one dimension a class at least; the paper has 15 for 10.
         self.autoencoder = BasisAutoencoder(width, hidden, code or num_classes + 5)
 
