@@ -13,6 +13,7 @@ old_names.keep_old_modules_importable()
 
 # Resolved on first use: torch and scikit-learn take seconds to import.
 _HOMES: dict[str, str] = {
+    "AutoClassifier": "ssl_graph.estimators.auto.classifier",
     "BayesClassifier": "ssl_graph.estimators.linear.classifiers",
     "GraphNetClassifier": "ssl_graph.learners.graph_net",
     "IncrementalClassifier": "ssl_graph.estimators.linear.classifiers",

@@ -10,6 +10,7 @@ from typing import Any
 
 # Keys that a released choice has gained. A `_target_` in its place need not take them.
 LATER_KEYS = {
+    ("features", "pretrained"): {"layers", "precision", "prefix"},
     ("graph", "autoencoder"): {"label_weight", "propagated_weight", "propagate_every"},
     ("graph", "teacher"): {"propagated_weight", "propagate_every"},
     ("method", "ict"): {"same_views"},
@@ -24,7 +25,7 @@ _MOVED = {
     "estimators.packing.Moments": "estimators.linear.packing.Moments",
     "estimators.poisson.PoissonClassifier": "PoissonClassifier",
     "features.columns.Column": "inputs.tabular.columns.Column",
-    "features.embeddings.Pretrained": "inputs.vision.embeddings.Pretrained",
+    "features.embeddings.Pretrained": "inputs.pretrained.choice.Pretrained",
     "features.encoders.Embeddings": "inputs.images.Embeddings",
     "features.encoders.Pixels": "inputs.images.Pixels",
     "features.encoders.Standardized": "inputs.arrays.Standardized",

@@ -12,12 +12,12 @@ import pandas as pd
 import pytest
 from PIL import Image
 from sklearn.datasets import load_wine
+from ssl_graph.inputs.vision.vision_model import VisionModel
 from support import command, interrupt_at, tiny
 
 import ssl_graph
 from ssl_graph.commands.cli import main
 from ssl_graph.inputs import images
-from ssl_graph.inputs.vision.vision_model import VisionModel
 
 COLORS = {"daisy": (230, 230, 230), "roses": (200, 20, 40), "tulips": (20, 60, 200)}
 SHORT = ["trainer.max_epochs=1", "steps_per_epoch=40"]

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from ssl_graph.inputs.vision.vision_model import VisionModel
 
 import ssl_graph
 from ssl_graph.commands.cli import main
 from ssl_graph.errors import InputError
-from ssl_graph.inputs.vision.vision_model import VisionModel
 
 pytestmark = pytest.mark.usefixtures("in_scratch")
 

@@ -11,6 +11,7 @@ dataset:
   scaling: auto # or columns, common (as for an embedding), none
   # How files are read: see docs/own-data.md. null is a guess, which the run reports.
   id_column: null # the key that label files are joined on; or row, row0
+  text_columns: null # those that hold free text; or none
   sheet: null
   header: null # its line, or none
   separator: null

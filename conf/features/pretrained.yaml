@@ -1,4 +1,7 @@
 name: pretrained
-_target_: ssl_graph.inputs.vision.embeddings.Pretrained
-model: facebook/dinov2-small # a name at huggingface.co, or a folder
-size: 224 # pixels a side
+_target_: ssl_graph.inputs.pretrained.choice.Pretrained
+model: null # a name at huggingface.co, or a folder; null: the default for images, text or audio
+size: null # of images, in pixels a side; null: the model's own
+layers: 4 # of an image or audio model, whose means join its summary
+precision: auto # bfloat16 where that is quicker; or 32
+prefix: null # before each text; null: the model's own

@@ -6,10 +6,10 @@ from typing import Any
 
 _SUMMARIES = {
     "train": "Train a classifier, or sweep over settings with -m.",
-    "label": "Label your own images, table or arrays from the few labels that they have.",
+    "label": "Label your own table, text, images, audio or arrays from a few labels.",
     "predict": "Label new data with a finished run.",
     "evaluate": "Score a finished run on data that has labels.",
-    "export": "Write a run's network, preprocessing and class names as one ONNX file.",
+    "export": "Write a run's model as one file: a .zip for predict and load, or ONNX.",
     "report": "Write DIR/report.html, which works offline, and its charts in DIR/report-files.",
 }
 
@@ -30,7 +30,7 @@ def parse_options(command: str, arguments: list[str]) -> Namespace:
     if command == "report":
         add("folder", metavar="DIR", type=Path, help="a run, a sweep, or any folder above runs")
     elif command == "label":
-        data = "a table, an .npz with x and y, or images in a folder for each class and unlabeled/"
+        data = "a table, an .npz with x and y, or files in a folder for each class and unlabeled/"
         out = "the folder for the results. Name it again to go on with more labels"
         overrides = "settings, such as method=ict. `ssl-graph train --help` lists them"
         own = "a folder with your own choices, such as method/mine.yaml"
@@ -38,17 +38,28 @@ def parse_options(command: str, arguments: list[str]) -> Namespace:
         add("--out", metavar="RUN", type=Path, required=True, help=out)
         add("--labels", metavar="FILE", type=Path, action="append", default=[], help=labels)
         add("--target", metavar="COLUMN", help="the column of labels, in the table or in --labels")
+        add("--questions", metavar="N", type=int, help="how many rows to ask about next")
         add("--dry-run", action="store_true", help="say what was read, and stop there")
         add("--config-dir", metavar="FOLDER", type=Path, help=own)
         add("overrides", metavar="KEY=VALUE", nargs="*", default=[], help=overrides)
     else:
-        add("run", metavar="RUN", type=Path, help="the folder that train or label has written")
-        out = "the .onnx file to write"
+        run = "the folder that train or label has written, or a .zip file from export"
+        add("run", metavar="RUN", type=Path, help=run)
+        out = "the .zip or .onnx file to write"
+        if command == "export":
+            student = "fit a small network to the model's predictions, and export that"
+            add("--student", action="store_true", help=student)
+            add("--data", type=Path, help="rows for a student to learn from; else the run's own")
         if command == "predict":
-            add("data", metavar="DATA", type=Path, help="an image, a folder, a table or an .npz")
+            add("data", metavar="DATA", type=Path, help="a file, a folder, a table or an .npz")
             out = "the .csv file to write, with a label and a confidence for each row"
+            add("--probabilities", action="store_true", help="add a column for each class")
+            either = parser.add_mutually_exclusive_group().add_argument
+            for verb in ("copy", "link"):
+                about = f"{verb} the files into a subfolder for each class"
+                either(f"--{verb}-to", metavar="FOLDER", type=Path, help=about)
         if command == "evaluate":
-            data = "a table, an .npz with x and y, or images in a folder for each class"
+            data = "a table, an .npz with x and y, or files in a folder for each class"
             add("data", metavar="DATA", type=Path, help=data)
             add("--target", metavar="COLUMN", help="a table's column of labels; else the run's")
             add("--labels", metavar="FILE", type=Path, action="append", default=[], help=labels)
@@ -57,23 +68,26 @@ def parse_options(command: str, arguments: list[str]) -> Namespace:
         add("--pretrained", metavar="FOLDER", help="where the run's pretrained model has moved to")
         add("--allow-custom-code", action="store_true", help="import the run's own network class")
     if command in ("label", "predict", "evaluate"):
-        _add_reading(parser, with_labels=command != "predict")
+        _add_reading(parser, command)
     return parser.parse_intermixed_args(arguments)
 
 
 def reading_keys(given: Namespace) -> dict[str, Any]:
     """The options below, as keys of `dataset`."""
-    keys = ("id_column", "unlabeled", "sheet", "header", "separator", "encoding")
+    keys = ("id_column", "text_columns", "unlabeled", "sheet", "header", "separator", "encoding")
     return {key: getattr(given, key, None) for key in keys}
 
 
-def _add_reading(parser: ArgumentParser, with_labels: bool) -> None:
+def _add_reading(parser: ArgumentParser, command: str) -> None:
     add = parser.add_argument_group("how files are read, where a guess will not do").add_argument
     key = "the column that names the rows. For their numbers: row (from 1) or row0 (from 0)"
     add("--id", dest="id_column", metavar="COLUMN", help=key)
-    if with_labels:
+    if command != "predict":
         mark = "a cell or folder that means no label. not:MARK keeps one, such as NA, as a class"
         add("--unlabeled", metavar="MARK", action="append", help=mark)
+    if command == "label":
+        text = "a column that holds free text, or the word none"
+        add("--text", dest="text_columns", metavar="COLUMN", action="append", help=text)
     add("--sheet", metavar="NAME", help="the sheet of a workbook to read")
     add("--header", metavar="LINE", help="the header's line, or none to call the columns 1, 2, …")
     add("--separator", metavar="CHARACTER", help="between cells, or the word tab or space")

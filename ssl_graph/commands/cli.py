@@ -45,6 +45,7 @@ def _label(given: Namespace) -> None:
         target=given.target,
         overrides=given.overrides,
         config_dir=given.config_dir,
+        questions=given.questions,
         **reading_keys(given),
     )
     session.add_labels(*given.labels)
@@ -53,7 +54,8 @@ def _label(given: Namespace) -> None:
 
 def _predict(given: Namespace) -> None:
     from ssl_graph.inputs.tabular.safe_csv import spreadsheet_csv
-    from ssl_graph.learners.pipeline import finished_run, load, predictions_for, reading_for
+    from ssl_graph.learners.pipeline import finished_run, load, reading_for
+    from ssl_graph.learners.predictions import predictions_for, sort_files
     from ssl_graph.runs.atomic import write_atomically
 
     out = _prepare_output(given.out, ".csv")
@@ -61,7 +63,10 @@ def _predict(given: Namespace) -> None:
         raise InputError(f"--out {out} holds more than earlier predictions: choose another")
     model = load(given.run, pretrained=given.pretrained, allow_custom_code=given.allow_custom_code)
     reading = reading_for(finished_run(given.run), reading_keys(given))
-    write_atomically(out, spreadsheet_csv(table := predictions_for(model, given.data, reading)))
+    table, files = predictions_for(model, given.data, reading, given.probabilities)
+    if folder := given.copy_to or given.link_to:
+        sort_files(table, files, folder.expanduser(), given.data.expanduser(), bool(given.link_to))
+    write_atomically(out, spreadsheet_csv(table))
     log.info(f"Wrote {len(table):,} prediction(s) to {out}")
 
 
@@ -88,9 +93,12 @@ def _evaluate(given: Namespace) -> None:
 
 def _export(given: Namespace) -> None:
     from ssl_graph.learners.export import export
+    from ssl_graph.runs.packed import is_packed
 
-    out = _prepare_output(given.out, ".onnx")
-    export(given.run, out, given.pretrained, given.allow_custom_code)
+    out = _prepare_output(given.out, ".zip", ".onnx")
+    if out.suffix.lower() == ".zip" and out.exists() and out.stat().st_size and not is_packed(out):
+        raise InputError(f"--out {out} holds something other than a model: choose another")
+    export(given.run, out, given.pretrained, given.allow_custom_code, given.student, given.data)
     log.info(f"Wrote {out}")
 
 
@@ -100,11 +108,11 @@ def _report(given: Namespace) -> None:
     log.info(f"Wrote {write_report(given.folder)}")
 
 
-def _prepare_output(out: Path, suffix: str) -> Path:
+def _prepare_output(out: Path, *suffixes: str) -> Path:
     """The suffix keeps a slip of the hand from replacing an image, a model or a workbook."""
     out = out.expanduser()
-    if out.suffix.lower() != suffix or out.is_dir():
-        raise InputError(f"--out {out} must be a file whose name ends in {suffix}")
+    if out.suffix.lower() not in suffixes or out.is_dir():
+        raise InputError(f"--out {out} must be a file whose name ends in {' or '.join(suffixes)}")
     out.parent.mkdir(parents=True, exist_ok=True)
     return out
 
@@ -112,8 +120,14 @@ def _prepare_output(out: Path, suffix: str) -> Path:
 def _holds_predictions(path: Path) -> bool:
     """Whether the file is empty or an earlier output, with no row that is marked as given."""
     lines = path.read_text("utf-8-sig", errors="replace").strip().splitlines()
-    rows = list(csv.reader(line[:10_000] for line in lines))
+    rows = list(csv.reader(line[:100_000] for line in lines))
+    added = [
+        n
+        for row in rows[:1]
+        for n in row[4:]
+        if not n.startswith(("familiarity", "probability of "))
+    ]
     is_ours = not rows or (
-        rows[0][:4] == ["id", "label", "confidence", "source"] and len(rows[0]) < 6
+        rows[0][:4] == ["id", "label", "confidence", "source"] and len(added) < 2
     )
     return is_ours and not any(cell.lower() == "given" for row in rows for cell in row[3:4])

@@ -60,7 +60,7 @@ def is_estimator(method: Component) -> bool:
 
 def is_pretrained(features: Component) -> bool:
     """Whether they act as the data is read, and so serve networks too."""
-    return features.target == "ssl_graph.inputs.vision.embeddings.Pretrained"
+    return features.target == "ssl_graph.inputs.pretrained.choice.Pretrained"
 
 
 def load_split(settings: Settings, **offered: Any) -> Split:

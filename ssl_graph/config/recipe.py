@@ -31,10 +31,14 @@ def _completed(recipe: Recipe, overrides: Sequence[str], folders: list[Path]) ->
     given = dict(override.lstrip("+").partition("=")[::2] for override in overrides)
     if "experiment" in given and "method" not in given:
         return list(overrides)  # It is a whole recipe itself.
-    method = given.get("method", "poisson")
+    implies_poisson = "method.linear_weight" in given  # Commands of format 1 need not name it.
+    method = given.get("method", "poisson" if implies_poisson else "auto")
     chosen = {"method": method}
     if _is_on_fixed_features(method, folders):
-        chosen["features"] = recipe.features
+        chooses = (
+            method == "auto" and recipe.features == "pca" and "features.components" not in given
+        )
+        chosen["features"] = "raw" if chooses else recipe.features
         if method == "poisson":
             chosen["method.linear_weight"] = str(LINEAR_WEIGHT)
     else:

@@ -1,6 +1,6 @@
 """What every reader returns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -11,6 +11,22 @@ from ssl_graph.data.stores import InMemory, RowStore
 
 UNLABELED = -1
 Picture: TypeAlias = Path | np.ndarray  # An image file, or uint8 (1 or 3 channels, height, width).
+
+
+class Clip(NamedTuple):
+    mp3: Callable[[], bytes]
+
+
+Preview: TypeAlias = Picture | Clip | str
+
+
+class Part(NamedTuple):
+    """Columns of `Rows.x` that describe an example by themselves. Parts may overlap."""
+
+    name: str
+    kind: str  # "columns", "embedding" or "wording"
+    spans: Sequence[tuple[int, int]]  # Each has a scale of its own.
+    names: Sequence[str] = ()  # The table's column behind each feature.
 
 
 class Rows(NamedTuple):
@@ -51,6 +67,7 @@ class Dataset:
     inputs: dict[str, Any] | None = None  # How files or tables became `x`, to repeat on new ones.
     # Gives a checksum of what `x` was computed from, if each machine rounds `x` in its own way.
     origin: Callable[[], int] | None = None
+    parts: Sequence[Part] = ()
 
     @property
     def input_shape(self) -> tuple[int, ...]:
@@ -60,7 +77,7 @@ class Dataset:
     def is_fully_labeled(self) -> bool:
         return bool((self.train.y != UNLABELED).all())
 
-    def preview(self, row: int) -> tuple[str, Picture | None]:
+    def preview(self, row: int) -> tuple[str, Preview | None]:
         """A training row's name, and its picture if it is an image."""
         (x,) = self.train.store.take(np.array([row]))
         return f"row {row + 1}", x if is_picture(x) else None

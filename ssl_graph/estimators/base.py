@@ -1,15 +1,22 @@
 """What the package's classifiers share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils import check_consistent_length
+from sklearn.utils.validation import validate_data
 
+from ssl_graph.data.dataset import Part
+from ssl_graph.estimators.folds import Evidence
 from ssl_graph.estimators.labels import split_labels
 from ssl_graph.features.transforms import Transform
+
+MAX_VALUES = 250_000_000  # In one dense array: rows × classes, or sparse input made dense.
 
 
 class SemiSupervisedClassifier(ClassifierMixin):
@@ -33,9 +40,32 @@ class SemiSupervisedClassifier(ClassifierMixin):
 class StorableClassifier(SemiSupervisedClassifier):
     """One that a run can store without pickle."""
 
-    _transforms: Callable[..., list[Transform]]
+    _transforms: Callable[..., list[Transform]]  # Its `predict_proba`, as a run stores it.
+    _embedding: Sequence[Transform] = ()  # To features in which it finds the classes best apart.
+    _evidence: Evidence | None = None  # If it has cross-validated itself.
+    _importances: Mapping[str, float] = MappingProxyType({})  # Of a table's columns.
+    fit: Callable[..., Any]
+
+    def _fit_described(
+        self, X: Any, y: Any, parts: Sequence[Part], shape: tuple[int, ...] = ()
+    ) -> None:
+        """For a caller who knows what the columns are, and the shape of one example."""
+        self.fit(X, y)
+
+    def _choice(self) -> str:
+        """What it has chosen by itself, in a line."""
+        return ""
 
 
-def as_transforms(classifier: StorableClassifier) -> list[Transform]:
-    """A fitted classifier's `predict_proba`, in the form that a run stores."""
-    return classifier._transforms()
+def checked_rows(estimator: Any, X: Any, reset: bool, **options: Any) -> np.ndarray:
+    """Dense and float32."""
+    X = validate_data(estimator, X, reset=reset, dtype=np.float32, accept_sparse="csr", **options)
+    if sparse.issparse(X):
+        require_room(X.shape[0], X.shape[1], "sparse columns (TruncatedSVD can reduce them)")
+        return X.toarray()
+    return X
+
+
+def require_room(rows: int, columns: int, what: str) -> None:
+    if rows * columns > MAX_VALUES:
+        raise ValueError(f"{rows:,} rows × {columns:,} {what} pass the limit of {MAX_VALUES:,}")

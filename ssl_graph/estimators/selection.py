@@ -8,28 +8,32 @@ from sklearn.cluster import KMeans
 MAX_CANDIDATES = 5000
 
 
-def rows_to_label(
-    features: np.ndarray, probabilities: np.ndarray, unlabeled: np.ndarray, count: int, seed: int
+def doubtful_rows(
+    features: np.ndarray, probabilities: np.ndarray, rows: np.ndarray, count: int, seed: int
 ) -> np.ndarray:
-    """Up to `count` of the row indices `unlabeled`, the most useful first.
+    """The most doubtful rows alone would be oddities, or all alike.
 
-    K-means, weighted by doubt, finds groups of uncertain rows, and each group sends its most
-    central one (Zhdanov, "Diverse mini-batch Active Learning", 2019). The most doubtful rows
-    alone would be oddities, or all alike.
+    So k-means is weighted by doubt (Zhdanov, "Diverse mini-batch Active Learning", 2019).
     """
-    if not len(unlabeled):
-        return unlabeled
-    second, best = np.sort(probabilities[unlabeled], axis=1)[:, -2:].T
-    doubt = (1 - (best - second)).clip(1e-3).astype(np.float64) ** 2
-    drawn = np.random.default_rng(seed).choice(
-        len(doubt), min(len(doubt), MAX_CANDIDATES), replace=False, p=doubt / doubt.sum()
-    )
-    candidates, doubt = unlabeled[drawn], doubt[drawn]
+    second, best = np.sort(probabilities[rows], axis=1)[:, -2:].T
+    return central_rows(features, rows, count, seed, (1 - (best - second)).clip(1e-3) ** 2)
+
+
+def central_rows(
+    features: np.ndarray, rows: np.ndarray, count: int, seed: int, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """Up to `count` of the `rows`: the most central of each group, the weightiest group first."""
+    if not len(rows) or count < 1:
+        return rows[:0]
+    weights = np.ones(len(rows)) if weights is None else weights.astype(np.float64)
+    size = min(len(rows), max(MAX_CANDIDATES, 5 * count))
+    drawn = np.random.default_rng(seed).choice(len(rows), size, False, weights / weights.sum())
+    candidates, weights = rows[drawn], weights[drawn]
     kmeans = KMeans(min(count, len(candidates)), n_init=3, random_state=seed)
     with warnings.catch_warnings(action="ignore"):  # Duplicate rows may leave groups empty.
-        distances = kmeans.fit_transform(features[candidates], sample_weight=doubt)
+        distances = kmeans.fit_transform(features[candidates], sample_weight=weights)
     chosen = []
-    for group in np.argsort(-np.bincount(kmeans.labels_, doubt)):
+    for group in np.argsort(-np.bincount(kmeans.labels_, weights)):
         if len(members := np.flatnonzero(kmeans.labels_ == group)):
             chosen.append(members[distances[members, group].argmin()])
     return candidates[chosen]

@@ -68,19 +68,93 @@ class Softmax:
         return softmax(x, axis=1)
 
 
+@dataclass(frozen=True)
+class Shaped:
+    """Flat rows as the images that they were."""
+
+    shape: Sequence[int]
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return x.reshape(len(x), *self.shape)
+
+
+@dataclass(frozen=True)
+class Span:
+    """Some adjacent columns, as `(x − mean) · scale`."""
+
+    start: int
+    mean: np.ndarray
+    scale: np.ndarray
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return (x[:, self.start : self.start + len(self.mean)] - self.mean) * self.scale
+
+
+@dataclass(frozen=True)
+class Picked:
+    """Some columns, each by a factor."""
+
+    columns: np.ndarray
+    scale: np.ndarray
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return x.take(self.columns, axis=1) * self.scale
+
+
+@dataclass(frozen=True)
+class Arcsinh:
+    """Like a logarithm far from 0, for the columns that are `chosen`."""
+
+    chosen: np.ndarray
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return np.arcsinh(x, out=x.copy(), where=self.chosen)
+
+
+@dataclass(frozen=True)
+class Rectified:
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return x.clip(0)
+
+
+@dataclass(frozen=True)
+class Power:
+    """Probabilities made surer by an `exponent` above 1, and less sure by one below."""
+
+    exponent: float
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        x = x.clip(1e-6) ** self.exponent
+        return x / x.sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True)
+class Branches:
+    """Several chains of transforms on one input. Their weighted results are joined, or `added`."""
+
+    chains: list[list[Transform]]
+    weights: list[float]
+    added: bool = False
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        pairs = zip(self.weights, self.chains, strict=True)
+        results = [np.float32(weight) * through(chain, x) for weight, chain in pairs]
+        return np.sum(results, axis=0) if self.added else np.hstack(results)
+
+
+def through(transforms: Sequence[Transform], x: np.ndarray) -> np.ndarray:
+    for transform in transforms:
+        x = transform(x)
+    return x
+
+
 def apply_transforms(
     transforms: Sequence[Transform], x: np.ndarray, batch_size: int = 2048
 ) -> np.ndarray:
     """The last transform's output as float32. Batches keep the temporary arrays small."""
-
-    def through_all(batch: np.ndarray) -> np.ndarray:
-        for transform in transforms:
-            batch = transform(batch)
-        return batch
-
-    first = through_all(x[:batch_size])
+    first = through(transforms, x[:batch_size])
     output = np.empty((len(x), first.shape[1]), np.float32)
     output[:batch_size] = first
     for start in range(batch_size, len(x), batch_size):
-        output[start : start + batch_size] = through_all(x[start : start + batch_size])
+        output[start : start + batch_size] = through(transforms, x[start : start + batch_size])
     return output

@@ -12,7 +12,8 @@ from pydantic import NonNegativeFloat
 from torch import Tensor, nn
 
 from ssl_graph.data.stores import RowStore
-from ssl_graph.estimators.poisson.classifier import MAX_VALUES, PoissonClassifier
+from ssl_graph.estimators.base import MAX_VALUES
+from ssl_graph.estimators.poisson.classifier import PoissonClassifier
 from ssl_graph.graphs.builder import Evidence
 from ssl_graph.ranks import copy_from_first_rank
 from ssl_graph.spreader import Spreader
@@ -37,7 +38,9 @@ class WithPropagatedLabels(nn.Module):
         self.propagated_weight, self.propagate_every, self.spreader = weight, every, None
         if weight and store is not None and _can_propagate(store, num_classes):
             # Unsharpened, so that the labels show their doubt.
-            poisson = PoissonClassifier(n_neighbors=7, linear_weight=0.3, sharpening=False)
+            poisson = PoissonClassifier(
+                n_neighbors=7, class_shares=None, linear_weight=0.3, sharpening=False
+            )
             self.spreader = Spreader(store, num_classes, None, poisson, 1.0, seed, 10_000)
             self.register_buffer("probabilities", torch.zeros(len(store), num_classes))
 

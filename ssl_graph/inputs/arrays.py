@@ -15,12 +15,12 @@ from ssl_graph.inputs.array_files import SIGNALS, as_numbers, channels_first, la
 from ssl_graph.inputs.channels import fit_channels, has_one_range
 from ssl_graph.inputs.images import Pixels, embeddings_of
 from ssl_graph.inputs.labels.classes import label_text
+from ssl_graph.inputs.pretrained.choice import Pretrained
 from ssl_graph.inputs.reading import Reading
 from ssl_graph.inputs.scaling import MAX_DEVIATIONS, SCALED, fit_scales
 from ssl_graph.inputs.source import RECIPES, Encoded, Encoder, Exportable, Recipe, Source
 from ssl_graph.inputs.tables import TableRows, refuse_pretrained
 from ssl_graph.inputs.tabular.columns import Column
-from ssl_graph.inputs.vision.embeddings import Pretrained
 from ssl_graph.inputs.vision.pixels import (
     Framing,
     as_bytes,
@@ -104,7 +104,7 @@ class Arrays(Source):
         x = self.x
         return (x[row].tobytes() for row in rows)
 
-    def picture(self, row: int) -> np.ndarray | None:
+    def preview(self, row: int) -> np.ndarray | None:
         if not self.are_pictures:
             return None
         return self.x[row] if self.x.dtype == np.uint8 else as_bytes(self.x[row], self._range)
@@ -155,7 +155,9 @@ class Standardized(Encoder):
 
         scales = np.broadcast(self.mean, self.deviation, self.limit)
         columns = [Column("", [], float(m), float(d), limit=float(most)) for m, d, most in scales]
-        return Exportable(ColumnsModule(columns), np.zeros((2, len(columns)), np.float32), {})
+        return Exportable(
+            ColumnsModule(columns), {"x": np.zeros((2, len(columns)), np.float32)}, {}
+        )
 
 
 @dataclass(frozen=True)
@@ -179,4 +181,4 @@ class Unchanged(Encoder):
         return Encoded(rows.reshape(-1, *self.shape), {})
 
     def exportable(self) -> Exportable:
-        return Exportable(None, np.zeros((2, *self.shape), self.dtype), {})
+        return Exportable(None, {"x": np.zeros((2, *self.shape), self.dtype)}, {})

@@ -38,7 +38,7 @@ class Channels(Encoder):
         module = kind(len(self.scale), eps=1e-30, affine=False).eval()
         module.running_mean = torch.tensor(self.offset)
         module.running_var = torch.tensor(self.scale) ** 2
-        return Exportable(module, np.ascontiguousarray(example), {})
+        return Exportable(module, {"x": np.ascontiguousarray(example)}, {})
 
 
 def fit_channels(raw: np.ndarray, layout: str, scaling: str | None) -> Channels:

@@ -11,17 +11,18 @@ from typing import Any
 import numpy as np
 from pydantic import InstanceOf, PositiveInt
 
-from ssl_graph.data.dataset import UNLABELED, Dataset, Picture, Rows
-from ssl_graph.errors import InputError
+from ssl_graph.data.dataset import UNLABELED, Dataset, Preview, Rows
+from ssl_graph.errors import InputError, TooFewClasses
 from ssl_graph.inputs.arrays import Arrays
 from ssl_graph.inputs.kinds import read_source
 from ssl_graph.inputs.labels.classes import find_classes, indices_by_name
 from ssl_graph.inputs.labels.files import LabelFile, naming_of, read_label_file
+from ssl_graph.inputs.labels.merging import Merged
 from ssl_graph.inputs.labels.naming import Naming
 from ssl_graph.inputs.overview import overview, training_labels
+from ssl_graph.inputs.pretrained.choice import Pretrained
 from ssl_graph.inputs.reading import Reading
 from ssl_graph.inputs.source import Encoder, Source
-from ssl_graph.inputs.vision.embeddings import Pretrained
 from ssl_graph.settings import checked
 
 log = logging.getLogger(__name__)
@@ -36,16 +37,15 @@ class CustomDataset(Dataset):
     examples: Rows  # and these rows, of whatever split.
     train_rows: np.ndarray  # The source's row for each of `train`.
     unreadable: dict[str, str]  # The reason, by id.
-    typed: dict[int, str]  # Labels from label files, by row of the source.
-    folders_are_classes: bool
+    merged: Merged
     encoder: Encoder
 
-    def preview(self, row: int) -> tuple[str, Picture | None]:
+    def preview(self, row: int) -> tuple[str, Preview | None]:
         return self.example_preview(int(np.searchsorted(self.readable, self.train_rows[row])))
 
-    def example_preview(self, row: int) -> tuple[str, Picture | None]:
+    def example_preview(self, row: int) -> tuple[str, Preview | None]:
         """The original of a row of `examples`, which may hold embeddings."""
-        return self.source.ids[self.readable[row]], self.source.picture(self.readable[row])
+        return self.source.ids[self.readable[row]], self.source.preview(self.readable[row])
 
 
 @checked
@@ -72,9 +72,13 @@ def custom(
     source = source.read_as(reading) if source else read_source(path.expanduser(), reading)
     paths = [labels] if isinstance(labels, Path) else labels or []
     files = [read_label_file(file.expanduser(), source, naming_of(source)) for file in paths]
-    source, (names, typed, naming, folders_are_classes) = overview(
-        source, [*files, *given], earlier_labels
-    )
+    source, merged = overview(source, [*files, *given], earlier_labels)
+    names, naming = merged.names, merged.naming
+    try:
+        training_labels(names, np.flatnonzero(np.array(source.splits) == "train"), source, naming)
+    except TooFewClasses as error:
+        error.found = source, merged, pretrained
+        raise
 
     encoder = source.fit_encoder(image_size, pretrained)
     x, readable, unreadable = encode_source(encoder, source)
@@ -93,39 +97,41 @@ def custom(
         test = _test_rows(
             read_source(test_path.expanduser(), reading.but(sheet=None)), encoder, classes, naming
         )
+    is_rounded = pretrained or any(part.kind != "columns" for part in encoder.parts)
     return CustomDataset(
         examples if in_train.all() else examples.take(in_train),
         test,
         classes,
         validation=np.flatnonzero(held_out["val"][in_train]) if held_out["val"].any() else None,
         inputs=encoder.stored(),
-        origin=partial(_origin, source, pretrained) if pretrained else None,
+        origin=partial(_origin, source, encoder) if is_rounded else None,
+        parts=encoder.parts,
         encoder=encoder,
         source=source,
         readable=readable,
         examples=examples,
         train_rows=readable[in_train],
         unreadable=unreadable,
-        typed=typed,
-        folders_are_classes=folders_are_classes,
+        merged=merged,
     )
 
 
 def embedded(dataset: Dataset, pretrained: Pretrained) -> Dataset:
     """A data set of images, with their embeddings in their place."""
     images = Arrays.of(dataset.train.take(np.arange(len(dataset.train.y))).x)
-    encoder, test = images.fit_encoder(pretrained.size, pretrained), dataset.test
+    encoder, test = images.fit_encoder(0, pretrained), dataset.test
     return replace(
         dataset,
         train=Rows(encoder(images).x, dataset.train.y),
         test=None if test is None else Rows(encoder(Arrays.of(test.x)).x, test.y),
         inputs=encoder.stored(),
-        origin=partial(_origin, images, pretrained),
+        origin=partial(_origin, images, encoder),
+        parts=encoder.parts,
     )
 
 
-def _origin(source: Source, pretrained: Pretrained) -> int:
-    weights = pretrained.vision_model.fingerprint
+def _origin(source: Source, encoder: Encoder) -> int:
+    weights = found.fingerprint if (found := encoder.weights) else ""
     return zlib.crc32("".join([weights, *source.checksums(range(len(source.ids)))]).encode())
 
 

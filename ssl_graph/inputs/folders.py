@@ -1,7 +1,7 @@
 """The layout of a kind with one example in each file: a folder for each split and class."""
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -23,12 +23,16 @@ class Files(Source):
     files: list[Path]
 
     @classmethod
-    def reads(cls, path: Path) -> int:
-        return len(_files(path, cls.suffixes)) if path.is_dir() else super().reads(path)
+    def reads(cls, path: Path) -> float:
+        return len(_files(path, cls.takes)) if path.is_dir() else super().reads(path)
+
+    @classmethod
+    def takes(cls, file: Path) -> bool:
+        return file.suffix.lower() in cls.suffixes
 
     @classmethod
     def read(cls, path: Path, reading: Reading, columns: Collection[str]) -> Self:
-        files, root = (_files(path, cls.suffixes), path) if path.is_dir() else ([path], path.parent)
+        files, root = (_files(path, cls.takes), path) if path.is_dir() else ([path], path.parent)
         ids = [_printable(file.relative_to(root).as_posix()) for file in files]
         trees = [tuple(name.split("/")[:-1]) for name in ids]
         places = place_folders(set(trees), reading)
@@ -52,7 +56,7 @@ def _printable(name: str) -> str:
     return os.fsencode(name).decode("utf-8", "backslashreplace")
 
 
-def _files(folder: Path, suffixes: Collection[str], above: tuple[Path, ...] = ()) -> list[Path]:
+def _files(folder: Path, takes: Callable[[Path], bool], above: tuple[Path, ...] = ()) -> list[Path]:
     """In the order of their paths. Links are followed, except in a circle."""
     if folder.resolve() in above:
         return []
@@ -61,8 +65,8 @@ def _files(folder: Path, suffixes: Collection[str], above: tuple[Path, ...] = ()
     files = []
     for entry in entries:
         if entry.is_dir():
-            files += _files(entry, suffixes, (*above, folder.resolve()))
+            files += _files(entry, takes, (*above, folder.resolve()))
         # A broken link stays, to be listed as unreadable. A pipe would block for ever.
-        elif entry.suffix.lower() in suffixes and (entry.is_file() or not entry.exists()):
+        elif takes(entry) and (entry.is_file() or not entry.exists()):
             files.append(entry)
     return files

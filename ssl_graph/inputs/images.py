@@ -1,27 +1,27 @@
 """Image files, and the two encoders of images: as pixels, or as a pretrained model's vectors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from tqdm import tqdm
 
-from ssl_graph.errors import InputError
+from ssl_graph.errors import InputError, Unreadable
 from ssl_graph.inputs.folders import Files
-from ssl_graph.inputs.source import RECIPES, Encoded, Encoder, Exportable, Source
-from ssl_graph.inputs.vision.embeddings import Pretrained, embed_images
-from ssl_graph.inputs.vision.pixels import (
-    SUFFIXES,
-    Framing,
-    UnreadableImage,
-    as_bytes,
-    as_pixels,
-    as_shades,
-)
+from ssl_graph.inputs.pretrained.choice import Pretrained
+from ssl_graph.inputs.pretrained.embedding import Embedding
+from ssl_graph.inputs.pretrained.hub import Weights
+from ssl_graph.inputs.source import RECIPES, Encoded, Encoder, Exportable, Source, gathered
+from ssl_graph.inputs.vision.pixels import SUFFIXES, Framing, as_bytes, as_pixels, as_shades
 from ssl_graph.inputs.vision.survey import deep_range, report_cropping
-from ssl_graph.inputs.vision.vision_model import VisionModel
+
+if TYPE_CHECKING:
+    from ssl_graph.inputs.pretrained.network import Network
+
+DEFAULT_MODEL = "facebook/dinov2-small"
+_WITHOUT = ". To go on without it, add features=pca, which is far less accurate on photographs"
 
 
 class Images(Files):
@@ -38,7 +38,7 @@ class Images(Files):
             return embeddings_of(pretrained, None, framing)
         return Pixels((3, image_size, image_size), None, framing)
 
-    def picture(self, row: int) -> Path:
+    def preview(self, row: int) -> Path:
         return self.files[row]
 
     def as_images(self) -> list[Path]:
@@ -48,8 +48,11 @@ class Images(Files):
 def embeddings_of(
     pretrained: Pretrained, unusual_range: list[float] | None, framing: Framing
 ) -> Encoder:
-    model = pretrained.vision_model
-    return Embeddings(model.name, pretrained.size, model.fingerprint, unusual_range, framing)
+    weights = pretrained.weights(DEFAULT_MODEL, _WITHOUT)
+    fields = pretrained.fields(weights)
+    if pretrained.layers is None:
+        fields |= {"layers": None, "precision": "32", "fingerprint": weights.format_1_fingerprint}
+    return Embeddings(pretrained.size, unusual_range, framing, **fields).measured()
 
 
 @dataclass(frozen=True)
@@ -70,14 +73,14 @@ class Pixels(Encoder):
                 shades = as_shades(images, self.unusual_range, 1)
                 return Encoded(np.ascontiguousarray(shades, np.float32), {})
             return Encoded(as_bytes(images, self.unusual_range), {})
-        results: list[np.ndarray | UnreadableImage] = []
+        results: list[np.ndarray | Unreadable] = []
         images = _decodable(images, self.unusual_range)
         for image in tqdm(images, desc="Reading", unit="image", delay=2, disable=None):
             try:
                 results.append(as_pixels(image, self.shape, Framing(*self.framing)))
-            except UnreadableImage as error:
+            except Unreadable as error:
                 results.append(error)
-        x, unreadable = _gathered(results)
+        x, unreadable = gathered(results)
         return Encoded(x / np.float32(255) if self.exact else x, unreadable)
 
     def exportable(self) -> Exportable:
@@ -85,35 +88,30 @@ class Pixels(Encoder):
 
 
 @dataclass(frozen=True)
-class Embeddings(Encoder):
+class Embeddings(Embedding):
     """Images as a pretrained model's vectors."""
 
     name = "embeddings"
+    noun = "images"
 
-    model: str
-    size: int
-    fingerprint: str
+    size: int | None  # None for the model's own.
     unusual_range: list[float] | None = None
     framing: Sequence[Any] = ()  # The fields of `Framing`.
 
     def __call__(self, source: Source) -> Encoded:
-        images = _decodable(source.as_images(), self.unusual_range)
-        return _gathered(
-            embed_images(self._vision_model(), images, self.size, Framing(*self.framing))
-        )
+        return self.embed(_decodable(source.as_images(), self.unusual_range))
 
     def exportable(self) -> Exportable:
-        shape = (3, self.size, self.size)
-        return _taking_bytes(self._vision_model().network, shape, self.unusual_range)
+        network = self._build(self.weights)
+        shape = network.pieces(network.example())[0][0].shape
+        return _taking_bytes(network, shape, self.unusual_range)
 
-    def with_pretrained(self, folder: str) -> Self:
-        return replace(self, model=folder)
+    def _build(self, weights: Weights) -> "Network":
+        from ssl_graph.inputs.pretrained.image_network import Format1Network, ImageNetwork
 
-    def _vision_model(self) -> VisionModel:
-        model = VisionModel(self.model, "name it with --pretrained FOLDER")
-        if model.fingerprint != self.fingerprint:
-            raise InputError(f"{self.model} does not have the weights that this run was trained on")
-        return model
+        if self.layers is None:
+            return Format1Network(weights, self.size or 224, Framing(*self.framing))
+        return ImageNetwork(weights, self.size, Framing(*self.framing), self.layers)
 
 
 def _decodable(
@@ -126,13 +124,6 @@ def _decodable(
     return as_bytes(images, unusual_range)
 
 
-def _gathered(results: list[np.ndarray | UnreadableImage]) -> Encoded:
-    unreadable = {i: str(r) for i, r in enumerate(results) if isinstance(r, UnreadableImage)}
-    if len(unreadable) == len(results):
-        raise InputError(f"no image could be read. The first: {unreadable[0]}")
-    return Encoded(np.stack([r for r in results if isinstance(r, np.ndarray)]), unreadable)
-
-
 def _taking_bytes(module: Any, shape: Sequence[int], span: list[float] | None) -> Exportable:
     about = {"pixel_range": span} if span else {}
-    return Exportable(module, np.zeros((2, *shape), np.uint8), about)
+    return Exportable(module, {"x": np.zeros((2, *shape), np.uint8)}, about)

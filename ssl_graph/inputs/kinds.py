@@ -25,11 +25,12 @@ def kind_of(path: Path) -> type[Source]:
     counts = {kind: kind.reads(path) for kind in _declaring("suffixes", Source)}
     if any(counts.values()):
         return max(counts, key=counts.__getitem__)
-    in_folders = " or ".join(kind.noun for kind in counts if kind.has_folders)
+    *first, last = (kind.noun for kind in counts if kind.has_folders)
+    in_folders = f"{', '.join(first)} or {last}"
     if path.is_dir():
         raise InputError(f"{path} holds no {in_folders}")
     others = ", ".join(s for kind in counts if not kind.has_folders for s in kind.suffixes)
-    raise InputError(f"{path} is not a folder, a file of {in_folders}, or one of {others}")
+    raise InputError(f"{path} is not a folder, an image, an audio clip, or one of {others}")
 
 
 def read_source(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ssl_graph.errors import InputError
+from ssl_graph.errors import InputError, TooFewClasses
 from ssl_graph.inputs.labels.classes import MAX_CLASSES, class_order, require_classes
 from ssl_graph.inputs.labels.files import LabelFile, naming_of, read_label_file
 from ssl_graph.inputs.labels.merging import Merged, merge_labels
@@ -32,7 +32,7 @@ def overview(
         _refuse_another_join(file, earlier[0].labels)
     merged = merge_labels(source, files, earlier, naming)
     training = np.flatnonzero(np.array(source.splits) == "train")
-    labels = training_labels(merged.names, training, source, merged.naming)
+    labels = [merged.names[row] for row in training.tolist() if merged.names[row]]
     require_classes(labels, source.reading.numbers_are_classes)
     if (count := len(set(map(merged.naming.key, set(labels))))) > MAX_CLASSES:
         raise InputError(f"{source.path} has {count:,} classes; the limit is {MAX_CLASSES:,}")
@@ -47,8 +47,8 @@ def overview(
     for label, count in Counter(labels).most_common():
         counts[spellings.setdefault(merged.naming.key(label), label)] += count
     order = sorted(counts, key=lambda name: class_order(merged.naming.key(name)))
-    log.info(f"Classes  {', '.join(f'{name} ({counts[name]:,})' for name in order)}")
-    if len(labels) == len(training):
+    log.info(f"Classes  {', '.join(f'{name} ({counts[name]:,})' for name in order) or 'none yet'}")
+    if len(counts) > 1 and len(labels) == len(training):
         commonest = counts.most_common(1)[0][0]
         log.warning(
             f"Warning: no row is unlabeled. If a class such as {commonest!r} means that a row has "
@@ -73,12 +73,12 @@ def training_labels(
     labels = [names[row] for row in rows.tolist() if names[row]]
     count = len(set(map(naming.key, set(labels))))
     if count == 0:
-        where = "a folder for each class" if source.has_folders else "its target column"
-        raise InputError(
+        where = "a folder for each class" if source.has_folders else "its target column (--target)"
+        raise TooFewClasses(
             f"{source.path} has no labels to train on: give some in {where}, or with --labels"
         )
     if count == 1:
-        raise InputError(
+        raise TooFewClasses(
             f"every label in {source.path} is {labels[0]!r}, and at least two classes are needed"
         )
     return labels

@@ -17,6 +17,7 @@ class Reading(BaseModel):
 
     target_column: str | None = None
     id_column: str | None = None
+    text_columns: list[str] | str | None = None
 
     sheet: str | None = None
     header: PositiveInt | Literal["none"] | None = None
@@ -32,8 +33,8 @@ class Reading(BaseModel):
     layout: str | None = None
     day_first: bool | None = None
     whole_image: bool | None = None
-    # Runs of format 1 have no such key. They read no dates, units or vectors, scaled each column
-    # by itself, and took every stack of arrays for 8-bit images.
+    # Runs of format 1 have no such key. They read no text, dates, units or vectors, scaled each
+    # column by itself, and took every stack of arrays for 8-bit images.
     scaling: Literal["auto", "columns", "common", "none"] | None = None
 
     @classmethod

@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -11,15 +11,16 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from ssl_graph.data.dataset import Picture
-from ssl_graph.errors import InputError
+from ssl_graph.data.dataset import Part, Preview
+from ssl_graph.errors import InputError, Unreadable
 from ssl_graph.inputs.reading import Reading
 
 if TYPE_CHECKING:
     from torch import nn
 
+    from ssl_graph.inputs.pretrained.choice import Pretrained
+    from ssl_graph.inputs.pretrained.hub import Weights
     from ssl_graph.inputs.tables import TableRows
-    from ssl_graph.inputs.vision.embeddings import Pretrained
 
 
 class Recipe(NamedTuple):
@@ -32,6 +33,7 @@ class Recipe(NamedTuple):
 FRAME = Path("<DataFrame>")  # In place of a path.
 RECIPES = {
     "photographs": Recipe("pretrained", {"augment.shift": "2"}),
+    "embedded": Recipe("pretrained", {"model": "mlp"}),
     "small images": Recipe("pca", {}),
     "columns": Recipe("raw", {"model": "mlp"}),
 }
@@ -54,7 +56,7 @@ class Source(ABC):
     target: str | None = field(default=None, kw_only=True)  # The column that `labels` come from.
 
     @classmethod
-    def reads(cls, path: Path) -> int:
+    def reads(cls, path: Path) -> float:
         """How many of the files at `path` are of this kind. The kind with the most reads it."""
         return int(not path.is_dir() and path.suffix.lower() in cls.suffixes)
 
@@ -73,6 +75,10 @@ class Source(ABC):
     @abstractmethod
     def contents(self, rows: Sequence[int]) -> Iterable[bytes]:
         """Each row's content, the same wherever the row has moved."""
+
+    def rehearse(self, image_size: int) -> None:
+        """Say what `fit_encoder` would, without a pretrained model."""
+        self.fit_encoder(image_size, None)
 
     def read_as(self, reading: Reading) -> Self:
         """With keys changed that do not decide how its files are read. What is parsed is kept."""
@@ -103,8 +109,8 @@ class Source(ABC):
         """The column of `cells` by which the user knows the rows."""
         return None
 
-    def picture(self, row: int) -> Picture | None:
-        """A row's preview in the report."""
+    def preview(self, row: int) -> Preview | None:
+        """What the report shows of a row."""
         return None
 
     def cells(self, rows: Sequence[int]) -> pd.DataFrame:
@@ -115,6 +121,13 @@ class Source(ABC):
 
     def as_images(self) -> list[Path] | np.ndarray:
         raise InputError(f"this model takes images, not {self.noun}")
+
+    def as_sounds(self) -> list[Path]:
+        raise InputError(f"this model takes audio clips, not {self.noun}")
+
+    def as_texts(self, columns: list[str]) -> tuple[list[str], dict[int, str]]:
+        """A text for each row, and the reason for each that could not be read."""
+        raise InputError(f"this model takes text, not {self.noun}")
 
     def as_array(self) -> np.ndarray:
         raise InputError(f"this model takes rows of numbers, not {self.noun}")
@@ -129,15 +142,24 @@ class Encoded(NamedTuple):
     unreadable: dict[int, str]  # The reason for each, by its row.
 
 
+def gathered(results: list[np.ndarray | Unreadable]) -> Encoded:
+    unreadable = {i: str(r) for i, r in enumerate(results) if isinstance(r, Unreadable)}
+    if len(unreadable) == len(results):
+        raise InputError(f"no file could be read. The first: {unreadable[0]}")
+    return Encoded(np.stack([r for r in results if isinstance(r, np.ndarray)]), unreadable)
+
+
 class Exportable(NamedTuple):
     module: "nn.Module | None"  # None if the rows reach the model as they are.
-    example: np.ndarray  # Two rows of its input.
-    about: dict[str, Any]  # What a user must know of that input.
+    example: dict[str, np.ndarray]  # Two rows of each of its inputs.
+    about: dict[str, Any]  # What a user must know of them.
+    free_axes: Mapping[str, int] = {}  # Of any length, as the first is.
+    width: int | None = None  # If it gives only so many of the model's first columns.
 
 
 @dataclass(frozen=True)
 class Encoder(ABC):
-    """From a source's examples to a model's rows. Runs store its `name` and its fields as JSON."""
+    """From a source's examples to a model's rows. Runs store its `name` and its fields."""
 
     name: ClassVar[str]
 
@@ -151,6 +173,19 @@ class Encoder(ABC):
     def column_names(self) -> list[str]:
         """By these a table's header is found below a title."""
         return []
+
+    @property
+    def parts(self) -> list[Part]:
+        return []
+
+    @property
+    def weights(self) -> "Weights | None":
+        """Its pretrained model."""
+        return None
+
+    def own_source(self, value: Any, reading: Reading) -> Source | None:
+        """For a path or a Python value that means something else to this encoder than to others."""
+        return None
 
     def with_pretrained(self, folder: str) -> Self:
         """The same encoder, for a pretrained model that has moved."""

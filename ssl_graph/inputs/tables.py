@@ -9,17 +9,21 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from ssl_graph.data.dataset import Part
 from ssl_graph.errors import InputError
 from ssl_graph.inputs.labels.classes import label_text
+from ssl_graph.inputs.pretrained.choice import Pretrained
+from ssl_graph.inputs.pretrained.hub import Weights
 from ssl_graph.inputs.reading import Reading
-from ssl_graph.inputs.source import FRAME, RECIPES, Encoded, Encoder, Exportable, Source
+from ssl_graph.inputs.source import FRAME, RECIPES, Encoded, Encoder, Exportable, Recipe, Source
 from ssl_graph.inputs.tabular.columns import Column, encode_columns
 from ssl_graph.inputs.tabular.contents import as_typed, by_value
 from ssl_graph.inputs.tabular.files import SUFFIXES, format_of, read_table, tidy
 from ssl_graph.inputs.tabular.names import IDENTIFIER, INDEX_NAMES, find_column, listing
 from ssl_graph.inputs.tabular.numbers import Readings, spellings
+from ssl_graph.inputs.tabular.prose import text_columns
 from ssl_graph.inputs.tabular.uses import counts_rows, describe_columns
-from ssl_graph.inputs.vision.embeddings import Pretrained
+from ssl_graph.inputs.texts import Text, tidy_text
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +33,6 @@ class TableRows(Source):
     noun = "a table's rows"
     suffixes = SUFFIXES
     has_columns = True
-    recipe = RECIPES["columns"]
 
     table: pd.DataFrame  # Without the target.
     index: pd.Index
@@ -70,6 +73,19 @@ class TableRows(Source):
         return Readings(self.table)
 
     @cached_property
+    def text_columns(self) -> list[str]:
+        if self.reading.scaling is None:
+            return []
+        found = text_columns(self.table, self.readings.numbers, self.reading.text_columns)
+        is_stated = self.reading.text_columns is not None
+        key = find_column(self.table, filter(None, [self.reading.id_column]))
+        return [name for name in found if name != key or is_stated or self.table.shape[1] == 1]
+
+    @property
+    def recipe(self) -> Recipe:
+        return RECIPES["embedded" if self.text_columns else "columns"]
+
+    @cached_property
     def keys(self) -> list[Any]:
         return self.index.tolist()
 
@@ -104,6 +120,8 @@ class TableRows(Source):
     def _name_column(self) -> str | None:
         """The first of short text that tells all rows apart."""
         for name, values in self.readings.numbers.items():
+            if name in self.text_columns:
+                continue
             if np.isnan(values).all() and (cells := self.table[name]).dtype == "string":
                 lengths = cells.str.len()
                 if lengths.min() > 0 and lengths.max() <= 80 and cells.is_unique:
@@ -111,11 +129,27 @@ class TableRows(Source):
         return None
 
     def fit_encoder(self, image_size: int, pretrained: Pretrained | None) -> Encoder:
-        refuse_pretrained(pretrained)
-        reading = self.reading
+        reading, texts = self.reading, self.text_columns
+        if not texts:
+            refuse_pretrained(pretrained)
         key = find_column(self.table, filter(None, [reading.id_column]))
-        columns = describe_columns(self.table, self.readings.numbers, reading, key)
-        return Columns(columns, list(self.table.columns) if reading.header == "none" else [])
+        columns = describe_columns(self.table, self.readings.numbers, reading, key, texts)
+        unnamed = list(self.table.columns) if reading.header == "none" else []
+        if not texts:
+            return Columns(columns, unnamed)
+        text = Text.fit(self, texts, pretrained)
+        if not columns and not unnamed:
+            return text
+        # A text's vector has about length 1. Scaled so, it varies as much as all the columns do.
+        spread = sum(1 if not column.categories else 0.6 for column in columns) ** 0.5
+        return Columns(columns, unnamed, text, spread or 1.0)
+
+    def rehearse(self, image_size: int) -> None:
+        self.fit_encoder(image_size, None)(self)  # For its warnings about cells.
+
+    def preview(self, row: int) -> str | None:
+        cells = (str(self.table[name].iloc[row]) for name in self.text_columns)
+        return " ".join(cells) if self.text_columns else None
 
     def contents(self, rows: Sequence[int]) -> Iterator[bytes]:
         return by_value(self.table, self.readings.numbers, rows, self.reading.day_first)
@@ -131,6 +165,20 @@ class TableRows(Source):
         if isinstance(rows, range) and rows == range(len(self.ids)):
             return self.table
         return self.table.take(np.asarray(rows)).reset_index(drop=True)
+
+    def as_texts(self, columns: list[str]) -> tuple[list[str], dict[int, str]]:
+        """A lone text needs no particular name."""
+        found = [find_column(self.table, [name]) for name in columns]
+        if not columns or (None in found and self.table.shape[1] == 1):
+            found = [*text_columns(self.table, self.readings.numbers, None)]
+            found = found or [*self.table.columns] * (self.table.shape[1] == 1)
+        if not found or None in found:
+            raise InputError(
+                f"this model takes text in the column(s) {listing(columns or ['text'], 20)}, "
+                f"not among {listing(self.table.columns, 50)}"
+            )
+        cells = (self.table[name].astype("string").fillna("").tolist() for name in found)
+        return [tidy_text(" ".join(row)) for row in zip(*cells, strict=True)], {}
 
     def as_array(self) -> np.ndarray:
         numbers = self.readings.numbers
@@ -151,6 +199,8 @@ class Columns(Encoder):
 
     columns: list[Column]
     unnamed: list[str] = field(default_factory=list)  # All but the target, if there was no header.
+    text: Text | None = None  # Its features follow those of the columns.
+    text_weight: float = 1.0
 
     def __call__(self, source: Source) -> Encoded:
         names = self.column_names
@@ -158,8 +208,30 @@ class Columns(Encoder):
             raise InputError(f"this model takes a table with the columns {listing(names, 50)}")
         if self.unnamed and rows.reading.header == "none":
             rows = self._in_place(rows)
-        x = encode_columns(rows.table, rows.readings, self.columns, rows.reading.day_first)
-        return Encoded(x, {})
+        parts = []
+        if self.columns:
+            parts = [
+                encode_columns(rows.table, rows.readings, self.columns, rows.reading.day_first)
+            ]
+        if self.text:
+            parts.append(np.float32(self.text_weight) * self.text(rows).x)
+        return Encoded(np.hstack(parts) if self.text else parts[0], {})
+
+    @property
+    def parts(self) -> list[Part]:
+        names = [column.name for column in self.columns for _ in range(column.width)]
+        parts = [Part("columns", "columns", [(0, len(names))], names)] if names else []
+        for part in self.text.parts if self.text else ():
+            start = len(names)
+            parts.append(part._replace(spans=[(a + start, b + start) for a, b in part.spans]))
+        return parts
+
+    @property
+    def weights(self) -> Weights | None:
+        return self.text.weights if self.text else None
+
+    def with_pretrained(self, folder: str) -> Self:
+        return replace(self, text=self.text and self.text.with_pretrained(folder))
 
     def _in_place(self, rows: TableRows) -> TableRows:
         """Without the target, the columns after it have other numbers."""
@@ -170,25 +242,40 @@ class Columns(Encoder):
         return replace(rows, table=rows.table.set_axis(self.unnamed, axis=1)) if moved else rows
 
     def exportable(self) -> Exportable:
-        from ssl_graph.inputs.tabular.exported import ColumnsModule
+        from ssl_graph.inputs.tabular.exported import ColumnsModule, WithText
 
         about = [
             {"name": c.name, "categories": c.categories}
             | ({} if c.part is None else {"part": c.part})
             for c in self.columns
         ]
-        example = np.zeros((2, len(about)), np.float32)
-        return Exportable(ColumnsModule(self.columns), example, {"columns": about})
+        example = {"x": np.zeros((2, len(about)), np.float32)} if about else {}
+        module = ColumnsModule(self.columns) if about else None
+        if self.text is None:
+            return Exportable(module, example, {"columns": about})
+        text = self.text.exportable()
+        return Exportable(
+            WithText(module, text.module, self.text_weight),
+            example | text.example,
+            {"columns": about, "text_columns": self.text.columns} | text.about,
+            text.free_axes,
+            sum(column.width for column in self.columns) + (text.width or 0),
+        )
 
     @property
     def column_names(self) -> list[str]:
-        return list(dict.fromkeys(column.name for column in self.columns))
+        texts = self.text.columns if self.text else []
+        return list(dict.fromkeys([*(column.name for column in self.columns), *texts]))
 
     @classmethod
     def restore(cls, values: dict[str, Any]) -> Self:
-        return cls([Column(**column) for column in values["columns"]], values.get("unnamed", []))
+        columns = [Column(**column) for column in values["columns"]]
+        text = Text.restore(values["text"]) if values.get("text") else None
+        return cls(columns, values.get("unnamed", []), text, values.get("text_weight", 1.0))
 
 
 def refuse_pretrained(pretrained: Pretrained | None) -> None:
     if pretrained:
-        raise InputError("features=pretrained embeds images, and these are rows of a table")
+        raise InputError(
+            "features=pretrained embeds images, text and audio, and these rows have none"
+        )

@@ -1,111 +1,108 @@
-"""How good a run on a user's labels is, beside logistic regression on those labels alone."""
+"""assessment.json: how good a round's predictions are, and what the user should look at."""
 
-import logging
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+from scipy.special import bdtr
 
-from ssl_graph.data.dataset import UNLABELED, Rows
-from ssl_graph.data.split import Split
-from ssl_graph.estimators.logistic import fit_logistic
-from ssl_graph.learners.learner import Model
-from ssl_graph.runs.atomic import write_json
-from ssl_graph.runs.folder import RunFolder
-from ssl_graph.runs.formats import FORMAT
+from ssl_graph.estimators.folds import Evidence
+from ssl_graph.labeling.estimate import LEAST_LABELS, accuracy, balanced_accuracy, reliable_rows
+from ssl_graph.labeling.evidence import Sample
 
-FOLDS = 5
-MAX_UNLABELED = 20_000  # Keeps five more fits quick.
-ONE_CLASS = 0.95
-
-log = logging.getLogger(__name__)
-
-
-class Comparison(NamedTuple):
-    ours: float  # The share of right answers,
-    baseline: float
-    labels: int  # on this many.
-
-
-def cross_validate(estimator: BaseEstimator, rows: Rows, seed: int) -> Comparison | None:
-    """None with too few labels.
-
-    A fold's rows stay in the data with their labels hidden, like the rows that need a prediction.
-    """
-    generator = np.random.default_rng(seed)
-    unlabeled = generator.permutation(np.flatnonzero(rows.y == UNLABELED))[:MAX_UNLABELED]
-    labeled = generator.permutation(np.flatnonzero(rows.y != UNLABELED))
-    x, y = rows.take(np.r_[labeled[np.argsort(rows.y[labeled], kind="stable")], unlabeled])
-    counts = np.bincount(y[: len(labeled)])
-    if (counts > 1).sum() < 2:
-        return None
-    # Dealt out in turn, class by class. A class's only label is never hidden.
-    scored = np.flatnonzero(counts[y[: len(labeled)]] > 1)
-    ours = baseline = 0
-    for fold in range(min(FOLDS, len(scored))):
-        hidden, visible = scored[fold::FOLDS], y.copy()
-        visible[hidden] = UNLABELED
-        ours += (clone(estimator).fit(x, visible).predict(x[hidden]) == y[hidden]).sum()
-        baseline += (fit_logistic(x, visible)(x[hidden]).argmax(axis=1) == y[hidden]).sum()
-    return Comparison(float(ours / len(scored)), float(baseline / len(scored)), len(scored))
+_ONE_CLASS = 0.95
+_BINS = [0.5, 0.6, 0.7, 0.8, 0.9, 0.95]
 
 
 def assess(
-    model: Model,
-    split: Split,
-    train_features: np.ndarray,
-    predicted: np.ndarray,
-    seed: int,
-    folder: RunFolder,
+    sample: Sample,
+    evidence: Evidence | None,
+    unlabeled: np.ndarray,
+    classes: list[str],
+    calibrated: bool,
 ) -> dict[str, Any]:
-    """What the labels can tell, in percent. `predicted` are the unlabeled rows' classes."""
-    # The baseline gets the same features as an estimator, and a network's inputs.
-    estimator, test = model.estimator, split.dataset.test
-    labels = split.visible_labels()[split.pool]
-    folds = on_test = None
-    if estimator is None:
-        log.info("Accuracy is not cross-validated for a network, which would train five more times")
-    elif folds := cross_validate(estimator, Rows(train_features[split.pool], labels), seed):
-        _report(folds, "labels, by cross-validation")
-        errors = {"error": 100 * (1 - folds.ours), "baseline_error": 100 * (1 - folds.baseline)}
-        write_json(folder.cross_validation, {"format": FORMAT, **errors, "labels": folds.labels})
-    else:
-        log.info("Accuracy cannot be cross-validated until two classes have two labels each")
-    if test is not None:
-        test_x, probabilities = model.predict(test.x)
-        x = train_features[split.pool]
-        if estimator is None:
-            inputs = split.dataset.train.store.take(split.pool), test.x
-            x, test_x = (rows.reshape(len(rows), -1) for rows in inputs)
-        both = probabilities, fit_logistic(x, labels)(test_x)
-        ours, baseline = (float(np.mean(scores.argmax(axis=1) == test.y)) for scores in both)
-        _report(on_test := Comparison(ours, baseline, len(test.y)), "test rows")
-
-    warnings, best = [], on_test or folds
-    if best and best.ours <= best.baseline + 1e-9 and (labels == UNLABELED).any():
-        warnings.append(
-            "the unlabeled rows did not help, as far as these labels can tell. "
-            "method=poisson method.linear_weight=1 uses the labels alone"
-        )
-    counts = np.bincount(predicted, minlength=1)
-    if len(predicted) >= 10 and counts.max() >= ONE_CLASS * len(predicted):
-        warnings.append(
-            f"nearly every unlabeled row ({counts.max() / len(predicted):.0%}) got the class "
-            f"{model.classes[counts.argmax()]!r}. If that is wrong, label more of the others"
-        )
-    for warning in warnings:
-        log.warning(f"Warning: {warning}")
-    return {**_in_percent(folds, ""), **_in_percent(on_test, "test_"), "warnings": warnings}
-
-
-def _in_percent(comparison: Comparison | None, prefix: str) -> dict[str, Any]:
+    """`unlabeled` are the probabilities of the rows that were predicted."""
+    counts = np.bincount(unlabeled.argmax(axis=1), minlength=len(classes))
+    reliable = reliable_rows(sample, unlabeled.max(axis=1).round(4)) if calibrated else None
     return {
-        f"{prefix}accuracy": comparison and 100 * comparison.ours,
-        f"{prefix}baseline_accuracy": comparison and 100 * comparison.baseline,
-        f"{prefix}labels": comparison.labels if comparison else 0,
+        **accuracy(sample),
+        **balanced_accuracy(sample, (counts + 1) / (counts + 1).sum()),
+        "labels": len(sample.labels),
+        "basis": sample.basis,
+        "labels_needed": max(0, LEAST_LABELS - len(sample.labels)),
+        "calibrated": calibrated,
+        "reliable": reliable,
+        "baseline": evidence and _comparison(evidence),
+        "warnings": _warnings(evidence, counts, classes),
+        "predicted": dict(zip(classes, counts.tolist(), strict=True)),
+        "confusion": evidence and _confusion(evidence),
+        "calibration": evidence and _calibration(evidence),
     }
 
 
-def _report(comparison: Comparison, what: str) -> None:
-    ours, baseline, count = comparison
-    log.info(f"Accuracy {ours:.1%} on {count:,} {what}; labels-only baseline {baseline:.1%}")
+def doubtful_labels(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
+    """Indices of the labels that another class seems to suit better, the least likely first."""
+    own = evidence.probabilities[np.arange(len(evidence.labels)), evidence.labels]
+    is_alone = np.bincount(evidence.labels)[evidence.labels] == 1  # Nothing could have foretold it.
+    doubted = np.flatnonzero((own < evidence.probabilities.max(axis=1)) & ~is_alone)
+    doubted = doubted[np.argsort(own[doubted], kind="stable")]
+    return doubted, own[doubted].astype(np.float64).round(4)
+
+
+def cross_validated_errors(evidence: Evidence) -> dict[str, Any]:
+    """cross_validation.json, on all labels whose class has another."""
+    scored = np.bincount(evidence.labels)[evidence.labels] > 1
+    ours, baseline = (100 * float(np.mean(~right[scored])) for right in _rights(evidence))
+    return {"error": ours, "baseline_error": baseline, "labels": int(scored.sum())}
+
+
+def _rights(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
+    ours = evidence.probabilities.argmax(axis=1)
+    return ours == evidence.labels, evidence.baseline == evidence.labels
+
+
+def _comparison(evidence: Evidence) -> dict[str, Any]:
+    """A sign test at 5%, on the rows that only one of the two got right."""
+    ours, theirs = _rights(evidence)
+    won, lost = int((ours & ~theirs).sum()), int((theirs & ~ours).sum())
+    is_clear = won != lost and bdtr(min(won, lost), won + lost, 0.5) < 0.05
+    return {
+        "name": evidence.baseline_name,
+        "lead": round(100 * (won - lost) / len(ours), 1),
+        "labels": len(ours),
+        "beyond_noise": bool(is_clear),
+    }
+
+
+def _warnings(evidence: Evidence | None, counts: np.ndarray, classes: list[str]) -> list[str]:
+    warnings, commonest = [], counts.argmax()
+    if evidence and (found := _comparison(evidence))["beyond_noise"] and found["lead"] < 0:
+        warnings.append(
+            f"{found['name']} on the labels alone is {-found['lead']} points better than this model"
+        )
+    is_expected = evidence and np.mean(evidence.labels == commonest) > 0.8
+    if counts.sum() >= 10 and counts.max() >= _ONE_CLASS * counts.sum() and not is_expected:
+        warnings.append(
+            f"nearly every unlabeled row ({counts.max() / counts.sum():.0%}) got the class "
+            f"{classes[commonest]!r}. If that is wrong, label more of the others"
+        )
+    return warnings
+
+
+def _confusion(evidence: Evidence) -> list[list[int]]:
+    """Each given class, predicted class and count."""
+    pairs = np.c_[evidence.labels, evidence.probabilities.argmax(axis=1)]
+    return np.column_stack(np.unique(pairs, axis=0, return_counts=True)).tolist()
+
+
+def _calibration(evidence: Evidence) -> list[dict[str, float]]:
+    sure, right = evidence.probabilities.max(axis=1), _rights(evidence)[0]
+    groups = (np.digitize(sure, _BINS) == number for number in range(len(_BINS) + 1))
+    return [
+        {
+            "confidence": float(sure[g].mean()),
+            "right": float(right[g].mean()),
+            "labels": int(g.sum()),
+        }
+        for g in groups
+        if g.any()
+    ]

@@ -9,17 +9,28 @@ import pandas as pd
 
 from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.data.split import Split
-from ssl_graph.estimators.selection import rows_to_label
+from ssl_graph.estimators.folds import Evidence
 from ssl_graph.inputs.custom import CustomDataset
-from ssl_graph.inputs.labels.checked import shown_name, with_key
+from ssl_graph.inputs.labels.checked import with_key
+from ssl_graph.inputs.labels.merging import NO_CLASS, SKIP
 from ssl_graph.inputs.source import Source
 from ssl_graph.inputs.tabular.safe_csv import spreadsheet_csv
-from ssl_graph.labeling.assessment import assess
-from ssl_graph.learners.gallery import NEXT_ROWS, store_thumbnails
+from ssl_graph.labeling.assessment import assess, cross_validated_errors, doubtful_labels
+from ssl_graph.labeling.estimate import LEAST_LABELS
+from ssl_graph.labeling.evidence import Sample, evidence_for, evidence_of_test_set, fair_sample
+from ssl_graph.labeling.questions import RANDOM, default_count, next_questions, to_fill_in
+from ssl_graph.learners.familiarity import STRANGE
+from ssl_graph.learners.gallery import Gallery
 from ssl_graph.learners.learner import Model
-from ssl_graph.learners.pipeline import Pipeline, pipeline_of, predictions_table
-from ssl_graph.runs.atomic import write_atomically
+from ssl_graph.learners.pipeline import Pipeline, pipeline_of
+from ssl_graph.learners.predictions import predictions_table
+from ssl_graph.report.verdict import verdict
+from ssl_graph.runs.atomic import write_atomically, write_json
+from ssl_graph.runs.formats import FORMAT
 from ssl_graph.runs.rounds import LabelFolder
+from ssl_graph.runs.thumbnails import Thumbnails, write_thumbnails
+
+_LISTED = 20
 
 log = logging.getLogger(__name__)
 
@@ -28,58 +39,162 @@ log = logging.getLogger(__name__)
 class Round:
     predictions: pd.DataFrame  # as predictions.csv
     questions: pd.DataFrame  # as label_next.csv
-    assessment: dict[str, Any]
-    model: Pipeline
+    assessment: dict[str, Any]  # as assessment.json
+    model: Pipeline | None  # None until two classes have a label.
+    doubtful_labels: pd.DataFrame  # as label_check.csv
 
 
-def given_labels(dataset: CustomDataset) -> pd.DataFrame:
-    rows, source = sorted(dataset.typed), dataset.source
-    ids, labels = [source.ids[row] for row in rows], [dataset.typed[row] for row in rows]
+def given_labels(source: Source, typed: dict[int, str]) -> pd.DataFrame:
+    rows = sorted(typed)
+    ids, labels = [source.ids[row] for row in rows], [typed[row] for row in rows]
     table = pd.DataFrame({"id": ids, "label": labels, "check": source.checksums(rows)})
     return with_key(table, source, rows)
 
 
+def write_round(finished: Round, unreadable: dict[str, str], folder: LabelFolder) -> None:
+    tables = {folder.label_next: finished.questions}
+    if finished.model:
+        tables[folder.predictions_csv] = finished.predictions
+        tables[folder.label_check] = finished.doubtful_labels
+    if unreadable:
+        tables[folder.skipped] = pd.DataFrame(unreadable.items(), columns=["id", "reason"])
+    folder.note_asked(
+        dict(zip(finished.questions["check"], finished.questions["reason"], strict=True))
+    )
+    for path, table in tables.items():
+        write_atomically(path, spreadsheet_csv(table.assign(id=list(map(str, table["id"])))))
+    write_json(folder.assessment, {"format": FORMAT, **finished.assessment})
+
+    for word, sentence in verdict(finished.assessment).items():
+        log.info(f"{word:8} {sentence}")
+    for warning in finished.assessment["warnings"]:
+        log.warning(f"Warning: {warning}")
+    if finished.model:
+        given = (finished.predictions["source"] == "given").sum()
+        predicted = len(finished.predictions) - given
+        log.info(f"Wrote    {folder.predictions_csv}: {predicted:,} predicted, {given:,} given")
+    if count := len(finished.doubtful_labels):
+        log.info(
+            f"Check    {count:,} given label(s) in {folder.label_check}, the most doubtful first"
+        )
+    if len(finished.questions):
+        log.info(
+            f"Next     fill in the column label of {folder.label_next} with a class, {SKIP!r} or "
+            f"{NO_CLASS!r}, and run this again"
+        )
+
+
 def finish_round(
-    model: Model, split: Split[CustomDataset], seed: int, folder: LabelFolder
+    model: Model, split: Split[CustomDataset], count: int | None, seed: int, folder: LabelFolder
 ) -> Round:
-    dataset = split.dataset
+    """Rows are counted here as in `dataset.examples`."""
+    dataset, classes = split.dataset, model.classes
     source, examples, readable = dataset.source, dataset.examples, dataset.readable
+    pipeline, set_aside = pipeline_of(dataset.encoder, model, folder), dataset.merged.set_aside
     features, probabilities = model.predict(examples.x)
     given = examples.y != UNLABELED
-    probabilities[given] = examples.y[given, None] == np.arange(len(model.classes))
+    probabilities[given] = examples.y[given, None] == np.arange(len(classes))
+    assert pipeline._familiarity is not None
+    familiarity = np.where(given, 1.0, pipeline._familiarity(features, probabilities))
+    no_class = np.isin(readable, [row for row in set_aside if set_aside[row] == NO_CLASS])
+    is_open = ~given & ~np.isin(readable, list(set_aside))
+
     keys = [source.keys[row] for row in readable]
-    predictions = predictions_table(keys, probabilities, model.classes)
-    predictions.loc[given, "source"] = "given"
-    open_rows = np.flatnonzero(~given & (np.array(source.splits)[readable] == "train"))
-    chosen = rows_to_label(features, probabilities, open_rows, NEXT_ROWS, seed)
-    questions = _questions(predictions.iloc[chosen], source, readable[chosen].tolist())
-    predictions = with_key(predictions, source, readable)
+    predictions = predictions_table(keys, probabilities, classes, familiarity)
+    predictions.loc[given | no_class, "source"] = "given"
+    predictions.loc[no_class, ["label", "confidence", "familiarity"]] = NO_CLASS, 1.0, 0.0
 
-    ids = np.array(source.ids, dtype=object)[readable]
-    write_atomically(folder.predictions_csv, spreadsheet_csv(predictions.assign(id=ids)))
-    write_atomically(folder.label_next, spreadsheet_csv(questions.assign(id=ids[chosen])))
-    if dataset.unreadable:
-        skipped = pd.DataFrame(dataset.unreadable.items(), columns=["id", "reason"])
-        write_atomically(folder.skipped, spreadsheet_csv(skipped))
-    if dataset.example_preview(0)[1] is not None:
-        preview = dataset.example_preview
-        store_thumbnails(folder, preview, probabilities, model.classes, open_rows, chosen)
-
-    train_features = features[np.isin(readable, dataset.train_rows)]
-    predicted = probabilities[~given].argmax(axis=1)
-    assessment = assess(model, split, train_features, predicted, seed, folder)
-    log.info(
-        f"Wrote    {folder.predictions_csv}: {len(predicted):,} predicted, {given.sum():,} given"
+    open_rows = np.flatnonzero(is_open & (np.array(source.splits)[readable] == "train"))
+    count = default_count(len(classes)) if count is None else count
+    # Each round needs a draw of its own.
+    about = familiarity, open_rows, np.flatnonzero(no_class), count, seed + int((~is_open).sum())
+    reasons = next_questions(features, probabilities, *about)
+    asked = predictions.iloc[list(reasons)]
+    questions = to_fill_in(
+        source,
+        readable[list(reasons)].tolist(),
+        suggestion=asked["label"].tolist(),
+        confidence=asked["confidence"].tolist(),
+        reason=list(reasons.values()),
     )
-    if len(chosen):
-        log.info(f"Next     fill in the column label of {folder.label_next}, and run this again")
-    return Round(predictions, questions, assessment, pipeline_of(dataset.encoder, model))
+
+    evidence = evidence_for(model, split, seed)
+    if evidence:
+        rows = np.searchsorted(readable, dataset.train_rows[split.pool[evidence.rows]])
+        evidence = evidence._replace(rows=rows)
+        write_json(folder.cross_validation, {"format": FORMAT, **cross_validated_errors(evidence)})
+    doubted, doubts = _doubts(evidence, dataset, classes)
+    assessment = _assessment(model, split, evidence, probabilities, no_class, folder)
+    strange = np.flatnonzero(is_open & (familiarity < STRANGE))
+    strange = strange[np.argsort(familiarity[strange], kind="stable")]
+    listed = predictions.iloc[strange[:_LISTED]]
+    assessment |= {
+        "doubtful_labels": _listing(doubts[:_LISTED], "given", "suggestion", "confidence"),
+        "unfamiliar_rows": len(strange),
+        "strangers": _listing(listed, "label", "familiarity"),
+    }
+
+    if dataset.example_preview(0)[1] is not None:
+        gallery = Gallery(dataset.example_preview, probabilities, classes)
+        captions = (f"{row.given}, or {row.suggestion}?" for row in doubts[:_LISTED].itertuples())
+        shown = (
+            gallery.of(reasons),
+            gallery.of(doubted[:_LISTED], captions),
+            gallery.of(strange[:_LISTED]),
+        )
+        write_thumbnails(folder.thumbnails, Thumbnails(gallery.by_class(open_rows), *shown))
+    return Round(with_key(predictions, source, readable), questions, assessment, pipeline, doubts)
 
 
-def _questions(predictions: pd.DataFrame, source: Source, rows: list[int]) -> pd.DataFrame:
-    table = predictions.reset_index(drop=True).rename(columns={"label": "suggestion"})
-    table.insert(1, "label", "")
-    table = table.drop(columns="source").assign(check=source.checksums(rows))
-    # The user needs to see a row to label it.
-    shown = source.cells(rows).rename(columns=shown_name)
-    return pd.concat([table, shown], axis=1)
+def _doubts(
+    evidence: Evidence | None, dataset: CustomDataset, classes: list[str]
+) -> tuple[np.ndarray, pd.DataFrame]:
+    if evidence is None:
+        columns = dict.fromkeys(("given", "suggestion", "confidence"), "")
+        return np.zeros(0, int), to_fill_in(dataset.source, [], **columns)
+    (doubted, likelihood), names = doubtful_labels(evidence), np.array(classes, object)
+    return evidence.rows[doubted], to_fill_in(
+        dataset.source,
+        dataset.readable[evidence.rows[doubted]].tolist(),
+        given=names[evidence.labels[doubted]],
+        suggestion=names[evidence.probabilities[doubted].argmax(axis=1)],
+        confidence=likelihood,
+    )
+
+
+def _assessment(
+    model: Model,
+    split: Split[CustomDataset],
+    evidence: Evidence | None,
+    probabilities: np.ndarray,
+    no_class: np.ndarray,
+    folder: LabelFolder,
+) -> dict[str, Any]:
+    dataset, asked, extra = split.dataset, folder.read_asked(), dict[str, Any]()
+
+    def reasons(rows: np.ndarray) -> np.ndarray:
+        checks = dataset.source.checksums(dataset.readable[rows].tolist()) if asked else rows
+        return np.array([asked.get(check, "") for check in checks], object)
+
+    sample = Sample(np.zeros(0, int), probabilities[:0], np.zeros(0), "")
+    if (on_test := evidence_of_test_set(model, split)) and len(on_test.rows) >= LEAST_LABELS:
+        evidence, size = on_test, len(on_test.rows)
+        sample = Sample(
+            on_test.labels, on_test.probabilities, np.ones(size), f"{size:,} test rows", False
+        )
+    elif evidence:
+        strangers = np.flatnonzero(no_class)
+        strangers = probabilities[strangers[reasons(strangers) == RANDOM]]
+        sample = fair_sample(evidence, reasons(evidence.rows), strangers)
+    elif model.estimator is None:
+        extra["obstacle"] = "a network is not cross-validated, so it takes a test set to tell"
+    if importances := getattr(model.estimator, "_importances", None):
+        extra["columns"] = dict(sorted(importances.items(), key=lambda item: -item[1])[:_LISTED])
+    calibrated = getattr(model.estimator, "calibrated_", False)
+    unlabeled = probabilities[(dataset.examples.y == UNLABELED) & ~no_class]
+    blend = {"blend": getattr(model.estimator, "weights_", None)}
+    return assess(sample, evidence, unlabeled, model.classes, calibrated) | blend | extra
+
+
+def _listing(table: pd.DataFrame, *columns: str) -> list[dict[str, Any]]:
+    return table[["id", *columns]].astype({"id": str}).to_dict("records")

@@ -2,13 +2,15 @@
 
 import logging
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from numbers import Integral
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ssl_graph.config.compose import with_dataset
@@ -16,19 +18,22 @@ from ssl_graph.config.construct import load_split
 from ssl_graph.config.overrides import key_of, listed, values_under
 from ssl_graph.config.recipe import custom_settings
 from ssl_graph.data.split import Split
-from ssl_graph.errors import InputError
+from ssl_graph.errors import InputError, TooFewClasses
 from ssl_graph.inputs.custom import CustomDataset
 from ssl_graph.inputs.kinds import kind_of, read_source
 from ssl_graph.inputs.labels.files import LabelFile, labels_in, naming_of, read_label_file
-from ssl_graph.inputs.labels.naming import spelling_key
+from ssl_graph.inputs.labels.merging import NO_CLASS, SKIP, Merged
+from ssl_graph.inputs.labels.naming import KEEP, spelling_key
 from ssl_graph.inputs.overview import overview
+from ssl_graph.inputs.pretrained.choice import Pretrained
 from ssl_graph.inputs.reading import FORMAT_KEYS, Reading
 from ssl_graph.inputs.source import FRAME, Source
 from ssl_graph.inputs.tables import TableRows
 from ssl_graph.inputs.tabular.files import tidy
 from ssl_graph.inputs.tabular.names import find_column
 from ssl_graph.inputs.tabular.safe_csv import spreadsheet_csv
-from ssl_graph.labeling.round import Round, finish_round, given_labels
+from ssl_graph.labeling.first_round import first_round
+from ssl_graph.labeling.round import Round, finish_round, given_labels, write_round
 from ssl_graph.learners.run import train_on
 from ssl_graph.report.page import write_report
 from ssl_graph.runs.log import logging_to_file
@@ -50,6 +55,7 @@ class LabelingSession:
         target: the column of labels, in the table or in its label files.
         overrides: settings as for `train.py`, such as `["method=ict"]`.
         config_dir: a folder with your own choices, as for `--config-dir`.
+        questions: how many rows each round asks about. By default 20, or two for each class.
         reading: keys of `dataset` that say how files are read, such as `id_column="customer"`.
     """
 
@@ -61,9 +67,13 @@ class LabelingSession:
         target: str | int | None = None,
         overrides: Sequence[str] = (),
         config_dir: str | os.PathLike[str] | None = None,
+        questions: int | None = None,
         **reading: Any,
     ) -> None:
         overrides = _checked(overrides)
+        if questions is not None and not (isinstance(questions, Integral) and questions >= 0):
+            raise InputError(f"questions={questions} is not a whole number of 0 or more")
+        self._questions = questions
         self._scratch = TemporaryDirectory(prefix="ssl-graph-") if out is None else None
         self._folder = LabelFolder(Path(self._scratch.name if self._scratch else out or ""))
         stated = values_under("dataset", Reading.model_fields, overrides)
@@ -92,28 +102,73 @@ class LabelingSession:
 
     def dry_run(self) -> None:
         """Log what has been read, as `fit` does before it trains. Nothing is written."""
-        source, _ = overview(self._as_read_now(), self._added, self._folder.label_files())
-        encoder = source.fit_encoder(self._settings.dataset.arguments["image_size"], None)
-        if source.has_columns:
-            encoder(source)  # For its warnings about cells.
+        source, _ = overview(self._as_read_now(), self._new_labels(), self._folder.label_files())
+        source.rehearse(self._settings.dataset.arguments["image_size"])
 
     def fit(self) -> Round:
         """Train on all labels so far, those in the folder included, and predict every row."""
         folder = self._folder
         with folder.held():  # Before its labels are read, or another round's could be lost.
             _warn_of_unread_labels(folder, [file.path for file in self._added])
-            settings, split = self._split()
-            with folder.new_round(spreadsheet_csv(given_labels(split.dataset))):
-                model = train_on(split, settings, folder)
+            try:
+                finished = self._fit()
+            except TooFewClasses as stop:
+                if stop.found is None or all(stop.found[1].names):
+                    raise
+                finished = self._only_ask(*stop.found)
             self._added = []
             with logging_to_file(folder.log):
-                finished = finish_round(model, split, settings.seed, folder)
                 try:
                     if self._scratch is None:
                         log.info(f"Report   {write_report(folder.path)}")
                 except InputError as error:
                     log.warning(f"Warning: no report was written: {error}")
         return finished
+
+    def _fit(self) -> Round:
+        folder, source = self._folder, self._as_read_now()
+        split: Split[CustomDataset] = load_split(
+            with_dataset(self._settings, **source.reading.model_dump()),
+            source=source,
+            given=self._new_labels(),
+            earlier_labels=folder.label_files(),
+        )
+        source, merged = split.dataset.source, split.dataset.merged
+        settings = self._as_stored(source, merged)
+        with folder.new_round(spreadsheet_csv(given_labels(source, merged.typed))):
+            model = train_on(split, settings, folder)
+        self._added = []
+        with logging_to_file(folder.log):
+            finished = finish_round(model, split, self._questions, settings.seed, folder)
+            write_round(finished, split.dataset.unreadable, folder)
+        return finished
+
+    def _only_ask(self, source: Source, merged: Merged, pretrained: Pretrained | None) -> Round:
+        folder, settings = self._folder, self._as_stored(source, merged)
+        if source.has_columns and source.target is None:
+            log.info("Every column counts as a feature. If one holds labels, name it with --target")
+        encoder = source.fit_encoder(settings.dataset.arguments["image_size"], pretrained)
+        given = spreadsheet_csv(given_labels(source, merged.typed))
+        with folder.new_round(given), folder.claimed(settings):
+            asking = first_round(source, merged, encoder, self._questions, settings.seed, folder)
+            write_round(*asking, folder)
+        return asking[0]
+
+    def _new_labels(self) -> list[LabelFile]:
+        """Corrections typed into label_check.csv count as new. Added labels prevail."""
+        if not (path := self._folder.label_check).exists():
+            return self._added
+        source, rows = self._source, {row for file in self._added for row in file.labels}
+        file = read_label_file(path, source, naming := naming_of(source), earlier=True)
+        labels = {row: label for row, label in file.labels.items() if row not in rows}
+        for row, label in labels.items():
+            is_class = source.labels[row] in self._folder.earlier_classes()
+            if is_class and naming.key(source.labels[row]) != naming.key(label):
+                raise InputError(
+                    f"{path} corrects {source.ids[row]} to {label!r}, but {source.path} itself "
+                    f"labels it {source.labels[row]!r}. Change or remove the label there"
+                )
+        return [*self._added, replace(file, labels=labels)] if labels else self._added
 
     def _read_labels(self, labels: Any) -> LabelFile:
         naming, ours = naming_of(self._source), False
@@ -134,25 +189,26 @@ class LabelingSession:
         reading = _reading(self._stated, self._folder, self._source.path, self._source.has_columns)
         return self._source.read_as(reading)
 
-    def _split(self) -> tuple[Settings, Split[CustomDataset]]:
-        folder, source = self._folder, self._as_read_now()
-        settings = with_dataset(self._settings, **source.reading.model_dump())
-        split: Split[CustomDataset] = load_split(
-            settings, source=source, given=self._added, earlier_labels=folder.label_files()
-        )
-        dataset, source = split.dataset, split.dataset.source
-
-        # From here on the run's own file holds the labels, so that its config can repeat it.
-        keys: dict[str, Any] = {"labels": str(folder.given_labels)}
+    def _as_stored(self, source: Source, merged: Merged) -> Settings:
+        """From here on the run's own file holds the labels, so that its config can repeat it."""
+        keys = self._as_read_now().reading.model_dump() | {"labels": str(self._folder.given_labels)}
         if source.target is None:
             keys["target_column"] = None
         if (key := source.reading.id_column) is not None:  # Only a key holds for later files too.
             keys["id_column"] = find_column(source.cells([]), [key])
-        if dataset.folders_are_classes:
+        if merged.folders_are_classes:
             keys["folders_are_classes"] = True
-        if "-1" in map(spelling_key, dataset.typed.values()):  # Or a new class could unlabel them.
+        if "-1" in map(spelling_key, merged.typed.values()):  # Or a new class could unlabel them.
             keys["minus_one_is_class"] = True
-        return with_dataset(settings, **keys), split
+        keys["unlabeled"] = _keeping(keys["unlabeled"], set(merged.names))
+        return with_dataset(self._settings, **keys)
+
+
+def _keeping(marks: list[str] | str | None, classes: Collection[str]) -> list[str] | str | None:
+    """A class that is called like an answer stays a class."""
+    names = set(map(spelling_key, classes))
+    kept = [KEEP + answer for answer in (SKIP, NO_CLASS) if spelling_key(answer) in names]
+    return list(dict.fromkeys([*np.ravel(marks or []).tolist(), *kept])) if kept else marks
 
 
 def _checked(overrides: Sequence[str]) -> list[str]:
@@ -183,9 +239,10 @@ def _reading(stated: dict[str, Any], folder: LabelFolder, path: Path, has_column
     if before.get("path") != str(path) or not has_columns:
         names -= {*FORMAT_KEYS} - {"encoding"}
     kept = {key: before[key] for key in names if before.get(key) is not None}
-    return Reading.of(
+    reading = Reading.of(
         {"scaling": "auto"} | kept | {k: v for k, v in stated.items() if v is not None}
     )
+    return reading.but(unlabeled=_keeping(reading.unlabeled, folder.earlier_classes()))
 
 
 def _warn_of_unread_labels(folder: LabelFolder, label_files: Sequence[Path]) -> None:

@@ -3,18 +3,21 @@
 import logging
 import time
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ssl_graph.config.construct import construct
+from ssl_graph.data.dataset import Part
 from ssl_graph.errors import InputError, refusing
-from ssl_graph.estimators.base import StorableClassifier, as_transforms
-from ssl_graph.features.maps import FeatureMap
+from ssl_graph.estimators.base import StorableClassifier
+from ssl_graph.features.maps import FeatureMap, Raw
 from ssl_graph.features.transforms import apply_transforms
 from ssl_graph.learners.fixed_model import FixedModel, load_fixed_model
 from ssl_graph.learners.learner import Learner, Trained
 from ssl_graph.runs.folder import RunFolder
 from ssl_graph.runs.launcher import launched_rank
+from ssl_graph.settings import Component
 
 log = logging.getLogger(__name__)
 
@@ -47,10 +50,13 @@ class FixedLearner(Learner):
         if launched_rank(settings.trainer):
             raise InputError(f"{method} runs in one process: start it without torchrun or srun")
         self.estimator = construct("method", settings.method, random_state=settings.seed)
+        if isinstance(members := getattr(self.estimator, "estimators", None), list):
+            self.estimator.estimators = [_member(each, settings.seed) for each in members]
         if not isinstance(self.estimator, StorableClassifier):
             raise InputError(
                 f"method._target_={settings.method.target} cannot be stored without pickle. "
-                "Of the estimators, only ssl-graph's classifiers can be a method."
+                "Of the estimators, only ssl-graph's classifiers can be a method. "
+                "Yours can join the blend: method=auto method.estimators=[{_target_:NAME}]"
             )
         self.feature_map: FeatureMap = construct("features", settings.features)
         self.features_name = settings.features.name
@@ -63,9 +69,17 @@ class FixedLearner(Learner):
         x, y = dataset.train.store.take(pool), self.split.visible_labels()[pool]
         to_features = self.feature_map.fit(x, self.settings.seed)
         with refusing(f"method={self.settings.method.name}", ValueError):
-            self.estimator.fit(apply_transforms(to_features, x), y)
-        stages = to_features, as_transforms(self.estimator)
-        model = FixedModel(*stages, dataset.classes, dataset.input_shape, self.estimator)
+            as_read = isinstance(self.feature_map, Raw)
+            features = apply_transforms(to_features, x)
+            made = [Part(self.features_name, "embedding", [(0, features.shape[1])])]
+            shape = dataset.input_shape if as_read else features.shape[1:]
+            self.estimator._fit_described(features, y, dataset.parts if as_read else made, shape)
+        about = dataset.classes, dataset.input_shape, self.estimator
+        model = FixedModel(
+            to_features, self.estimator._transforms(), *about, self.estimator._embedding
+        )
+        if choice := self.estimator._choice():
+            log.info(f"Chose    {choice}")
         seconds = time.perf_counter() - start
         if model_file := self.folder.fixed_model if self.folder else None:
             model.save(model_file)
@@ -80,3 +94,9 @@ class FixedLearner(Learner):
     @staticmethod
     def load(folder: RunFolder, allow_custom_code: bool) -> FixedModel:
         return load_fixed_model(folder.fixed_model)
+
+
+def _member(keys: Any, seed: int) -> Any:
+    if not isinstance(keys, dict) or "_target_" not in keys:
+        raise InputError("method.estimators takes a list such as [{_target_: sklearn.svm.SVC}]")
+    return construct("method.estimators", Component(**keys), random_state=seed)

@@ -1,6 +1,7 @@
 """A model on fixed features as a run stores it: a JSON header and plain arrays, in one .npz."""
 
 import json
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ssl_graph.errors import InputError, refusing
+from ssl_graph.estimators.auto.forest import Forest
 from ssl_graph.estimators.poisson.vote import NeighborVote
 from ssl_graph.features import transforms
 from ssl_graph.features.gradients import GradientHistograms
@@ -29,6 +31,14 @@ TRANSFORM_KINDS: dict[str, type[Transform]] = {
     "patch_responses": PatchResponses,
     "softmax": transforms.Softmax,
     "neighbor_vote": NeighborVote,
+    "shaped": transforms.Shaped,
+    "span": transforms.Span,
+    "arcsinh": transforms.Arcsinh,
+    "picked": transforms.Picked,
+    "rectified": transforms.Rectified,
+    "power": transforms.Power,
+    "branches": transforms.Branches,
+    "forest": Forest,
 }
 _STAGES = ("to_features", "to_probabilities")
 
@@ -42,6 +52,7 @@ class FixedModel(Model):
     classes: list[str]
     input_shape: tuple[int, ...]
     estimator: Any = None
+    to_embedding: Sequence[Transform] = ()  # From the features, if it has better ones to show.
 
     def predict(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if x.shape[1:] != self.input_shape:
@@ -51,21 +62,47 @@ class FixedModel(Model):
         features = apply_transforms(self.to_features, x)
         if not np.isfinite(features).all():
             raise InputError("the examples hold NaN or infinity")
-        return features, apply_transforms(self.to_probabilities, features)
+        embedded = apply_transforms(self.to_embedding, features) if self.to_embedding else features
+        return embedded, apply_transforms(self.to_probabilities, features)
+
+    @property
+    def remembered_rows(self) -> int:
+        rows = (
+            t.rows if isinstance(t, NeighborVote) else t.landmarks
+            for t in _within([*self.to_features, *self.to_probabilities])
+            if isinstance(t, NeighborVote | transforms.Rbf)
+        )
+        return max(map(len, rows), default=0)
 
     def save(self, path: Path) -> None:
         kinds = {transform: kind for kind, transform in TRANSFORM_KINDS.items()}
-        header = {"format": FORMAT, "classes": self.classes, "input_shape": self.input_shape}
         arrays: dict[str, Any] = {}
-        for stage in _STAGES:
-            described = []
-            for number, transform in enumerate(getattr(self, stage)):
-                own = {k: v for k, v in vars(transform).items() if isinstance(v, np.ndarray)}
-                values = {k: v for k, v in vars(transform).items() if k not in own}
-                arrays |= {f"{stage}.{number}.{name}": array for name, array in own.items()}
-                described.append({"kind": kinds[type(transform)], "values": values})
-            header[stage] = described
+
+        def described(prefix: str, transform: Transform) -> dict[str, Any]:
+            own = {k: v for k, v in vars(transform).items() if isinstance(v, np.ndarray)}
+            values = {k: v for k, v in vars(transform).items() if k not in own}
+            arrays.update({f"{prefix}.{name}": array for name, array in own.items()})
+            if "chains" in values:
+                values["chains"] = [
+                    chain(f"{prefix}/{i}", c) for i, c in enumerate(values["chains"])
+                ]
+            return {"kind": kinds[type(transform)], "values": values}
+
+        def chain(prefix: str, steps: Sequence[Transform]) -> list[dict[str, Any]]:
+            return [described(f"{prefix}.{number}", step) for number, step in enumerate(steps)]
+
+        header = {"format": FORMAT, "classes": self.classes, "input_shape": self.input_shape}
+        header |= {
+            stage: chain(stage, getattr(self, stage)) for stage in (*_STAGES, "to_embedding")
+        }
         write_arrays(path, {"header": json.dumps(header), **arrays})
+
+
+def _within(steps: Sequence[Transform]) -> Iterator[Transform]:
+    for step in steps:
+        yield step
+        for chain in getattr(step, "chains", ()):
+            yield from _within(chain)
 
 
 def load_fixed_model(path: Path) -> FixedModel:
@@ -77,12 +114,14 @@ def load_fixed_model(path: Path) -> FixedModel:
     def restore(prefix: str, kind: str, values: dict[str, Any]) -> Transform:
         if kind not in TRANSFORM_KINDS:
             raise InputError(f"{path} has a {kind!r} from a later release. Upgrade ssl-graph.")
-        own = {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
+        own = {k.rpartition(".")[2]: v for k, v in arrays.items() if k.rpartition(".")[0] == prefix}
+        if "chains" in values:
+            values["chains"] = [chain(f"{prefix}/{i}", c) for i, c in enumerate(values["chains"])]
         return TRANSFORM_KINDS[kind](**values, **own)
 
-    def stage(name: str) -> list[Transform]:
+    def chain(prefix: str, steps: list[dict[str, Any]]) -> list[Transform]:
         with refusing(f"{path} is truncated or corrupt", TypeError):
-            return [restore(f"{name}.{i}.", **stored) for i, stored in enumerate(header[name])]
+            return [restore(f"{prefix}.{i}", **stored) for i, stored in enumerate(steps)]
 
-    first, second = map(stage, _STAGES)
-    return FixedModel(first, second, header["classes"], tuple(header["input_shape"]))
+    first, second, third = (chain(key, header.get(key, [])) for key in (*_STAGES, "to_embedding"))
+    return FixedModel(first, second, header["classes"], tuple(header["input_shape"]), None, third)

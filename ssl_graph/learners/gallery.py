@@ -1,25 +1,27 @@
-"""Choosing and shrinking the images that a report shows."""
+"""Choosing and shrinking the examples that a report shows."""
 
 import base64
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from itertools import zip_longest
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from ssl_graph.data.dataset import Picture
+from ssl_graph.data.dataset import Clip, Preview
 from ssl_graph.data.split import Split
-from ssl_graph.estimators.selection import rows_to_label
-from ssl_graph.inputs.vision.pixels import UnreadableImage, as_pixels
+from ssl_graph.errors import Unreadable
+from ssl_graph.estimators.selection import doubtful_rows
+from ssl_graph.inputs.vision.pixels import as_pixels
 from ssl_graph.runs.folder import RunFolder
 from ssl_graph.runs.thumbnails import Thumbnail, Thumbnails, write_thumbnails
 
-NEXT_ROWS = 20
-_SIDE = 96
+_NEXT_ROWS, _SIDE, _CHARACTERS = 20, 96, 300
 
-Preview = Callable[[int], tuple[str, Picture | None]]
+Show = Callable[[int], tuple[str, Preview | None]]
 
 
 def store_sample_thumbnails(
@@ -28,46 +30,57 @@ def store_sample_thumbnails(
     """From the training rows that the run has predicted for its feature map."""
     rows, probabilities = sample["sample_rows"], sample["sample_probabilities"]
 
-    def preview(i: int) -> tuple[str, Picture | None]:
+    def show(i: int) -> tuple[str, Preview | None]:
         return split.dataset.preview(rows[i])
 
     unlabeled = np.flatnonzero(~np.isin(rows, split.labeled))
-    if preview(0)[1] is not None:
-        chosen = rows_to_label(sample["sample_features"], probabilities, unlabeled, NEXT_ROWS, seed)
-        store_thumbnails(folder, preview, probabilities, split.dataset.classes, unlabeled, chosen)
+    if show(0)[1] is not None:
+        features, gallery = (
+            sample["sample_features"],
+            Gallery(show, probabilities, split.dataset.classes),
+        )
+        chosen = doubtful_rows(features, probabilities, unlabeled, _NEXT_ROWS, seed)
+        write_thumbnails(
+            folder.thumbnails, Thumbnails(gallery.by_class(unlabeled), gallery.of(chosen))
+        )
 
 
-def store_thumbnails(
-    folder: RunFolder,
-    preview: Preview,
-    probabilities: np.ndarray,
-    classes: list[str],
-    unlabeled: np.ndarray,
-    label_next: np.ndarray,
-) -> None:
-    """`unlabeled` and `label_next` are indices for `preview` and `probabilities`."""
-    predicted, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
+class Gallery(NamedTuple):
+    """Rows are indices for `show` and `probabilities`."""
 
-    def shrunk(rows: np.ndarray) -> list[Thumbnail]:
+    show: Show
+    probabilities: np.ndarray
+    classes: list[str]
+
+    def of(self, rows: Iterable[int], captions: Iterable[str] = ()) -> list[Thumbnail]:
+        """`captions` take the place of the predicted classes."""
         made = []
-        for row in rows:
-            (name, image), sure = preview(row), round(float(confidence[row]), 4)
-            with suppress(UnreadableImage):  # The file has gone since it was read.
-                if image is not None:
-                    made.append(Thumbnail(name, classes[predicted[row]], sure, _as_jpeg(image)))
+        for row, caption in zip_longest(rows, captions):
+            (name, preview), p = self.show(row), self.probabilities[row]
+            label, sure = self.classes[p.argmax()], round(float(p.max()), 4)
+            with suppress(Unreadable):  # The file has gone since it was read.
+                if preview is not None:
+                    about = (label, sure) if caption is None else (caption, 0.0)
+                    made.append(Thumbnail(name, *about, **_shrunk(preview)))
         return made
 
-    count = 5 if len(classes) <= 30 else 2
-    by_confidence, by_class = unlabeled[np.argsort(-confidence[unlabeled], kind="stable")], {}
-    for label, name in enumerate(classes):
-        members = by_confidence[predicted[by_confidence] == label]
-        surest, least_sure = np.array_split(members, 2)
-        by_class[name] = shrunk(surest[:count]), shrunk(least_sure[::-1][:count])
-    write_thumbnails(folder.thumbnails, Thumbnails(by_class, shrunk(label_next)))
+    def by_class(self, rows: np.ndarray) -> dict[str, tuple[list[Thumbnail], list[Thumbnail]]]:
+        """The surest of each predicted class, and the least sure."""
+        count, found = 5 if len(self.classes) <= 30 else 2, {}
+        rows = rows[np.argsort(-self.probabilities[rows].max(axis=1), kind="stable")]
+        predicted = self.probabilities[rows].argmax(axis=1)
+        for label, name in enumerate(self.classes):
+            surest, least_sure = np.array_split(rows[predicted == label], 2)
+            found[name] = self.of(surest[:count]), self.of(least_sure[::-1][:count])
+        return found
 
 
-def _as_jpeg(image: Picture) -> str:
-    side = _SIDE if isinstance(image, Path) else min(_SIDE, 2 * min(image.shape[1:]))
+def _shrunk(preview: Preview) -> dict[str, Any]:
+    if isinstance(preview, str):
+        return {"text": preview[:_CHARACTERS] + "…" * (len(preview) > _CHARACTERS)}
+    if isinstance(preview, Clip):
+        return {"mp3": base64.b64encode(preview.mp3()).decode()}
+    side = _SIDE if isinstance(preview, Path) else min(_SIDE, 2 * min(preview.shape[1:]))
     content = io.BytesIO()
-    Image.fromarray(as_pixels(image, (3, side, side)).transpose(1, 2, 0)).save(content, "JPEG")
-    return base64.b64encode(content.getvalue()).decode()
+    Image.fromarray(as_pixels(preview, (3, side, side)).transpose(1, 2, 0)).save(content, "JPEG")
+    return {"jpeg": base64.b64encode(content.getvalue()).decode()}

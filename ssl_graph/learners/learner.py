@@ -44,9 +44,18 @@ class Model(ABC):
     def predict_proba(self, x: np.ndarray) -> np.ndarray:
         return self.predict(x)[1]
 
+    @abstractmethod
+    def save(self, path: Path) -> None:
+        """All that `predict` needs, as its learner's `load` reads it."""
+
     def exportable(self) -> "nn.Module | None":
         """`predict` as a torch module, if it has one."""
         return None
+
+    @property
+    def remembered_rows(self) -> int:
+        """Of how many training rows it holds the features."""
+        return 0
 
     def to_cpu(self) -> Self:
         return self

@@ -3,7 +3,7 @@
 import logging
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from torch import nn
@@ -14,9 +14,9 @@ from ssl_graph.config.construct import construct
 from ssl_graph.errors import SavedAndStopped
 from ssl_graph.learners.building import build_module, make_classifier
 from ssl_graph.learners.learner import Learner, Model, Trained
-from ssl_graph.runs.folder import RunFolder
+from ssl_graph.runs.folder import RunFolder, without_places
 from ssl_graph.settings import parse_settings
-from ssl_graph.training.checkpoint import load_checkpoint
+from ssl_graph.training.checkpoint import load_checkpoint, save_checkpoint
 from ssl_graph.training.checks import check_callback, check_trainer_keys
 from ssl_graph.training.fit import fit
 from ssl_graph.training.keeper import Keeper
@@ -84,7 +84,12 @@ class NetworkLearner(Learner):
         finally:
             self.recorder.close()
         dataset, arrays = self.split.dataset, module.example_graph()
-        model = NetworkModel(module.predictor.eval(), dataset.classes, dataset.input_shape)
+        model = NetworkModel(
+            module.predictor.eval(),
+            dataset.classes,
+            dataset.input_shape,
+            without_places(self.settings),
+        )
         effort = module.step, self.recorder.seconds, placement.device_name, placement.processes
         return Trained(model, self.keeper.path, *effort, arrays)
 
@@ -98,9 +103,17 @@ class NetworkModel(Model):
     predictor: Predictor
     classes: list[str]
     input_shape: tuple[int, ...]
+    config: dict[str, Any] | None = None
 
     def predict(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.predictor.predict(x)
+
+    def save(self, path: Path) -> None:
+        """A checkpoint that cannot be resumed."""
+        parts = nn.ModuleDict({"views": self.predictor.views, "averaged": self.predictor.network})
+        about = {"config": self.config, "classes": self.classes, "input_shape": self.input_shape}
+        state = {"state_dict": parts.state_dict(), "step": 0, "optimizers": []}
+        save_checkpoint(path, about | state)
 
     def exportable(self) -> nn.Module:
         return self.predictor
@@ -122,4 +135,6 @@ def load_network(checkpoint: Path, allow_custom_code: bool = False) -> NetworkMo
     wanted = ("views.normalize.", "averaged.")
     state = {key: value for key, value in stored["state_dict"].items() if key.startswith(wanted)}
     parts.load_state_dict(state)
-    return NetworkModel(Predictor(views, network).eval(), stored["classes"], shape)
+    return NetworkModel(
+        Predictor(views, network).eval(), stored["classes"], shape, without_places(settings)
+    )

@@ -4,34 +4,43 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from ssl_graph.errors import InputError, refusing
 from ssl_graph.inputs.arrays import Unchanged
 from ssl_graph.inputs.custom import encode_source
 from ssl_graph.inputs.images import Pixels
 from ssl_graph.inputs.kinds import read_source, restore_encoder, source_of
-from ssl_graph.inputs.labels.checked import with_key
 from ssl_graph.inputs.reading import Reading
 from ssl_graph.inputs.source import Encoder, Source
+from ssl_graph.learners.familiarity import Familiarity
 from ssl_graph.learners.learner import Model, load_model
 from ssl_graph.runs.folder import RunFolder
+from ssl_graph.runs.formats import with_arrays
+from ssl_graph.runs.packed import unpacked
+
+
+class Answers(NamedTuple):
+    source: Source
+    readable: np.ndarray  # Its rows.
+    features: np.ndarray
+    probabilities: np.ndarray
 
 
 @dataclass(frozen=True, repr=False)
 class Pipeline:
     """A model with its encoder, as `load` returns it.
 
-    `x` is a path (an image, a folder of them, a table or an array), a list of image paths, a
-    DataFrame or an array. The unreadable images of a folder are skipped with a warning.
+    `x` is a path (a file or a folder of the model's kind), a list of such files, a list of texts,
+    a DataFrame or an array. The unreadable files of a folder are skipped with a warning.
     """
 
     classes: list[str]
     _encoder: Encoder
     _predict: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+    _familiarity: Familiarity | None = None
 
     def predict(self, x: Any) -> np.ndarray:
         """A class's name for each example."""
@@ -39,17 +48,32 @@ class Pipeline:
 
     def predict_proba(self, x: Any) -> np.ndarray:
         """(examples, classes), in the order of `classes`."""
+        return self._answers(x).probabilities
+
+    def familiarity(self, x: Any) -> np.ndarray:
+        """From 0 to 1 for each example. It is low for one that is unlike every labeled class."""
+        if self._familiarity is None:
+            raise InputError("this model holds no labeled rows to compare with: train it again")
+        return self._familiarity(*self._answers(x)[2:])
+
+    def _answers(self, x: Any, reading: Reading | None = None) -> Answers:
+        encoder, reading = self._encoder, reading or Reading()
         if isinstance(x, str | os.PathLike):
-            return _predict_path(self, Path(x))[2]
-        source = source_of(x)
-        rows, unreadable = self._encoder(source)
+            path = Path(x).expanduser()
+            source = encoder.own_source(path, reading)
+            source = source or read_source(path, reading, encoder.column_names)
+            rows, readable, _ = encode_source(encoder, source)
+            return Answers(source, readable, *self._predict(rows))
+        source = encoder.own_source(x, reading) or source_of(x)
+        rows, unreadable = encoder(source)
         for row, reason in unreadable.items():  # Skipping would shift the later answers.
             raise InputError(f"cannot read {source.ids[row]}: {reason}")
-        return self._predict(rows)[1]
+        return Answers(source, np.arange(len(rows)), *self._predict(rows))
 
 
-def pipeline_of(encoder: Encoder, model: Model) -> Pipeline:
-    return Pipeline(model.classes, encoder, model.to_cpu().predict)
+def pipeline_of(encoder: Encoder, model: Model, folder: RunFolder | None = None) -> Pipeline:
+    familiarity = Familiarity.load(folder.familiarity) if folder else None
+    return Pipeline(model.classes, encoder, model.to_cpu().predict, familiarity)
 
 
 def load(
@@ -58,7 +82,9 @@ def load(
     pretrained: str | os.PathLike[str] | None = None,
     allow_custom_code: bool = False,
 ) -> Pipeline:
-    """The model in a run's folder, on the CPU. It needs none of the training data.
+    """The model in a run's folder, or in the .zip file that `export` wrote, on the CPU.
+
+    It needs none of the training data.
 
     Args:
         pretrained: where the run's pretrained model is now, if it has moved.
@@ -66,24 +92,7 @@ def load(
     """
     folder = finished_run(run)
     model = load_model(folder, allow_custom_code)
-    return pipeline_of(load_encoder(folder, model.input_shape, pretrained), model)
-
-
-def predictions_for(pipeline: Pipeline, path: Path, reading: Reading) -> pd.DataFrame:
-    source, readable, probabilities = _predict_path(pipeline, path, reading)
-    table = predictions_table(
-        [source.ids[row] for row in readable], probabilities, pipeline.classes
-    )
-    return with_key(table, source, readable)
-
-
-def _predict_path(
-    pipeline: Pipeline, path: Path, reading: Reading | None = None
-) -> tuple[Source, np.ndarray, np.ndarray]:
-    """The rows that could be read, and their probabilities."""
-    source = read_source(path.expanduser(), reading, pipeline._encoder.column_names)
-    rows, readable, _ = encode_source(pipeline._encoder, source)
-    return source, readable, pipeline._predict(rows)[1]
+    return pipeline_of(load_encoder(folder, model.input_shape, pretrained), model, folder)
 
 
 def reading_for(folder: RunFolder, stated: dict[str, Any]) -> Reading:
@@ -93,19 +102,12 @@ def reading_for(folder: RunFolder, stated: dict[str, Any]) -> Reading:
     return Reading.of(kept | {key: value for key, value in stated.items() if value is not None})
 
 
-def predictions_table(
-    ids: list[Any], probabilities: np.ndarray, classes: list[str]
-) -> pd.DataFrame:
-    labels = np.array(classes, dtype=object)[probabilities.argmax(axis=1)]
-    sure = probabilities.max(axis=1).astype(np.float64).round(4)
-    return pd.DataFrame({"id": ids, "label": labels, "confidence": sure, "source": "predicted"})
-
-
 def finished_run(run: str | os.PathLike[str]) -> RunFolder:
-    folder = RunFolder(Path(run))
+    path = Path(run).expanduser()
+    folder = RunFolder(unpacked(path) if path.is_file() else path)
     folder.read_id()  # Refuses a folder that is no run.
     if not folder.result.exists():
-        raise InputError(f"the run in {folder.path} has not finished")
+        raise InputError(f"the run in {folder.path} has not finished, or has no labels yet")
     return folder
 
 
@@ -119,5 +121,7 @@ def load_encoder(
         is_image = len(shape) == 3 and not dtype.startswith("int")
         return Pixels(shape) if is_image else Unchanged(shape, dtype)
     with refusing(f"{folder.result} is corrupt, or from a later release", KeyError, TypeError):
-        encoder = restore_encoder(**stored)
+        encoder = restore_encoder(**with_arrays(stored, folder.encoder_arrays))
+    if not pretrained and result.get("holds_pretrained"):
+        pretrained = folder.pretrained
     return encoder.with_pretrained(str(pretrained)) if pretrained else encoder

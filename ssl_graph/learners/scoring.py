@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from ssl_graph.data.split import Split
+from ssl_graph.learners.familiarity import MOST_REFERENCES, Familiarity
 from ssl_graph.learners.learner import Learner, Trained, kind_for
 from ssl_graph.runs.atomic import write_arrays, write_json
 from ssl_graph.runs.folder import RunFolder
-from ssl_graph.runs.formats import FORMAT
+from ssl_graph.runs.formats import FORMAT, without_arrays
 from ssl_graph.runs.metrics import SCORES
 from ssl_graph.runs.provenance import hardware, versions
 
@@ -30,6 +31,16 @@ def write_result(
         measured |= scores_of(probabilities[name], rows.y, f"{name}_")
         arrays |= {f"{name}_labels": rows.y, f"{name}_probabilities": probabilities[name]}
     write_arrays(folder.predictions_npz, {"format": FORMAT, **arrays})
+    labeled = np.random.default_rng(0).permutation(split.labeled)[:MOST_REFERENCES]
+    if len(labeled) > _FEATURE_SAMPLE:
+        references = trained.model.embed(split.dataset.train.store.take(labeled))
+    else:
+        references = sample["sample_features"][np.isin(sample["sample_rows"], labeled)]
+    features = np.nan_to_num(references), np.nan_to_num(sample["sample_features"])
+    Familiarity.fit(*features).save(folder.familiarity)
+    inputs = without_arrays(split.dataset.inputs, encoder_arrays := dict[str, np.ndarray]())
+    if encoder_arrays:
+        write_arrays(folder.encoder_arrays, encoder_arrays)
 
     result = {
         "format": FORMAT,
@@ -46,7 +57,7 @@ def write_result(
         "hardware": hardware(trained.device, trained.processes),
         "learner": kind_for(settings),
         "config": settings.as_config(),
-        "inputs": split.dataset.inputs,
+        "inputs": inputs,
     }
     if tracker := learner.metrics.tracker:
         if shown := next(reversed(held_out), None):

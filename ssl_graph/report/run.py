@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ssl_graph.errors import refusing
+from ssl_graph.report import labeling
 from ssl_graph.report.classes import class_section
 from ssl_graph.report.curves import curve_charts, graph_accuracy_table
 from ssl_graph.report.geometry import batch_graph, feature_map
@@ -31,6 +33,17 @@ def run_page(folder: RunFolder) -> Page:
         training.tables = graph_accuracy_table(metrics, graph)
         training.charts = curve_charts(metrics, graph)
     config = _listing("Settings.", settings.as_config())
+    thumbnails = (
+        read_thumbnails(folder.thumbnails) if folder.thumbnails.exists() else Thumbnails({}, [])
+    )
+    if folder.assessment.exists():
+        assessment = read_json(folder.assessment, ("accuracy", "warnings"))
+        with refusing(f"{folder.assessment} is corrupt", KeyError, TypeError, ValueError):
+            figures, own = labeling.headline(assessment), labeling.sections(assessment, thumbnails)
+        figures |= _headline(job.result) if job.result else {}
+        return Page(
+            title, figures, [*own, _examples(thumbnails), training, Section("Details", [config])]
+        )
     if job.result is None:
         status = Section("No result", note=f"This run is {job.status}. {job.reason}")
         return Page(title, {}, [status, training, Section("Details", [config])])
@@ -41,7 +54,7 @@ def run_page(folder: RunFolder) -> Page:
         training,
         _classes(arrays, result["classes"]),
         _features(arrays, result["classes"]),
-        _examples(folder.thumbnails),
+        _examples(thumbnails),
         Section("Details", [config, machine]),
     ]
     return Page(title, _cross_validation(folder) | _headline(result), sections)
@@ -79,13 +92,12 @@ def _features(arrays: dict[str, np.ndarray], classes: list[str]) -> Section:
     return Section("Features", charts=[feature_map(arrays, classes), *graph])
 
 
-def _examples(path: Path) -> Section:
-    thumbnails = read_thumbnails(path) if path.exists() else Thumbnails({}, [])
+def _examples(thumbnails: Thumbnails) -> Section:
     galleries = [Gallery("Label these next", {"": thumbnails.label_next})]
     for name, (surest, least_sure) in thumbnails.by_class.items():
         galleries.append(Gallery(name, {"surest": surest, "least sure": least_sure}))
     galleries = [gallery for gallery in galleries if any(gallery.groups.values())]
-    note = "Unlabeled training images by predicted class, with the model's confidence."
+    note = "Unlabeled examples by predicted class, with the model's confidence."
     return Section("Examples", galleries=galleries, note=note if galleries else "")
 
 

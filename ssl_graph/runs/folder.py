@@ -52,6 +52,19 @@ def identity(settings: Settings) -> dict[str, Any]:
     return {k: v for k, v in keys.items() if not is_operational(k) and k != _NOT_TELLING}
 
 
+def without_places(settings: Settings) -> dict[str, Any]:
+    """Its config for others to see: nothing says where the data, the logs or the user are."""
+    config = settings.as_config()
+    config.update(data_dir=None, init_from=None, callbacks={})
+    config["dataset"] |= {
+        key: None for key in ("path", "test_path", "labels") if key in config["dataset"]
+    }
+    config["split"]["labeled_indices"] = None
+    if "model" in (config["features"] or {}):
+        config["features"]["model"] = None
+    return config | {"logger": {"name": "csv"}}
+
+
 def require_same_run(stored: Settings, wanted: Settings, place: Path) -> None:
     there, here = identity(stored), identity(wanted)
     changes = [
@@ -72,6 +85,10 @@ class RunFolder:
         self.checkpoint = self.path / "last.ckpt"
         self.fixed_model = self.path / "model.npz"
         self.predictions_npz = self.path / "predictions.npz"
+        self.encoder_arrays = self.path / "encoder.npz"
+        self.familiarity = self.path / "familiarity.npz"
+        self.assessment = self.path / "assessment.json"
+        self.pretrained = self.path / "pretrained"  # In a model's own file.
         self.log = self.path / "train.log"
         self.thumbnails = self.path / "thumbnails.json"
         self.cross_validation = self.path / "cross_validation.json"

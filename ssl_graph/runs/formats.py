@@ -41,3 +41,21 @@ def read_predictions(path: Path) -> dict[str, np.ndarray]:
     keys = ("labeled_rows", "sample_rows", "sample_features", "sample_probabilities")
     check_format(arrays | {"format": arrays.get("format", np.array(0)).tolist()}, path, keys)
     return arrays
+
+
+def without_arrays(value: Any, arrays: dict[str, np.ndarray]) -> Any:
+    """JSON values, with each array moved to `arrays` and its key left in its place."""
+    if isinstance(value, np.ndarray):
+        arrays[key := str(len(arrays))] = value
+        return {"_array_": key}
+    if isinstance(value, dict):
+        return {name: without_arrays(each, arrays) for name, each in value.items()}
+    return value
+
+
+def with_arrays(value: Any, path: Path) -> Any:
+    if not isinstance(value, dict):
+        return value
+    if "_array_" in value:
+        return read_arrays(path)[value["_array_"]]
+    return {name: with_arrays(each, path) for name, each in value.items()}

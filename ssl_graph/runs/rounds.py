@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from ssl_graph.errors import InputError
-from ssl_graph.runs.atomic import write_atomically
+from ssl_graph.runs.atomic import write_atomically, write_json
 from ssl_graph.runs.folder import RunFolder
+from ssl_graph.runs.formats import FORMAT, read_json
 
 _LOCK = ".round.lock"
 
@@ -22,13 +23,21 @@ class LabelFolder(RunFolder):
         self.given_labels = self.path / "given_labels.csv"
         self.label_next = self.path / "label_next.csv"
         self.predictions_csv = self.path / "predictions.csv"
+        self.label_check = self.path / "label_check.csv"
+        self.asked = self.path / "asked.json"  # It serves all rounds.
         self.skipped = self.path / "skipped.csv"
 
     def round_files(self) -> list[Path]:
         """Those of a round's files that exist. The user's other files here are never touched."""
         run = (self.result, self.config, self.metrics, self.predictions_npz, self.log)
-        models = (self.checkpoint, self.fixed_model)
-        tables = (self.predictions_csv, self.skipped, self.label_next)
+        models = (self.checkpoint, self.fixed_model, self.encoder_arrays, self.familiarity)
+        tables = (
+            self.predictions_csv,
+            self.skipped,
+            self.label_next,
+            self.label_check,
+            self.assessment,
+        )
         report = (self.thumbnails, self.cross_validation, *[self.report] * self.holds_our_report())
         return [path for path in (*run, *models, *tables, *report) if path.exists()]
 
@@ -59,6 +68,16 @@ class LabelFolder(RunFolder):
         """The last round's keys of `dataset`, unless they were for a table and this is none."""
         keys = self.read_settings().dataset.arguments if self.config.exists() else {}
         return keys if has_columns or keys.get("target_column") is None else {}
+
+    def earlier_classes(self) -> list[str]:
+        return self.read_result()["classes"] if self.result.exists() else []
+
+    def read_asked(self) -> dict[str, str]:
+        """Why each row was last asked about, by its checksum."""
+        return read_json(self.asked, ("reasons",))["reasons"] if self.asked.exists() else {}
+
+    def note_asked(self, reasons: dict[str, str]) -> None:
+        write_json(self.asked, {"format": FORMAT, "reasons": self.read_asked() | reasons})
 
     def _require_ours(self) -> None:
         if self.path.exists() and not self.path.is_dir():

@@ -1,5 +1,6 @@
-"""thumbnails.json: a few of a run's images, so that its report needs no data."""
+"""thumbnails.json: a few of a run's examples, so that its report needs no data."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,12 +13,16 @@ class Thumbnail(NamedTuple):
     id: str
     predicted: str
     confidence: float
-    jpeg: str  # in Base64
+    jpeg: str = ""  # in Base64
+    mp3: str = ""  # in Base64
+    text: str = ""
 
 
 class Thumbnails(NamedTuple):
     by_class: dict[str, tuple[list[Thumbnail], list[Thumbnail]]]  # the surest, and the least sure
     label_next: list[Thumbnail]
+    doubtful: Sequence[Thumbnail] = ()
+    strangers: Sequence[Thumbnail] = ()
 
 
 def write_thumbnails(path: Path, thumbnails: Thumbnails) -> None:
@@ -26,9 +31,11 @@ def write_thumbnails(path: Path, thumbnails: Thumbnails) -> None:
 
 def read_thumbnails(path: Path) -> Thumbnails:
     def restored(rows: list[list[Any]]) -> list[Thumbnail]:
-        return [Thumbnail(name, label, float(sure), jpeg) for name, label, sure, jpeg in rows]
+        return [Thumbnail(name, label, float(sure), *rest) for name, label, sure, *rest in rows]
 
-    stored = read_json(path, Thumbnails._fields)
+    stored = read_json(path, Thumbnails._fields[:2])
     with refusing(f"{path} is corrupt", AttributeError, TypeError, ValueError):
         by_class = {name: (restored(a), restored(b)) for name, (a, b) in stored["by_class"].items()}
-        return Thumbnails(by_class, restored(stored["label_next"]))
+        return Thumbnails(
+            by_class, *(restored(stored.get(key, [])) for key in Thumbnails._fields[1:])
+        )

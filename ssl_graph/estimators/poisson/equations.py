@@ -43,7 +43,7 @@ def sharpen(
     copies: np.ndarray,
 ) -> np.ndarray:
     """Alternate short diffusions of `p`, labeled rows held fixed, with a step towards one-hot."""
-    walk = (graph * (1 / _degrees(graph))).tocsr()
+    walk = random_walk(graph)
     labeled = np.flatnonzero(counts.any(axis=1))
     given = _normalized(counts[labeled])
     p = start = with_shares(p, shares, copies)
@@ -66,6 +66,10 @@ def with_shares(p: np.ndarray, shares: np.ndarray | None, copies: np.ndarray) ->
         factors = shares / ((copies / (p @ factors)) @ p)
         factors = (factors / factors.max()).clip(1e-12)
     return _normalized(p * factors)
+
+
+def random_walk(graph: sparse.csr_array) -> sparse.csr_array:
+    return (graph * (1 / _degrees(graph))).tocsr()
 
 
 def _normalized(p: np.ndarray) -> np.ndarray:

@@ -29,6 +29,8 @@ class NeighborVote:
         if (new := known[place] != keys).any():
             votes[new] = vote(self.rows, self.votes, x[new], self.n_neighbors)
         votes /= votes.sum(axis=1, keepdims=True)
+        if not self.linear_weight:
+            return votes
         linear = softmax(x @ self.weights.T + self.bias, axis=1)
         return (1 - self.linear_weight) * votes + self.linear_weight * linear
 

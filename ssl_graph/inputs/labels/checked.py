@@ -16,11 +16,13 @@ from ssl_graph.inputs.tabular.names import find_column, fold, listing
 
 _VARIANTS = range(3)
 _OUR_COLUMNS = ("id", "label", "suggestion", "confidence", "check", "source")
+_OUR_LATER_COLUMNS = ("familiarity", "reason", "given")
 
 
 def shown_name(name: str) -> str:
     """What our files call a column of the user's table."""
-    return f"{name or 'index'} (data)" if fold(name) in _OUR_COLUMNS or not name else name
+    is_taken = fold(name) in (*_OUR_COLUMNS, *_OUR_LATER_COLUMNS, "")
+    return f"{name or 'index'} (data)" if is_taken else name
 
 
 def with_key(table: pd.DataFrame, source: Source, rows: Any) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import logging
 import shlex
+from collections import Counter
 from functools import cache
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from ssl_graph.inputs.source import Source
 from ssl_graph.inputs.tabular.names import find_column, fold, listing
 
 LabelFiles = list[LabelFile]
+SKIP, NO_CLASS = "skip", "none of these"
+_LABEL_NAMES = ("label", "labels", "class", "target")
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +25,7 @@ class Merged(NamedTuple):
     typed: dict[int, str]  # Those that came from files, by row.
     naming: Naming  # With −1 as a mark, if it is one.
     folders_are_classes: bool
+    set_aside: dict[int, str]  # The rows answered with SKIP or NO_CLASS.
 
 
 def merge_labels(source: Source, files: LabelFiles, earlier: LabelFiles, naming: Naming) -> Merged:
@@ -40,7 +44,20 @@ def merge_labels(source: Source, files: LabelFiles, earlier: LabelFiles, naming:
     evidence = own if "-1" in map(naming.key, set(own)) else [*filter(None, own), *filed]
     if not read_minus_one(evidence, naming, minus_one_is_class):
         naming = naming.with_mark("-1")
-    return Merged(*_merged(source.ids, own, files, earlier, naming), naming, folders_are_classes)
+    names, typed = _merged(source.ids, own, files, earlier, naming)
+    set_aside = {}
+    if source.reading.scaling is not None:  # Format 1 had no such answers.
+        # Before any question was asked, these words can only be classes.
+        first = (word for f in files if f.column and not earlier for word in f.labels.values())
+        classes = naming.kept | set(map(spelling_key, {*own, *first}))
+        answers = {spelling_key(a): a for a in (SKIP, NO_CLASS) if spelling_key(a) not in classes}
+        set_aside = {row: a for row in typed if (a := answers.get(spelling_key(typed[row])))}
+    for row in set_aside:
+        names[row] = ""
+    for answer, count in Counter(set_aside.values()).items():
+        keep = shlex.quote(KEEP + answer)
+        log.info(f"Set aside {count:,} row(s) as {answer!r}. For a class, add --unlabeled {keep}")
+    return Merged(names, typed, naming, folders_are_classes, set_aside)
 
 
 def _require_no_target(source: Source, files: LabelFiles) -> None:
@@ -48,7 +65,9 @@ def _require_no_target(source: Source, files: LabelFiles) -> None:
     table, target = source.cells([]), source.reading.target_column
     filled = [file for file in files if file.labels]
     if target is None:
-        if source.has_columns and (not filled or find_column(table, ["label"])):
+        if source.has_columns and (
+            find_column(table, ["label"]) or (not files and _may_hold_labels(source))
+        ):
             raise InputError(
                 "say which column holds the labels, with --target or dataset.target_column. "
                 f"{source.path} has {listing(table, 50)}"
@@ -60,6 +79,13 @@ def _require_no_target(source: Source, files: LabelFiles) -> None:
             f"only a table has a target column such as {target!r}: {source.path} is none, and no "
             "file of --labels has it"
         )
+
+
+def _may_hold_labels(source: Source) -> bool:
+    """Whether a column is named as labels are, or is mostly empty as theirs would be."""
+    cells = source.cells(range(len(source.ids)))
+    sample = cells.iloc[:: 1 + len(cells) // 1000].astype("string").fillna("")
+    return bool(find_column(cells, _LABEL_NAMES) or ((sample == "").mean() > 0.5).any())
 
 
 def _read_folders(source: Source, files: LabelFiles, naming: Naming) -> bool:

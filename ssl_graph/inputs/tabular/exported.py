@@ -1,5 +1,7 @@
 """The encoding of a table's columns as a torch module, for an exported model."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -28,3 +30,15 @@ class ColumnsModule(nn.Module):
         scores = ((x - self.mean) / self.deviation).clamp(-self.limit, self.limit)
         numbers = torch.where(self.place == 0, torch.where(known, scores, 0.0), (~known).float())
         return torch.where(self.is_category, (x == self.place).float(), numbers)
+
+
+class WithText(nn.Module):
+    """The columns' features, if there are any, then the text's."""
+
+    def __init__(self, columns: nn.Module | None, text: Any, weight: float) -> None:
+        super().__init__()
+        self.columns, self.text, self.weight = columns, text, weight
+
+    def forward(self, *inputs: Tensor) -> Tensor:
+        text = self.weight * self.text(*inputs[-2:])
+        return torch.cat([self.columns(inputs[0]), text], 1) if self.columns else text

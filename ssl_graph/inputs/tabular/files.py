@@ -1,6 +1,7 @@
 """Tables as people save them, read as named columns of tidy text."""
 
 import json
+import logging
 import re
 from collections import Counter
 from collections.abc import Collection
@@ -16,13 +17,16 @@ from ssl_graph.inputs.decoding import decode
 from ssl_graph.inputs.reading import Reading
 from ssl_graph.inputs.tabular import grids
 from ssl_graph.inputs.tabular.header import below_header
-from ssl_graph.inputs.tabular.names import listing
+from ssl_graph.inputs.tabular.names import fold, listing
+from ssl_graph.inputs.tabular.prose import is_sentence, single_column
 from ssl_graph.inputs.tabular.vectors import holds_arrays
 
 _TEXT = (".csv", ".tsv", ".tab", ".txt", ".data", ".dat")
 _JSON = (".jsonl", ".ndjson", ".json")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 SUFFIXES = (*_TEXT, *_JSON, *_WORKBOOKS, ".parquet")
+
+log = logging.getLogger(__name__)
 
 
 def format_of(path: Path) -> str:
@@ -57,6 +61,8 @@ def read_table(
             raise InputError(f"{path} is empty")
         elif suffix in _JSON:
             table = _read_json(text, path)
+        elif not reading.separator and (lines := single_column(text)) is not None:
+            table = _read_lines(lines, reading.header, expected)
         else:
             grid = grids.text_grid(text, reading.separator, path)
             table = below_header(grid, reading.header, expected, path)
@@ -77,6 +83,18 @@ def tidy(table: pd.DataFrame) -> pd.DataFrame:
         return pd.arrays.ArrowStringArray(pa.chunked_array([cells]))
 
     return pd.DataFrame({name: as_text(column) for name, column in table.items()}, copy=False)
+
+
+def _read_lines(
+    lines: list[str], header: int | str | None, expected: Collection[str]
+) -> pd.DataFrame:
+    lines = lines[header - 1 :] if isinstance(header, int) else lines
+    cells = [cell for cell in grids.stripped(pa.array(lines)).to_pylist() if cell] or [""]
+    is_named = fold(cells[0]) in map(fold, expected) or not is_sentence(cells[0])
+    if header == "none" or not (header or is_named):
+        return tidy(pd.DataFrame({"text": cells}))
+    log.info(f"Read one column of text, under the header {cells[0]!r}. See --header")
+    return tidy(pd.DataFrame({cells[0]: [cell for cell in cells if cell != cells[0]]}))
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:

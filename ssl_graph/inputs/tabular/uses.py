@@ -32,10 +32,16 @@ class _Use(NamedTuple):
 
 
 def describe_columns(
-    table: pd.DataFrame, numbers: dict[str, np.ndarray], reading: Reading, key: str | None
+    table: pd.DataFrame,
+    numbers: dict[str, np.ndarray],
+    reading: Reading,
+    key: str | None,
+    texts: Sequence[str] = (),
 ) -> list[Column]:
+    """All but the `texts`, which have an encoder of their own."""
+    settled = {key: _Use("left out as the key")} | dict.fromkeys(texts, _Use("text"))
     uses = {
-        name: _Use("left out as the key") if name == key else _use(table, name, values, reading)
+        name: settled.get(name) or _use(table, name, values, reading)
         for name, values in numbers.items()
     }
     orders = {
@@ -70,8 +76,8 @@ def describe_columns(
     ):
         named = listing((name for name, use in uses.items() if use.kind == kind), 20)
         log.info(f"Columns  {kind}: {named}")
-    if not (columns := [column for use in uses.values() for column in use.columns]):
-        raise InputError("the table has no column of numbers or categories to learn from")
+    if not (columns := [column for use in uses.values() for column in use.columns]) and not texts:
+        raise InputError("the table has no column of numbers, categories or text to learn from")
     return columns
 
 
@@ -105,7 +111,7 @@ def _use(table: pd.DataFrame, name: str, values: np.ndarray, reading: Reading) -
         spellings(cells, values + np.nan if unit else values).loc[lambda s: s != ""].value_counts()
     )
     if len(counts) > counts.sum() / 2 and (named_id or len(counts) > 5):
-        return _Use("left out as identifiers or free text")
+        return _Use("left out as identifiers or names (see --text)")
     commonest = sorted(counts.index, key=lambda category: (-counts[category], category))
     return _Use("categories", [Column(name, commonest[:MAX_CATEGORIES])])
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageOps
 
-from ssl_graph.errors import InputError
+from ssl_graph.errors import InputError, Unreadable
 
 MAX_PIXELS = 120_000_000
 # A fixed list, since Pillow also opens formats such as EPS by running another program.
@@ -20,10 +20,6 @@ SUFFIXES = {
     # Phones save these. Pillow cannot read them, and they must be listed, not passed over.
     *(".heic", ".heif"),
 }
-
-
-class UnreadableImage(Exception):
-    """The message says why."""
 
 
 class Framing(NamedTuple):
@@ -59,11 +55,11 @@ def opened(path: Path) -> Iterator[Image.Image]:
                 raise Image.DecompressionBombError
             yield image
     except Image.DecompressionBombError:
-        raise UnreadableImage(f"more than {MAX_PIXELS:,} pixels") from None
+        raise Unreadable(f"more than {MAX_PIXELS:,} pixels") from None
     except Image.UnidentifiedImageError:
-        raise UnreadableImage(f"damaged, or not one of {', '.join(FORMATS)}") from None
+        raise Unreadable(f"damaged, or not one of {', '.join(FORMATS)}") from None
     except Exception as error:  # Decoders raise many kinds of error on a damaged file.
-        raise UnreadableImage(str(error) or type(error).__name__) from error
+        raise Unreadable(str(error) or type(error).__name__) from error
 
 
 def deep_values(image: Image.Image) -> np.ndarray | None:

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ssl_graph.inputs.vision.pixels import UnreadableImage, deep_values, opened
+from ssl_graph.errors import Unreadable
+from ssl_graph.inputs.vision.pixels import deep_values, opened
 
 _MAY_BE_DEEP = (".png", ".tif", ".tiff", ".pgm", ".pnm", ".jp2")
 _NO_DATA = 1e30
@@ -20,7 +21,7 @@ def deep_range(files: Sequence[Path]) -> list[float] | None:
     """One scale for all, or a dark image and a bright one could come out alike."""
     samples, generator = [], np.random.default_rng(0)
     for file in (file for file in files if file.suffix.lower() in _MAY_BE_DEEP):
-        with suppress(UnreadableImage), opened(file) as image:
+        with suppress(Unreadable), opened(file) as image:
             if (values := deep_values(image)) is not None:
                 samples.append(generator.choice(values.ravel(), 256))
     values = np.concatenate([np.zeros(0), *samples])
@@ -42,7 +43,7 @@ def deep_range(files: Sequence[Path]) -> list[float] | None:
 def report_cropping(images: Sequence[Path] | np.ndarray) -> None:
     sizes = []
     for file in images[:: 1 + len(images) // 200]:
-        with suppress(UnreadableImage):
+        with suppress(Unreadable):
             if isinstance(file, np.ndarray):
                 sizes.append(file.shape[1:])
             else:

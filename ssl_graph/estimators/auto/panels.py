@@ -1,0 +1,68 @@
+"""The members of all panels together: fitted, cross-validated, and joined into transforms."""
+
+import numpy as np
+
+from ssl_graph.estimators.auto.members import Fitted, Member, Panel
+from ssl_graph.estimators.auto.weights import agreement, view_prior
+from ssl_graph.estimators.folds import folds_of, gather
+from ssl_graph.features.transforms import Branches, Transform
+
+Key = tuple[int, str]  # A member: its panel's number, and its name there.
+
+
+def fit_all(panels: list[Panel], labels: np.ndarray, classes: np.ndarray) -> dict[Key, Member]:
+    fitted = (panel.fit(labels, classes) for panel in panels)
+    return {(i, name): member for i, each in enumerate(fitted) for name, member in each.items()}
+
+
+def predict_out_of_fold(
+    panels: list[Panel], labels: np.ndarray, seed: int
+) -> dict[Key, tuple[np.ndarray, np.ndarray]]:
+    folds, results = folds_of(labels, seed), dict[Key, list[np.ndarray]]()
+    for fold in folds:
+        for key, member in fit_all(panels, fold.labels, fold.classes).items():
+            results.setdefault(key, []).append(fold.widened(member.probabilities, labels.max() + 1))
+    return {key: gather(folds, each) for key, each in results.items()}
+
+
+def priors_of(panels: list[Panel], members: dict[Key, Member], labels: int) -> np.ndarray:
+    """A table counts as much as the embedding on which the graph's learners agree most."""
+    agreements = {
+        i: agreement(
+            [m.probabilities for (j, _), m in members.items() if j == i and not m.transforms]
+        )
+        for i, panel in enumerate(panels)
+        if not panel.view.is_table
+    }
+    best, own = max(agreements.values(), default=0), {k: m.prior for k, m in members.items()}
+    return np.array(
+        [
+            prior / total(own, i) * view_prior(best - agreements.get(i, best), labels)
+            for (i, _), prior in own.items()
+        ]
+    )
+
+
+def total(weights: dict[Key, float], panel: int) -> float:
+    return sum(weight for (i, _), weight in weights.items() if i == panel)
+
+
+def chain_of(
+    panel: Panel, number: int, members: dict[Key, Member], weights: dict[Key, float], storable: bool
+) -> list[Transform]:
+    """From a row to the weighted sum of a panel's probabilities."""
+    chains, shares, voting = [], [], []
+    for key, member in members.items():
+        if key[0] == number and weights[key]:
+            chain = member.transforms and member.transforms()
+            if not chain or (storable and isinstance(chain[0], Fitted)):
+                voting.append(weights[key] * member.probabilities)
+            else:
+                chains.append(chain)
+                shares.append(weights[key])
+    if voting:
+        votes = np.empty((len(panel.graph.copies), voting[0].shape[1]), np.float32)
+        votes[panel.graph.node] = np.sum(voting, axis=0)
+        chains.append([panel.graph.vote(votes)])
+        shares.append(total(weights, number) - sum(shares))
+    return [*panel.view.transforms, Branches(chains, shares, added=True)]

@@ -1,0 +1,68 @@
+"""Predictions for the labeled rows by models that did not see their labels."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ssl_graph.data.dataset import UNLABELED
+
+FOLDS = 5
+MAX_UNLABELED = 20_000  # More add little, and every fold would pay for them.
+_COMPARED = 400  # Unlabeled rows that each fold predicts too.
+
+
+class Evidence(NamedTuple):
+    rows: np.ndarray  # The labeled ones,
+    labels: np.ndarray
+    probabilities: np.ndarray  # and what was predicted with each one's fold hidden.
+    baseline: np.ndarray  # The classes that a learner from the labels alone predicted,
+    baseline_name: str
+    unlabeled: np.ndarray  # The same models' probabilities for some unlabeled rows.
+
+
+class Fold(NamedTuple):
+    labels: np.ndarray  # With the fold's hidden. The others count from 0,
+    classes: np.ndarray  # among these classes, which still have a label.
+    hidden: np.ndarray
+    compared: np.ndarray  # Unlabeled rows.
+
+    def widened(self, probabilities: np.ndarray, count: int) -> np.ndarray:
+        """Of the hidden rows, then the compared ones, with a column for each of `count` classes."""
+        rows = np.r_[self.hidden, self.compared]
+        wide = np.zeros((len(rows), count), np.float32)
+        wide[:, self.classes] = probabilities[rows]
+        return wide
+
+
+def pool_of(labels: np.ndarray, seed: int) -> np.ndarray:
+    """The labeled rows and not too many others, in order."""
+    unlabeled = np.random.default_rng(seed).permutation(np.flatnonzero(labels == UNLABELED))
+    return np.sort(np.r_[np.flatnonzero(labels != UNLABELED), unlabeled[:MAX_UNLABELED]])
+
+
+def folds_of(labels: np.ndarray, seed: int) -> list[Fold]:
+    """None until two classes have two labels each.
+
+    A fold's rows stay in the data with their labels hidden, like the rows that need a prediction.
+    """
+    generator = np.random.default_rng(seed)
+    labeled = generator.permutation(np.flatnonzero(labels != UNLABELED))
+    if (np.bincount(labels[labeled]) > 1).sum() < 2:
+        return []
+    labeled = labeled[np.argsort(labels[labeled], kind="stable")]  # To deal each class out evenly.
+    unlabeled = generator.permutation(np.flatnonzero(labels == UNLABELED))[: FOLDS * _COMPARED]
+    folds = []
+    for number in range(min(FOLDS, len(labeled))):
+        hidden, visible = labeled[number::FOLDS], labels.copy()
+        visible[hidden] = UNLABELED
+        known = visible != UNLABELED
+        classes, visible[known] = np.unique(visible[known], return_inverse=True)
+        folds.append(Fold(visible, classes, hidden, unlabeled[number::FOLDS]))
+    return folds
+
+
+def gather(folds: list[Fold], results: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """From each fold's `widened`: the labeled rows' in their order, and the compared rows'."""
+    parts = [np.split(p, [len(fold.hidden)]) for fold, p in zip(folds, results, strict=True)]
+    hidden, compared = (np.vstack(part) for part in zip(*parts, strict=True))
+    return hidden[np.argsort(np.concatenate([fold.hidden for fold in folds]))], compared

@@ -1,0 +1,1 @@
+"""Pretrained models from Hugging Face: finding them, running them, and keeping their vectors."""

@@ -1,0 +1,82 @@
+"""Telling free text from names and categories: in a column, and in a file of one column."""
+
+import csv
+import io
+import re
+from collections import Counter
+from statistics import fmean
+
+import numpy as np
+import pandas as pd
+
+from ssl_graph.errors import InputError
+from ssl_graph.inputs.tabular.names import IDENTIFIER, find_column, listing
+
+# Chinese, Japanese and Thai have no spaces, and about two characters to a word.
+_UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]{1,2}")
+_SENTENCE = 4  # words
+_QUOTED = re.compile(r'"[^"]*"')
+# Prose has a space after its commas, and no tabs.
+_SEPARATOR = re.compile(r"[\t|]|[,;](?! )(?!\d{3}\b)")
+
+
+def count_words(text: str) -> int:
+    spaced = _UNSPACED.sub(r" \g<0> ", text[:300])
+    return sum(any(map(str.isalpha, word)) for word in spaced.split())
+
+
+def text_columns(
+    table: pd.DataFrame, numbers: dict[str, np.ndarray], stated: list[str] | str | None
+) -> list[str]:
+    if stated is not None:
+        names = [name for name in np.ravel(stated).tolist() if name != "none"]
+        found = [find_column(table, [name]) for name in names]
+        if None in found:
+            raise InputError(
+                f"--text {names[found.index(None)]}: there is only {listing(table, 50)}"
+            )
+        return list(dict.fromkeys(map(str, found)))
+    others = [name for name in numbers if not IDENTIFIER.search(name)]
+    wordy = (name for name in others if np.isnan(numbers[name][:1000]).mean() > 0.5)
+    return [name for name in wordy if _is_prose(table[name], is_alone=len(others) == 1)]
+
+
+def _is_prose(cells: pd.Series, is_alone: bool) -> bool:
+    if cells.dtype != "string" or (cells := cells[cells != ""]).empty:
+        return False
+    words = fmean(map(count_words, cells.iloc[:: 1 + len(cells) // 200]))
+    if is_alone:
+        return words >= 2 or (words > 0.5 and cells.nunique() > max(50, len(cells) / 2))
+    return words >= _SENTENCE and cells.nunique() > min(50, max(5, len(cells) / 10))
+
+
+def single_column(text: str) -> list[str] | None:
+    """The lines of a file that has a sentence in each, below a header. None for any other file."""
+    if "\r" in text:
+        text = io.StringIO(text, newline=None).read()
+    lines = [line for line in _QUOTED.sub("x x x x", text[:200_000]).split("\n") if line.strip()]
+    lines = lines[:500]
+    if not lines or np.median([count_words(line) for line in lines[-len(lines) // 2 :]]) < 2:
+        return None
+    if 2 * sum(bool(_SEPARATOR.search(line)) for line in lines) > len(lines):
+        return None
+    for separator in (",", ";", None):  # It may be a table with spaces after its separators.
+        rows = [line.split(separator) for line in lines]
+        width, count = Counter(map(len, rows)).most_common(1)[0]
+        if width > 1 and count >= max(2, 0.8 * len(rows)):
+            if len(rows[0]) == width and count == len(rows):
+                return None
+            cells = [cell for row in rows[1:] for cell in row]
+            is_terse = np.mean([count_words(cell) for cell in cells]) < (1.5 if separator else 0.5)
+            if is_terse or (separator and len(rows[0]) == width):
+                return None
+    try:
+        cells = ["".join(row) for row in csv.reader(io.StringIO(text), delimiter="\0", strict=True)]
+    except csv.Error:  # Its quotes are the text's own.
+        cells = text.split("\n")
+    return cells
+
+
+def is_sentence(cell: str) -> bool:
+    """Rather than a column's name."""
+    return count_words(cell) >= _SENTENCE or cell.endswith((".", "?", "!", "。"))

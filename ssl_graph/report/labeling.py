@@ -1,0 +1,116 @@
+"""The sections of a `label` run's page that tell a practitioner how far to trust it."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from ssl_graph.report.canvas import chart, short
+from ssl_graph.report.classes import class_section
+from ssl_graph.report.parts import Cell, Gallery, Section, Table
+from ssl_graph.report.verdict import verdict, with_interval
+from ssl_graph.runs.thumbnails import Thumbnails
+
+
+def headline(assessment: dict[str, Any]) -> dict[str, str]:
+    return {
+        "accuracy": with_interval(assessment),
+        "balanced accuracy": with_interval(assessment, "balanced_"),
+    }
+
+
+def sections(assessment: dict[str, Any], thumbnails: Thumbnails) -> list[Section]:
+    lines: list[list[Cell]] = [["Warning", warning] for warning in assessment["warnings"]]
+    lines += [[word, sentence] for word, sentence in verdict(assessment).items()]
+    summary = Section("How good it is", [Table(None, "", [], lines)])
+    if "predicted" not in assessment:
+        return [summary]
+    return [
+        summary,
+        _predicted(assessment),
+        _classes(assessment),
+        _listed(
+            "Doubtful labels",
+            "With its own label hidden, each of these rows got another class. The confidence is "
+            "that in the given one. label_check.csv has them all.",
+            assessment["doubtful_labels"],
+            thumbnails.doubtful,
+        ),
+        _listed(
+            "Strangers",
+            f"{assessment['unfamiliar_rows']:,} rows are far from every labeled one, and may be of "
+            "no class that has a label. These are the least familiar.",
+            assessment["strangers"],
+            thumbnails.strangers,
+        ),
+        _choices(assessment),
+    ]
+
+
+def _predicted(assessment: dict[str, Any]) -> Section:
+    counts = assessment["predicted"]
+    total = sum(counts.values()) or 1
+    rows: list[list[Cell]] = [[name, count, 100 * count / total] for name, count in counts.items()]
+    table = Table(
+        "predicted", "The predicted classes of the unlabeled rows.", ["class", "rows", "%"], rows
+    )
+    charts = []
+    if bins := assessment["calibration"]:
+        caption = "Calibration: how often held-out predictions were right, with their numbers."
+        charts.append(chart("calibration", caption, lambda axes: _draw_calibration(bins, axes)))
+    return Section("Predictions", [table], charts)
+
+
+def _draw_calibration(bins: list[dict[str, float]], axes: Axes) -> None:
+    points = 100 * np.array([[each["confidence"], each["right"]] for each in bins])
+    axes.plot([0, 100], [0, 100], color="lightgray")
+    axes.plot(*points.T, "o-")
+    for (x, y), each in zip(points, bins, strict=True):
+        axes.annotate(str(each["labels"]), (x, y), (5, -10), textcoords="offset points", size=8)
+    axes.set(xlabel="confidence %", ylabel="right %")
+
+
+def _classes(assessment: dict[str, Any]) -> Section:
+    if not assessment["confusion"]:
+        return Section("Classes")
+    given, predicted, counts = np.array(assessment["confusion"]).T
+    is_test = assessment["basis"].endswith("test rows")
+    pairs = given.repeat(counts), predicted.repeat(counts)
+    section = class_section(
+        *pairs, list(assessment["predicted"]), "test" if is_test else "out-of-fold"
+    )
+    if not is_test:
+        section.note = (
+            "All labels count here. Doubtful rows among them make it look worse than it is."
+        )
+    return section
+
+
+def _listed(title: str, note: str, rows: list[dict[str, Any]], shown: Any) -> Section:
+    if shown:
+        return Section(title, galleries=[Gallery("", {"": list(shown)})], note=note)
+    if not rows:
+        return Section(title)
+    return Section(
+        title, [Table(None, "", list(rows[0]), [[*r.values()] for r in rows])], note=note
+    )
+
+
+def _choices(assessment: dict[str, Any]) -> Section:
+    section = Section("What it relies on")
+    if blend := assessment["blend"]:
+        rows: list[list[Cell]] = [[name, 100 * weight] for name, weight in blend.items()]
+        section.tables.append(
+            Table(None, "The members of the blend.", ["member", "weight %"], rows)
+        )
+    if columns := assessment.get("columns"):
+
+        def draw(axes: Axes) -> None:
+            axes.barh(range(len(columns)), [100 * share for share in columns.values()])
+            axes.set_yticks(range(len(columns)), [short(name, 28) for name in columns])
+            axes.set(xlabel="share of the trees' gain, %")
+            axes.invert_yaxis()
+
+        caption = "The columns that matter most."
+        section.charts.append(chart("columns", caption, draw, 1 + 0.2 * len(columns)))
+    return section

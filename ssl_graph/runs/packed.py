@@ -1,0 +1,50 @@
+"""A model as one file: a zip archive of the part of a run's folder that predicting needs."""
+
+import atexit
+import io
+import shutil
+import tempfile
+import zipfile
+from functools import cache
+from pathlib import Path
+
+from ssl_graph.errors import InputError, refusing
+from ssl_graph.runs.atomic import write_atomically
+
+_MAX_BYTES = 16_000_000_000
+
+
+def pack(files: dict[str, Path], out: Path) -> None:
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", strict_timestamps=False) as archive:
+        for name, path in files.items():
+            archive.write(path, name)
+    write_atomically(out, content.getbuffer())
+
+
+def is_packed(path: Path) -> bool:
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        names = set(archive.namelist())
+    return {"config.json", "result.json"} <= names and "metrics.csv" not in names
+
+
+def unpacked(path: Path) -> Path:
+    """A folder with its files, which lasts as long as this process."""
+    about = path.stat()
+    return _unpacked(path.absolute(), about.st_size, about.st_mtime_ns)
+
+
+@cache
+def _unpacked(path: Path, size: int, modified: int) -> Path:
+    problem = f"{path} is damaged, or is no .zip file that `ssl-graph export` wrote"
+    with refusing(problem, Exception), zipfile.ZipFile(path) as archive:
+        if not {"config.json", "result.json"} <= set(archive.namelist()):
+            raise InputError(problem)
+        if sum(part.file_size for part in archive.infolist()) > _MAX_BYTES:
+            raise InputError(f"{path} unpacks to more than {_MAX_BYTES:,} bytes")
+        folder = Path(tempfile.mkdtemp(prefix="ssl-graph-"))
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+        archive.extractall(folder)
+    return folder
