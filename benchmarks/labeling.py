@@ -22,6 +22,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from sklearn.model_selection import cross_val_predict
 
+from ssl_graph import PoissonClassifier
 from ssl_graph.estimators.logistic import fit_logistic
 
 RIVALS = {
@@ -90,6 +91,12 @@ def kinds(seeds, names=KINDS):
                 own = x[:, part.spans[0][0] : part.spans[-1][1]]
                 right = fit_logistic(own, np.where(known, truth, -1))(own).argmax(axis=1) == truth
                 row[f"logistic on {part.name}"] = 100 * right[~known].mean()
+            if parts:
+                own, y = x[:, slice(*parts[0].spans[0])], np.where(known, truth, -1)
+                poisson = PoissonClassifier(linear_weight=0.5, class_shares=None).fit(own, y)
+                row[f"Poisson on {parts[0].name}"] = 100 * np.mean(
+                    (poisson.transduction_ == truth)[~known]
+                )
             if name == "banking77_train":
                 test = read("text/banking77_test")
                 row["ours on the test file"] = 100 * np.mean(

@@ -1,7 +1,7 @@
 """The benchmarks' data sets with their classes hidden, and draws of labels from them.
 
 The data folder holds `tables/NAME.csv` and `text/NAME.csv`, each with the column `label`, and
-`eurosat/train/`, `flowers/`, `audio/esc10/` and `audio/spoken_digits/`, with a folder for each class.
+`eurosat/train/`, `flowers/`, `audio/esc10/` and `audio/spoken_digits/`, with a folder a class.
 """
 
 from dataclasses import dataclass
@@ -19,7 +19,18 @@ from ssl_graph.inputs.sentences import MULTILINGUAL_MODEL
 
 DATA = resolve_data_dir(None)
 # The constants were chosen on the first five.
-TABLES = "adult hypothyroid pendigits phoneme splice car credit_g letter segment spambase".split()
+TABLES = [
+    "adult",
+    "hypothyroid",
+    "pendigits",
+    "phoneme",
+    "splice",
+    "car",
+    "credit_g",
+    "letter",
+    "segment",
+    "spambase",
+]
 FOLDERS = {
     "eurosat": "eurosat/train",
     "flowers": "flowers",
@@ -37,6 +48,8 @@ class Task:
 
     def draw(self, amount, seed):
         """`amount` labels of each class, or `-amount` at random."""
+        if 0 < amount <= self.truth.value_counts().min():
+            return self.truth.groupby(self.truth).sample(amount, random_state=seed)
         shuffled = self.truth.sample(frac=1, random_state=seed)
         return shuffled.head(-amount) if amount < 0 else shuffled.groupby(shuffled).head(amount)
 

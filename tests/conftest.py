@@ -61,3 +61,23 @@ def pytest_runtest_setup(item):
 @pytest.fixture
 def in_scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def few_trees(monkeypatch):
+    """Growing the full forests for every fold would take most of the tests' time."""
+    monkeypatch.setattr("ssl_graph.estimators.auto.members.TREES", (20, 10))
+
+
+@pytest.fixture(autouse=True)
+def own_vector_cache(tmp_path_factory, monkeypatch):
+    folder = cache(lambda _: tmp_path_factory.mktemp("cache"))
+    monkeypatch.setattr("ssl_graph.inputs.pretrained.cache.user_cache_path", folder)
+
+
+@pytest.fixture(scope="session")
+def tiny_models(tmp_path_factory):
+    """`tiny_models("text")` is the folder of such a model, made once. Only read from it."""
+    import tiny_models
+
+    return cache(lambda kind: getattr(tiny_models, f"{kind}_model")(tmp_path_factory.mktemp(kind)))

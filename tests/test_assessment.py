@@ -1,29 +1,207 @@
-"""What `label` says about its own result."""
+"""What `label` says about its own result, and what it asks."""
+
+import json
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator
-from sklearn.datasets import load_digits
+from sklearn.datasets import make_blobs
+from sklearn.metrics import roc_auc_score
+from test_label import photos, read, refused, run, true_classes  # noqa: F401
 
-from ssl_graph.commands.cli import main
-from ssl_graph.data.dataset import Rows
-from ssl_graph.labeling.assessment import cross_validate
+import ssl_graph
+from ssl_graph.estimators.folds import Evidence
+from ssl_graph.labeling.assessment import assess, cross_validated_errors
+from ssl_graph.labeling.estimate import accuracy, balanced_accuracy, reliable_rows
+from ssl_graph.labeling.evidence import Sample, cross_validate, fair_sample
+
+pytestmark = pytest.mark.usefixtures("in_scratch")
 
 
-@pytest.mark.slow
-def test_warnings(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def blobs(known=0, spread=1.0, classes=3, rows=300):
+    """Writes a.csv, and returns every row's class."""
+    x, y = make_blobs(rows, 4, centers=4 * np.eye(4)[:classes], cluster_std=spread, random_state=0)
+    truth = np.array(["ash", "birch", "cedar", "douglas"])[y]
+    table = pd.DataFrame(x, columns=list("abcd")).assign(
+        tree=np.where(np.arange(rows) < known, truth, "")
+    )
+    table.to_csv("a.csv", index=False)
+    return truth
+
+
+def label(*more):
+    run("label a.csv --target tree --out run", *more)
+    return json.loads(Path("run/assessment.json").read_text())
+
+
+def answer(answers, name="label_next"):
+    table = read(f"run/{name}.csv")
+    table.assign(label=np.asarray(answers)[table["id"] - 1]).to_csv(f"run/{name}.csv", index=False)
+    return table
+
+
+def test_from_no_labels_to_an_accuracy_that_rests_on_the_random_questions(capsys):
+    truth = blobs(spread=1.6)
+    assert (
+        label("--questions", "6")["accuracy"] is None and not Path("run/predictions.csv").exists()
+    )
+    assert sorted(truth[answer(truth)["id"] - 1]) == sorted(["ash", "birch", "cedar"] * 2)
+    told = label()
+    assert (told["accuracy"], told["labels_needed"], told["calibrated"]) == (None, 10, False)
+    assert "unknown: answers to 10 more" in capsys.readouterr().out
+    for _ in range(2):
+        assert answer(truth)["reason"].value_counts().to_dict() == {
+            "random": 10,
+            "doubtful": 7,
+            "unfamiliar": 3,
+        }
+        told = label()
+    assert told["basis"] == "20 answers to random questions" and told["calibrated"]
+    rows = read("run/predictions.csv").assign(truth=truth).query("source == 'predicted'")
+    assert told["low"] < 100 * (rows["label"] == rows["truth"]).mean() < told["high"]
+    words = "{accuracy:.1f}% (90% interval {low:.1f} to {high:.1f})".format(**told)
+    page = Path("run/report.html").read_text("utf-8")
+    assert words in capsys.readouterr().out and words in page
+    assert all(f'id="{name}"' in page for name in ("confusion", "calibration", "columns"))
+
+
+def test_images_without_labels_are_shown_and_one_class_is_not_yet_an_error(photos):  # noqa: F811
+    run("label new_photos --out run features=pca --questions 3")
+    questions = read("run/label_next.csv")
+    assert sorted(true_classes(questions["id"])) == ["daisy", "roses", "tulips"]
+    assert Path("run/report.html").read_text("utf-8").count("data:image/jpeg") == 3
+    questions.assign(label=["daisy", "", "skip"]).to_csv("run/label_next.csv", index=False)
+    run("label new_photos --out run features=pca")
+    assert read("run/given_labels.csv")["label"].sort_values().tolist() == ["daisy", "skip"]
+    assert len(read("run/label_next.csv")) == 4
+
+
+def test_a_forgotten_target_is_not_taken_for_no_labels(capsys):
+    blobs(known=30)
+    assert "--target" in refused(capsys, "label a.csv --out run")
+
+
+def test_skip_and_none_of_these_are_no_classes_and_are_not_asked_again():
+    truth = blobs(known=9)
+    label()
+    asked = answer(np.where(np.arange(300) % 2, "Skip", "none of these"))
+    for _ in range(2):
+        told = label()
+        assert list(told["predicted"]) == ["ash", "birch", "cedar"]
+        assert set(read("run/label_next.csv")["id"]).isdisjoint(asked["id"])
+    rows = read("run/predictions.csv").set_index("id").loc[asked["id"]]
+    assert (
+        rows["label"] == np.where(rows.index % 2, "none of these", truth[rows.index - 1])
+    ).mean() > 0.9
+    assert (
+        told["labels"] == (asked["id"][asked["reason"] == "random"] % 2).sum()
+    )  # They count as errors.
+
+
+def test_a_class_called_skip_stays_one():
+    truth = np.char.replace(blobs(), "ash", "skip")
+    pd.DataFrame({"id": range(1, 13), "label": truth[:12]}).to_csv("labels.csv", index=False)
+    label("--labels", "labels.csv")
+    for _ in range(2):
+        answer(truth)
+        assert label()["predicted"]["skip"] > 50
+
+
+def test_wrong_labels_are_listed_first_and_corrections_count(capsys):
+    truth = blobs(known=5)
+    typed = pd.DataFrame({"id": range(6, 61), "label": truth[5:60]})
+    changed = typed.query("label == 'ash'").index[:3]
+    typed.assign(label=typed["label"].mask(typed.index.isin(changed), "birch")).to_csv(
+        "l.csv", index=False
+    )
+    label("--labels", "l.csv")
+    listed = answer(truth, "label_check")[:3]
+    assert set(listed["id"]) == set(typed["id"][changed])
+    assert listed[["given", "suggestion"]].drop_duplicates().to_numpy().tolist() == [
+        ["birch", "ash"]
+    ]
+    label()
+    assert read("run/predictions.csv")["label"][:60].tolist() == truth[:60].tolist()
+
+    Path("run/label_check.csv").write_text("id,label\n1,douglas\n")
+    assert "Change or remove the label there" in refused(capsys, "label a.csv --out run")
+
+
+def test_a_class_without_a_label_is_unfamiliar_and_asked_about():
+    truth = blobs(classes=4, spread=0.6, rows=400)
+    known = np.flatnonzero(truth != "douglas")[:30]
+    session = ssl_graph.LabelingSession(table := pd.read_csv("a.csv").drop(columns="tree"))
+    session.add_labels(dict(zip(known, truth[known], strict=True)))
+    fitted = session.fit()
+    assert roc_auc_score(truth != "douglas", fitted.predictions["familiarity"]) > 0.98
+    assert set(truth[fitted.questions.query("reason == 'unfamiliar'")["id"]]) == {"douglas"}
+    assert fitted.model.familiarity(table[:5] + 30).max() < 0.01
+    assert {truth[int(row["id"])] for row in fitted.assessment["strangers"]} == {"douglas"}
+
+
+def sample_of(labels, right, sure=0.9):
+    guesses = np.where(right, labels, 1 - labels)
+    p = np.where(
+        np.eye(2, dtype=bool)[guesses], np.c_[sure + 0 * labels], 1 - np.c_[sure + 0 * labels]
+    )
+    return Sample(labels, p, np.ones(len(labels)), "")
+
+
+@pytest.mark.parametrize("size", [10, 30, 200])
+def test_the_intervals_hold_the_truth_nine_times_in_ten(size):
+    generator, plain, balanced = np.random.default_rng(0), [], []
+    for _ in range(400):
+        shares, recalls = generator.dirichlet([2, 1]), generator.uniform(0.4, 1, 2)
+        labels = generator.choice(2, size, p=shares)
+        sample = sample_of(labels, generator.random(size) < recalls[labels])
+        told = accuracy(sample) | balanced_accuracy(sample, shares)
+        plain.append(told["low"] <= 100 * shares @ recalls <= told["high"])
+        if told["balanced_low"] is not None:
+            balanced.append(told["balanced_low"] <= 100 * recalls.mean() <= told["balanced_high"])
+    assert 0.88 < np.mean(plain) < 0.98 and np.mean(balanced) > 0.87
+
+
+def test_the_reliable_level_needs_the_calibration_and_the_labels_to_agree():
+    sure = np.linspace(0.5, 0.999, 1000)
+    labels, right = np.arange(1000) % 2, np.random.default_rng(0).random(1000) < sure
+    found = reliable_rows(sample_of(labels, right, sure), sure)
+    assert (
+        0.9 <= found["confidence"] <= 0.95 and found["rows"] == (sure >= found["confidence"]).sum()
+    )
+    assert reliable_rows(sample_of(labels, np.arange(1000) % 3 > 0, sure), sure) is None
+
+
+def evidence_of(sure, right, baseline_right=None):
+    labels, others = np.arange(len(sure)) // 2 % 2, np.linspace(0.5, 1, 500)
+    guesses = np.where(right if baseline_right is None else baseline_right, labels, 1 - labels)
+    unlabeled = sample_of(np.arange(500) % 2, True, others).probabilities
+    return Evidence(
+        labels, labels, sample_of(labels, right, sure).probabilities, guesses, "trees", unlabeled
+    )
+
+
+def test_own_labels_count_unless_they_are_the_clear_cases():
+    for sure, counted in [(np.linspace(0.5, 1, 40), 40), (np.linspace(0.8, 1, 40), 0)]:
+        sample = fair_sample(evidence_of(sure, True), np.full(40, ""), np.zeros((0, 2)))
+        assert len(sample.labels) == counted
+
+
+def test_only_a_difference_beyond_the_noise_is_a_warning():
+    def warnings(lost):
+        evidence = evidence_of(np.full(40, 0.9), np.arange(40) >= lost, True)
+        sample = sample_of(evidence.labels, True)
+        return assess(sample, evidence, evidence.unlabeled, ["a", "b"], False)["warnings"]
+
+    assert not warnings(3) and "15.0 points better" in warnings(6)[0]
+
+
+def test_one_class_for_every_row_is_a_warning():
     x = np.random.default_rng(0).normal(size=(75, 2)) + 50 * (np.arange(75) >= 60)[:, None]
     np.savez("a.npz", x=x, y=[0] * 15 + [-1] * 45 + [1] * 15)
-    main(["label", "a.npz", "--out", "run"])
-    said = capsys.readouterr().out
-    assert "did not help" in said
-    assert "nearly every unlabeled row" in said
-
-    x, y = load_digits(return_X_y=True)
-    np.savez("b.npz", x=x.reshape(-1, 8, 8), y=np.where(np.arange(len(y)) % 47, -1, y))
-    main(["label", "b.npz", "--out", "digits"])
-    assert "Warning" not in capsys.readouterr().out
+    told = ssl_graph.LabelingSession("a.npz").fit().assessment
+    assert "nearly every unlabeled row" in told["warnings"][0]
 
 
 class NearestLabel(BaseEstimator):
@@ -33,20 +211,18 @@ class NearestLabel(BaseEstimator):
         self.x_, self.y_ = x[y != -1, 0], y[y != -1]
         return self
 
-    def predict(self, x):
-        return self.y_[np.abs(x - self.x_).argmin(axis=1)]
+    def predict_proba(self, x):
+        return np.eye(self.y_.max() + 1)[self.y_[np.abs(x - self.x_).argmin(axis=1)]]
 
 
 def test_cross_validation_hides_each_label_that_it_scores():
     # Two tight groups. The last label of each class lies near the other's group, and is missed.
-    places = [0, 0.1, 0.2, 0.3, 13, 10, 10.1, 10.2, 10.3, -3, 5, 5]
-    rows = Rows(np.array(places)[:, None], np.array([0] * 5 + [1] * 5 + [-1] * 2))
+    places = [0, 0.1, 0.2, 0.3, 13, 10, 10.1, 10.2, 10.3, -3, 5, 5, 40]
+    x, labels = np.array(places)[:, None], np.array([0] * 5 + [2] * 5 + [-1, -1, 1])
     for seed in range(3):
-        comparison = cross_validate(NearestLabel(), rows, seed)
-        assert (comparison.ours, comparison.labels) == (0.8, 10)
-
-
-def test_a_class_s_only_label_is_never_hidden():
-    rows = Rows(np.array([[0.0], [0.1], [5], [5.1], [9]]), np.array([0, 0, 1, 1, 2]))
-    assert cross_validate(NearestLabel(), rows, 0)[::2] == (1, 4)
-    assert cross_validate(NearestLabel(), rows.take([0, 1, 2, 4]), 0) is None
+        errors = cross_validated_errors(cross_validate(NearestLabel(), x, labels, seed))
+        assert (errors["error"], errors["labels"]) == (
+            20,
+            10,
+        )  # A class's only label is not scored.
+    assert cross_validate(NearestLabel(), x[4:7], labels[4:7], 0) is None

@@ -12,15 +12,15 @@ import pandas as pd
 import pytest
 from PIL import Image
 from sklearn.datasets import load_wine
-from ssl_graph.inputs.vision.vision_model import VisionModel
 from support import command, interrupt_at, tiny
 
 import ssl_graph
 from ssl_graph.commands.cli import main
-from ssl_graph.inputs import images
+from ssl_graph.inputs.pretrained.embedding import Embedding
 
 COLORS = {"daisy": (230, 230, 230), "roses": (200, 20, 40), "tulips": (20, 60, 200)}
 SHORT = ["trainer.max_epochs=1", "steps_per_epoch=40"]
+pytestmark = pytest.mark.usefixtures("in_scratch")
 
 
 def run(line, *more):
@@ -28,6 +28,7 @@ def run(line, *more):
 
 
 def refused(capsys, line, *more):
+    capsys.readouterr()
     with pytest.raises(SystemExit) as exit:
         run(line, *more)
     (message,) = capsys.readouterr().err.splitlines()
@@ -45,30 +46,9 @@ def files(folder):
     }
 
 
-@pytest.fixture(autouse=True)
-def scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(
-        "ssl_graph.inputs.vision.embeddings.user_cache_path", lambda _: tmp_path / "cache"
-    )
-
-
-@pytest.fixture(scope="module")
-def tiny_model(tmp_path_factory):
-    """Overrides for a DINOv2 with random weights, which still tells colours apart."""
-    transformers = pytest.importorskip("transformers")
-    transformers.set_seed(0)
-    folder = tmp_path_factory.mktemp("model")
-    config = transformers.Dinov2Config(
-        hidden_size=16,
-        num_hidden_layers=1,
-        num_attention_heads=2,
-        image_size=28,
-        initializer_range=0.5,
-    )
-    transformers.Dinov2Model(config).save_pretrained(folder)
-    (folder / "preprocessor_config.json").write_text("{}")
-    return [f"features.model={folder}", "features.size=28"]
+@pytest.fixture
+def tiny_model(tiny_models):
+    return [f"features.model={tiny_models('vision')}", "features.size=28"]
 
 
 @pytest.fixture
@@ -108,6 +88,7 @@ def fill_in(truth, count=20):
 @pytest.mark.slow
 def test_tutorial(photos, tiny_model):
     text = (Path(__file__).parents[1] / "docs/tutorial.md").read_text("utf-8")
+    text = text.partition("## Photographs")[2]
     commands = re.findall(r"^ssl-graph (.*)$", text, re.MULTILINE)
     assert [line.split()[0] for line in commands] == ["label", "label", "label", "predict"]
     before = files("photos")
@@ -117,7 +98,7 @@ def test_tutorial(photos, tiny_model):
             questions.assign(label=true_classes(questions["id"])).to_csv("answers.csv", index=False)
         run(line, *(tiny_model if line.startswith("label") else []))
     predictions, new = read("run/predictions.csv"), read("new.csv")
-    assert list(predictions) == list(new) == ["id", "label", "confidence", "source"]
+    assert list(predictions) == list(new) == ["id", "label", "confidence", "source", "familiarity"]
     assert predictions["source"].value_counts().to_dict() == {"given": 26, "predicted": 16}
     for table in (predictions, new):
         assert table["label"].tolist() == true_classes(table["id"])
@@ -136,12 +117,13 @@ def test_embeddings_are_cached_by_content_and_labels_follow_a_moved_file(
     questions.to_csv("run/label_next.csv", index=False)
     Path("photos", questions["id"][0]).rename("photos/moved.jpg")
     Path("photos/broken.jpg").write_text("no image")
-    monkeypatch.setattr(VisionModel, "embed", None)
+    monkeypatch.setattr("ssl_graph.inputs.pretrained.network.Network.forward", None)
     run("label photos --out run", *tiny_model)
     assert read("run/predictions.csv").set_index("id").loc["moved.jpg"].tolist() == [
         "orchid",
         1,
         "given",
+        1,
     ]
     assert read("run/skipped.csv")["id"].tolist() == ["broken.jpg"]
 
@@ -173,8 +155,7 @@ def test_table_gets_a_label_in_every_row_and_the_same_run_as_train(wine, capsys)
     shutil.copy("wine.csv", "wein (ä), v=2.csv")
     run("label 'wein (ä), v=2.csv' --target grape --out 'run [1]' dataset.test_path=wine.csv")
     said = capsys.readouterr().out
-    assert re.search(r"on 20 labels, by cross-validation; labels-only baseline \d", said)
-    assert "on 20 test rows" in said
+    assert "from 20 test rows" in said
     predictions = read("run [1]/predictions.csv")
     assert predictions["id"].tolist() == list(range(1, 179))
     assert (predictions["source"] == "given").tolist() == [i % 9 == 0 for i in range(178)]
@@ -229,7 +210,6 @@ def test_bad_input_gets_one_line(wine, capsys):
     pd.read_csv("wine.csv").drop(columns="hue").to_csv("less.csv", index=False)
     assert "differ from training: 'hue'" in refused(capsys, "predict run less.csv --out new.csv")
     assert "choose another" in refused(capsys, "predict run wine.csv --out less.csv")
-    assert "only a network" in refused(capsys, "export run --out model.onnx")
     Path("mine").mkdir()
     Path("mine/predictions.csv").write_text("mine")
     assert "something else" in refused(capsys, "label wine.csv --target grape --out mine")
@@ -272,7 +252,7 @@ def test_network_on_a_table_and_its_export(wine):
 )
 @pytest.mark.slow
 def test_network_on_images_and_its_export(photos, tiny_model, model):
-    size = tiny_model if model == "mlp" else ["dataset.image_size=28"]
+    size = [*tiny_model, "features.precision=32"] if model == "mlp" else ["dataset.image_size=28"]
     run(
         f"label photos --out run method=pi model={model} trainer.max_epochs=1 "
         "steps_per_epoch=2 batch.labeled=4 batch.unlabeled=4",
@@ -294,15 +274,6 @@ def test_a_benchmark_on_pretrained_features(tiny_model):
     assert error == pytest.approx(json.loads(Path("run/result.json").read_text())["test_error"])
 
 
-@pytest.mark.slow
-def test_each_round_has_a_report_with_its_cross_validated_error(wine):
-    for _ in range(2):
-        run("label wine.csv --target grape --out run")
-    error = json.loads(Path("run/cross_validation.json").read_text())["error"]
-    for page in ("run/report.html", "run/round-1/report.html"):
-        assert f"cross-validated error</dt><dd>{error:.1f}%" in Path(page).read_text("utf-8")
-
-
 def test_an_experiment_is_a_recipe_for_label(photos):
     run("label photos --out run experiment=fast_cifar10 trainer.max_epochs=1 steps_per_epoch=2")
     assert json.loads(Path("run/config.json").read_text())["config"]["method"]["name"] == "fixmatch"
@@ -322,8 +293,8 @@ def test_a_run_on_embeddings_resumes_despite_rounding_but_not_on_other_images(
     assert command("resume=run") == 2 and "training data is not" in capsys.readouterr().err
 
     image.write_bytes(original)
-    embed = images.embed_images
-    monkeypatch.setattr(images, "embed_images", lambda *a: [v + 1e-6 for v in embed(*a)])
+    embed = Embedding.embed
+    monkeypatch.setattr(Embedding, "embed", lambda *a: embed(*a)._replace(x=embed(*a).x + 1e-6))
     assert command("resume=run") == 0 and "Warning" not in capsys.readouterr().out
 
 

@@ -17,7 +17,7 @@ from ssl_graph.estimators.logistic import fit_logistic
 from ssl_graph.estimators.poisson import equations
 from ssl_graph.estimators.poisson.neighbors import nearest_by_cells, nearest_cells, neighbor_graph
 from ssl_graph.estimators.poisson.vote import nearest
-from ssl_graph.estimators.selection import rows_to_label
+from ssl_graph.estimators.selection import doubtful_rows
 from ssl_graph.learners.run import train
 
 
@@ -143,10 +143,10 @@ def test_recipe_keeps_up_with_the_baseline_on_tables(table):
     assert np.mean(gaps) > -0.01
 
 
-def test_rows_to_label_are_doubtful_and_unlike_each_other():
+def test_doubtful_rows_are_doubtful_and_unlike_each_other():
     x, group = make_blobs(400, centers=np.eye(4) * 30, random_state=0)
     best = np.where(group == 3, 1.0, 0.5)
-    chosen = rows_to_label(x, np.c_[best, 1 - best], np.arange(100, 400), count=3, seed=0)
+    chosen = doubtful_rows(x, np.c_[best, 1 - best], np.arange(100, 400), count=3, seed=0)
     assert sorted(group[chosen]) == [0, 1, 2]
     assert chosen.min() >= 100
 

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from ssl_graph.inputs.vision.vision_model import VisionModel
 
 import ssl_graph
 from ssl_graph.commands.cli import main
 from ssl_graph.errors import InputError
+from ssl_graph.inputs.pretrained.hub import find_weights
 
 pytestmark = pytest.mark.usefixtures("in_scratch")
 
@@ -81,13 +81,13 @@ def test_offline_means_no_download_of_a_pretrained_model(monkeypatch):
     hub = pytest.importorskip("huggingface_hub")
     calls = []
 
-    def snapshot_download(name, allow_patterns, local_files_only=False):
+    def snapshot_download(name, revision, allow_patterns, local_files_only=False):
         calls.append(local_files_only)
         raise FileNotFoundError
 
     monkeypatch.setattr(hub, "snapshot_download", snapshot_download)
     with pytest.raises(InputError, match="SSL_GRAPH_OFFLINE is set"):
-        VisionModel("some/model", "")
+        find_weights("some/model", "")
     assert calls == [True]
 
 
@@ -96,4 +96,4 @@ def test_a_damaged_preprocessor_config_is_named():
     for name in ("config.json", "preprocessor_config.json", "model.safetensors"):
         Path(name).write_text("{")
     with pytest.raises(InputError, match=r"preprocessor_config\.json is truncated"):
-        _ = VisionModel(".", "").fingerprint
+        _ = find_weights(".", "").format_1_fingerprint

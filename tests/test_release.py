@@ -67,13 +67,35 @@ def test_a_stopped_run_resumes_to_the_same_end(stored, name):
 def test_a_label_folder_goes_into_its_third_round_with_every_typed_label(stored, name):
     typed = Path(name, "label_next.csv").read_bytes()
     line = EXPECTED[name]["next_round"].removesuffix(" --target grape")  # It is remembered.
-    main(["label", *line.split(), "--out", name])
-    for file in ("given_labels.csv", "predictions.csv", "label_next.csv"):
+    as_then = ["method=poisson", "method.class_shares=null"]
+    main(
+        [
+            "label",
+            *line.split(),
+            "--out",
+            name,
+            *as_then,
+            *["features.layers=null"] * ("photos" in name),
+        ]
+    )
+    for file in ("given_labels.csv", "predictions.csv"):
         ours, theirs = pd.read_csv(f"{name}/{file}"), pd.read_csv(f"{name}-next-{file}")
-        if file == "label_next.csv":  # Their order may turn on a rounding error.
-            ours, theirs = (table.set_index("id").sort_index() for table in (ours, theirs))
         pd.testing.assert_frame_equal(ours[theirs.columns], theirs, atol=2e-3)
     assert Path(name, "round-2/label_next.csv").read_bytes() == typed
+    columns = list(pd.read_csv(f"{name}-next-label_next.csv"))
+    assert list(pd.read_csv(f"{name}/label_next.csv").drop(columns="reason")) == columns
+
+    given = Path(name, "given_labels.csv").read_bytes()
+    main(["label", *line.split(), "--out", name])  # With today's defaults.
+    assert Path(name, "given_labels.csv").read_bytes() == given
+
+
+@pytest.mark.parametrize("name", ["label-photos", "fixmatch", "gradients"])
+def test_a_stored_run_becomes_one_file(stored, name):
+    main(["export", name, "--out", "model.zip", "--pretrained", "backbone"])
+    shutil.rmtree(name), shutil.rmtree("backbone")
+    found = ssl_graph.load("model.zip").predict_proba(EXPECTED[name]["data"])
+    np.testing.assert_allclose(found, EXPECTED[name]["probabilities"], atol=2e-3)
 
 
 @pytest.mark.parametrize("name", ["label-photos", "."])

@@ -178,8 +178,9 @@ def test_images_given_as_floats_get_thumbnails_too(hundred_classes):
 @pytest.mark.parametrize("kind", ["finished", "labeled"])
 def test_the_page_shows_every_stored_thumbnail(request, kind):
     folder = request.getfixturevalue(kind)
-    by_class, label_next = read_thumbnails(folder / "thumbnails.json")
-    stored = [*label_next, *(one for pair in by_class.values() for part in pair for one in part)]
+    by_class, label_next, doubtful, strangers = read_thumbnails(folder / "thumbnails.json")
+    stored = [*doubtful, *strangers, *label_next]
+    stored += [*(one for pair in by_class.values() for part in pair for one in part)]
     sources = [pairs["src"] for tag, pairs in Text(folder / "report.html").tags if tag == "img"]
     shown = [source.partition(",")[2] for source in sources if "image/jpeg" in source]
     assert len(label_next) == 20 and shown == [one.jpeg for one in stored]

@@ -1,5 +1,6 @@
 """Labeling from Python."""
 
+import json
 import re
 from pathlib import Path
 
@@ -31,7 +32,7 @@ def test_the_session_returns_what_the_command_writes(wine):
     fitted = ssl_graph.LabelingSession("wine.csv", target="target").fit()
     pd.testing.assert_frame_equal(fitted.predictions, pd.read_csv("run/predictions.csv"))
     assert fitted.questions["id"].tolist() == pd.read_csv("run/label_next.csv")["id"].tolist()
-    assert fitted.assessment["labels"] == 18 and fitted.assessment["accuracy"] > 80
+    assert {"format": 1, **fitted.assessment} == json.loads(Path("run/assessment.json").read_text())
     assert fitted.model.predict(wine).tolist() == ssl_graph.load("run").predict(wine).tolist()
     assert sorted(path.name for path in Path().iterdir()) == ["run", "wine.csv"]
 

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import sqlite3
 from pathlib import Path
 
 import numpy as np
@@ -16,9 +15,10 @@ from test_label import read, refused, run
 import ssl_graph
 from ssl_graph.errors import InputError
 from ssl_graph.inputs.custom import custom
+from ssl_graph.inputs.pretrained.cache import VectorCache
 from ssl_graph.inputs.tabular.dates import read_dates
 from ssl_graph.inputs.tabular.safe_csv import spreadsheet_csv
-from ssl_graph.inputs.vision import embeddings, pixels
+from ssl_graph.inputs.vision import pixels
 
 pytestmark = pytest.mark.usefixtures("in_scratch")
 Y = np.resize(["a", "b", ""], 30)
@@ -213,12 +213,11 @@ def test_a_format_that_this_pillow_lacks_does_not_hide_the_others(monkeypatch):
 
 
 def test_a_damaged_vector_is_not_taken_from_the_cache():
-    cache = embeddings._Cache(Path("cache.sqlite"))
-    cache.put([b"a", b"b"], np.eye(2))
-    with sqlite3.connect("cache.sqlite") as database:
+    cache = VectorCache("any")
+    cache.put({b"a": np.eye(2)[0], b"b": np.eye(2)[1]})
+    with cache.database as database:
         ((blob,),) = database.execute("SELECT vector FROM vectors WHERE key=?", [b"a"])
         database.execute("UPDATE vectors SET vector=? WHERE key=?", [b"\1" + blob[1:], b"a"])
-    database.close()
     assert cache.get(b"a") is None and cache.get(b"b").tolist() == [0, 1]
     cache.close()
 

@@ -45,7 +45,8 @@ def _completed(recipe: Recipe, overrides: Sequence[str], folders: list[Path]) ->
         if recipe.features == "pretrained" and given.get("model", "mlp") == "mlp":
             chosen["features"] = "pretrained"
         embedded = (chosen | given).get("features") == "pretrained"
-        chosen |= (RECIPES["columns"] if embedded else recipe).network
+        is_of_pixels = embedded and "model" not in recipe.network
+        chosen |= (RECIPES["columns"] if is_of_pixels else recipe).network
     return [*(f"{key}={value}" for key, value in chosen.items() if key not in given), *overrides]
 
 

@@ -33,7 +33,10 @@ class Recipe(NamedTuple):
 FRAME = Path("<DataFrame>")  # In place of a path.
 RECIPES = {
     "photographs": Recipe("pretrained", {"augment.shift": "2"}),
-    "embedded": Recipe("pretrained", {"model": "mlp"}),
+    # Scaling each column by itself would lift the faintest n-grams to the level of the meaning.
+    "embedded": Recipe(
+        "pretrained", {"model": "mlp", "augment.normalize": "per_image", "augment.noise": "0.6"}
+    ),
     "small images": Recipe("pca", {}),
     "columns": Recipe("raw", {"model": "mlp"}),
 }

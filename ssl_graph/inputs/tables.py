@@ -21,7 +21,7 @@ from ssl_graph.inputs.tabular.contents import as_typed, by_value
 from ssl_graph.inputs.tabular.files import SUFFIXES, format_of, read_table, tidy
 from ssl_graph.inputs.tabular.names import IDENTIFIER, INDEX_NAMES, find_column, listing
 from ssl_graph.inputs.tabular.numbers import Readings, spellings
-from ssl_graph.inputs.tabular.prose import text_columns
+from ssl_graph.inputs.tabular.prose import text_columns, wordy_columns
 from ssl_graph.inputs.tabular.uses import counts_rows, describe_columns
 from ssl_graph.inputs.texts import Text, tidy_text
 
@@ -170,8 +170,9 @@ class TableRows(Source):
         """A lone text needs no particular name."""
         found = [find_column(self.table, [name]) for name in columns]
         if not columns or (None in found and self.table.shape[1] == 1):
-            found = [*text_columns(self.table, self.readings.numbers, None)]
-            found = found or [*self.table.columns] * (self.table.shape[1] == 1)
+            found = [
+                *(self.table.columns if self.table.shape[1] == 1 else wordy_columns(self.table))
+            ]
         if not found or None in found:
             raise InputError(
                 f"this model takes text in the column(s) {listing(columns or ['text'], 20)}, "

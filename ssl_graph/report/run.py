@@ -40,9 +40,17 @@ def run_page(folder: RunFolder) -> Page:
         assessment = read_json(folder.assessment, ("accuracy", "warnings"))
         with refusing(f"{folder.assessment} is corrupt", KeyError, TypeError, ValueError):
             figures, own = labeling.headline(assessment), labeling.sections(assessment, thumbnails)
-        figures |= _headline(job.result) if job.result else {}
+        held_out = []
+        if job.result:
+            figures |= _headline(job.result)
+            if not assessment["confusion"]:
+                held_out = [
+                    _classes(read_predictions(folder.predictions_npz), job.result["classes"])
+                ]
         return Page(
-            title, figures, [*own, _examples(thumbnails), training, Section("Details", [config])]
+            title,
+            figures,
+            [*own, *held_out, _examples(thumbnails), training, Section("Details", [config])],
         )
     if job.result is None:
         status = Section("No result", note=f"This run is {job.status}. {job.reason}")

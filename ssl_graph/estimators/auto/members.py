@@ -20,6 +20,8 @@ from ssl_graph.estimators.poisson.equations import random_walk
 from ssl_graph.estimators.poisson.graph import RowGraph
 from ssl_graph.features.transforms import Linear, Picked, Rbf, Softmax, Transform, apply_transforms
 
+TREES = 150, 80  # Extra trees, and those of the random forest.
+_FEW_LABELS = 3  # A class, on average.
 _MOST_LANDMARKS = 1500
 _MOST_WEIGHTED = 100  # columns
 _ROWS_A_TREE = 10_000
@@ -76,12 +78,17 @@ class Panel:
         graph, (walk, z) = self.graph, self.smoothed
         spread = poisson(graph)
         linear = apply_transforms([fit_logistic(z[graph.node], labels), Softmax()], z)
-        means = logsumexp_means(walk, z, graph.counts(labels), (spread + linear) / 2)
+        counts, start = graph.counts(labels), (spread + linear) / 2
+        are_few = counts.sum() < _FEW_LABELS * (classes := counts.shape[1])
+        if are_few and self.shares is None and not self.labels_show_shares:
+            # An odd label can starve its class. The means are free to leave this even start.
+            start = graph.poisson(labels, np.full(classes, 1 / classes, np.float32))
+        means = logsumexp_means(walk, z, counts, start)
         return {
             "logistic regression": self._chain(0.7, fit_logistic(self.view.x, labels), Softmax()),
             "Poisson": Member(1.0, spread[graph.node]),
             "smoothed regression": Member(1.0, linear[graph.node]),
-            "LogSumExp means": Member(1.0, means[graph.node]),
+            "LogSumExp means": Member(1.5 if are_few else 1.0, means[graph.node]),
         }
 
     def _on_table(self, labels: np.ndarray, poisson: Callable) -> dict[str, Member]:
@@ -94,8 +101,8 @@ class Panel:
         if known.sum() > _ROWS_A_TREE:
             options |= {"bootstrap": True, "max_samples": _ROWS_A_TREE}
         with warnings.catch_warnings(action="ignore"):  # Of many classes among few labels.
-            extra = ExtraTreesClassifier(150, **options).fit(x[known], labels[known])
-            forest = RandomForestClassifier(80, **options).fit(x[known], labels[known])
+            extra = ExtraTreesClassifier(TREES[0], **options).fit(x[known], labels[known])
+            forest = RandomForestClassifier(TREES[1], **options).fit(x[known], labels[known])
         # Distances count each column as far as the trees found it useful.
         self.importances = extra.feature_importances_
         useful = np.argsort(-self.importances, kind="stable")[:_MOST_WEIGHTED]

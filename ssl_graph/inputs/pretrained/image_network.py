@@ -18,7 +18,7 @@ SUMMARIES = {
     **dict.fromkeys(("vit", "deit", "vit_mae", "vit_msn"), "class token"),
     "ijepa": "mean",
     **dict.fromkeys(("clip", "clip_vision_model", "siglip", "siglip_vision_model"), "pooler"),
-    **dict.fromkeys(("beit", "data2vec-vision", "swin", "swinv2"), "pooler"),
+    **dict.fromkeys(("beit", "swin", "swinv2"), "pooler"),
     **dict.fromkeys(("resnet", "regnet", "bit", "convnext", "convnextv2"), "pooler"),
     **dict.fromkeys(("mobilenet_v1", "mobilenet_v2", "mobilevit", "mobilevitv2"), "pooler"),
     "efficientnet": "pooler",
@@ -42,7 +42,7 @@ class ImageNetwork(_ImageNetwork):
 
     def __init__(self, weights: Weights, size: int | None, framing: Framing, layers: int) -> None:
         super().__init__()
-        family = family_of(weights, SUMMARIES, "images")
+        family = family_of(weights, SUMMARIES, "images", ". features.layers=null makes a guess")
         self.summary, self.masks = SUMMARIES[family], family == "vit_mae"
         unmasked = {"mask_ratio": 0.0} if self.masks else {}
         model = load_model(weights, None if self.summary == "pooler" else "pooler", **unmasked)
@@ -63,7 +63,7 @@ class ImageNetwork(_ImageNetwork):
         elif family.startswith(("clip", "siglip")):  # They take it among their keywords.
             self.options["interpolate_pos_encoding"] = self.size != self.model.config.image_size
         # The patches follow the class token and any registers. Swin has neither.
-        has_tokens = self.summary == "class token" or family.startswith(("clip", "beit", "data2"))
+        has_tokens = self.summary == "class token" or family.startswith(("clip", "beit"))
         self.patches = (self.size // self.model.config.patch_size) ** 2 if has_tokens else 0
 
     def blocks(self, *inputs: Tensor) -> list[Tensor]:
@@ -94,7 +94,7 @@ def _color_map(processor: Any) -> Tensor:
     """
     colors = np.array([[*255 * np.eye(3), [0, 0, 0], [30, 100, 220]]] * 5, np.uint8)
     output = processor(Image.fromarray(colors), do_resize=False, do_center_crop=False)
-    *primaries, black, mixed = torch.as_tensor(output["pixel_values"][0])[:, 0].float().T
+    *primaries, black, mixed = torch.tensor(output["pixel_values"][0].tolist())[:, 0].T
     units = (torch.stack(primaries) - black) / 255
     if not torch.allclose(black + torch.tensor([30.0, 100, 220]) @ units, mixed, atol=1e-3):
         raise ValueError(f"its {type(processor).__name__} does more than scale the colours")

@@ -111,14 +111,14 @@ class Network(nn.Module, ABC):
         return [torch.from_numpy(values).to(self.model.device) for values in inputs]
 
 
-def family_of(weights: Weights, known: Collection[str], noun: str) -> str:
+def family_of(weights: Weights, known: Collection[str], noun: str, otherwise: str = "") -> str:
     """Refuses one whose pooling would be a guess."""
     config = weights.json("config.json")
     if (family := config.get("model_type", "timm" if "architecture" in config else None)) in known:
         return family
     raise InputError(
         f"{weights.name} is a model of the family {family}, which cannot embed {noun} here. "
-        f"Choose one of these families: {', '.join(sorted(known))}"
+        f"Choose one of these families: {', '.join(sorted(known))}{otherwise * (family != 'timm')}"
     )
 
 

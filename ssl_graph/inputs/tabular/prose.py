@@ -41,10 +41,19 @@ def text_columns(
     return [name for name in wordy if _is_prose(table[name], is_alone=len(others) == 1)]
 
 
-def _is_prose(cells: pd.Series, is_alone: bool) -> bool:
+def wordy_columns(table: pd.DataFrame) -> list[str]:
+    """For a few new rows, which cannot show whether their values repeat."""
+    return [name for name in table.columns if _mean_words(table[name]) >= _SENTENCE]
+
+
+def _mean_words(cells: pd.Series) -> float:
     if cells.dtype != "string" or (cells := cells[cells != ""]).empty:
-        return False
-    words = fmean(map(count_words, cells.iloc[:: 1 + len(cells) // 200]))
+        return 0
+    return fmean(map(count_words, cells.iloc[:: 1 + len(cells) // 200]))
+
+
+def _is_prose(cells: pd.Series, is_alone: bool) -> bool:
+    words = _mean_words(cells)
     if is_alone:
         return words >= 2 or (words > 0.5 and cells.nunique() > max(50, len(cells) / 2))
     return words >= _SENTENCE and cells.nunique() > min(50, max(5, len(cells) / 10))

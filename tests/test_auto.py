@@ -1,0 +1,163 @@
+"""The blend, and the classes' shares."""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.datasets import load_digits, make_blobs, make_moons
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import RidgeClassifier
+from sklearn.utils.estimator_checks import check_estimator
+from test_label import read, refused, run
+
+import ssl_graph
+from ssl_graph import AutoClassifier, PoissonClassifier
+from ssl_graph.data.dataset import Part
+from ssl_graph.data.mnist import mnist
+from ssl_graph.estimators.auto.forest import Forest
+from ssl_graph.estimators.auto.weights import calibrated, stacked
+from ssl_graph.estimators.poisson.shares import labels_show_shares
+
+pytestmark = pytest.mark.usefixtures("in_scratch")
+
+
+def first(y, count):
+    return np.where(np.arange(len(y)) < count, y, -1)
+
+
+def picked(y, counts):
+    rows = np.concatenate([np.flatnonzero(y == c)[:n] for c, n in enumerate(counts)])
+    return np.where(np.isin(np.arange(len(y)), rows), y, -1)
+
+
+def accuracy(estimator, x, y, visible):
+    return np.mean(estimator.fit(x, visible).transduction_[visible < 0] == y[visible < 0])
+
+
+def test_a_stored_forest_predicts_as_scikit_learn_s():
+    x, y = load_digits(return_X_y=True)
+    x = x[:, 20:24]  # Equal rows of several classes share a leaf.
+    forest = RandomForestClassifier(10, random_state=0).fit(x[:900], y[:900])
+    np.testing.assert_allclose(Forest.of(forest)(x), forest.predict_proba(x), atol=1e-6)
+
+
+def test_weights_move_as_far_as_the_labels_warrant():
+    def weight_of_the_better(count):
+        labels = np.arange(count) % 2
+        better, worse = (np.eye(2)[labels ^ (np.arange(count) % 10 < wrong)] for wrong in (1, 3))
+        return stacked(np.ones(2), [better, worse], labels)[0]
+
+    assert 0.5 < weight_of_the_better(10) < 0.75 and weight_of_the_better(1000) > 0.95
+
+
+@pytest.mark.parametrize("exponent", [0.5, 2])
+def test_calibration_undoes_a_distortion(exponent):
+    generator = np.random.default_rng(0)
+    true = generator.dirichlet([0.5] * 3, 5000)
+    labels = (generator.random((5000, 1)) > true.cumsum(axis=1)).sum(axis=1)
+    told = true**exponent / (true**exponent).sum(axis=1, keepdims=True)
+    assert calibrated(told, labels).exponent == pytest.approx(1 / exponent, rel=0.12)
+
+
+def test_it_follows_the_graph_on_clusters_and_the_trees_among_noise():
+    x, y = make_moons(600, noise=0.06, random_state=0)
+    assert accuracy(auto := AutoClassifier(random_state=0), x, y, first(y, 30)) > 0.95
+    assert next(iter(auto.weights_)).startswith("Poisson")
+    x = np.random.default_rng(0).normal(size=(600, 30))
+    y = (np.abs(x[:, 0]) > 0.7).astype(int)
+    assert accuracy(auto, x, y, first(y, 100)) > 0.93
+    assert next(iter(auto.weights_)).startswith(("random forest", "extra trees"))
+
+
+def test_one_label_a_class_chooses_the_features_with_clusters():
+    x, y = make_blobs(400, 16, centers=4, cluster_std=3, random_state=0)
+    x = np.c_[np.random.default_rng(0).normal(size=x.shape), x]
+    parts = [Part("noise", "embedding", [(0, 16)]), Part("blobs", "embedding", [(16, 32)])]
+    (auto := AutoClassifier(random_state=0))._fit_described(x, picked(y, [1] * 4), parts)
+    assert all(name.endswith("blobs") for name in auto.weights_) and auto.score(x, y) > 0.97
+    assert not auto.calibrated_
+
+
+def test_no_label_reaches_its_own_out_of_fold_prediction():
+    generator = np.random.default_rng(0)
+    x, y = generator.normal(size=(300, 60)), first(generator.integers(2, size=300), 150)
+    evidence = AutoClassifier(random_state=0).fit(x, y)._evidence
+    assert evidence.rows.tolist() == list(range(150))
+    assert np.mean(evidence.probabilities.argmax(axis=1) == y[:150]) < 0.62
+
+
+@pytest.mark.parametrize("flat", [False, True])
+def test_mnist_from_one_label_a_class(real_data, flat):
+    x, y = mnist(real_data("mnist")).train.take(np.arange(4000))
+    x = x.reshape(len(x), -1) if flat else x[:, 0]
+    assert accuracy(auto := AutoClassifier(random_state=0), x, y, picked(y, [1] * 10)) > 0.95
+    assert next(iter(auto.weights_)).endswith("upright gradients")
+
+
+class Parity(ClassifierMixin, BaseEstimator):
+    """It knows a rule that no other member could learn."""
+
+    def fit(self, x, y):
+        assert (y >= 0).all()
+        self.classes_ = np.unique(y)
+        return self
+
+    def predict(self, x):
+        return (x[:, :8] > 0).sum(axis=1) % 2
+
+
+def test_a_user_s_classifier_earns_its_weight_and_is_stored_without_pickle(capsys):
+    x = np.random.default_rng(0).choice([-1.0, 1.0], (300, 8)) * np.random.default_rng(1).uniform(
+        1, 2, (300, 8)
+    )
+    x = np.r_[x, -x]  # Centred on 0.
+    y = (x > 0).sum(axis=1) % 2
+    auto = AutoClassifier(estimators=[Parity(), RidgeClassifier()], random_state=0)
+    assert accuracy(auto, x, y, first(y, 80)) > 0.99 and auto.weights_["Parity on columns"] > 0.6
+    assert pickle.loads(pickle.dumps(auto)).score(x, y) > 0.99
+
+    np.savez("a.npz", x=x, y=first(y, 80))
+    run("label a.npz --out run method.estimators=[{_target_:test_auto.Parity}]")
+    assert (read("run/predictions.csv")["label"] == y).mean() > 0.99
+    assert (ssl_graph.load("run").predict(x) == y.astype(str)).mean() > 0.99
+    assert b"Parity" not in Path("run/model.npz").read_bytes()
+    assert "not part of ssl-graph" in refused(capsys, "train resume=run")
+
+
+def test_commands_with_the_keys_of_poisson_learning_keep_working(capsys):
+    x, y = load_digits(return_X_y=True)
+    np.savez("a.npz", x=x[:200].reshape(-1, 8, 8), y=first(y[:200], 10))
+    run("label a.npz --out run method.linear_weight=1")
+    run(
+        "label a.npz --out run method.class_shares=equal method.n_neighbors=5 features.components=9"
+    )
+    said = capsys.readouterr().out
+    assert "poisson on pca" in said and "auto on pca" in said
+
+
+def test_random_labels_keep_poisson_from_inflating_a_rare_class():
+    generator = np.random.default_rng(0)
+    x = generator.normal(size=(2000, 3)) + 6 * generator.integers(2, size=(2000, 3))
+    y = (generator.random(2000) < 0.08) * generator.integers(1, 3, 2000)  # Not by the clusters.
+    shares = [
+        np.mean(PoissonClassifier(**keys).fit(x, first(y, 100)).transduction_ > 0)
+        for keys in ({}, {"class_shares": None})
+    ]
+    assert shares[0] < 0.15 and shares[1] > 0.2
+
+
+def test_picked_labels_say_nothing_of_the_shares():
+    x, y = make_blobs([1800, 200], 6, centers=[[0] * 6, [0.8] * 6], random_state=0)
+    assert labels_show_shares(x, first(y, 100))
+    assert not labels_show_shares(x, picked(y, [20, 20]))
+    x, y = make_blobs(600, 6, centers=2, random_state=0)
+    assert not labels_show_shares(x, picked(y, [30, 2]))
+    assert accuracy(PoissonClassifier(), x, y, picked(y, [30, 2])) > 0.99
+
+
+@pytest.mark.slow
+def test_scikit_learn_s_own_checks():
+    excused = {"check_classifiers_classes": "It takes -1 for a class."}
+    check_estimator(AutoClassifier(random_state=0), expected_failed_checks=excused)

@@ -1,0 +1,199 @@
+"""Text in a table, in a file of sentences and in a folder."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import ROOT
+from test_label import SHORT, read, refused, run
+
+import ssl_graph
+from ssl_graph.inputs.kinds import kind_of, read_source
+from ssl_graph.inputs.reading import Reading
+from ssl_graph.inputs.tables import TableRows
+from ssl_graph.inputs.tabular.files import read_table
+
+pytestmark = pytest.mark.usefixtures("in_scratch")
+TOPICS = {
+    "card": "card lost stolen pin blocked",
+    "refund": "refund money charged twice fee",
+    "parcel": "parcel late arrived never courier",
+}
+
+
+def tickets(count, seed=0):
+    generator, topics = np.random.default_rng(seed), np.resize(list(TOPICS), count)
+    texts = [
+        "Please, "
+        + " ".join(
+            generator.permutation([*generator.choice(TOPICS[t].split(), 4), "my", "the", "was"])
+        )
+        for t in topics
+    ]
+    return pd.DataFrame({"message": texts, "topic": topics})
+
+
+@pytest.fixture
+def truth():
+    """tickets.csv with two labels a class, and new_tickets.csv."""
+    table = tickets(90)
+    table.assign(topic=table["topic"].where(table.index < 6)).to_csv("tickets.csv", index=False)
+    tickets(9, 1)[["message"]].to_csv("new_tickets.csv", index=False)
+    return table["topic"].to_numpy()
+
+
+@pytest.fixture
+def model(tiny_models):
+    return f"features.model={tiny_models('text')}"
+
+
+def test_the_tutorial_and_the_readme(truth, model):
+    text = (ROOT / "docs/tutorial.md").read_text("utf-8").partition("## Photographs")[0]
+    commands = re.findall(r"^ssl-graph (.*)$", text, re.MULTILINE)
+    assert [line.split()[0] for line in commands] == ["label", "label", "predict", "export"]
+    assert f"ssl-graph {commands[0]}" in (ROOT / "README.md").read_text("utf-8")
+    for line in commands:
+        if Path("run").exists():
+            questions = read("run/label_next.csv")
+            questions.assign(label=truth[questions["id"] - 1]).to_csv(
+                "run/label_next.csv", index=False
+            )
+        run(line, *[model] * line.startswith("label"))
+    assert (read("run/predictions.csv")["label"] == truth).mean() > 0.95
+    assert read("new.csv")["label"].tolist() == list(truth[:9])
+    assert questions["message"][0] in Path("run/report.html").read_text("utf-8")
+    exec(re.search(r"```python\n(.*?)```", text, re.DOTALL)[1], namespace := {})
+    assert namespace["topics"].tolist() == ["card", "refund"]
+
+
+def test_n_grams_serve_where_the_default_model_cannot_be_had(truth, capsys, monkeypatch):
+    monkeypatch.setattr("ssl_graph.inputs.sentences.DEFAULT_MODEL", "nobody/nothing")
+    run("label tickets.csv --target topic --out run")
+    assert "only n-grams" in capsys.readouterr().out
+    assert (read("run/predictions.csv")["label"] == truth).mean() > 0.95
+    assert "cannot get" in refused(capsys, "label tickets.csv --out run features.model=no/such")
+
+
+@pytest.mark.parametrize("method", ["auto", "poisson"])
+@pytest.mark.parametrize("decides", ["text", "number"])
+def test_neither_text_nor_numbers_drown_the_other(decides, method):
+    generator, table = np.random.default_rng(0), tickets(150)
+    truth = table.pop("topic")
+    for name in "abcdef":
+        table[name] = generator.normal(0, 1000, 150) + (decides == "number") * 3000 * (
+            table.index % 3
+        )
+    if decides == "number":
+        table["message"] = generator.permutation(table["message"])
+    session = ssl_graph.LabelingSession(table, overrides=["features=raw", f"method={method}"])
+    session.add_labels(truth[:30])
+    assert (session.fit().predictions["label"] == truth).mean() > 0.9
+
+
+def text_columns(table, **keys):
+    return TableRows.of(table, Reading(**{"scaling": "auto"} | keys)).text_columns
+
+
+def test_which_columns_are_text():
+    table = tickets(60).assign(
+        title=tickets(60, 1)["message"],
+        name=[f"Ann Smith{i}" for i in range(60)],
+        answer=["I agree with this", "I do not agree with this"] * 30,
+        chinese=[f"我的卡丢了请帮我挂失{chr(0x4E00 + i)}" for i in range(60)],
+    )
+    assert text_columns(table) == ["message", "title", "chinese"]
+    assert text_columns(table, text_columns=["Name"]) == ["name"]
+    assert text_columns(table, text_columns="none") == text_columns(table, scaling=None) == []
+    with pytest.raises(ValueError, match="--text body"):
+        text_columns(table, text_columns="body")
+
+
+SENTENCES = {
+    "commas": ["Hello, my card is lost", "Well, it never came", "So, where is my money?"],
+    "two commas": [
+        "Hello, my card is lost, sadly",
+        "Well, it never came, you see",
+        "So, where is it, then?",
+    ],
+    "mixed": ["It cost 1,000; too much, really", "Where is it?", "One, two, three and four; five"],
+    "quotes": ['"Free" was not free at all', '"It never came, he said', 'My 5" screen is broken'],
+}
+
+
+@pytest.mark.parametrize("lines", SENTENCES.values(), ids=SENTENCES)
+@pytest.mark.parametrize("form", ["typed", "quoted", "windows"])
+def test_a_file_of_sentences_is_one_column(lines, form):
+    if form == "quoted":
+        pd.DataFrame({"text": lines}).to_csv("a.csv", index=False)
+    else:
+        ending = "\r\n" if form == "windows" else "\n"
+        Path("a.csv").write_bytes(ending.join(["text", *lines, ""]).encode("utf-8-sig"))
+    assert read_table(Path("a.csv")).to_dict("list") == {"text": lines}
+
+
+def test_sentences_need_no_header():
+    Path("a.txt").write_text("\n".join(SENTENCES["mixed"]))
+    assert read_table(Path("a.txt")).to_dict("list") == {"text": SENTENCES["mixed"]}
+
+
+@pytest.mark.parametrize("separator", [",", ", ", ";", "\t"])
+def test_sentences_beside_a_label_are_two_columns(separator):
+    rows = [
+        ("text", "topic"),
+        ("My card is lost", "card"),
+        ("Where is my money", ""),
+        ("It is so late", "parcel"),
+    ]
+    Path("a.csv").write_text(
+        "Tickets of this week\n" * (separator != ", ") + "\n".join(map(separator.join, rows))
+    )
+    assert read_table(Path("a.csv"), ["topic"])["topic"].tolist() == ["card", "", "parcel"]
+
+
+@pytest.fixture
+def documents():
+    table = tickets(45)
+    for i, (text, topic) in enumerate(table.to_numpy()):
+        (folder := Path("docs", topic if i < 6 else "unlabeled")).mkdir(parents=True, exist_ok=True)
+        (folder / f"{topic}-{i}.txt").write_text(
+            text.replace(" ", "\n", 2), ["utf-8", "utf-16"][i % 2]
+        )
+    Path("docs/README.txt").write_text("About these files")
+    Path("docs/unlabeled/empty.txt").touch()
+
+
+def test_a_folder_of_documents(documents, model):
+    run("label docs --out run", model)
+    predictions = read("run/predictions.csv")
+    assert predictions["label"].tolist() == [
+        Path(name).name.split("-")[0] for name in predictions["id"]
+    ]
+    assert read("run/skipped.csv").to_numpy().tolist() == [["unlabeled/empty.txt", "it is empty"]]
+    assert read("run/label_next.csv")["text"].str.startswith("Please, ").all()
+    loaded, file = ssl_graph.load("run"), Path("docs/unlabeled/refund-7.txt")
+    assert [
+        *loaded.predict(file),
+        *loaded.predict([file]),
+        *loaded.predict(["refund my money"]),
+    ] == ["refund"] * 3
+    assert loaded.predict(tickets(3, 5)).tolist() == list(TOPICS)
+
+
+def test_captions_beside_images_are_not_the_data(documents):
+    assert read_source(Path("docs")).noun == "text files"
+    for file in list(Path("docs").rglob("*.txt"))[:30]:
+        file.with_suffix(".jpg").touch()
+    assert kind_of(Path("docs")).noun == "images"
+
+
+@pytest.mark.slow
+def test_a_network_and_its_graph_train_on_the_vectors(truth, model):
+    run("label tickets.csv --target topic --out run method=ict", model, *SHORT)
+    assert (
+        json.loads(Path("run/result.json").read_text())["config"]["graph"]["name"] == "autoencoder"
+    )
+    assert (read("run/predictions.csv")["label"] == truth).mean() > 0.8
+    assert "not cross-validated" in Path("run/report.html").read_text("utf-8")
