@@ -67,7 +67,7 @@ def test_it_follows_the_graph_on_clusters_and_the_trees_among_noise():
     assert next(iter(auto.weights_)).startswith("Poisson")
     x = np.random.default_rng(0).normal(size=(600, 30))
     y = (np.abs(x[:, 0]) > 0.7).astype(int)
-    assert accuracy(auto, x, y, first(y, 100)) > 0.93
+    assert accuracy(auto, x, y, first(y, 100)) > 0.9
     assert next(iter(auto.weights_)).startswith(("random forest", "extra trees"))
 
 

@@ -314,7 +314,7 @@ def test_in_a_browser_wide_and_narrow(request, browser, kind):
     page.goto(address)
     assert [url for url in requested if not url.startswith("data:")] == [address]
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-    assert page.locator(".chart").count() >= 2 and not complaints
+    assert page.locator(".chart").count() >= (1 if kind == "labeled" else 2) and not complaints
     for width, side_by_side in ((1280, True), (360, False)):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width

@@ -11,7 +11,7 @@ from ssl_graph.features.transforms import Linear
 _WIDE = 1000  # columns
 
 
-def fit_logistic(x: np.ndarray, y: np.ndarray) -> Linear:
+def fit_logistic(x: np.ndarray, y: np.ndarray, balanced: bool = False) -> Linear:
     """The logits of scikit-learn's logistic regression on the labeled rows, a column a class.
 
     One common factor brings the features to a mean variance of 1, which suits the default penalty.
@@ -20,13 +20,13 @@ def fit_logistic(x: np.ndarray, y: np.ndarray) -> Linear:
     scale = np.sqrt(x.var(axis=0, dtype=np.float64).mean()) or 1.0
     labeled = y != UNLABELED
     rows, basis = (x[labeled] - mean) / scale, None
-    if rows.shape[1] > max(
-        _WIDE, len(rows)
-    ):  # The weights lie in the rows' span, which is smaller.
+    if rows.shape[1] > max(_WIDE, len(rows)):
+        # The weights lie in the rows' span, which is smaller.
         basis, coordinates = np.linalg.qr(rows.T)
         rows = coordinates.T
     with warnings.catch_warnings(action="ignore"):  # It takes one label a class for a regression.
-        model = LogisticRegression(max_iter=1000).fit(rows, y[labeled])
+        model = LogisticRegression(max_iter=1000, class_weight="balanced" if balanced else None)
+        model.fit(rows, y[labeled])
     weights, bias = (
         (model.coef_ if basis is None else model.coef_ @ basis.T) / scale,
         model.intercept_,

@@ -21,7 +21,7 @@ from ssl_graph.estimators.poisson.graph import RowGraph
 from ssl_graph.features.transforms import Linear, Picked, Rbf, Softmax, Transform, apply_transforms
 
 TREES = 150, 80  # Extra trees, and those of the random forest.
-_FEW_LABELS = 3  # A class, on average.
+_FEW_LABELS = 4  # A class, on average.
 _MOST_LANDMARKS = 1500
 _MOST_WEIGHTED = 100  # columns
 _ROWS_A_TREE = 10_000
@@ -76,16 +76,17 @@ class Panel:
 
     def _on_embedding(self, labels: np.ndarray, poisson: Callable) -> dict[str, Member]:
         graph, (walk, z) = self.graph, self.smoothed
-        spread = poisson(graph)
-        linear = apply_transforms([fit_logistic(z[graph.node], labels), Softmax()], z)
-        counts, start = graph.counts(labels), (spread + linear) / 2
-        are_few = counts.sum() < _FEW_LABELS * (classes := counts.shape[1])
-        if are_few and self.shares is None and not self.labels_show_shares:
-            # An odd label can starve its class. The means are free to leave this even start.
-            start = graph.poisson(labels, np.full(classes, 1 / classes, np.float32))
+        spread, counts = poisson(graph), graph.counts(labels)
+        classes, says_shares = counts.shape[1], self.shares is not None or self.labels_show_shares
+        # So few labels say nothing of the classes' sizes, and an odd one can starve its class.
+        are_few = counts.sum() < _FEW_LABELS * classes and not says_shares
+        linear = apply_transforms([fit_logistic(z[graph.node], labels, are_few), Softmax()], z)
+        even = np.full(classes, 1 / classes, np.float32)  # The means are free to leave this start.
+        start = graph.poisson(labels, even) if are_few else (spread + linear) / 2
         means = logsumexp_means(walk, z, counts, start)
+        plain = fit_logistic(self.view.x, labels, are_few)
         return {
-            "logistic regression": self._chain(0.7, fit_logistic(self.view.x, labels), Softmax()),
+            "logistic regression": self._chain(0.7, plain, Softmax()),
             "Poisson": Member(1.0, spread[graph.node]),
             "smoothed regression": Member(1.0, linear[graph.node]),
             "LogSumExp means": Member(1.5 if are_few else 1.0, means[graph.node]),

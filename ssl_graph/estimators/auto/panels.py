@@ -31,6 +31,7 @@ def priors_of(panels: list[Panel], members: dict[Key, Member], labels: int) -> n
         i: agreement(
             [m.probabilities for (j, _), m in members.items() if j == i and not m.transforms]
         )
+        - panel.view.handicap
         for i, panel in enumerate(panels)
         if not panel.view.is_table
     }

@@ -1,7 +1,7 @@
 """The ways of looking at the rows that the blend chooses among."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -32,6 +32,7 @@ class View:
     transforms: list[Transform]
     x: np.ndarray  # The training rows after those.
     names: Sequence[str] = ()
+    handicap: float = 0.0  # How much better than the others it must seem, to count as much.
 
 
 def views_of(x: np.ndarray, parts: Sequence[Part], shape: tuple[int, ...], seed: int) -> list[View]:
@@ -41,7 +42,8 @@ def views_of(x: np.ndarray, parts: Sequence[Part], shape: tuple[int, ...], seed:
     views = []
     for part in parts or [Part("columns", "columns", [(0, x.shape[1])])]:
         if part.kind != "columns":
-            views.append(_embedding_view(part.name, [_centred(x, part.spans)], x, seed))
+            view = _embedding_view(part.name, [_centred(x, part.spans)], x, seed)
+            views.append(replace(view, handicap=0.1) if part.kind == "wording" else view)
             continue
         views.append(_table_view(x, part))
         if _may_be_embedding(x[:, slice(*part.spans[0])]) and len(parts) < 2:

@@ -63,27 +63,35 @@ def single_column(text: str) -> list[str] | None:
     """The lines of a file that has a sentence in each, below a header. None for any other file."""
     if "\r" in text:
         text = io.StringIO(text, newline=None).read()
-    lines = [line for line in _QUOTED.sub("x x x x", text[:200_000]).split("\n") if line.strip()]
-    lines = lines[:500]
-    if not lines or np.median([count_words(line) for line in lines[-len(lines) // 2 :]]) < 2:
+    start = text[:200_000]
+    spelled, masked = (
+        [line for line in _QUOTED.sub(cell, start).split("\n") if line.strip()][:500]
+        for cell in ("x " * _SENTENCE, "x")
+    )
+    if not masked or np.median([count_words(line) for line in spelled[len(spelled) // 2 :]]) < 2:
         return None
-    if 2 * sum(bool(_SEPARATOR.search(line)) for line in lines) > len(lines):
+    if 2 * sum(bool(_SEPARATOR.search(line)) for line in masked) > len(masked):
         return None
-    for separator in (",", ";", None):  # It may be a table with spaces after its separators.
-        rows = [line.split(separator) for line in lines]
-        width, count = Counter(map(len, rows)).most_common(1)[0]
-        if width > 1 and count >= max(2, 0.8 * len(rows)):
-            if len(rows[0]) == width and count == len(rows):
-                return None
-            cells = [cell for row in rows[1:] for cell in row]
-            is_terse = np.mean([count_words(cell) for cell in cells]) < (1.5 if separator else 0.5)
-            if is_terse or (separator and len(rows[0]) == width):
-                return None
+    if any(_is_spaced_table(masked, separator) for separator in (",", ";", None)):
+        return None
     try:
         cells = ["".join(row) for row in csv.reader(io.StringIO(text), delimiter="\0", strict=True)]
     except csv.Error:  # Its quotes are the text's own.
         cells = text.split("\n")
     return cells
+
+
+def _is_spaced_table(lines: list[str], separator: str | None) -> bool:
+    """One with a space after each separator, or with spaces for separators."""
+    rows = [line.split(separator) for line in lines if not line.startswith("```")] or [[]]
+    width, count = Counter(map(len, rows)).most_common(1)[0]
+    if width < 2 or count < max(2, 0.8 * len(rows)):
+        return False
+    words = fmean(count_words(cell) * (cell != "x") for row in rows[1:] for cell in row)
+    has_header = len(rows[0]) in (width, width - 1 if width > 2 else width)  # R names one less.
+    if separator is None:
+        return words < 0.5 or (has_header and (count == len(rows) or words < 0.8))
+    return words < 1.5 or len(rows[0]) == width
 
 
 def is_sentence(cell: str) -> bool:
