@@ -18,8 +18,12 @@ from ssl_graph import PoissonClassifier
 from ssl_graph.data.files import resolve_data_dir
 from ssl_graph.data.mnist import mnist
 from ssl_graph.data.split import split_dataset
-from ssl_graph.estimators.poisson.neighbors import nearest_by_cells, nearest_cells
-from ssl_graph.estimators.poisson.vote import nearest
+from ssl_graph.estimators.poisson.cells import (
+    CELLS_PER_ROW,
+    cell_centers,
+    nearest,
+    nearest_by_cells,
+)
 
 K = 10
 SHIFTS = [(0, 0), (0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (1, -1), (-1, 1), (-1, -1), (0, 2)]
@@ -78,6 +82,11 @@ def scale(dataset, seeds):
     print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
 
 
+def by_cells(x):
+    cells = nearest(cell_centers(x), x, CELLS_PER_ROW)[1]
+    return nearest_by_cells(x, cells, x, cells[:, 0], K + 1)[1]
+
+
 def search(dataset, seeds):
     import faiss
     from usearch.index import Index
@@ -104,7 +113,7 @@ def search(dataset, seeds):
     (_, exact), seconds = timed(nearest, x, x, K + 1)
     print(f"scikit-learn, exact: {seconds:.1f} s")
     searches = {
-        "scikit-learn, by cells": lambda x: nearest_by_cells(x, nearest_cells(x), K + 1)[1],
+        "scikit-learn, by cells": by_cells,
         "usearch": with_usearch,
         "faiss": with_faiss,
     }

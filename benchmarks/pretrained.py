@@ -33,7 +33,7 @@ def timed(action):
 
 
 def compare(title, theirs, ours):
-    """`ours` gives a function for a precision. Models are loaded and warm before the clock starts."""
+    """`ours` gives a function for a precision. Models are loaded before the clock starts."""
     expected, seconds = min((timed(theirs) for _ in range(2)), key=lambda run: run[1])
     expected /= np.linalg.norm(expected, axis=1, keepdims=True)
     print(f"{title}: {seconds:.1f} s")
@@ -42,7 +42,7 @@ def compare(title, theirs, ours):
         x, own = min((timed(embed) for _ in range(2)), key=lambda run: run[1])
         cosine = (x[:, : expected.shape[1]] * expected).sum(axis=1).min()
         print(
-            f"  ours, {precision}: {own:.1f} s, {seconds / own:.2f} times as fast, cosine {cosine:.4f}"
+            f"  ours, {precision}: {own:.1f} s, {seconds / own:.2f} × as fast, cosine {cosine:.4f}"
         )
 
 

@@ -73,6 +73,7 @@ augment:
   strong: digits # or photographs
   strong_operations: 2
   cutout: 0.5 # largest side of the patch, as a share of the image's
+  token_dropout: 0.0 # of a text, in the strong view; a quarter of it in the weak one
   # Your own, each with a _target_. They replace the settings above, but for normalize.
   weak_view: null
   strong_view: null

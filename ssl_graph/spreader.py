@@ -13,8 +13,11 @@ from sklearn.base import clone
 from torch import Tensor
 from torch.nn import functional as F
 
-from ssl_graph.data.stores import RowStore, in_chunks
+from ssl_graph.data.dataset import Dataset, Part
+from ssl_graph.data.split import Split
+from ssl_graph.data.stores import OnDisk, RowStore, in_chunks, rows_at_a_time
 from ssl_graph.errors import RunError
+from ssl_graph.estimators.auto.classifier import AutoClassifier
 from ssl_graph.estimators.poisson.classifier import PoissonClassifier
 from ssl_graph.features.choice import suited_features
 from ssl_graph.features.maps import FeatureMap
@@ -43,17 +46,14 @@ class Spreader:
 
         One rank solves for all, so that they cannot disagree.
         """
-        learned = run.predict(run.pool)[0] if run.step else None
-        if learned is not None and not learned.isfinite().all():
-            raise RunError("the network's features became non-finite. Try a lower optimizer.lr.")
+        learned = _learned_features(run)
         result = np.zeros((len(run.pool), self.num_classes), np.float32)
         if is_first_rank():
             labels = run.labels[run.pool].numpy()
             features = self._fixed_features(run.pool.numpy(), labels)
             poisson = clone(self.poisson)
             if learned is not None:
-                learned_features = F.normalize(learned).cpu().numpy()
-                features = np.hstack([learned_features, self.fixed_weight * features])
+                features = np.hstack([learned, self.fixed_weight * features])
                 # Shares that are a little off would now cost more than they gain.
                 poisson.class_shares = None
             poisson.fit(features, labels)
@@ -69,10 +69,63 @@ class Spreader:
             chosen = self.feature_map or suited_features(
                 self.store.take(pool[known]), labels[known]
             )
-            sample = np.sort(np.random.default_rng(self.seed).permutation(pool)[: self.fit_rows])
+            most = self.fit_rows
+            if isinstance(self.store, OnDisk):
+                most = 4 * rows_at_a_time(self.store.shape, 2500)
+            sample = np.sort(np.random.default_rng(self.seed).permutation(pool)[:most])
             x = np.concatenate([*in_chunks(self.store, sample, _CHUNK)])
             transforms = chosen.fit(x, self.seed)
             chunks = in_chunks(self.store, pool, _CHUNK)
             features = np.concatenate([apply_transforms(transforms, chunk) for chunk in chunks])
             self._fixed = features / (float(np.sqrt(features.var(axis=0).sum())) or 1.0)
         return self._fixed
+
+
+@dataclass
+class BlendSpreader:
+    """The blend of `method=auto`, on a pretrained model's frozen vectors."""
+
+    frozen: Dataset
+    num_classes: int
+    blend: AutoClassifier
+    fixed_weight: float
+
+    def probabilities(self, run: "Run") -> Tensor:
+        """As for `Spreader`."""
+        learned = _learned_features(run)
+        result = np.zeros((len(run.pool), self.num_classes), np.float32)
+        if is_first_rank():
+            labels, x = run.labels[run.pool].numpy(), self.frozen.train.store.take(run.pool.numpy())
+            blend = clone(self.blend)
+            blend._fit_described(x, labels, self.frozen.parts)
+            if learned is not None:
+                # As one view: the network has seen the labels, so cross-validation would favour it.
+                chosen = apply_transforms(blend._embedding, x)
+                x = np.hstack([learned, self.fixed_weight * chosen])
+                blend._fit_described(x, labels, [Part("both", "embedding", [(0, x.shape[1])])])
+            result[:, blend.classes_] = blend.predict_proba(x)
+            result[labels >= 0] = labels[labels >= 0, None] == np.arange(self.num_classes)
+        return torch.from_numpy(result)
+
+    def frozen_errors(self, split: Split) -> dict[str, float]:
+        """What the blend alone scores on the held-out rows, by their name."""
+        if not (held_out := split.held_out()):
+            return {}
+        store, blend = self.frozen.train.store, clone(self.blend)
+        blend._fit_described(
+            store.take(split.pool), split.visible_labels()[split.pool], self.frozen.parts
+        )
+        parts = {"val": store.take(split.validation)}
+        if (test := split.dataset.test) is not None and self.frozen.test is not None:
+            parts["test"] = self.frozen.test.x[test.y >= 0]
+        return {
+            name: 100 * (1 - blend.score(parts[name], rows.y)) for name, rows in held_out.items()
+        }
+
+
+def _learned_features(run: "Run") -> np.ndarray | None:
+    if not run.step:
+        return None
+    if not (features := run.predict(run.pool)[0]).isfinite().all():
+        raise RunError("the network's features became non-finite. Try a lower optimizer.lr.")
+    return F.normalize(features).cpu().numpy()

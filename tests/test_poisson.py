@@ -15,8 +15,13 @@ from ssl_graph.config.construct import load_split
 from ssl_graph.config.recipe import LINEAR_WEIGHT
 from ssl_graph.estimators.logistic import fit_logistic
 from ssl_graph.estimators.poisson import equations
-from ssl_graph.estimators.poisson.neighbors import nearest_by_cells, nearest_cells, neighbor_graph
-from ssl_graph.estimators.poisson.vote import nearest
+from ssl_graph.estimators.poisson.cells import (
+    CELLS_PER_ROW,
+    cell_centers,
+    nearest,
+    nearest_by_cells,
+)
+from ssl_graph.estimators.poisson.neighbors import neighbor_graph
 from ssl_graph.estimators.selection import doubtful_rows
 from ssl_graph.learners.run import train
 
@@ -62,7 +67,8 @@ def test_solution_equals_a_dense_solve():
 
 def test_search_by_cells_finds_nearly_all_true_neighbours():
     x = make_blobs(12_000, n_features=8, centers=20, random_state=0)[0].astype("f4")
-    distances, found = nearest_by_cells(x, nearest_cells(x), 11)
+    cells = nearest(cell_centers(x), x, CELLS_PER_ROW)[1]
+    distances, found = nearest_by_cells(x, cells, x, cells[:, 0], 11)
     exact = nearest(x, x[:500], 11)[1]
     assert (exact[:, :, None] == found[:500, None]).any(axis=2).mean() > 0.95
     np.testing.assert_allclose(distances, np.linalg.norm(x[found] - x[:, None], axis=2), atol=1e-3)

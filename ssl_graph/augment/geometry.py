@@ -44,7 +44,7 @@ def moves_pixels(settings: AugmentSettings) -> bool:
 
 
 def random_geometry(x: Tensor, settings: AugmentSettings) -> Tensor:
-    if not moves_pixels(settings):
+    if x.ndim != 4 or not moves_pixels(settings):
         return x
     # Whole pixels, so that a plain shift does not blur.
     dx, dy = torch.randint(-settings.shift, settings.shift + 1, (2, len(x)), device=x.device)

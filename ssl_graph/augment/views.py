@@ -37,12 +37,16 @@ class Views(nn.Module):
     def weak(self, x: Tensor) -> Tensor:
         if self.own_weak is not None:
             return self._through(self.own_weak, x)
+        if _are_tokens(x) and self.settings.token_dropout:
+            return drop_tokens(x, self.settings.token_dropout / 4)
         return self._with_noise(random_geometry(to_unit_range(x), self.settings))
 
     def strong(self, x: Tensor) -> Tensor:
         if self.own_strong is not None:
             return self._through(self.own_strong, x)
         settings = self.settings
+        if _are_tokens(x) and settings.token_dropout:
+            return drop_tokens(x, settings.token_dropout)
         x = random_geometry(to_unit_range(x), settings)
         if x.ndim == 4 and x.is_floating_point():
             x = rand_augment(x, settings.strong, settings.strong_operations)
@@ -54,3 +58,14 @@ class Views(nn.Module):
     def _with_noise(self, x: Tensor) -> Tensor:
         x, noise = self.normalize(x), self.settings.noise
         return x.add(torch.randn_like(x), alpha=noise) if noise and x.is_floating_point() else x
+
+
+def drop_tokens(x: Tensor, share: float) -> Tensor:
+    """0 stands for no token. The first stays, as models sum a text up there."""
+    kept = torch.rand(x.shape, device=x.device) >= share
+    kept[:, 0] = True
+    return x * kept
+
+
+def _are_tokens(x: Tensor) -> bool:
+    return x.ndim == 2 and x.dtype == torch.int64

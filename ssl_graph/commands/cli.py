@@ -53,21 +53,18 @@ def _label(given: Namespace) -> None:
 
 
 def _predict(given: Namespace) -> None:
-    from ssl_graph.inputs.tabular.safe_csv import spreadsheet_csv
     from ssl_graph.learners.pipeline import finished_run, load, reading_for
-    from ssl_graph.learners.predictions import predictions_for, sort_files
-    from ssl_graph.runs.atomic import write_atomically
+    from ssl_graph.learners.predictions import sort_files, write_predictions
 
     out = _prepare_output(given.out, ".csv")
     if out.exists() and (out.resolve() == given.data.resolve() or not _holds_predictions(out)):
         raise InputError(f"--out {out} holds more than earlier predictions: choose another")
     model = load(given.run, pretrained=given.pretrained, allow_custom_code=given.allow_custom_code)
     reading = reading_for(finished_run(given.run), reading_keys(given))
-    table, files = predictions_for(model, given.data, reading, given.probabilities)
+    count, placed = write_predictions(model, given.data, reading, out, given.probabilities)
+    log.info(f"Wrote {count:,} prediction(s) to {out}")
     if folder := given.copy_to or given.link_to:
-        sort_files(table, files, folder.expanduser(), given.data.expanduser(), bool(given.link_to))
-    write_atomically(out, spreadsheet_csv(table))
-    log.info(f"Wrote {len(table):,} prediction(s) to {out}")
+        sort_files(placed, folder.expanduser(), given.data.expanduser(), bool(given.link_to))
 
 
 def _evaluate(given: Namespace) -> None:

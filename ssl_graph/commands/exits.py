@@ -3,6 +3,7 @@
 import os
 import sys
 import sysconfig
+import threading
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -48,3 +49,13 @@ def _passed_through_users_code(error: BaseException | None) -> bool:
         if file.is_file() and not is_library:
             return True
     return isinstance(error, SyntaxError) or _passed_through_users_code(error.__cause__)
+
+
+def end_with_the_parent() -> None:
+    """For a process whose standard input is a pipe from its parent, which closes when that dies."""
+
+    def wait() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()

@@ -3,12 +3,11 @@
 import os
 import pickle
 import sys
-import threading
 from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from ssl_graph.commands.allocator import reuse_freed_memory
-from ssl_graph.commands.exits import exit_codes, explained
+from ssl_graph.commands.exits import end_with_the_parent, exit_codes, explained
 from ssl_graph.errors import SavedAndStopped
 from ssl_graph.learners.run import train_as_rank
 from ssl_graph.runs.folder import RunFolder
@@ -16,7 +15,7 @@ from ssl_graph.runs.log import logging_to_file, logging_to_terminal
 
 
 def main(path: str, name: str, reason_file: str, split_file: str | None = None) -> None:
-    threading.Thread(target=_end_with_the_parent, daemon=True).start()
+    end_with_the_parent()
     reuse_freed_memory()
     folder, rank = RunFolder(path), int(os.environ["RANK"])
     try:
@@ -32,11 +31,6 @@ def main(path: str, name: str, reason_file: str, split_file: str | None = None) 
         with suppress(FileExistsError), Path(reason_file).open("x") as file:
             file.write(f"rank {rank}: {explained(error)}")
         sys.exit(1)
-
-
-def _end_with_the_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(1)
 
 
 if __name__ == "__main__":

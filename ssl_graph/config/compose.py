@@ -63,10 +63,22 @@ def with_dataset(settings: Settings, **keys: Any) -> Settings:
     return parse_settings(config | {"dataset": config["dataset"] | keys})
 
 
+def _by_device(cuda: Any, with_bfloat16: Any, otherwise: Any, *, _root_: Any) -> Any:
+    """A recipe's value for this machine. The run stores it, so it resumes alike on any other."""
+    import torch
+
+    from ssl_graph.inputs.pretrained.hardware import cpu_has_bfloat16
+
+    if _root_.trainer.accelerator != "cpu" and torch.cuda.is_available():
+        return cuda
+    return with_bfloat16 if cpu_has_bfloat16() else otherwise
+
+
 def to_settings(config: "DictConfig") -> Settings:
     from omegaconf import OmegaConf
     from omegaconf.errors import OmegaConfBaseException
 
+    OmegaConf.register_new_resolver("by_device", _by_device, replace=True)
     try:
         plain: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
     except OmegaConfBaseException as error:

@@ -2,6 +2,7 @@
 
 import inspect
 import pkgutil
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,10 @@ from ssl_graph.data.dataset import Dataset
 from ssl_graph.data.files import resolve_data_dir
 from ssl_graph.data.split import Split, split_dataset
 from ssl_graph.errors import InputError, refusing
+from ssl_graph.inputs.pretrained.sharing import Share, sharing
 from ssl_graph.old_names import LATER_KEYS
-from ssl_graph.settings import Component, Settings, describe
+from ssl_graph.runs.launcher import launched_rank
+from ssl_graph.settings import Component, Settings, TrainerSettings, describe
 
 
 def locate(key: str, component: Component) -> Any:
@@ -63,15 +66,43 @@ def is_pretrained(features: Component) -> bool:
     return features.target == "ssl_graph.inputs.pretrained.choice.Pretrained"
 
 
+def is_backbone(settings: Settings) -> bool:
+    """Whether a pretrained model is trained."""
+    is_chosen = settings.model.target == "ssl_graph.networks.pretrained.PretrainedClassifier"
+    return is_chosen and not is_estimator(settings.method)
+
+
+def embedding_as(trainer: TrainerSettings) -> AbstractContextManager[None]:
+    """Within it, the processes or devices of a run share the embedding of its data."""
+    if rank := launched_rank(trainer):
+        return sharing(Share(rank.number, rank.per_node * rank.nodes, rank.number % rank.per_node))
+    devices = trainer.devices
+    if not isinstance(devices, list | int) or devices == -1:
+        import torch
+
+        devices = max(1, torch.cuda.device_count())
+    first, *others = range(devices) if isinstance(devices, int) else devices
+    return sharing(Share(0, 1 + len(others), first, others))
+
+
 def load_split(settings: Settings, **offered: Any) -> Split:
     wanted, features = settings.dataset, settings.features
     pretrained = construct("features", features) if features and is_pretrained(features) else None
     offered |= {"data_dir": resolve_data_dir(settings.data_dir), "pretrained": pretrained}
-    dataset: Dataset = construct("dataset", wanted, **offered)
-    if pretrained and dataset.inputs is None:
-        from ssl_graph.inputs.custom import embedded
+    if is_backbone(settings):
+        from ssl_graph.inputs.pretrained.choice import Backbone
 
-        dataset = embedded(dataset, pretrained)
+        if pretrained:
+            raise InputError("model=pretrained takes the examples themselves: leave features out")
+        keys = settings.model.arguments
+        with refusing("model.size and model.length must be whole numbers", TypeError, ValueError):
+            offered["backbone"] = Backbone(keys["backbone"], int(keys["size"]), int(keys["length"]))
+    with embedding_as(settings.trainer):
+        dataset: Dataset = construct("dataset", wanted, **offered)
+        if pretrained and dataset.inputs is None:
+            from ssl_graph.inputs.custom import embedded
+
+            dataset = embedded(dataset, pretrained)
     sizes, labeled = (wanted.labels_per_class, wanted.validation_size), None
     if file := settings.split.labeled_indices:
         from ssl_graph.inputs.labels.indices import read_indices

@@ -29,7 +29,9 @@ def custom_settings(
 
 def _completed(recipe: Recipe, overrides: Sequence[str], folders: list[Path]) -> list[str]:
     given = dict(override.lstrip("+").partition("=")[::2] for override in overrides)
-    if "experiment" in given and "method" not in given:
+    if given.get("model") == "pretrained" and "experiment" not in given:
+        return ["experiment=finetune", *overrides]
+    if "experiment" in given and ("method" not in given or given["experiment"] == "finetune"):
         return list(overrides)  # It is a whole recipe itself.
     implies_poisson = "method.linear_weight" in given  # Commands of format 1 need not name it.
     method = given.get("method", "poisson" if implies_poisson else "auto")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ssl_graph.data.stores import InMemory, RowStore
+from ssl_graph.data.stores import InMemory, OnDisk, RowStore, Subset
 
 UNLABELED = -1
 Picture: TypeAlias = Path | np.ndarray  # An image file, or uint8 (1 or 3 channels, height, width).
@@ -37,15 +37,21 @@ class Rows(NamedTuple):
     `y` is int64 class indices, or `UNLABELED`.
     """
 
-    x: np.ndarray
+    x: Any  # An array, or an `OnDisk` in its place.
     y: np.ndarray
 
     def take(self, indices: np.ndarray) -> "Rows":
         return Rows(self.x[indices], self.y[indices])
 
+    def subset(self, indices: np.ndarray) -> "Rows":
+        """As `take`, but what is on disk stays there."""
+        if not isinstance(self.x, OnDisk):
+            return self.take(indices)
+        return Rows(Subset(self.x, np.arange(len(self.y))[indices]), self.y[indices])
+
     @property
     def store(self) -> RowStore:
-        return InMemory(self.x)
+        return self.x if isinstance(self.x, OnDisk) else InMemory(self.x)
 
 
 class StoredRows(NamedTuple):
@@ -56,6 +62,9 @@ class StoredRows(NamedTuple):
 
     def take(self, indices: np.ndarray) -> Rows:
         return Rows(self.store.take(indices), self.y[indices])
+
+    def subset(self, indices: np.ndarray) -> Rows:
+        return self.take(indices)
 
 
 @dataclass(frozen=True)

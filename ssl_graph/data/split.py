@@ -33,10 +33,10 @@ class Split(Generic[D]):
 
     def held_out(self) -> dict[str, Rows]:
         """The validation and test rows that have a label, as far as there are any."""
-        validation = self.dataset.train.take(self.validation) if len(self.validation) else None
+        validation = self.dataset.train.subset(self.validation) if len(self.validation) else None
         test = self.dataset.test
         if test is not None and (test.y == UNLABELED).any():
-            test = test.take(np.flatnonzero(test.y != UNLABELED))
+            test = test.subset(np.flatnonzero(test.y != UNLABELED))
         parts = {"val": validation, "test": test}
         return {name: rows for name, rows in parts.items() if rows is not None and len(rows.y)}
 

@@ -10,6 +10,7 @@ from typing import Protocol
 
 import numpy as np
 
+from ssl_graph.data.stores import rows_at_a_time
 from ssl_graph.errors import InputError
 
 
@@ -149,9 +150,12 @@ def through(transforms: Sequence[Transform], x: np.ndarray) -> np.ndarray:
 
 
 def apply_transforms(
-    transforms: Sequence[Transform], x: np.ndarray, batch_size: int = 2048
+    transforms: Sequence[Transform], x: np.ndarray, batch_size: int | None = None
 ) -> np.ndarray:
     """The last transform's output as float32. Batches keep the temporary arrays small."""
+    # Narrow rows go in large ones, or a search by cells would have few queries for each.
+    is_narrow = len(x.shape) == 2 and x.shape[1] <= 128 and len(x) > 20_000
+    batch_size = batch_size or (32_768 if is_narrow else rows_at_a_time(x.shape, 2048))
     first = through(transforms, x[:batch_size])
     output = np.empty((len(x), first.shape[1]), np.float32)
     output[:batch_size] = first

@@ -11,7 +11,7 @@ import torch
 from pydantic import NonNegativeFloat
 from torch import Tensor, nn
 
-from ssl_graph.data.stores import RowStore
+from ssl_graph.data.stores import OnDisk, RowStore
 from ssl_graph.estimators.base import MAX_VALUES
 from ssl_graph.estimators.poisson.classifier import PoissonClassifier
 from ssl_graph.graphs.builder import Evidence
@@ -34,7 +34,11 @@ class WithPropagatedLabels(nn.Module):
     ) -> None:
         super().__init__()
         if weight == "auto":  # On tables it has done harm more often than good.
-            weight = 2.0 if store is not None and len(store.shape) == 4 else 0.0
+            # It would also read a set on disk whole, and hold a row of features for each example.
+            is_suited = (
+                store is not None and len(store.shape) == 4 and not isinstance(store, OnDisk)
+            )
+            weight = 2.0 if is_suited else 0.0
         self.propagated_weight, self.propagate_every, self.spreader = weight, every, None
         if weight and store is not None and _can_propagate(store, num_classes):
             # Unsharpened, so that the labels show their doubt.

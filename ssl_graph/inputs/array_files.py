@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.npyio import NpzFile
 
+from ssl_graph.data import stores
 from ssl_graph.errors import InputError, refusing
 from ssl_graph.inputs.tabular.names import listing
 
@@ -26,6 +27,8 @@ def read_arrays(path: Path) -> tuple[np.ndarray, np.ndarray | None]:
     damaged = refusing(f"cannot read {path} as arrays of numbers or text", *_DAMAGE)
     if path.suffix.lower() == ".npy":
         with damaged, path.open("rb") as file:
+            if path.stat().st_size > stores.MOST_IN_MEMORY:
+                return np.lib.format.open_memmap(path, "r"), None
             return np.lib.format.read_array(file, allow_pickle=False), None
     with damaged, path.open("rb") as file, NpzFile(file, allow_pickle=False) as archive:
         if sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > MAX_BYTES:

@@ -2,14 +2,16 @@
 
 import logging
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from ssl_graph.data import stores
+from ssl_graph.data.stores import MappedArray, OnDisk
 from ssl_graph.errors import InputError
 from ssl_graph.inputs.array_files import SIGNALS, as_numbers, channels_first, layout_of, read_arrays
 from ssl_graph.inputs.channels import fit_channels, has_one_range
@@ -43,6 +45,18 @@ class Arrays(Source):
     @classmethod
     def read(cls, path: Path, reading: Reading, columns: Collection[str]) -> Self:
         return cls.of(*read_arrays(path), path, reading)
+
+    @classmethod
+    def read_in_chunks(
+        cls, path: Path, reading: Reading, columns: Collection[str]
+    ) -> Iterator[Self]:
+        x = as_numbers(read_arrays(path)[0])
+        # Floats are taken for pixels of 0 to 1 or 0 to 255 by all their values together.
+        is_divisible = x.ndim == 2 or x.dtype == np.uint8
+        size = stores.rows_at_a_time(x.shape, len(x)) if is_divisible else len(x)
+        for start in range(0, len(x), size):
+            chunk = cls.of(x[start : start + size], None, path, reading)
+            yield replace(chunk, ids=[str(start + row + 1) for row in range(len(chunk.ids))])
 
     @classmethod
     def of(
@@ -120,6 +134,17 @@ class Arrays(Source):
                 f"this model takes images of 1 or 3 channels, but x is {self.raw.shape}"
             )
         return self.x
+
+    def on_disk(self) -> OnDisk | None:
+        is_large = self.raw.dtype == np.uint8 and self.raw.nbytes > stores.MOST_IN_MEMORY
+        is_whole_file = (
+            self.path.suffix.lower() == ".npy"
+            and 0 < self.path.stat().st_size - self.raw.nbytes < 4096
+        )
+        if not (is_large and is_whole_file):
+            return None
+        layout = "height/width" if self.raw.ndim == 3 else self.layout
+        return MappedArray(self.path, partial(channels_first, layout=layout))
 
     def as_array(self) -> np.ndarray:
         return self.raw

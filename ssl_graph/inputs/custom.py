@@ -20,7 +20,7 @@ from ssl_graph.inputs.labels.files import LabelFile, naming_of, read_label_file
 from ssl_graph.inputs.labels.merging import Merged
 from ssl_graph.inputs.labels.naming import Naming
 from ssl_graph.inputs.overview import overview, training_labels
-from ssl_graph.inputs.pretrained.choice import Pretrained
+from ssl_graph.inputs.pretrained.choice import Backbone, Pretrained
 from ssl_graph.inputs.reading import Reading
 from ssl_graph.inputs.source import Encoder, Source
 from ssl_graph.settings import checked
@@ -38,6 +38,7 @@ class CustomDataset(Dataset):
     train_rows: np.ndarray  # The source's row for each of `train`.
     unreadable: dict[str, str]  # The reason, by id.
     merged: Merged
+    test_path: Path | None
     encoder: Encoder
 
     def preview(self, row: int) -> tuple[str, Preview | None]:
@@ -61,6 +62,7 @@ def custom(
     earlier_labels: Sequence[Path] = (),
     source: InstanceOf[Source] | None = None,
     given: Sequence[InstanceOf[LabelFile]] = (),
+    backbone: InstanceOf[Backbone] | None = None,
     **keys: Any,
 ) -> CustomDataset:
     """`earlier_labels` are files from earlier rounds, oldest first. `keys` are `Reading`'s.
@@ -80,7 +82,15 @@ def custom(
         error.found = source, merged, pretrained
         raise
 
-    encoder = source.fit_encoder(image_size, pretrained)
+    if backbone:
+        return _dataset(source, merged, test_path, source.encoder_for(backbone))
+    return _dataset(source, merged, test_path, source.fit_encoder(image_size, pretrained))
+
+
+def _dataset(
+    source: Source, merged: Merged, test_path: Path | None, encoder: Encoder
+) -> CustomDataset:
+    names, naming = merged.names, merged.naming
     x, readable, unreadable = encode_source(encoder, source)
     splits = np.array(source.splits)[readable]
     classes = find_classes(
@@ -90,16 +100,19 @@ def custom(
 
     held_out = {name: (splits == name) & (examples.y != UNLABELED) for name in ("val", "test")}
     in_train = (splits == "train") | held_out["val"]
-    test = examples.take(held_out["test"]) if held_out["test"].any() else None
+    test = examples.subset(held_out["test"]) if held_out["test"].any() else None
     if test_path is not None:
         if test is not None:
-            raise InputError(f"{path} has a test folder, so leave dataset.test_path out")
+            raise InputError(f"{source.path} has a test folder, so leave dataset.test_path out")
         test = _test_rows(
-            read_source(test_path.expanduser(), reading.but(sheet=None)), encoder, classes, naming
+            read_source(test_path.expanduser(), source.reading.but(sheet=None)),
+            encoder,
+            classes,
+            naming,
         )
-    is_rounded = pretrained or any(part.kind != "columns" for part in encoder.parts)
+    is_rounded = any(part.kind != "columns" for part in encoder.parts)
     return CustomDataset(
-        examples if in_train.all() else examples.take(in_train),
+        examples if in_train.all() else examples.subset(in_train),
         test,
         classes,
         validation=np.flatnonzero(held_out["val"][in_train]) if held_out["val"].any() else None,
@@ -113,17 +126,24 @@ def custom(
         train_rows=readable[in_train],
         unreadable=unreadable,
         merged=merged,
+        test_path=test_path,
     )
 
 
 def embedded(dataset: Dataset, pretrained: Pretrained) -> Dataset:
-    """A data set of images, with their embeddings in their place."""
+    """The same data set, with its examples' embeddings in their place."""
+    if isinstance(dataset, CustomDataset):
+        encoder = dataset.source.fit_encoder(0, pretrained)
+        twin = _dataset(dataset.source, dataset.merged, dataset.test_path, encoder)
+        for name in twin.unreadable.keys() ^ dataset.unreadable.keys():
+            raise InputError(f"{name} could be read only once of twice: has it just changed?")
+        return twin
     images = Arrays.of(dataset.train.take(np.arange(len(dataset.train.y))).x)
     encoder, test = images.fit_encoder(0, pretrained), dataset.test
     return replace(
         dataset,
         train=Rows(encoder(images).x, dataset.train.y),
-        test=None if test is None else Rows(encoder(Arrays.of(test.x)).x, test.y),
+        test=None if test is None else Rows(encoder(Arrays.of(test.x[:])).x, test.y),
         inputs=encoder.stored(),
         origin=partial(_origin, images, encoder),
         parts=encoder.parts,
@@ -153,4 +173,4 @@ def _test_rows(source: Source, encoder: Encoder, classes: list[str], naming: Nam
     rows = Rows(x, indices_by_name([source.labels[row] for row in readable], classes, naming))
     if (rows.y == UNLABELED).all():
         raise InputError(f"the test set {source.path} has no labels. `ssl-graph predict` labels it")
-    return rows.take(rows.y != UNLABELED)
+    return rows.subset(rows.y != UNLABELED)

@@ -4,13 +4,16 @@ import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
+
+import numpy as np
 
 from ssl_graph.errors import refusing
 from ssl_graph.inputs.layout import place_folders
 from ssl_graph.inputs.reading import Reading
 from ssl_graph.inputs.source import Source
 
+CHUNK_FILES = 8192
 _HIDDEN = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN")
 
 
@@ -38,6 +41,17 @@ class Files(Source):
         places = place_folders(set(trees), reading)
         splits, labels = ([places[tree][part] for tree in trees] for part in (0, 1))
         return cls(path, ids, labels, splits, files, reading=reading)
+
+    @classmethod
+    def read_in_chunks(
+        cls, path: Path, reading: Reading, columns: Collection[str]
+    ) -> Iterator[Self]:
+        whole = cls.read(path, reading, columns)
+        # Even ones, as a last chunk of unreadable files alone would be an error.
+        for rows in np.array_split(np.arange(len(whole.ids)), -(-len(whole.ids) // CHUNK_FILES)):
+            lists = whole.ids, whole.labels, whole.splits, whole.files
+            parts: Any = [each[rows[0] : rows[-1] + 1] for each in lists]
+            yield cls(path, *parts, reading=reading)
 
     @classmethod
     def of(cls, files: list[Path]) -> Self:

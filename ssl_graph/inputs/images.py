@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from tqdm import tqdm
 
+from ssl_graph.data import stores
 from ssl_graph.errors import InputError, Unreadable
 from ssl_graph.inputs.folders import Files
 from ssl_graph.inputs.pretrained.choice import Pretrained
 from ssl_graph.inputs.pretrained.embedding import Embedding
 from ssl_graph.inputs.pretrained.hub import Weights
 from ssl_graph.inputs.source import RECIPES, Encoded, Encoder, Exportable, Source, gathered
+from ssl_graph.inputs.vision.files import ImageFiles, unreadable_files
 from ssl_graph.inputs.vision.pixels import SUFFIXES, Framing, as_bytes, as_pixels, as_shades
 from ssl_graph.inputs.vision.survey import deep_range, report_cropping
 
@@ -69,10 +71,17 @@ class Pixels(Encoder):
     def __call__(self, source: Source) -> Encoded:
         images = source.as_images()
         if isinstance(images, np.ndarray) and images.shape[1:] == tuple(self.shape):
+            if (mapped := source.on_disk()) and not self.exact and not self.unusual_range:
+                return Encoded(mapped, {})
             if self.exact:
                 shades = as_shades(images, self.unusual_range, 1)
                 return Encoded(np.ascontiguousarray(shades, np.float32), {})
             return Encoded(as_bytes(images, self.unusual_range), {})
+        is_large = len(images) * np.prod(self.shape) > stores.MOST_IN_MEMORY
+        if is_large and isinstance(images, list) and not self.exact:
+            unreadable = unreadable_files(images)
+            if files := [file for row, file in enumerate(images) if row not in unreadable]:
+                return Encoded(ImageFiles(files, self.shape, Framing(*self.framing)), unreadable)
         results: list[np.ndarray | Unreadable] = []
         images = _decodable(images, self.unusual_range)
         for image in tqdm(images, desc="Reading", unit="image", delay=2, disable=None):

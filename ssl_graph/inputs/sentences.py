@@ -41,7 +41,7 @@ class Sentences(Embedding):
                 raise
             log.warning(f"Warning: only n-grams describe the text, which is less accurate: {error}")
             return None
-        prefix = _own_prefix(weights) if pretrained.prefix is None else pretrained.prefix
+        prefix = own_prefix(weights) if pretrained.prefix is None else pretrained.prefix
         encoder = replace(cls(prefix, **pretrained.fields(weights)), layers=0).measured()
         _report_fit(texts[:: 1 + len(texts) // 500], weights)
         return encoder
@@ -64,7 +64,7 @@ class Sentences(Embedding):
         return TextNetwork(weights, self.prefix)
 
 
-def _own_prefix(weights: Weights) -> str:
+def own_prefix(weights: Weights) -> str:
     config = weights.json("config_sentence_transformers.json")
     prompts = {name.lower(): text for name, text in config.get("prompts", {}).items()}
     stated = prompts.get(str(config.get("default_prompt_name")).lower())

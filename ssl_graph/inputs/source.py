@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -12,13 +12,14 @@ import numpy as np
 import pandas as pd
 
 from ssl_graph.data.dataset import Part, Preview
+from ssl_graph.data.stores import OnDisk
 from ssl_graph.errors import InputError, Unreadable
 from ssl_graph.inputs.reading import Reading
 
 if TYPE_CHECKING:
     from torch import nn
 
-    from ssl_graph.inputs.pretrained.choice import Pretrained
+    from ssl_graph.inputs.pretrained.choice import Backbone, Pretrained
     from ssl_graph.inputs.pretrained.hub import Weights
     from ssl_graph.inputs.tables import TableRows
 
@@ -68,6 +69,13 @@ class Source(ABC):
     def read(cls, path: Path, reading: Reading, columns: Collection[str]) -> Self:
         """`columns` are those that a model expects."""
 
+    @classmethod
+    def read_in_chunks(
+        cls, path: Path, reading: Reading, columns: Collection[str]
+    ) -> Iterator[Self]:
+        """For predicting, which needs no row beside another."""
+        yield cls.read(path, reading, columns)
+
     @property
     @abstractmethod
     def recipe(self) -> Recipe: ...
@@ -82,6 +90,10 @@ class Source(ABC):
     def rehearse(self, image_size: int) -> None:
         """Say what `fit_encoder` would, without a pretrained model."""
         self.fit_encoder(image_size, None)
+
+    def encoder_for(self, backbone: "Backbone") -> "Encoder":
+        """For a pretrained model that is trained, and so takes the examples themselves."""
+        return self.fit_encoder(backbone.size, None)
 
     def read_as(self, reading: Reading) -> Self:
         """With keys changed that do not decide how its files are read. What is parsed is kept."""
@@ -125,6 +137,10 @@ class Source(ABC):
     def as_images(self) -> list[Path] | np.ndarray:
         raise InputError(f"this model takes images, not {self.noun}")
 
+    def on_disk(self) -> OnDisk | None:
+        """`as_images` as bytes, if they are too many to hold and can be read as they are."""
+        return None
+
     def as_sounds(self) -> list[Path]:
         raise InputError(f"this model takes audio clips, not {self.noun}")
 
@@ -141,7 +157,7 @@ class Source(ABC):
 
 
 class Encoded(NamedTuple):
-    x: np.ndarray  # Without the unreadable examples.
+    x: Any  # An array or an `OnDisk`, without the unreadable examples.
     unreadable: dict[int, str]  # The reason for each, by its row.
 
 

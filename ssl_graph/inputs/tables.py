@@ -1,5 +1,6 @@
 """A table, from a file or a DataFrame, and the encoder of its columns."""
 
+import logging
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,10 +13,11 @@ import pandas as pd
 from ssl_graph.data.dataset import Part
 from ssl_graph.errors import InputError
 from ssl_graph.inputs.labels.classes import label_text
-from ssl_graph.inputs.pretrained.choice import Pretrained
+from ssl_graph.inputs.pretrained.choice import Backbone, Pretrained
 from ssl_graph.inputs.pretrained.hub import Weights
 from ssl_graph.inputs.reading import Reading
 from ssl_graph.inputs.source import FRAME, RECIPES, Encoded, Encoder, Exportable, Recipe, Source
+from ssl_graph.inputs.tabular.chunks import table_chunks
 from ssl_graph.inputs.tabular.columns import Column, encode_columns
 from ssl_graph.inputs.tabular.contents import as_typed, by_value
 from ssl_graph.inputs.tabular.files import SUFFIXES, format_of, read_table, tidy
@@ -24,6 +26,9 @@ from ssl_graph.inputs.tabular.numbers import Readings, spellings
 from ssl_graph.inputs.tabular.prose import text_columns, wordy_columns
 from ssl_graph.inputs.tabular.uses import counts_rows, describe_columns
 from ssl_graph.inputs.texts import Text, tidy_text
+from ssl_graph.inputs.tokens import Tokens
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +51,15 @@ class TableRows(Source):
         target = reading.target_column
         table = read_table(path, [target] if target else columns, reading)
         return cls._with_target(table, pd.RangeIndex(1, len(table) + 1), reading, path)
+
+    @classmethod
+    def read_in_chunks(
+        cls, path: Path, reading: Reading, columns: Collection[str]
+    ) -> Iterator[Self]:
+        first = 1
+        for table in table_chunks(path, columns, reading):
+            yield cls._with_target(table, pd.RangeIndex(first, first + len(table)), reading, path)
+            first += len(table)
 
     @classmethod
     def of(cls, frame: pd.DataFrame, reading: Reading | None = None) -> Self:
@@ -143,6 +157,14 @@ class TableRows(Source):
         # A text's vector has about length 1. Scaled so, it varies as much as all the columns do.
         spread = sum(1 if not column.categories else 0.6 for column in columns) ** 0.5
         return Columns(columns, unnamed, text, spread or 1.0)
+
+    def encoder_for(self, backbone: Backbone) -> Encoder:
+        if not self.text_columns:
+            raise InputError(
+                "model=pretrained takes images or text, and the table has none: see --text"
+            )
+        log.info(f"Columns  text: {listing(self.text_columns)}. model=pretrained uses no others")
+        return Tokens.fit(self.text_columns, backbone)
 
     def rehearse(self, image_size: int) -> None:
         self.fit_encoder(image_size, None)(self)  # For its warnings about cells.

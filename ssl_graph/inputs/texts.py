@@ -16,7 +16,7 @@ from ssl_graph.data.dataset import Part
 from ssl_graph.errors import InputError
 from ssl_graph.inputs.decoding import decode
 from ssl_graph.inputs.folders import Files
-from ssl_graph.inputs.pretrained.choice import Pretrained
+from ssl_graph.inputs.pretrained.choice import Backbone, Pretrained
 from ssl_graph.inputs.pretrained.hub import Weights
 from ssl_graph.inputs.reading import Reading
 from ssl_graph.inputs.sentences import Sentences
@@ -47,6 +47,11 @@ class Documents(Files):
     def fit_encoder(self, image_size: int, pretrained: Pretrained | None) -> Encoder:
         return Text.fit(self, [], pretrained)
 
+    def encoder_for(self, backbone: Backbone) -> Encoder:
+        from ssl_graph.inputs.tokens import Tokens
+
+        return Tokens.fit([], backbone)
+
     def as_texts(self, columns: list[str]) -> tuple[list[str], dict[int, str]]:
         return self._decoded
 
@@ -67,6 +72,20 @@ class Documents(Files):
             if not texts[row]:
                 unreadable.setdefault(row, "it is empty")
         return texts, unreadable
+
+
+def texts_in(value: Any, reading: Reading, columns: list[str]) -> Source | None:
+    """Strings are texts, not paths. A model of documents takes a .txt file as one."""
+    from ssl_graph.inputs.tables import TableRows
+
+    if isinstance(value, Path):
+        is_document = not columns and value.is_file() and Documents.takes(value)
+        return Documents.read(value, reading, ()) if is_document else None
+    if isinstance(value, pd.DataFrame) or np.ndim(value) != 1 or not len(value):
+        return None
+    if isinstance(next(iter(value)), Path):
+        return Documents.of(list(value))
+    return TableRows.of(pd.DataFrame({"text": list(value)}))
 
 
 def tidy_text(text: str) -> str:
@@ -121,17 +140,7 @@ class Text(Encoder):
         return replace(self, sentences=self.sentences and self.sentences.with_pretrained(folder))
 
     def own_source(self, value: Any, reading: Reading) -> Source | None:
-        """Strings are texts, not paths. A model of documents takes a .txt file as one."""
-        from ssl_graph.inputs.tables import TableRows
-
-        if isinstance(value, Path):
-            is_document = not self.columns and value.is_file() and Documents.takes(value)
-            return Documents.read(value, reading, ()) if is_document else None
-        if isinstance(value, pd.DataFrame) or np.ndim(value) != 1 or not len(value):
-            return None
-        if isinstance(next(iter(value)), Path):
-            return Documents.of(list(value))
-        return TableRows.of(pd.DataFrame({"text": list(value)}))
+        return texts_in(value, reading, self.columns)
 
     def exportable(self) -> Exportable:
         if self.sentences is None:

@@ -11,7 +11,7 @@ from ssl_graph.data.split import Split
 from ssl_graph.estimators.folds import Evidence, folds_of, gather, pool_of
 from ssl_graph.estimators.logistic import fit_logistic
 from ssl_graph.estimators.poisson.shares import are_alike
-from ssl_graph.features.transforms import apply_transforms
+from ssl_graph.features.transforms import Flatten, apply_transforms
 from ssl_graph.learners.fixed_model import FixedModel
 from ssl_graph.learners.learner import Model
 
@@ -63,13 +63,17 @@ def cross_validate(estimator: Any, x: np.ndarray, labels: np.ndarray, seed: int)
 def evidence_of_test_set(model: Model, split: Split) -> Evidence | None:
     if (test := split.held_out().get("test")) is None:
         return None
-    x = split.dataset.train.store.take(split.pool)
-    features, probabilities = model.predict(test.x)
-    if isinstance(model, FixedModel):  # A network's own features have had the unlabeled rows' help.
-        x = model.embed(x)
-    else:
-        x, features = (rows.reshape(len(rows), -1) for rows in (x, test.x))
-    guesses = fit_logistic(x, split.visible_labels()[split.pool])(features).argmax(axis=1)
+    (features, probabilities), (x, labels) = (
+        model.predict(test.x),
+        split.dataset.train.take(split.labeled),
+    )
+    if isinstance(model, FixedModel):
+        guesses = fit_logistic(model.embed(x), labels)(features).argmax(axis=1)
+    else:  # A network's own features have had the unlabeled rows' help.
+        flat = Flatten(1.0)
+        guesses = apply_transforms([flat, fit_logistic(flat(x), labels)], test.x, 256).argmax(
+            axis=1
+        )
     return Evidence(
         np.arange(len(test.y)), test.y, probabilities, guesses, LOGISTIC, probabilities[:0]
     )

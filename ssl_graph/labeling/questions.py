@@ -9,9 +9,9 @@ from ssl_graph.data.dataset import Part
 from ssl_graph.estimators.auto.means import smoothed
 from ssl_graph.estimators.auto.views import views_of
 from ssl_graph.estimators.folds import MAX_UNLABELED
+from ssl_graph.estimators.poisson.cells import nearest
 from ssl_graph.estimators.poisson.equations import random_walk
 from ssl_graph.estimators.poisson.graph import RowGraph
-from ssl_graph.estimators.poisson.vote import nearest
 from ssl_graph.estimators.selection import central_rows, doubtful_rows
 from ssl_graph.inputs.labels.checked import shown_name
 from ssl_graph.inputs.source import Source

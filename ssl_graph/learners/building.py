@@ -12,16 +12,27 @@ from torch import Tensor, nn
 from ssl_graph.augment.geometry import moves_pixels
 from ssl_graph.augment.views import Views
 from ssl_graph.config.compose import compose_settings, refuse_custom_code
-from ssl_graph.config.construct import construct, is_estimator, is_pretrained, load_split
+from ssl_graph.config.construct import (
+    construct,
+    embedding_as,
+    is_backbone,
+    is_estimator,
+    is_pretrained,
+    load_split,
+)
 from ssl_graph.config.overrides import key_of, listed
 from ssl_graph.data.split import Split
-from ssl_graph.data.stores import in_chunks
+from ssl_graph.data.stores import OnDisk, in_chunks
 from ssl_graph.errors import InputError, refusing
+from ssl_graph.estimators.auto.classifier import AutoClassifier
+from ssl_graph.estimators.poisson.classifier import PoissonClassifier
+from ssl_graph.inputs.custom import embedded
 from ssl_graph.methods.logit_adjustment import LogitAdjustment
 from ssl_graph.methods.propagation import Propagation
 from ssl_graph.networks.classifier import CenteredLogits
 from ssl_graph.networks.statistics import evaluating
 from ssl_graph.settings import Component, Settings, parse_settings
+from ssl_graph.spreader import BlendSpreader, Spreader
 from ssl_graph.training.datamodule import SemiSupervisedData
 from ssl_graph.training.initial_weights import load_initial_weights
 from ssl_graph.training.module import SemiSupervisedModule
@@ -105,7 +116,10 @@ def build_module(settings: Settings, split: Split, resuming: bool = False) -> Se
 
     labels_only = graph is None and getattr(method, "labels_only", False)
     data = SemiSupervisedData(split, settings, labels_only)
-    views.normalize.fit(map(torch.from_numpy, in_chunks(data.store, data.statistics_rows, 512)))
+    measured = data.statistics_rows
+    if isinstance(data.store, OnDisk):
+        measured = measured[:: 1 + len(measured) // 4096]
+    views.normalize.fit(map(torch.from_numpy, in_chunks(data.store, measured, 512)))
     objective = Objective(settings, views, student, averaged, method, graph)
     if own_optimizer := _own_optimizer(settings):
         make_optimizers(settings.optimizer, objective, own_optimizer)  # To refuse bad keys now.
@@ -128,9 +142,11 @@ def _check(settings: Settings, shape: tuple[int, ...]) -> None:
             f"features={settings.features.name}: method={settings.method.name} trains a "
             "network, which learns its own features. Leave features out."
         )
+    if is_backbone(settings) and len(shape) == 3 and settings.augment.normalize != "none":
+        raise InputError("model=pretrained normalises images itself: add augment.normalize=none")
     if settings.graph_weight is None:
         raise InputError(f"lambda=null: method={settings.method.name} needs a number")
-    if len(shape) != 3 and moves_pixels(settings.augment):
+    if len(shape) != 3 and moves_pixels(settings.augment) and not is_backbone(settings):
         raise InputError("augment.shift, flip, rotate, scale and shear need images")
     if len(shape) == 3 and settings.augment.shift >= min(shape[1:]):
         raise InputError(f"augment.shift={settings.augment.shift} is as large as the images")
@@ -159,12 +175,27 @@ def _with_propagation(method: nn.Module, settings: Settings, split: Split) -> nn
     shares, classes = settings.propagation.class_shares, len(split.dataset.classes)
     if isinstance(shares, list) and len(shares) != classes:
         raise InputError(f"propagation.class_shares has {len(shares)} shares for {classes} classes")
-    if is_pretrained(settings.propagation.features):  # They act only as the data is read.
-        raise InputError("propagation.features: for pretrained ones, use features=pretrained")
-    feature_map = construct("propagation.features", settings.propagation.features)
-    # On a few rows, so that features which do not suit the data are refused before training.
-    feature_map.fit(split.dataset.train.store.take(split.pool[:8]), settings.seed)
-    return Propagation(method, settings.propagation, split, feature_map, settings.seed)
+    spread, store = settings.propagation, split.dataset.train.store
+    features = construct("propagation.features", spread.features)
+    spreader: Spreader | BlendSpreader
+    if is_pretrained(spread.features):
+        if is_backbone(settings) and features.model is None:
+            features.model = settings.model.arguments["backbone"]
+        blend = AutoClassifier(
+            n_neighbors=spread.n_neighbors,
+            class_shares=shares or "auto",
+            random_state=settings.seed,
+        )
+        with embedding_as(settings.trainer):
+            frozen = embedded(split.dataset, features)
+        spreader = BlendSpreader(frozen, classes, blend, spread.fixed_weight)
+    else:
+        # On a few rows, so that features which do not suit the data are refused before training.
+        features.fit(store.take(split.pool[:8]), settings.seed)
+        keys = {"n_neighbors", "class_shares", "linear_weight", "sharpening"}
+        poisson = PoissonClassifier(**spread.model_dump(include=keys))
+        spreader = Spreader(store, classes, features, poisson, spread.fixed_weight, settings.seed)
+    return Propagation(method, spread, len(store), spreader)
 
 
 @torch.no_grad()

@@ -34,7 +34,7 @@ def evaluate(
 ) -> dict[str, Any]:
     """The scores over the rows that have a label. A table's `target` defaults to the run's."""
     folder, data = finished_run(run), data.expanduser()
-    model = load_model(folder, allow_custom_code)
+    model = load_model(folder, allow_custom_code, pretrained)
     encoder = load_encoder(folder, model.input_shape, pretrained)
     trained_on = folder.read_settings().dataset.arguments.get("target_column")
     if target is None and trained_on is not None and kind_of(data).has_columns:

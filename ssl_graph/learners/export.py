@@ -39,7 +39,7 @@ def export(
 ) -> None:
     """`data` is what a student is fitted on, in place of the run's own."""
     folder = finished_run(run)
-    model = load_model(folder, allow_custom_code)
+    model = load_model(folder, allow_custom_code, pretrained)
     exporter = _Exporter(folder, model, load_encoder(folder, model.input_shape, pretrained), data)
     if out.suffix.lower() == ".onnx":
         exporter.as_onnx(out, student)
@@ -70,10 +70,12 @@ class _Exporter:
         folder, model, result = self.folder, self.model, self.folder.read_result()
         files = [folder.encoder_arrays, *[folder.familiarity] * (not student)]
         named = {path.name: path for path in files if path.exists()}
-        if weights := self.encoder.weights:
+        if weights := model.weights or self.encoder.weights:
             inside = ((file.relative_to(weights.folder).as_posix(), file) for file in weights.files)
             named |= {f"{folder.pretrained.name}/{name}": file for name, file in inside}
         kind = stored_kind(result)
+        if student and model.weights:
+            raise InputError("--student: a fine-tuned model is exported as it is")
         if student:
             kind, model = "fixed", self._distilled(None).student.as_model(model)
 
@@ -141,6 +143,6 @@ def _without_folders(value: object) -> object:
     """A pretrained model's folder says where its user keeps files."""
     if not isinstance(value, dict):
         return value
-    if "fingerprint" in value and Path(value["model"]).is_absolute():
+    if "revision" in value and Path(value["model"]).is_absolute():
         return value | {"model": Path(value["model"]).name}
     return {key: _without_folders(each) for key, each in value.items()}

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from ssl_graph.errors import refusing
-from ssl_graph.estimators.poisson.vote import nearest
+from ssl_graph.estimators.poisson.cells import nearest
 from ssl_graph.runs.atomic import write_arrays
 from ssl_graph.runs.formats import FORMAT, read_arrays
 

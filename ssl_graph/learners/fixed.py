@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ssl_graph.config.construct import construct
+from ssl_graph.config.construct import construct, is_pretrained
 from ssl_graph.data.dataset import Part
 from ssl_graph.errors import InputError, refusing
 from ssl_graph.estimators.base import StorableClassifier
@@ -47,7 +47,7 @@ class FixedLearner(Learner):
                 raise InputError(f"{key}: {method} trains no network. Leave {key} out.")
         if settings.features is None:
             raise InputError(f"{method} needs features, such as features=raw")
-        if launched_rank(settings.trainer):
+        if launched_rank(settings.trainer) and not is_pretrained(settings.features):
             raise InputError(f"{method} runs in one process: start it without torchrun or srun")
         self.estimator = construct("method", settings.method, random_state=settings.seed)
         if isinstance(members := getattr(self.estimator, "estimators", None), list):
@@ -92,7 +92,7 @@ class FixedLearner(Learner):
         return Trained(model, model_file, steps, seconds)
 
     @staticmethod
-    def load(folder: RunFolder, allow_custom_code: bool) -> FixedModel:
+    def load(folder: RunFolder, allow_custom_code: bool, pretrained: str | None) -> FixedModel:
         return load_fixed_model(folder.fixed_model)
 
 

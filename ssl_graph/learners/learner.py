@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
     from torch import nn
 
+    from ssl_graph.inputs.pretrained.hub import Weights
+
 # By the kind that result.json stores. Imported on demand, since a network needs torch.
 _LEARNERS = {
     "fixed": "ssl_graph.learners.fixed.FixedLearner",
@@ -57,6 +59,11 @@ class Model(ABC):
         """Of how many training rows it holds the features."""
         return 0
 
+    @property
+    def weights(self) -> "Weights | None":
+        """The pretrained model that is a part of it."""
+        return None
+
     def to_cpu(self) -> Self:
         return self
 
@@ -70,6 +77,7 @@ class Trained:
     device: str = "cpu"
     processes: int = 1
     arrays: dict[str, np.ndarray] = field(default_factory=dict)  # Its own, for predictions.npz.
+    scores: dict[str, float] = field(default_factory=dict)  # Its own, for result.json.
 
 
 @dataclass
@@ -96,7 +104,7 @@ class Learner(ABC):
 
     @staticmethod
     @abstractmethod
-    def load(folder: RunFolder, allow_custom_code: bool) -> Model: ...
+    def load(folder: RunFolder, allow_custom_code: bool, pretrained: str | None) -> Model: ...
 
 
 def kind_for(settings: Settings) -> str:
@@ -114,7 +122,12 @@ def make_learner(
     return pkgutil.resolve_name(_LEARNERS[kind_for(settings)])(settings, split, folder, metrics)
 
 
-def load_model(folder: RunFolder, allow_custom_code: bool) -> Model:
-    if (kind := stored_kind(folder.read_result())) not in _LEARNERS:
+def load_model(folder: RunFolder, allow_custom_code: bool, pretrained: Any = None) -> Model:
+    """`pretrained` is where its pretrained model has moved."""
+    result = folder.read_result()
+    if not pretrained and result.get("holds_pretrained"):
+        pretrained = folder.pretrained
+    pretrained = str(pretrained) if pretrained else result.get("backbone")
+    if (kind := stored_kind(result)) not in _LEARNERS:
         raise InputError(f"the learner {kind!r} is from a later release. Upgrade ssl-graph.")
-    return pkgutil.resolve_name(_LEARNERS[kind]).load(folder, allow_custom_code)
+    return pkgutil.resolve_name(_LEARNERS[kind]).load(folder, allow_custom_code, pretrained)

@@ -10,12 +10,14 @@ from torch import nn
 
 from ssl_graph.augment.views import Views
 from ssl_graph.config.compose import refuse_custom_code
-from ssl_graph.config.construct import construct
+from ssl_graph.config.construct import construct, is_backbone
 from ssl_graph.errors import SavedAndStopped
+from ssl_graph.inputs.pretrained.hub import Weights
 from ssl_graph.learners.building import build_module, make_classifier
 from ssl_graph.learners.learner import Learner, Model, Trained
 from ssl_graph.runs.folder import RunFolder, without_places
 from ssl_graph.settings import parse_settings
+from ssl_graph.spreader import BlendSpreader
 from ssl_graph.training.checkpoint import load_checkpoint, save_checkpoint
 from ssl_graph.training.checks import check_callback, check_trainer_keys
 from ssl_graph.training.fit import fit
@@ -91,11 +93,14 @@ class NetworkLearner(Learner):
             without_places(self.settings),
         )
         effort = module.step, self.recorder.seconds, placement.device_name, placement.processes
-        return Trained(model, self.keeper.path, *effort, arrays)
+        spreader = getattr(module.objective.method, "spreader", None)
+        frozen = spreader.frozen_errors(self.split) if isinstance(spreader, BlendSpreader) else {}
+        scores = {f"frozen_{name}_error": error for name, error in frozen.items()}
+        return Trained(model, self.keeper.path, *effort, arrays, scores)
 
     @staticmethod
-    def load(folder: RunFolder, allow_custom_code: bool) -> Model:
-        return load_network(folder.checkpoint, allow_custom_code)
+    def load(folder: RunFolder, allow_custom_code: bool, pretrained: str | None) -> Model:
+        return load_network(folder.checkpoint, allow_custom_code, pretrained)
 
 
 @dataclass(frozen=True)
@@ -118,17 +123,27 @@ class NetworkModel(Model):
     def exportable(self) -> nn.Module:
         return self.predictor
 
+    @property
+    def weights(self) -> Weights | None:
+        found = (vars(module).get("weights") for module in self.predictor.modules())
+        return next((each for each in found if isinstance(each, Weights)), None)
+
     def to_cpu(self) -> Self:
         self.predictor.cpu()
         return self
 
 
-def load_network(checkpoint: Path, allow_custom_code: bool = False) -> NetworkModel:
+def load_network(
+    checkpoint: Path, allow_custom_code: bool = False, backbone: str | None = None
+) -> NetworkModel:
     """The averaged network with its preprocessing, on the CPU. It needs no training data."""
     stored = load_checkpoint(checkpoint)
     settings, shape = parse_settings(stored["config"]), tuple(stored["input_shape"])
     if not allow_custom_code:
         refuse_custom_code(settings.model_copy(update={"callbacks": {}}), checkpoint)
+    if backbone and is_backbone(settings):
+        model = settings.model.model_copy(update={"backbone": backbone})
+        settings = settings.model_copy(update={"model": model})
     views = Views(settings.augment, shape)
     network = make_classifier(settings, shape, len(stored["classes"]))
     parts = nn.ModuleDict({"views": views, "averaged": network})

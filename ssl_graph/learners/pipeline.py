@@ -1,7 +1,7 @@
 """A finished run as a model that takes a user's own data."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ from ssl_graph.errors import InputError, refusing
 from ssl_graph.inputs.arrays import Unchanged
 from ssl_graph.inputs.custom import encode_source
 from ssl_graph.inputs.images import Pixels
-from ssl_graph.inputs.kinds import read_source, restore_encoder, source_of
+from ssl_graph.inputs.kinds import kind_of, restore_encoder, source_of
 from ssl_graph.inputs.reading import Reading
 from ssl_graph.inputs.source import Encoder, Source
 from ssl_graph.learners.familiarity import Familiarity
@@ -48,27 +48,29 @@ class Pipeline:
 
     def predict_proba(self, x: Any) -> np.ndarray:
         """(examples, classes), in the order of `classes`."""
-        return self._answers(x).probabilities
+        return np.concatenate([chunk.probabilities for chunk in self._answers(x)])
 
     def familiarity(self, x: Any) -> np.ndarray:
         """From 0 to 1 for each example. It is low for one that is unlike every labeled class."""
         if self._familiarity is None:
             raise InputError("this model holds no labeled rows to compare with: train it again")
-        return self._familiarity(*self._answers(x)[2:])
+        return np.concatenate([self._familiarity(*chunk[2:]) for chunk in self._answers(x)])
 
-    def _answers(self, x: Any, reading: Reading | None = None) -> Answers:
+    def _answers(self, x: Any, reading: Reading | None = None) -> Iterator[Answers]:
         encoder, reading = self._encoder, reading or Reading()
         if isinstance(x, str | os.PathLike):
-            path = Path(x).expanduser()
-            source = encoder.own_source(path, reading)
-            source = source or read_source(path, reading, encoder.column_names)
-            rows, readable, _ = encode_source(encoder, source)
-            return Answers(source, readable, *self._predict(rows))
+            own = encoder.own_source(path := Path(x).expanduser(), reading)
+            for source in (
+                [own] if own else kind_of(path).read_in_chunks(path, reading, encoder.column_names)
+            ):
+                rows, readable, _ = encode_source(encoder, source)
+                yield Answers(source, readable, *self._predict(rows))
+            return
         source = encoder.own_source(x, reading) or source_of(x)
         rows, unreadable = encoder(source)
         for row, reason in unreadable.items():  # Skipping would shift the later answers.
             raise InputError(f"cannot read {source.ids[row]}: {reason}")
-        return Answers(source, np.arange(len(rows)), *self._predict(rows))
+        yield Answers(source, np.arange(len(rows)), *self._predict(rows))
 
 
 def pipeline_of(encoder: Encoder, model: Model, folder: RunFolder | None = None) -> Pipeline:
@@ -91,7 +93,7 @@ def load(
         allow_custom_code: build a network whose `_target_` is not part of ssl-graph.
     """
     folder = finished_run(run)
-    model = load_model(folder, allow_custom_code)
+    model = load_model(folder, allow_custom_code, pretrained)
     return pipeline_of(load_encoder(folder, model.input_shape, pretrained), model, folder)
 
 

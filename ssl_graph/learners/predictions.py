@@ -12,9 +12,11 @@ import numpy as np
 import pandas as pd
 
 from ssl_graph.errors import InputError
-from ssl_graph.inputs.labels.checked import with_key
+from ssl_graph.inputs.labels.checked import shown_name
 from ssl_graph.inputs.reading import Reading
+from ssl_graph.inputs.tabular.safe_csv import spreadsheet_csv
 from ssl_graph.learners.pipeline import Pipeline
+from ssl_graph.runs.atomic import writing_atomically
 
 PROBABILITY = "probability of "
 
@@ -30,25 +32,35 @@ def predictions_table(
     return table if familiarity is None else table.assign(familiarity=familiarity.round(4))
 
 
-def predictions_for(
-    pipeline: Pipeline, path: Path, reading: Reading, with_probabilities: bool = False
-) -> tuple[pd.DataFrame, list[Path]]:
-    """With each row's file, if the rows are files."""
-    source, readable, features, probabilities = pipeline._answers(path, reading)
-    familiarity = pipeline._familiarity(features, probabilities) if pipeline._familiarity else None
-    ids = [source.ids[row] for row in readable]
-    table = with_key(
-        predictions_table(ids, probabilities, pipeline.classes, familiarity), source, readable
-    )
-    if with_probabilities:
-        names = [PROBABILITY + name for name in pipeline.classes]
-        table = table.join(pd.DataFrame(probabilities.astype(np.float64).round(4), columns=names))
-    files = getattr(source, "files", [])
-    return table, [files[row] for row in readable] if files else []
+def write_predictions(
+    pipeline: Pipeline, data: Path, reading: Reading, out: Path, with_probabilities: bool = False
+) -> tuple[int, pd.DataFrame]:
+    """A chunk at a time. Returns their number, and the id and label of each that is a file."""
+    count, key, placed = 0, None, []
+    with writing_atomically(out) as file:
+        for source, readable, features, probabilities in pipeline._answers(data, reading):
+            familiarity = (
+                pipeline._familiarity(features, probabilities) if pipeline._familiarity else None
+            )
+            ids = [source.ids[row] for row in readable]
+            table = predictions_table(ids, probabilities, pipeline.classes, familiarity)
+            if files := getattr(source, "files", None):
+                placed.append(table[["id", "label"]].assign(file=[files[row] for row in readable]))
+            if key := source.key_column(reading.id_column) if not count else key:
+                table[shown_name(key)] = source.cells(readable.tolist())[key].to_numpy()
+            if with_probabilities:
+                names = [PROBABILITY + name for name in pipeline.classes]
+                table = table.join(
+                    pd.DataFrame(probabilities.astype(np.float64).round(4), columns=names)
+                )
+            file.write(spreadsheet_csv(table, continued=count > 0))
+            count += len(table)
+    return count, pd.concat(placed, ignore_index=True) if placed else pd.DataFrame({"file": []})
 
 
-def sort_files(table: pd.DataFrame, files: list[Path], out: Path, data: Path, link: bool) -> None:
+def sort_files(table: pd.DataFrame, out: Path, data: Path, link: bool) -> None:
     """Nothing is replaced or moved. Files of one name are told apart by their folders."""
+    files = table["file"].tolist()
     if not files:
         raise InputError(f"only files can be sorted into folders, and {data} holds rows")
     if out.resolve().is_relative_to(data.resolve()):

@@ -11,7 +11,14 @@ from typing import Any
 from ssl_graph.config.construct import load_split
 from ssl_graph.data.split import Split
 from ssl_graph.errors import Interrupted
-from ssl_graph.learners.learner import Learner, Model, load_model, make_learner, stored_kind
+from ssl_graph.learners.learner import (
+    Learner,
+    Model,
+    kind_for,
+    load_model,
+    make_learner,
+    stored_kind,
+)
 from ssl_graph.learners.scoring import training_sample, write_result
 from ssl_graph.learners.tensorboard import TensorBoard
 from ssl_graph.runs.folder import RunFolder
@@ -52,6 +59,8 @@ def train_as_rank(
     writes = rank is None or rank.number == 0
     metrics = MetricsLog(folder.metrics if writes else None)
     learner = make_learner(settings, given or load_split(settings), folder, metrics)
+    if not writes and kind_for(settings) == "fixed":
+        return  # It has done its share of the embedding.
     if writes:
         _fit_and_record(learner, folder, name, thumbnails=given is None)
     else:
@@ -141,10 +150,20 @@ def _describe(settings: Settings, split: Split) -> None:
 
 def _report(folder: RunFolder, expects_errors: bool = True) -> None:
     result = folder.read_result()
-    errors = {"validation": result["val_error"], "test": result["test_error"]}
-    known = [f"{error:.2f}% {part}" for part, error in errors.items() if error is not None]
-    if known or expects_errors:
-        log.info(f"Error    {', '.join(known) or 'not measured: no labels were held out'}")
+
+    def errors(prefix: str) -> str:
+        found = {
+            "validation": result.get(f"{prefix}val_error"),
+            "test": result.get(f"{prefix}test_error"),
+        }
+        return ", ".join(
+            f"{error:.2f}% {part}" for part, error in found.items() if error is not None
+        )
+
+    if errors("") or expects_errors:
+        log.info(f"Error    {errors('') or 'not measured: no labels were held out'}")
+    if frozen := errors("frozen_"):
+        log.info(f"Frozen   {frozen}, with method=auto and no training")
     log.info(f"Folder   {folder.path}")
 
 

@@ -45,6 +45,7 @@ def write_result(
     result = {
         "format": FORMAT,
         **measured,
+        **trained.scores,
         "steps": trained.steps,
         "seconds": round(trained.seconds, 2),
         "train_labels": len(split.labeled),
@@ -59,6 +60,8 @@ def write_result(
         "config": settings.as_config(),
         "inputs": inputs,
     }
+    if weights := trained.model.weights:
+        result["backbone"] = "@".join(filter(None, (weights.name, weights.revision)))
     if tracker := learner.metrics.tracker:
         if shown := next(reversed(held_out), None):
             tracker.show_predictions(held_out[shown], probabilities[shown], split.dataset.classes)
@@ -80,7 +83,7 @@ def training_sample(trained: Trained, split: Split) -> dict[str, np.ndarray]:
     generator = np.random.default_rng(0)
     drawn = (generator.permutation(rows)[:_FEATURE_SAMPLE] for rows in (split.pool, split.labeled))
     sample = np.union1d(*drawn)
-    rows = split.dataset.train.take(sample)
+    rows = split.dataset.train.subset(sample)
     features, probabilities = trained.model.predict(rows.x)
     return {
         "classes": np.array(split.dataset.classes),

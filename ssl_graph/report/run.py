@@ -78,6 +78,8 @@ def _cross_validation(folder: RunFolder) -> dict[str, str]:
 
 def _headline(result: dict[str, Any]) -> dict[str, str]:
     errors = {"test error": result["test_error"], "validation error": result["val_error"]}
+    errors["frozen test error"] = result.get("frozen_test_error")
+    errors["frozen validation error"] = result.get("frozen_val_error")
     errors["test balanced accuracy"] = result.get("test_balanced_accuracy")
     return {name: f"{error:.2f}%" for name, error in errors.items() if error is not None} | {
         "labels": f"{result['train_labels']:,}",

@@ -60,8 +60,13 @@ def without_places(settings: Settings) -> dict[str, Any]:
         key: None for key in ("path", "test_path", "labels") if key in config["dataset"]
     }
     config["split"]["labeled_indices"] = None
-    if "model" in (config["features"] or {}):
-        config["features"]["model"] = None
+    for section in (
+        config["features"],
+        config["model"],
+        (config["propagation"] or {}).get("features"),
+    ):
+        if section and section["name"] == "pretrained":
+            section["backbone" if "backbone" in section else "model"] = None
     return config | {"logger": {"name": "csv"}}
 
 

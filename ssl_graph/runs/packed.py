@@ -1,7 +1,6 @@
 """A model as one file: a zip archive of the part of a run's folder that predicting needs."""
 
 import atexit
-import io
 import shutil
 import tempfile
 import zipfile
@@ -9,17 +8,18 @@ from functools import cache
 from pathlib import Path
 
 from ssl_graph.errors import InputError, refusing
-from ssl_graph.runs.atomic import write_atomically
+from ssl_graph.runs.atomic import writing_atomically
 
 _MAX_BYTES = 16_000_000_000
 
 
 def pack(files: dict[str, Path], out: Path) -> None:
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w", strict_timestamps=False) as archive:
+    with (
+        writing_atomically(out) as file,
+        zipfile.ZipFile(file, "w", strict_timestamps=False) as archive,
+    ):
         for name, path in files.items():
             archive.write(path, name)
-    write_atomically(out, content.getbuffer())
 
 
 def is_packed(path: Path) -> bool:

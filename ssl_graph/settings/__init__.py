@@ -96,6 +96,7 @@ class PropagationSettings(Section):
     class_shares: Literal["equal"] | list[PositiveFloat] | None
     linear_weight: Share = 0.0
     sharpening: bool = True
+    surest: Share = 1.0
 
 
 class RampSettings(Section):
@@ -127,6 +128,7 @@ class AugmentSettings(Section):
     strong: Literal["digits", "photographs"]
     strong_operations: NonNegativeInt
     cutout: Share
+    token_dropout: ProperShare = 0.0
     weak_view: Component | None = None
     strong_view: Component | None = None
 

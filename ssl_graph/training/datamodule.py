@@ -12,10 +12,11 @@ from torch import Tensor
 
 from ssl_graph.data.dataset import Rows, StoredRows
 from ssl_graph.data.split import Split
-from ssl_graph.data.stores import in_chunks
+from ssl_graph.data.stores import OnDisk, in_chunks, rows_at_a_time
 from ssl_graph.errors import InputError
 from ssl_graph.settings import Settings
 from ssl_graph.training import sampler
+from ssl_graph.training.predictor import rows_a_pass
 from ssl_graph.training.sampler import RowStream
 
 _STATISTICS_ROWS = 1024
@@ -33,7 +34,7 @@ class Batch(NamedTuple):
 
 @dataclass
 class Batches:
-    """Not a DataLoader, which Lightning would shard a second time. Nothing is fetched ahead."""
+    """Not a DataLoader, which Lightning would shard a second time."""
 
     count: Callable[[], int]
     make: Callable[[int], Any]
@@ -79,7 +80,12 @@ class SemiSupervisedData(LightningDataModule):
         rows = np.concatenate([stream.draw(step, turn, turns) for stream in streams])
         sent = self._send(torch.from_numpy(np.r_[self.split.dataset.train.y[rows], rows]))
         labels, hidden, indices = sent.split([self.labeled.size, self.unlabeled.size, len(rows)])
-        return Batch(self.take(rows), labels, indices, hidden if self._knows_truth else None, turn)
+        x = self.take(rows)
+        if self.resident is None and isinstance(self.store, OnDisk):
+            step, part = divmod(step * parts + part + 1, parts)
+            coming = [stream.draw(step, self.rank * parts + part, turns) for stream in streams]
+            self.store.expect(np.concatenate(coming))
+        return Batch(x, labels, indices, hidden if self._knows_truth else None, turn)
 
     def take(self, rows: np.ndarray) -> Tensor:
         if self.resident is None:
@@ -91,11 +97,11 @@ class SemiSupervisedData(LightningDataModule):
         """The pool, and the labels that training may see."""
         return torch.tensor(self.split.pool), torch.tensor(self.split.visible_labels())
 
-    def statistics_batches(self) -> list[Tensor]:
+    def statistics_batches(self) -> Iterator[Tensor]:
         """The same training rows on every rank, for batch normalisation's statistics."""
         size = min(_STATISTICS_ROWS, len(self.statistics_rows))
         rows = RowStream(self.statistics_rows, size, self.settings.seed, sampler.STATISTICS).draw(0)
-        return [self.take(part) for part in np.array_split(rows, -(-size // 256))]
+        return map(self.take, np.array_split(rows, -(-size // rows_a_pass(self.store.shape))))
 
     def transfer_batch_to_device(
         self, batch: Any, device: torch.device, dataloader_idx: int
@@ -137,7 +143,7 @@ class SemiSupervisedData(LightningDataModule):
         """Unpadded, so that each row counts once. All ranks get as many batches, even if empty."""
         if not len(rows):
             return []
-        size = _EVALUATION_ROWS
+        size = rows_at_a_time(self.store.shape, _EVALUATION_ROWS)
 
         def make(index: int) -> list[Tensor]:
             mine = np.array_split(rows, self.ranks)[self.rank][index * size :][:size]
@@ -154,8 +160,10 @@ class SemiSupervisedData(LightningDataModule):
         if not wanted:
             return None
         resident = first.new_empty(self.store.shape, device=self.device)
-        chunks = in_chunks(self.store, rows, _CHUNK)
-        for part, chunk in zip(resident.split(_CHUNK), chunks, strict=True):
+        size = rows_at_a_time(self.store.shape, _CHUNK)
+        for part, chunk in zip(
+            resident.split(size), in_chunks(self.store, rows, size), strict=True
+        ):
             part.copy_(torch.from_numpy(chunk))
         return resident
 

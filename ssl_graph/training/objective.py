@@ -7,12 +7,12 @@ L(ϕ) = the graph builder's own loss
 
 from functools import partial, reduce
 from inspect import signature
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from ssl_graph.augment.views import Views
+from ssl_graph.augment.views import View, Views
 from ssl_graph.errors import InputError
 from ssl_graph.graphs.builder import Evidence
 from ssl_graph.graphs.loss import graph_loss
@@ -62,8 +62,8 @@ class Objective(nn.Module):
         step = Step(
             x=x,
             labels=labels,
-            weak=self.views.weak,
-            strong=self.views.strong,
+            weak=partial(self._seen, self.views.weak),
+            strong=partial(self._seen, self.views.strong),
             student=partial(self.run, self.student),
             averaged=partial(self.run, self.averaged),
             needs_nodes=self.graph is not None,
@@ -97,6 +97,11 @@ class Objective(nn.Module):
         if shaped := [name for name, value in metrics.items() if value.ndim]:
             raise InputError(f"{shaped[0]} must be a single number, such as the mean over the rows")
         return Losses(total, metrics, estimates | step.estimates, step.accepted)
+
+    def _seen(self, view: View, x: Tensor) -> Tensor:
+        """A network of tokens may offer a `continuous` form of them, for the methods that mix."""
+        continuous: Any = getattr(self.student, "continuous", None)
+        return continuous(view(x)) if continuous else view(x)
 
     def _weighted_sum(self, terms: dict[str, Tensor], consistency_weight: Tensor) -> Tensor:
         own = getattr(self.method, "loss_weights", {})

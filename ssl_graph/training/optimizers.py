@@ -17,12 +17,20 @@ def make_optimizers(
 ) -> list[Optimizer]:
     groups = []
     for part in (objective.student, objective.method):
-        weights = [p for p in part.parameters() if p.requires_grad]
-        # Gains and biases are not decayed.
-        groups += [
-            {"params": [p for p in weights if p.ndim > 1], "weight_decay": settings.weight_decay},
-            {"params": [p for p in weights if p.ndim <= 1], "weight_decay": 0.0},
-        ]
+        # A module, such as a pretrained one, may ask for a share of the rate.
+        shares = {
+            p: m.share_of_lr
+            for m in part.modules()
+            if hasattr(m, "share_of_lr")
+            for p in m.parameters()
+        }
+        for share in dict.fromkeys([None, *shares.values()]):
+            weights = [p for p in part.parameters() if p.requires_grad and shares.get(p) == share]
+            rate: dict[str, Any] = {} if share is None else {"share_of_lr": share}
+            # Gains and biases are not decayed.
+            for are_matrices, decay in ((True, settings.weight_decay), (False, 0.0)):
+                chosen = [p for p in weights if (p.ndim > 1) == are_matrices]
+                groups.append({"params": chosen, "weight_decay": decay} | rate)
     groups = [group for group in groups if group["params"]]
     if own:
         optimizers = [own(groups)]

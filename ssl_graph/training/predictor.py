@@ -1,5 +1,8 @@
 """A classifier with its preprocessing, for evaluation and for use."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -7,7 +10,10 @@ from torch import Tensor, nn
 from ssl_graph.augment.views import Views
 from ssl_graph.networks.statistics import evaluating
 
-_CHUNK = 256
+
+def rows_a_pass(shape: Sequence[int]) -> int:
+    """256, but few enough large images that a network's activations stay small."""
+    return 256 if (values := int(np.prod(shape[1:]))) <= 2**15 else max(8, 2**21 // values)
 
 
 class Predictor(nn.Module):
@@ -25,10 +31,13 @@ class Predictor(nn.Module):
     def evaluate(self, x: Tensor) -> tuple[Tensor, Tensor]:
         device = self.views.normalize.mean.device
         with evaluating(self.network), torch.autocast(device.type, enabled=False):
-            outputs = (self(part.to(device)) for part in x.split(_CHUNK))
+            outputs = (self(part.to(device)) for part in x.split(rows_a_pass(x.shape)))
             features, probabilities = zip(*outputs, strict=True)
         return torch.cat(features), torch.cat(probabilities)
 
-    def predict(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        features, probabilities = self.evaluate(torch.from_numpy(x))
-        return features.cpu().numpy(), probabilities.cpu().numpy()
+    def predict(self, x: Any) -> tuple[np.ndarray, np.ndarray]:
+        """`x` may be on disk."""
+        size = 4 * rows_a_pass(x.shape)
+        outputs = (self.evaluate(torch.from_numpy(x[i : i + size])) for i in range(0, len(x), size))
+        features, probabilities = zip(*((f.cpu(), p.cpu()) for f, p in outputs), strict=True)
+        return torch.cat(features).numpy(), torch.cat(probabilities).numpy()

@@ -1,5 +1,6 @@
 """Turns what a run logs into the rows of metrics.csv, and shows its progress."""
 
+import logging
 import sys
 import time
 from collections.abc import Mapping
@@ -12,6 +13,8 @@ from tqdm import tqdm
 
 from ssl_graph.runs.metrics import MetricsLog, Row
 from ssl_graph.training.module import SemiSupervisedModule
+
+log = logging.getLogger(__name__)
 
 
 class OpenRow(Logger):
@@ -49,6 +52,7 @@ class Recorder(Callback):
         self.logger = OpenRow(log, folder)
         self._earlier_seconds, self._resumed_at = 0.0, -1
         self._started = time.perf_counter()
+        self._first_steps: dict[int, float] = {}
         self._bar: tqdm | None = None
 
     @property
@@ -77,10 +81,22 @@ class Recorder(Callback):
         if row and step != self._resumed_at:  # That step's row is written already.
             self.log_file.add({"step": step, "epoch": step / self.settings.epoch_steps} | row)
         self._resumed_at = -1
+        self._announce_duration()
         if self._bar is not None:
             if "val_error" in row:
                 self._bar.set_postfix_str(f"val error {row['val_error']:.2f}%", refresh=False)
             self._bar.update(step - self._bar.n)
+
+    def _announce_duration(self) -> None:
+        """From the 2nd to the 12th step of this process. The first one also sets things up."""
+        step, times = self.module.step, self._first_steps
+        if len(times) == 12 or step in times:
+            return
+        times[step] = time.perf_counter()
+        if len(times) == 12:
+            minutes = (times[step] - times[step - 10]) / 600 * (self.settings.total_steps - step)
+            if minutes >= 2 and self.module.global_rank == 0:
+                log.info(f"Time     about {minutes:.0f} more minutes of steps, beside evaluations")
 
     def on_train_end(self, *_: Any) -> None:
         self.on_train_batch_start()

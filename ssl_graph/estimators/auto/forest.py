@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
+
+from ssl_graph.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -38,18 +39,29 @@ class Forest:
         )
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        trees, nodes = len(self.roots), len(self.features)
-        values, children = x.astype(np.float32).ravel(), self.children.ravel()
-        leaves = np.tile(self.roots, len(x))  # For each row and tree.
-        moving = np.flatnonzero(self.features[leaves] >= 0)
-        at, row_start = leaves[moving], moving // trees * x.shape[1]
-        while len(moving):
-            at = children[2 * at + (values[row_start + self.features[at]] > self.thresholds[at])]
-            leaves[moving], inner = at, self.features[at] >= 0
-            moving, at, row_start = moving[inner], at[inner], row_start[inner]
-        starts = np.arange(0, leaves.size + 1, trees)
-        reached = sparse.csr_array(
-            (np.full(leaves.size, 1 / trees, np.float32), leaves, starts), (len(x), nodes)
+        from ssl_graph.estimators.auto.descent import summed_leaves
+
+        nodes, classes = self.leaf_classes
+        # Compiled code checks no index, and these may come from a damaged file.
+        size, inner = len(self.features), self.features >= 0
+        forwards = self.children[inner] > np.flatnonzero(inner)[:, None]
+        lengths = (
+            len(self.thresholds),
+            len(self.children),
+            len(self.leaf_shares) - len(nodes) + size,
         )
-        shape = nodes, self.leaf_classes[1].max() + 1
-        return (reached @ sparse.csr_array((self.leaf_shares, self.leaf_classes), shape)).toarray()
+        indices = np.r_[self.roots, self.children[inner].ravel(), nodes]
+        is_within = min(indices.min(), classes.min()) >= 0 and indices.max() < size
+        if not (
+            is_within
+            and forwards.all()
+            and set(lengths) == {size}
+            and self.features.max() < x.shape[1]
+        ):
+            raise InputError("the model's trees are corrupt")
+        starts = np.searchsorted(nodes, np.arange(size + 1))
+        tree = self.roots, self.features, self.thresholds, self.children
+        rows = np.ascontiguousarray(x, np.float32)
+        return summed_leaves(rows, *tree, starts, classes, self.leaf_shares) / np.float32(
+            len(self.roots)
+        )

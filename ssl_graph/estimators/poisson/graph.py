@@ -21,7 +21,7 @@ class RowGraph:
     def __init__(self, x: np.ndarray, n_neighbors: int) -> None:
         keys, node, copies = np.unique(row_keys(x), return_inverse=True, return_counts=True)
         self.n_neighbors, self._sorted = n_neighbors, keys.view(np.float32).reshape(len(keys), -1)
-        self.weights, order = neighbor_graph(self._sorted, n_neighbors)
+        self.weights, order, *self._cells = neighbor_graph(self._sorted, n_neighbors)
         self._order, self._place = order, np.argsort(order)
         self.node = self._place[node]  # Of each row of x.
         self.copies = copies[order].astype(np.float32)
@@ -75,5 +75,5 @@ class RowGraph:
         )
         votes = p[self._place]
         return NeighborVote(
-            self._sorted, votes, self.n_neighbors, linear.weights, linear.bias, share
+            self._sorted, votes, self.n_neighbors, linear.weights, linear.bias, share, *self._cells
         )

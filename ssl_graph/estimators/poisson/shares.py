@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import betaincinv, chdtrc
 
 from ssl_graph.data.dataset import UNLABELED
-from ssl_graph.estimators.poisson.vote import nearest
+from ssl_graph.estimators.poisson.cells import nearest
 
 _SAMPLE = 2000
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ssl_graph.estimators.poisson.cells import nearest, nearest_by_cells
+
 
 @dataclass(frozen=True)
 class NeighborVote:
@@ -18,6 +20,8 @@ class NeighborVote:
     weights: np.ndarray
     bias: np.ndarray
     linear_weight: float
+    centers: np.ndarray | None = None  # Of the cells, if the rows are many,
+    cells: np.ndarray | None = None  # and each row's nearest ones.
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         from scipy.special import softmax
@@ -27,12 +31,18 @@ class NeighborVote:
         place = np.searchsorted(known, keys).clip(max=len(known) - 1)
         votes = self.votes[place].astype(np.float64)
         if (new := known[place] != keys).any():
-            votes[new] = vote(self.rows, self.votes, x[new], self.n_neighbors)
+            votes[new] = _weighted(self.votes, *self._search(x[new]))
         votes /= votes.sum(axis=1, keepdims=True)
         if not self.linear_weight:
             return votes
         linear = softmax(x @ self.weights.T + self.bias, axis=1)
         return (1 - self.linear_weight) * votes + self.linear_weight * linear
+
+    def _search(self, queries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if self.centers is None or self.cells is None:
+            return nearest(self.rows, queries, self.n_neighbors)
+        own = nearest(self.centers, queries, 1)[1][:, 0]
+        return nearest_by_cells(self.rows, self.cells, queries, own, self.n_neighbors)
 
 
 def row_keys(x: np.ndarray) -> np.ndarray:
@@ -43,17 +53,12 @@ def row_keys(x: np.ndarray) -> np.ndarray:
 
 def vote(rows: np.ndarray, votes: np.ndarray, queries: np.ndarray, k: int) -> np.ndarray:
     """For each query, the weighted mean of its `k` nearest rows' votes."""
-    distances, neighbors = nearest(rows, queries, k)
+    return _weighted(votes, *nearest(rows, queries, k))
+
+
+def _weighted(votes: np.ndarray, distances: np.ndarray, neighbors: np.ndarray) -> np.ndarray:
     weights = gaussian_weights(distances)
     return np.einsum("qk,qkc->qc", weights / weights.sum(axis=1, keepdims=True), votes[neighbors])
-
-
-def nearest(rows: np.ndarray, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """Distances to each query's `k` nearest rows (or all there are), and those rows' indices."""
-    from sklearn.neighbors import NearestNeighbors
-
-    search = NearestNeighbors(n_neighbors=min(k, len(rows)), algorithm="brute")
-    return search.fit(rows).kneighbors(queries.astype(rows.dtype, copy=False))
 
 
 def gaussian_weights(distances: np.ndarray) -> np.ndarray:

@@ -1,12 +1,20 @@
 """`features=pretrained`."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field, NonNegativeInt
 
 from ssl_graph.features.maps import Raw
 from ssl_graph.inputs.pretrained.hub import Weights, find_weights
 from ssl_graph.settings import checked
+
+
+class Backbone(NamedTuple):
+    """What reading the data must know of `model=pretrained`."""
+
+    model: str | None
+    size: int
+    length: int
 
 
 class Pretrained(Raw):

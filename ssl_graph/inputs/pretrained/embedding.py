@@ -2,8 +2,9 @@
 
 import json
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
+from contextvars import ContextVar
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from itertools import pairwise
@@ -16,11 +17,14 @@ from ssl_graph.data.dataset import Part
 from ssl_graph.errors import InputError, Unreadable, refusing
 from ssl_graph.inputs.pretrained.cache import VectorCache, content_key
 from ssl_graph.inputs.pretrained.hub import Weights, find_weights
+from ssl_graph.inputs.pretrained.sharing import SHARE, blocks_of, helped
 from ssl_graph.inputs.source import Encoded, Encoder, gathered
 
 if TYPE_CHECKING:
     from ssl_graph.inputs.pretrained.network import Network
 
+# It is told how many of how many examples are embedded.
+WATCHER = ContextVar[Callable[[int, int], None]]("watcher", default=lambda done, total: None)
 _WIDTHS = b"widths"  # Cached as well, so that a later round need not load torch.
 
 
@@ -77,15 +81,31 @@ class Embedding(Encoder):
         with closing(VectorCache(self._recipe)) as cache:
             found: dict[Any, Any] = {key: cache.get(key) for key in rows}
             if new := [key for key, vector in found.items() if vector is None]:
-                progress = tqdm(total=len(new), desc="Embedding", delay=1, disable=None)
-                with self._failing(), progress:
-                    waiting = iter(new)
-                    for chunk in self._network(weights).embed([examples[rows[k]] for k in new]):
-                        done = {next(waiting): vector for vector in chunk}
-                        cache.put({k: v for k, v in done.items() if isinstance(v, np.ndarray)})
-                        found |= done
-                        progress.update(len(done))
+                with self._failing(), helped(self, [examples[rows[key]] for key in new]):
+                    found |= self._embed_new(
+                        {key: examples[rows[key]] for key in new}, cache, weights
+                    )
         return gathered([found.get(key, key) for key in keys])
+
+    def _embed_new(
+        self, new: dict[bytes, Any], cache: VectorCache, weights: Weights
+    ) -> dict[bytes, Any]:
+        """Each chunk is kept at once, so that an interrupted collection goes on from there."""
+        found: dict[bytes, Any] = {}
+        hidden = True if SHARE.get().number else None
+        with tqdm(total=len(new), desc="Embedding", delay=1, disable=hidden) as progress:
+            for block in blocks_of(list(new)):
+                found |= {key: vector for key in block if (vector := cache.get(key)) is not None}
+                waiting = iter(block := [key for key in block if key not in found])
+                for chunk in (
+                    self._network(weights).embed([new[key] for key in block]) if block else ()
+                ):
+                    done = {next(waiting): vector for vector in chunk}
+                    cache.put({k: v for k, v in done.items() if isinstance(v, np.ndarray)})
+                    found |= done
+                    progress.update(len(found) - progress.n)
+                    WATCHER.get()(len(found), len(new))
+        return found
 
     def _network(self, weights: Weights | None = None) -> "Network":
         """The last one is kept, since a program may predict one example at a time."""

@@ -74,6 +74,8 @@ def find_weights(name: str, advice: str, revision: str | None = None) -> Weights
         )
     if (folder := Path(name).expanduser()).is_dir():
         name = str(folder := folder.absolute())
+    elif "@" in name:
+        name, _, revision = name.partition("@")
     try:
         if not folder.is_dir():
             folder = _download(name, revision)

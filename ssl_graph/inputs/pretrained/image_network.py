@@ -40,12 +40,16 @@ class ImageNetwork(_ImageNetwork):
     colors: Tensor
     black: Tensor
 
-    def __init__(self, weights: Weights, size: int | None, framing: Framing, layers: int) -> None:
+    def __init__(
+        self, weights: Weights, size: int | None, framing: Framing, layers: int, **config: Any
+    ) -> None:
         super().__init__()
         family = family_of(weights, SUMMARIES, "images", ". features.layers=null makes a guess")
         self.summary, self.masks = SUMMARIES[family], family == "vit_mae"
         unmasked = {"mask_ratio": 0.0} if self.masks else {}
-        model = load_model(weights, None if self.summary == "pooler" else "pooler", **unmasked)
+        model = load_model(
+            weights, None if self.summary == "pooler" else "pooler", **unmasked, **config
+        )
         self.model = getattr(model, "vision_model", model)
         if not any(weights.folder.glob("*processor_config.json")):
             raise FileNotFoundError("it has no preprocessor_config.json or processor_config.json")

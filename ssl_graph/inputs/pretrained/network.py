@@ -14,6 +14,7 @@ import transformers
 from torch import Tensor, nn
 
 from ssl_graph.errors import InputError, Unreadable
+from ssl_graph.inputs.pretrained.hardware import quickest_device
 from ssl_graph.inputs.pretrained.hub import Weights
 
 Piece = tuple[np.ndarray, float]  # A model's input, and how much of its example that holds.
@@ -56,13 +57,7 @@ class Network(nn.Module, ABC):
 
     def placed(self, precision: str) -> Self:
         """On the quickest device, and in bfloat16 if that is quicker there."""
-        if torch.cuda.is_available():
-            device, has_bf16 = "cuda", torch.cuda.is_bf16_supported(including_emulation=False)
-        elif torch.backends.mps.is_available():
-            device, has_bf16 = "mps", False
-        else:
-            able: Any = getattr(torch.cpu, "get_capabilities", dict)()  # Older versions lack it.
-            device, has_bf16 = "cpu", bool(able.get("avx512_bf16") or able.get("amx_bf16"))
+        device, has_bf16 = quickest_device()
         if has_bf16 and precision == "auto":
             self.model.to(torch.bfloat16)
         return self.to(device)

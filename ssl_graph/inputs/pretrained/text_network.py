@@ -21,9 +21,9 @@ _ACTIVATIONS = {"Tanh": nn.Tanh, "Identity": nn.Identity, "GELU": nn.GELU, "ReLU
 class TextNetwork(Network):
     chunk, threads = 4096, 1  # The tokenizer has threads of its own, and cannot be shared.
 
-    def __init__(self, weights: Weights, prefix: str) -> None:
+    def __init__(self, weights: Weights, prefix: str, **config: Any) -> None:
         super().__init__()
-        model = load_model(weights)
+        model = load_model(weights, **config)
         if model.main_input_name != "input_ids" or hasattr(model, "vision_model"):
             raise ValueError(
                 f"it is of the family {model.config.model_type}, which is not for text"
@@ -105,10 +105,18 @@ class TextNetwork(Network):
 
     def blocks(self, *inputs: Tensor) -> list[Tensor]:
         ids, mask = inputs
-        tokens = self.model(input_ids=ids, attention_mask=mask).last_hidden_state.float()
+        given = {"inputs_embeds" if ids.is_floating_point() else "input_ids": ids}
+        tokens = self.model(**given, attention_mask=mask).last_hidden_state.float()
         places = mask.cumsum(1) * mask  # From 1.
         pooled = [_pooled(mode, tokens, places * (places > self.unpooled)) for mode in self.modes]
         return [self.head(torch.cat(pooled, 1))]
+
+
+class ShiftedTokens(nn.Module):
+    """A tokenizer's output as the rows of the encoder `Tokens`."""
+
+    def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
+        return (ids + 1) * mask
 
 
 def _pooled(mode: str, tokens: Tensor, places: Tensor) -> Tensor:

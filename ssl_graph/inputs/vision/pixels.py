@@ -134,5 +134,7 @@ def as_shades(images: np.ndarray, unusual_range: list[float] | None, white: int)
 
 
 def find_unusual_range(images: np.ndarray) -> list[float] | None:
+    if images.dtype == np.uint8:
+        return None
     span = value_range(images)
     return None if span in ((0, 1), (0, 255)) else list(span)

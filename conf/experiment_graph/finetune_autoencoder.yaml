@@ -1,0 +1,1 @@
+propagated_weight: 0.0 # The teacher has learned better ones.

@@ -1,0 +1,19 @@
+"""A process that helps to embed a collection, as `inputs.pretrained.sharing` starts it."""
+
+import pickle
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from ssl_graph.commands.exits import end_with_the_parent
+from ssl_graph.errors import InputError
+from ssl_graph.inputs.pretrained.sharing import Share, sharing
+
+if __name__ == "__main__":
+    end_with_the_parent()
+    # Our parent wrote it just now, in a folder that only this user can reach.
+    encoder, examples = pickle.loads(Path(sys.argv[1]).read_bytes())
+    number, processes, device = map(int, sys.argv[2:])
+    # The parent meets the same faults, and reports them.
+    with suppress(InputError, KeyboardInterrupt), sharing(Share(number, processes, device)):
+        encoder.embed(examples)
