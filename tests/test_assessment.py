@@ -125,8 +125,21 @@ def test_wrong_labels_are_listed_first_and_corrections_count(capsys):
     label()
     assert read("run/predictions.csv")["label"][:60].tolist() == truth[:60].tolist()
 
-    Path("run/label_check.csv").write_text("id,label\n1,douglas\n")
-    assert "Change or remove the label there" in refused(capsys, "label a.csv --out run")
+
+def test_a_correction_of_the_table_s_own_label_holds_until_that_changes():
+    truth = blobs(known=40)
+
+    def label_of_first_row(own):
+        table = pd.read_csv("a.csv")
+        table.loc[0, "tree"] = own
+        table.to_csv("a.csv", index=False)
+        label()
+        return read("run/predictions.csv")["label"][0]
+
+    wrong, other = sorted(set(truth) - {truth[0]})
+    assert label_of_first_row(wrong) == wrong
+    assert answer(truth, "label_check")["id"][0] == 1
+    assert [label_of_first_row(own) for own in (wrong, wrong, other)] == [truth[0], truth[0], other]
 
 
 def test_a_class_without_a_label_is_unfamiliar_and_asked_about():

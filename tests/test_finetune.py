@@ -77,10 +77,10 @@ def test_only_the_chosen_weights_move_and_only_those_are_stored(on_photos, train
     mark = {"all": "", 1: "layer.1.", "lora": "lora_", 0: ""}[train]
     assert all(mark in name for name in stored)
     assert any("patch_embeddings" in name for name in moved) == (train == "all")
-    rates = {
-        group["lr"] / module.both_optimizers[0].param_groups[0]["lr"]
-        for group in module.both_optimizers[0].param_groups
-    }
+    module.step = 1
+    module._follow_schedule()
+    groups = module.both_optimizers[0].param_groups
+    rates = {group["lr"] / groups[0]["lr"] for group in groups}
     assert sorted(rates) == pytest.approx([0.02, 1][train == 0 :])
 
 

@@ -138,9 +138,7 @@ def test_predicting_in_chunks_gives_the_same_file(wine, name, monkeypatch):
 def test_new_rows_are_searched_by_cells_and_agree_with_the_exact_search():
     x, y = make_blobs(14_000, 10, centers=8, cluster_std=5, random_state=0)
     np.savez("a.npz", x=x[:12_000], y=np.where(np.arange(12_000) < 80, y[:12_000], -1))
-    run(
-        "label a.npz --out run method=poisson method.linear_weight=0 dataset.scaling=none --questions 0"
-    )
+    run("label a.npz --out run method=poisson method.linear_weight=0", "dataset.scaling=none")
     stored = np.load("run/model.npz")
     rows, votes = (stored[f"to_probabilities.0.{key}"] for key in ("rows", "votes"))
     assert stored["to_probabilities.0.cells"].shape == (12_000, 6)

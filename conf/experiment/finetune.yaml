@@ -13,9 +13,6 @@ steps_per_epoch: ${by_device:500,100,50}
 batch:
   labeled: 8
   unlabeled: ${by_device:56,24,24}
-propagation:
-  every: ${steps_per_epoch}
-  features: { size: "${oc.select:model.size,null}" }
 optimizer: { lr: 2.0e-3, schedule: cosine, weight_decay: 0.05 }
 average: { decay: 0.95 }
 ramp: { up: 0.3, down: 0.0 }

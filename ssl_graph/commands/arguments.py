@@ -7,6 +7,7 @@ from typing import Any
 _SUMMARIES = {
     "train": "Train a classifier, or sweep over settings with -m.",
     "label": "Label your own table, text, images, audio or arrays from a few labels.",
+    "serve": "Label your own data on a local web page, with a model that learns as you go.",
     "predict": "Label new data with a finished run.",
     "evaluate": "Score a finished run on data that has labels.",
     "export": "Write a run's model as one file: a .zip for predict and load, or ONNX.",
@@ -29,7 +30,7 @@ def parse_options(command: str, arguments: list[str]) -> Namespace:
     labels = "a table of labels with a key, id or path for each, such as a filled label_next.csv"
     if command == "report":
         add("folder", metavar="DIR", type=Path, help="a run, a sweep, or any folder above runs")
-    elif command == "label":
+    elif command in ("label", "serve"):
         data = "a table, an .npz with x and y, or files in a folder for each class and unlabeled/"
         out = "the folder for the results. Name it again to go on with more labels"
         overrides = "settings, such as method=ict. `ssl-graph train --help` lists them"
@@ -38,8 +39,19 @@ def parse_options(command: str, arguments: list[str]) -> Namespace:
         add("--out", metavar="RUN", type=Path, required=True, help=out)
         add("--labels", metavar="FILE", type=Path, action="append", default=[], help=labels)
         add("--target", metavar="COLUMN", help="the column of labels, in the table or in --labels")
-        add("--questions", metavar="N", type=int, help="how many rows to ask about next")
-        add("--dry-run", action="store_true", help="say what was read, and stop there")
+        if command == "label":
+            add("--questions", metavar="N", type=int, help="how many rows to ask about next")
+            add("--dry-run", action="store_true", help="say what was read, and stop there")
+        else:
+            add(
+                "--port",
+                metavar="N",
+                type=int,
+                default=8642,
+                help="8642 by default. 0 takes a free one",
+            )
+            where = "the address to listen on. Any but 127.0.0.1 lets others in, unencrypted"
+            add("--host", metavar="ADDRESS", default="127.0.0.1", help=where)
         add("--config-dir", metavar="FOLDER", type=Path, help=own)
         add("overrides", metavar="KEY=VALUE", nargs="*", default=[], help=overrides)
     else:
@@ -67,7 +79,7 @@ def parse_options(command: str, arguments: list[str]) -> Namespace:
         add("--out", metavar="FILE", type=Path, required=command != "evaluate", help=out)
         add("--pretrained", metavar="FOLDER", help="where the run's pretrained model has moved to")
         add("--allow-custom-code", action="store_true", help="import the run's own network class")
-    if command in ("label", "predict", "evaluate"):
+    if command in ("label", "serve", "predict", "evaluate"):
         _add_reading(parser, command)
     return parser.parse_intermixed_args(arguments)
 
@@ -85,7 +97,7 @@ def _add_reading(parser: ArgumentParser, command: str) -> None:
     if command != "predict":
         mark = "a cell or folder that means no label. not:MARK keeps one, such as NA, as a class"
         add("--unlabeled", metavar="MARK", action="append", help=mark)
-    if command == "label":
+    if command in ("label", "serve"):
         text = "a column that holds free text, or the word none"
         add("--text", dest="text_columns", metavar="COLUMN", action="append", help=text)
     add("--sheet", metavar="NAME", help="the sheet of a workbook to read")

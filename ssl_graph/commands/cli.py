@@ -5,12 +5,18 @@ import io
 import logging
 import sys
 from argparse import Namespace
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from ssl_graph.commands.arguments import parse_command, parse_options, reading_keys
 from ssl_graph.commands.exits import exit_codes
 from ssl_graph.errors import InputError
 from ssl_graph.runs.log import logging_to_terminal
+
+if TYPE_CHECKING:
+    from ssl_graph.labeling.session import LabelingSession
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +34,7 @@ def main(arguments: list[str] | None = None) -> None:
         else:
             actions = {
                 "label": _label,
+                "serve": _serve,
                 "predict": _predict,
                 "evaluate": _evaluate,
                 "export": _export,
@@ -36,20 +43,33 @@ def main(arguments: list[str] | None = None) -> None:
             actions[command](parse_options(command, arguments[1:]))
 
 
-def _label(given: Namespace) -> None:
+def _session(given: Namespace, out: Any) -> "LabelingSession":
     from ssl_graph.labeling.session import LabelingSession
 
     session = LabelingSession(
         given.data,
-        given.out,
+        out,
         target=given.target,
         overrides=given.overrides,
         config_dir=given.config_dir,
-        questions=given.questions,
+        questions=getattr(given, "questions", None),
         **reading_keys(given),
     )
     session.add_labels(*given.labels)
+    return session
+
+
+def _label(given: Namespace) -> None:
+    session = _session(given, given.out)
     (session.dry_run if given.dry_run else session.fit)()
+
+
+def _serve(given: Namespace) -> None:
+    if not (find_spec("starlette") and find_spec("uvicorn")):
+        raise InputError("the page needs: pip install 'ssl-graph[serve]'")
+    from ssl_graph.page.serving import serve
+
+    serve(partial(_session, given), given.out, given.host, given.port)
 
 
 def _predict(given: Namespace) -> None:

@@ -14,7 +14,7 @@ Picture: TypeAlias = Path | np.ndarray  # An image file, or uint8 (1 or 3 channe
 
 
 class Clip(NamedTuple):
-    mp3: Callable[[], bytes]
+    mp3: Callable[[float], bytes]  # Of its first so many seconds.
 
 
 Preview: TypeAlias = Picture | Clip | str

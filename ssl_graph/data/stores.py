@@ -127,7 +127,7 @@ class ReadAhead(OnDisk):
         futures = [waiting.pop(r, None) or threads.submit(self.read, r) for r in rows.tolist()]
         if not futures:
             return self.read(0)[None][:0]
-        return np.stack([future.result() for future in futures])
+        return np.ascontiguousarray(np.stack([future.result() for future in futures]))
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_waiting": {}}

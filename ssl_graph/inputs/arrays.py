@@ -108,7 +108,7 @@ class Arrays(Source):
                 report_cropping(x)
             return embeddings_of(pretrained, span, Framing(bool(self.reading.whole_image)))
         if self.are_pictures and (scaling is None or (scaling == "auto" and fits_bytes(x))):
-            return Pixels(x.shape[1:], find_unusual_range(x))
+            return Pixels(x.shape[1:], find_unusual_range(x), may_wait=bool(scaling))
         if self.are_pictures and scaling == "auto" and has_one_range(x):
             span = [float(x.min()), float(x.max())]
             return Pixels(x.shape[1:], None if value_range(x) == (0, 1) else span, exact=True)

@@ -38,7 +38,9 @@ class Images(Files):
             report_cropping(self.files)
         if pretrained:
             return embeddings_of(pretrained, None, framing)
-        return Pixels((3, image_size, image_size), None, framing)
+        return Pixels(
+            (3, image_size, image_size), None, framing, may_wait=bool(self.reading.scaling)
+        )
 
     def preview(self, row: int) -> Path:
         return self.files[row]
@@ -67,18 +69,19 @@ class Pixels(Encoder):
     unusual_range: list[float] | None = None
     framing: Sequence[Any] = ()  # The fields of `Framing`.
     exact: bool = False  # Floats from 0 to 1, rather than bytes.
+    may_wait: bool = False  # Whether a large set stays on disk. Format 1 took its checksum whole.
 
     def __call__(self, source: Source) -> Encoded:
         images = source.as_images()
         if isinstance(images, np.ndarray) and images.shape[1:] == tuple(self.shape):
-            if (mapped := source.on_disk()) and not self.exact and not self.unusual_range:
+            if self.may_wait and not self.unusual_range and (mapped := source.on_disk()):
                 return Encoded(mapped, {})
             if self.exact:
                 shades = as_shades(images, self.unusual_range, 1)
                 return Encoded(np.ascontiguousarray(shades, np.float32), {})
             return Encoded(as_bytes(images, self.unusual_range), {})
         is_large = len(images) * np.prod(self.shape) > stores.MOST_IN_MEMORY
-        if is_large and isinstance(images, list) and not self.exact:
+        if is_large and isinstance(images, list) and self.may_wait:
             unreadable = unreadable_files(images)
             if files := [file for row, file in enumerate(images) if row not in unreadable]:
                 return Encoded(ImageFiles(files, self.shape, Framing(*self.framing)), unreadable)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ssl_graph.errors import Unreadable
 
-_PREVIEW_RATE, _PREVIEW_SECONDS = 16_000, 6
+_PREVIEW_RATE = 22_050
 
 
 def duration(path: Path) -> float:
@@ -34,11 +34,11 @@ def read_wave(path: Path, rate: int, start: float, seconds: float) -> np.ndarray
         return resample_poly(wave / max(1, np.abs(wave).max()), rate, file.samplerate)
 
 
-def preview_mp3(path: Path) -> bytes:
+def preview_mp3(path: Path, seconds: float) -> bytes:
     """The start of the clip, in a format that every browser plays."""
     import soundfile
 
-    content, wave = io.BytesIO(), read_wave(path, _PREVIEW_RATE, 0, _PREVIEW_SECONDS)
+    content, wave = io.BytesIO(), read_wave(path, _PREVIEW_RATE, 0, seconds)
     soundfile.write(content, wave.clip(-1, 1), _PREVIEW_RATE, format="MP3")
     return content.getvalue()
 

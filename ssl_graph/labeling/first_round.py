@@ -3,28 +3,17 @@
 import numpy as np
 
 from ssl_graph.errors import InputError
-from ssl_graph.inputs.custom import encode_source
-from ssl_graph.inputs.labels.merging import Merged
-from ssl_graph.inputs.source import Encoder, Source
 from ssl_graph.labeling.estimate import LEAST_LABELS
 from ssl_graph.labeling.questions import default_count, first_questions, to_fill_in
-from ssl_graph.labeling.round import Round
+from ssl_graph.labeling.round import Round, Seen
 from ssl_graph.learners.gallery import Gallery
 from ssl_graph.learners.predictions import predictions_table
 from ssl_graph.runs.rounds import LabelFolder
 from ssl_graph.runs.thumbnails import Thumbnails, write_thumbnails
 
 
-def first_round(
-    source: Source,
-    merged: Merged,
-    encoder: Encoder,
-    count: int | None,
-    seed: int,
-    folder: LabelFolder,
-) -> tuple[Round, dict[str, str]]:
-    """With the reason for each file that could not be read."""
-    x, readable, unreadable = encode_source(encoder, source)
+def first_round(seen: Seen, count: int | None, seed: int, folder: LabelFolder) -> Round:
+    source, merged, x, readable, parts = seen
     is_open = [
         source.splits[row] == "train" and not merged.names[row] and row not in merged.set_aside
         for row in readable.tolist()
@@ -32,7 +21,7 @@ def first_round(
     if not any(is_open):
         raise InputError(f"{source.path} has no training row left to ask about")
     count = default_count(0) if count is None else count
-    reasons = first_questions(x, encoder.parts, np.flatnonzero(is_open), count, seed)
+    reasons = first_questions(x, parts, np.flatnonzero(is_open), count, seed)
     rows = readable[list(reasons)].tolist()
     questions = to_fill_in(
         source, rows, suggestion="", confidence="", reason=list(reasons.values())
@@ -53,4 +42,4 @@ def first_round(
     }
     predictions = predictions_table([], np.zeros((0, 1)), [""], np.zeros(0))
     doubts = to_fill_in(source, [], given="", suggestion="", confidence="")
-    return Round(predictions, questions, assessment, None, doubts), unreadable
+    return Round(predictions, questions, assessment, None, doubts)

@@ -1,18 +1,19 @@
 """What one round of labeling gives, as values and as files."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ssl_graph.data.dataset import UNLABELED
+from ssl_graph.data.dataset import UNLABELED, Part
 from ssl_graph.data.split import Split
 from ssl_graph.estimators.folds import Evidence
 from ssl_graph.inputs.custom import CustomDataset
 from ssl_graph.inputs.labels.checked import with_key
-from ssl_graph.inputs.labels.merging import NO_CLASS, SKIP
+from ssl_graph.inputs.labels.merging import NO_CLASS, SKIP, Merged
 from ssl_graph.inputs.source import Source
 from ssl_graph.inputs.tabular.safe_csv import spreadsheet_csv
 from ssl_graph.labeling.assessment import assess, cross_validated_errors, doubtful_labels
@@ -44,10 +45,27 @@ class Round:
     doubtful_labels: pd.DataFrame  # as label_check.csv
 
 
-def given_labels(source: Source, typed: dict[int, str]) -> pd.DataFrame:
-    rows = sorted(typed)
+class Seen(NamedTuple):
+    """The data as a round has read it."""
+
+    source: Source
+    merged: Merged
+    x: Any  # Encoded,
+    readable: np.ndarray  # of these rows of the source.
+    parts: Sequence[Part]
+
+
+def given_labels(
+    source: Source, typed: dict[int, str], own: list[str], checks: dict[int, str] | None = None
+) -> pd.DataFrame:
+    """`checks` remembers the rows' checksums from call to call."""
+    rows, checks = sorted(typed), {} if checks is None else checks
+    if new := [row for row in rows if row not in checks]:
+        checks.update(zip(new, source.checksums(new), strict=True))
     ids, labels = [source.ids[row] for row in rows], [typed[row] for row in rows]
-    table = pd.DataFrame({"id": ids, "label": labels, "check": source.checksums(rows)})
+    table = pd.DataFrame({"id": ids, "label": labels, "check": [checks[row] for row in rows]})
+    if any(corrected := [own[row] * (own[row] != typed[row]) for row in rows]):
+        table["given"] = corrected
     return with_key(table, source, rows)
 
 

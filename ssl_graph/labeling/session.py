@@ -4,11 +4,12 @@ import logging
 import os
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import nullcontext
+from copy import copy
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ from ssl_graph.config.overrides import key_of, listed, values_under
 from ssl_graph.config.recipe import custom_settings
 from ssl_graph.data.split import Split
 from ssl_graph.errors import InputError, TooFewClasses
-from ssl_graph.inputs.custom import CustomDataset
+from ssl_graph.inputs.custom import CustomDataset, encode_source
 from ssl_graph.inputs.kinds import kind_of, read_source
 from ssl_graph.inputs.labels.files import LabelFile, labels_in, naming_of, read_label_file
 from ssl_graph.inputs.labels.merging import NO_CLASS, SKIP, Merged
@@ -33,7 +34,7 @@ from ssl_graph.inputs.tabular.files import tidy
 from ssl_graph.inputs.tabular.names import find_column
 from ssl_graph.inputs.tabular.safe_csv import spreadsheet_csv
 from ssl_graph.labeling.first_round import first_round
-from ssl_graph.labeling.round import Round, finish_round, given_labels, write_round
+from ssl_graph.labeling.round import Round, Seen, finish_round, given_labels, write_round
 from ssl_graph.learners.run import train_on
 from ssl_graph.report.page import write_report
 from ssl_graph.runs.log import logging_to_file
@@ -75,7 +76,8 @@ class LabelingSession:
             raise InputError(f"questions={questions} is not a whole number of 0 or more")
         self._questions = questions
         self._scratch = TemporaryDirectory(prefix="ssl-graph-") if out is None else None
-        self._folder = LabelFolder(Path(self._scratch.name if self._scratch else out or ""))
+        place: Any = self._scratch.name if self._scratch else out
+        self._folder = place if isinstance(place, LabelFolder) else LabelFolder(Path(place))
         stated = values_under("dataset", Reading.model_fields, overrides)
         overrides = [o for o in overrides if key_of(o).removeprefix("dataset.") not in stated]
         stated |= {k: v for k, v in (reading | {"target_column": target}).items() if v is not None}
@@ -85,6 +87,7 @@ class LabelingSession:
         self._settings = with_dataset(settings, path=str(self._source.path))
         self._stated = stated
         self._added: list[LabelFile] = []
+        self._seen: Seen | None = None  # By the last round.
 
     def add_labels(
         self, *labels: Mapping[Any, Any] | pd.Series | pd.DataFrame | str | os.PathLike[str]
@@ -125,6 +128,12 @@ class LabelingSession:
                     log.warning(f"Warning: no report was written: {error}")
         return finished
 
+    def _elsewhere(self, folder: LabelFolder) -> Self:
+        """The same data and settings, with another folder."""
+        twin = copy(self)
+        twin._folder, twin._added = folder, []
+        return twin
+
     def _fit(self) -> Round:
         folder, source = self._folder, self._as_read_now()
         split: Split[CustomDataset] = load_split(
@@ -133,9 +142,11 @@ class LabelingSession:
             given=self._new_labels(),
             earlier_labels=folder.label_files(),
         )
-        source, merged = split.dataset.source, split.dataset.merged
+        dataset = split.dataset
+        source, merged = dataset.source, dataset.merged
+        self._seen = Seen(source, merged, dataset.examples.x, dataset.readable, dataset.parts)
         settings = self._as_stored(source, merged)
-        with folder.new_round(spreadsheet_csv(given_labels(source, merged.typed))):
+        with folder.new_round(spreadsheet_csv(given_labels(source, merged.typed, merged.own))):
             model = train_on(split, settings, folder)
         self._added = []
         with logging_to_file(folder.log):
@@ -148,26 +159,21 @@ class LabelingSession:
         if source.has_columns and source.target is None:
             log.info("Every column counts as a feature. If one holds labels, name it with --target")
         encoder = source.fit_encoder(settings.dataset.arguments["image_size"], pretrained)
-        given = spreadsheet_csv(given_labels(source, merged.typed))
+        given = spreadsheet_csv(given_labels(source, merged.typed, merged.own))
         with folder.new_round(given), folder.claimed(settings):
-            asking = first_round(source, merged, encoder, self._questions, settings.seed, folder)
-            write_round(*asking, folder)
-        return asking[0]
+            x, readable, unreadable = encode_source(encoder, source)
+            self._seen = Seen(source, merged, x, readable, encoder.parts)
+            finished = first_round(self._seen, self._questions, settings.seed, folder)
+            write_round(finished, unreadable, folder)
+        return finished
 
     def _new_labels(self) -> list[LabelFile]:
         """Corrections typed into label_check.csv count as new. Added labels prevail."""
         if not (path := self._folder.label_check).exists():
             return self._added
-        source, rows = self._source, {row for file in self._added for row in file.labels}
-        file = read_label_file(path, source, naming := naming_of(source), earlier=True)
+        rows = {row for file in self._added for row in file.labels}
+        file = read_label_file(path, self._source, naming_of(self._source), earlier=True)
         labels = {row: label for row, label in file.labels.items() if row not in rows}
-        for row, label in labels.items():
-            is_class = source.labels[row] in self._folder.earlier_classes()
-            if is_class and naming.key(source.labels[row]) != naming.key(label):
-                raise InputError(
-                    f"{path} corrects {source.ids[row]} to {label!r}, but {source.path} itself "
-                    f"labels it {source.labels[row]!r}. Change or remove the label there"
-                )
         return [*self._added, replace(file, labels=labels)] if labels else self._added
 
     def _read_labels(self, labels: Any) -> LabelFile:

@@ -19,7 +19,7 @@ from ssl_graph.inputs.vision.pixels import as_pixels
 from ssl_graph.runs.folder import RunFolder
 from ssl_graph.runs.thumbnails import Thumbnail, Thumbnails, write_thumbnails
 
-_NEXT_ROWS, _SIDE, _CHARACTERS = 20, 96, 300
+_NEXT_ROWS, _SIDE, _CHARACTERS, _SECONDS = 20, 96, 300, 6
 
 Show = Callable[[int], tuple[str, Preview | None]]
 
@@ -79,7 +79,7 @@ def _shrunk(preview: Preview) -> dict[str, Any]:
     if isinstance(preview, str):
         return {"text": preview[:_CHARACTERS] + "…" * (len(preview) > _CHARACTERS)}
     if isinstance(preview, Clip):
-        return {"mp3": base64.b64encode(preview.mp3()).decode()}
+        return {"mp3": base64.b64encode(preview.mp3(_SECONDS)).decode()}
     side = _SIDE if isinstance(preview, Path) else min(_SIDE, 2 * min(preview.shape[1:]))
     content = io.BytesIO()
     Image.fromarray(as_pixels(preview, (3, side, side)).transpose(1, 2, 0)).save(content, "JPEG")

@@ -26,6 +26,7 @@ class LabelFolder(RunFolder):
         self.label_check = self.path / "label_check.csv"
         self.asked = self.path / "asked.json"  # It serves all rounds.
         self.skipped = self.path / "skipped.csv"
+        self._is_held = False
 
     def round_files(self) -> list[Path]:
         """Those of a round's files that exist. The user's other files here are never touched."""
@@ -48,12 +49,16 @@ class LabelFolder(RunFolder):
     @contextmanager
     def held(self) -> Iterator[None]:
         """Keep other rounds out. If the input is refused, leave no new folder behind."""
+        if self._is_held:
+            yield
+            return
         if not (self.path / _LOCK).exists():
             self._require_ours()  # Before we put a lock into someone else's folder.
         new = [path for path in (self.path, *self.path.parents) if not path.exists()]
         with self.locked(_LOCK):
             self._require_ours()
             try:
+                self._is_held = True
                 yield
             except InputError:
                 if new and all(path.name.endswith(".lock") for path in self.path.iterdir()):
@@ -63,6 +68,8 @@ class LabelFolder(RunFolder):
                         for path in new:
                             path.rmdir()
                 raise
+            finally:
+                self._is_held = False
 
     def earlier_reading(self, has_columns: bool) -> dict[str, Any]:
         """The last round's keys of `dataset`, unless they were for a table and this is none."""

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
@@ -32,6 +33,17 @@ from ssl_graph.estimators.folds import Evidence, pool_of
 from ssl_graph.estimators.labels import class_indices, require_two_classes, split_labels
 from ssl_graph.estimators.poisson.shares import is_auto, labels_show_shares, stated_shares
 from ssl_graph.features.transforms import Branches, Power, Transform, apply_transforms
+
+
+@dataclass
+class Memory:
+    """What one fit leaves for the next."""
+
+    pool: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+    panels: list[Panel] = field(default_factory=list)  # With their graphs.
+    weights: dict[Key, float] = field(default_factory=dict)
+    power: Power | None = None
+    keeps_weights: bool = False  # Which spares the next fit its cross-validation.
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -77,8 +89,14 @@ class AutoClassifier(StorableClassifier, BaseEstimator):
         return tags
 
     def _fit_described(
-        self, X: Any, y: Any, parts: Sequence[Part], shape: tuple[int, ...] = ()
+        self,
+        X: Any,
+        y: Any,
+        parts: Sequence[Part],
+        shape: tuple[int, ...] = (),
+        memory: Memory | None = None,
     ) -> None:
+        """A `memory` saves time when the same rows are fitted again with other labels."""
         self._check_settings()
         is_labeled, given = split_labels(y)
         x, own_shape = self._flat(X, reset=True)
@@ -86,43 +104,62 @@ class AutoClassifier(StorableClassifier, BaseEstimator):
         require_two_classes(classes := np.unique(given))
         require_room(len(x), len(classes), "classes")
         seed = int(check_random_state(self.random_state).randint(2**31))
-        labels = class_indices(is_labeled, given, classes)
-        pool = pool_of(labels, seed)
-        x, labels, shares = x[pool], labels[pool], stated_shares(self.class_shares, classes)
+        labels, memory = class_indices(is_labeled, given, classes), memory or Memory()
+        if not np.isin(np.flatnonzero(is_labeled), memory.pool).all():
+            memory.pool = pool_of(labels, seed)
+            views = views_of(x[memory.pool], parts, shape or own_shape, seed)
+            memory.panels = [
+                Panel(view, int(self.n_neighbors), self.estimators, seed) for view in views
+            ]
+        panels, labels = memory.panels, labels[memory.pool]
+        are_shown = is_auto(self.class_shares) and labels_show_shares(panels[0].view.x, labels)
+        for panel in panels:
+            panel.shares, panel.labels_show_shares = (
+                stated_shares(self.class_shares, classes),
+                are_shown,
+            )
 
-        views = views_of(x, parts, shape or own_shape, seed)
-        are_shown = is_auto(self.class_shares) and labels_show_shares(views[0].x, labels)
-        panels = [
-            Panel(view, int(self.n_neighbors), shares, are_shown, self.estimators, seed)
-            for view in views
-        ]
+        self._evidence, self.classes_ = None, classes
+        if memory.keeps_weights and memory.weights:
+            members = fit_all(
+                panels,
+                labels,
+                np.arange(len(classes)),
+                {i for (i, _), w in memory.weights.items() if w},
+            )
+        else:
+            members = self._weigh(memory, labels, seed)
+        self.calibrated_ = memory.power is not None
+        self._keep(panels, members, memory.weights, memory.power or Power(1.0))
+
+    def _weigh(self, memory: Memory, labels: np.ndarray, seed: int) -> dict[Key, Member]:
+        panels, known = memory.panels, labels != UNLABELED
         out_of_fold = predict_out_of_fold(panels, labels, seed)
-        members = fit_all(panels, labels, np.arange(len(classes)))
-        known = labels != UNLABELED
+        members = fit_all(panels, labels, np.arange(labels.max() + 1))
         priors, tried = (
             priors_of(panels, members, known.sum()),
             [p for p, _ in out_of_fold.values()],
         )
         weights = dict(zip(members, stacked(priors, tried, labels[known]).tolist(), strict=True))
-
-        power, self._evidence = Power(1.0), None
-        self.calibrated_ = bool(out_of_fold) and int(known.sum()) >= CALIBRATION_LABELS
+        memory.weights, memory.power = weights, None
         if out_of_fold:
             hidden, others = (
                 np.sum([weights[key] * pair[i] for key, pair in out_of_fold.items()], axis=0)
                 for i in (0, 1)
             )
-            if self.calibrated_:
-                power = calibrated(hidden, labels[known])
+            if known.sum() >= CALIBRATION_LABELS:
+                memory.power = calibrated(hidden, labels[known])
+            power, leading = (
+                memory.power or Power(1.0),
+                max(range(len(panels)), key=partial(total, weights)),
+            )
             # The first member of a panel uses the labels alone.
-            first = {i: next(key for key in members if key[0] == i) for i in range(len(panels))}
-            baseline = first[max(first, key=lambda i: total(weights, i))]
+            baseline = next(key for key in members if key[0] == leading)
             self._evidence = Evidence(
-                *(pool[known], labels[known], power(hidden)),
+                *(memory.pool[known], labels[known], power(hidden)),
                 *(out_of_fold[baseline][0].argmax(axis=1), baseline[1], power(others)),
             )
-        self._keep(panels, members, weights, power)
-        self.classes_ = classes
+        return members
 
     def _keep(
         self,
@@ -150,9 +187,10 @@ class AutoClassifier(StorableClassifier, BaseEstimator):
             if weight
         }
         importances = self._importances = defaultdict[str, float](float)
-        for panel in (panel for panel in panels if panel.view.names):
-            for name, share in zip(panel.view.names, panel.importances.tolist(), strict=True):
-                importances[name] += share
+        for panel in panels:
+            if panel.view.names and panel.importances is not None:
+                for name, share in zip(panel.view.names, panel.importances.tolist(), strict=True):
+                    importances[name] += share
 
     def _choice(self) -> str:
         by_view = defaultdict(list)

@@ -38,10 +38,11 @@ class Member(NamedTuple):
 class Panel:
     view: View
     n_neighbors: int
-    shares: np.ndarray | None
-    labels_show_shares: bool
     estimators: Sequence[Any]
     seed: int
+    shares: np.ndarray | None = None
+    labels_show_shares: bool = False
+    importances: np.ndarray | None = None  # Of a table's columns, in the last fit.
 
     def fit(self, labels: np.ndarray, classes: np.ndarray) -> dict[str, Member]:
         """`labels` count from 0 among `classes`, which are those that have a label."""
@@ -105,9 +106,9 @@ class Panel:
             extra = ExtraTreesClassifier(TREES[0], **options).fit(x[known], labels[known])
             forest = RandomForestClassifier(TREES[1], **options).fit(x[known], labels[known])
         # Distances count each column as far as the trees found it useful.
-        self.importances = extra.feature_importances_
-        useful = np.argsort(-self.importances, kind="stable")[:_MOST_WEIGHTED]
-        scale = np.sqrt(self.importances[useful] + 1e-9, dtype=np.float32)
+        importances = self.importances = extra.feature_importances_
+        useful = np.argsort(-importances, kind="stable")[:_MOST_WEIGHTED]
+        scale = np.sqrt(importances[useful] + 1e-9, dtype=np.float32)
         weigh = Picked(useful, scale)
         graph = RowGraph(weighted := weigh(x), self.n_neighbors)
         spread = poisson(graph)

@@ -1,5 +1,7 @@
 """The members of all panels together: fitted, cross-validated, and joined into transforms."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from ssl_graph.estimators.auto.members import Fitted, Member, Panel
@@ -10,9 +12,13 @@ from ssl_graph.features.transforms import Branches, Transform
 Key = tuple[int, str]  # A member: its panel's number, and its name there.
 
 
-def fit_all(panels: list[Panel], labels: np.ndarray, classes: np.ndarray) -> dict[Key, Member]:
-    fitted = (panel.fit(labels, classes) for panel in panels)
-    return {(i, name): member for i, each in enumerate(fitted) for name, member in each.items()}
+def fit_all(
+    panels: list[Panel], labels: np.ndarray, classes: np.ndarray, only: Collection[int] = ()
+) -> dict[Key, Member]:
+    fitted = {
+        i: panel.fit(labels, classes) for i, panel in enumerate(panels) if i in only or not only
+    }
+    return {(i, name): member for i, each in fitted.items() for name, member in each.items()}
 
 
 def predict_out_of_fold(

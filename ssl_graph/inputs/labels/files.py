@@ -37,9 +37,10 @@ class LabelFile:
     suggestions: list[str] = field(default_factory=list)  # The classes of the run that asked.
     column: str | None = None  # Of the labels. None in our own files.
     key: str | None = None  # The source's column that it was joined on,
-    numbered: dict[int, str] = field(
+    numbered: dict[int, str] = field(default_factory=dict)  # and its labels by row number.
+    replaces: dict[int, str] = field(
         default_factory=dict
-    )  # and its labels, were those row numbers.
+    )  # The data's own labels that it corrects.
 
 
 def naming_of(source: Source) -> Naming:
@@ -115,9 +116,18 @@ def labels_in(
         numbered = {row: labels[i] for row, i in zip(rows, typed, strict=True) if row is not None}
     if found or not earlier:
         log.info(f"Joined   {len(found):,} label(s) from {listing(columns)} of {path}, {join.how}")
-    return LabelFile(
-        path, found, cells_of(table, "suggestion"), None if ours else columns[0], join.key, numbered
+    given = cells_of(table, "given") if ours else [""] * len(table)
+    replaces = {
+        r: given[i] for r, i in zip(join.rows, typed, strict=False) if r is not None and given[i]
+    }
+    about = (
+        cells_of(table, "suggestion"),
+        None if ours else columns[0],
+        join.key,
+        numbered,
+        replaces,
     )
+    return LabelFile(path, found, *about)
 
 
 def labels_by_row(

@@ -26,6 +26,7 @@ class Merged(NamedTuple):
     naming: Naming  # With −1 as a mark, if it is one.
     folders_are_classes: bool
     set_aside: dict[int, str]  # The rows answered with SKIP or NO_CLASS.
+    own: list[str]  # The data's own labels, or "".
 
 
 def merge_labels(source: Source, files: LabelFiles, earlier: LabelFiles, naming: Naming) -> Merged:
@@ -57,7 +58,9 @@ def merge_labels(source: Source, files: LabelFiles, earlier: LabelFiles, naming:
     for answer, count in Counter(set_aside.values()).items():
         keep = shlex.quote(KEEP + answer)
         log.info(f"Set aside {count:,} row(s) as {answer!r}. For a class, add --unlabeled {keep}")
-    return Merged(names, typed, naming, folders_are_classes, set_aside)
+    blank = {label for label in set(own) if not naming.key(label)}
+    own = ["" if label in blank else label for label in own]
+    return Merged(names, typed, naming, folders_are_classes, set_aside, own)
 
 
 def _require_no_target(source: Source, files: LabelFiles) -> None:
@@ -122,6 +125,12 @@ def _merged(
         for row, label in file.labels.items():
             if not label_key(label):
                 continue
+            if (
+                names[row]
+                and row not in typed
+                and label_key(file.replaces.get(row, "")) == label_key(own[row])
+            ):
+                names[row] = ""  # A correction holds until the data's own label changes.
             if not names[row] or label_key(names[row]) == label_key(label):
                 names[row] = names[row] or spelling.get(label_key(label), label)
                 typed.setdefault(row, label)

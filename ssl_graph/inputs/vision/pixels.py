@@ -1,5 +1,6 @@
 """Images as bytes: a file as it looks in a viewer, and an array whatever its range."""
 
+import io
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -32,17 +33,29 @@ def as_pixels(
 ) -> np.ndarray:
     """The upright image, as uint8 of `shape`: (1 or 3 channels, height, width)."""
     (channels, height, width), framing = shape, framing or Framing()
-    if isinstance(image, Path):
-        with opened(image) as file:
-            side = 2 * max(height, width)
-            file.draft(None, (side, side))  # A large JPEG decodes much faster shrunk.
-            picture = _as_rgb(ImageOps.exif_transpose(file), framing.deep_range)
-    else:
-        picture = Image.fromarray(np.broadcast_to(image, (3, *image.shape[1:])).transpose(1, 2, 0))
+    picture = _picture(image, max(height, width), framing.deep_range)
     resize = Image.Image.resize if framing.whole else ImageOps.fit
     picture = resize(picture, (width, height), Image.Resampling.BICUBIC)
     pixels = np.asarray(picture.convert("L") if channels == 1 else picture)
     return np.atleast_3d(pixels).transpose(2, 0, 1)
+
+
+def as_jpeg(image: Path | np.ndarray, side: int) -> bytes:
+    """All of the upright image, at most `side` pixels long."""
+    picture = _picture(image, side // 2, None)
+    picture.thumbnail((side, side))
+    picture.save(content := io.BytesIO(), "JPEG", quality=90)
+    return content.getvalue()
+
+
+def _picture(
+    image: Path | np.ndarray, side: int, deep_range: Sequence[float] | None
+) -> Image.Image:
+    if isinstance(image, np.ndarray):
+        return Image.fromarray(np.broadcast_to(image, (3, *image.shape[1:])).transpose(1, 2, 0))
+    with opened(image) as file:
+        file.draft(None, (2 * side, 2 * side))  # A large JPEG decodes much faster shrunk.
+        return _as_rgb(ImageOps.exif_transpose(file), deep_range)
 
 
 @contextmanager

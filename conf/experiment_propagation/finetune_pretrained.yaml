@@ -1,0 +1,3 @@
+every: ${steps_per_epoch}
+features:
+  size: ${oc.select:model.size,null}

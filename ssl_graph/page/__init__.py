@@ -1,0 +1,1 @@
+"""The labeling page: its server, and its static files."""
