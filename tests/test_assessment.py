@@ -15,7 +15,8 @@ import ssl_graph
 from ssl_graph.estimators.folds import Evidence
 from ssl_graph.labeling.assessment import assess, cross_validated_errors
 from ssl_graph.labeling.estimate import accuracy, balanced_accuracy, reliable_rows
-from ssl_graph.labeling.evidence import Sample, cross_validate, fair_sample
+from ssl_graph.labeling.evidence import cross_validate
+from ssl_graph.labeling.sample import Sample, looks_random
 
 pytestmark = pytest.mark.usefixtures("in_scratch")
 
@@ -142,6 +143,15 @@ def test_a_correction_of_the_table_s_own_label_holds_until_that_changes():
     assert [label_of_first_row(own) for own in (wrong, wrong, other)] == [truth[0], truth[0], other]
 
 
+def test_a_session_takes_corrections_of_the_table_s_own_labels():
+    truth, table = blobs(known=40), pd.read_csv("a.csv")
+    table.loc[0, "tree"] = min(set(truth) - {truth[0]})
+    session = ssl_graph.LabelingSession(table, target="tree")
+    doubted = session.fit().doubtful_labels.head(1)
+    session.add_labels(doubted.assign(label=doubted["suggestion"]))
+    assert session.fit().predictions["label"][0] == truth[0]
+
+
 def test_a_class_without_a_label_is_unfamiliar_and_asked_about():
     truth = blobs(classes=4, spread=0.6, rows=400)
     known = np.flatnonzero(truth != "douglas")[:30]
@@ -159,7 +169,7 @@ def sample_of(labels, right, sure=0.9):
     p = np.where(
         np.eye(2, dtype=bool)[guesses], np.c_[sure + 0 * labels], 1 - np.c_[sure + 0 * labels]
     )
-    return Sample(labels, p, np.ones(len(labels)), "")
+    return Sample(labels, p)
 
 
 @pytest.mark.parametrize("size", [10, 30, 200])
@@ -195,10 +205,50 @@ def evidence_of(sure, right, baseline_right=None):
     )
 
 
-def test_own_labels_count_unless_they_are_the_clear_cases():
-    for sure, counted in [(np.linspace(0.5, 1, 40), 40), (np.linspace(0.8, 1, 40), 0)]:
-        sample = fair_sample(evidence_of(sure, True), np.full(40, ""), np.zeros((0, 2)))
-        assert len(sample.labels) == counted
+def test_own_labels_count_unless_they_look_picked():
+    def counts(sure, own, right=True):
+        is_own = np.arange(len(sure)) < own
+        return looks_random(evidence_of(sure, right), is_own, ~is_own)
+
+    usual = np.random.default_rng(0).permutation(np.linspace(0.5, 1, 60))
+    assert counts(usual, 41)
+    assert not counts(usual, 40)  # Twenty of each class.
+    assert not counts(np.linspace(0.8, 1, 60), 41)
+    assert not counts(usual, 41, right=np.arange(60) < 52)  # Random answers are harder.
+
+
+def test_picked_labels_neither_measure_nor_calibrate(capsys):
+    blobs()
+    table = pd.read_csv("a.csv").assign(tree=blobs(spread=1.0))
+    table.assign(tree=table.groupby("tree").head(12)["tree"]).to_csv("a.csv", index=False)
+    told = label()
+    assert (told["accuracy"], told["calibrated"], told["left_out"]) == (None, False, 36)
+    assert "look picked" in capsys.readouterr().out
+
+
+def test_skipping_the_hard_questions_and_taking_suggestions_do_not_flatter():
+    truth = blobs(known=9, spread=2.4, rows=600)
+    label("--questions", "120")
+    predicted = read("run/predictions.csv")["label"].to_numpy()
+    asked = answer(np.where(predicted == truth, truth, "skip")).query("reason == 'random'")
+    told = label("--questions", "120")
+    right = read("run/predictions.csv")["label"] == truth
+    assert told["skipped"] == (predicted != truth)[asked["id"] - 1].sum() > 5
+    assert told["low"] < 100 * right.mean() < told["accuracy"] and not told["reliable"]
+
+    answer(truth)
+    before = label()
+    doubted = read("run/label_check.csv")
+    doubted.assign(label=doubted["suggestion"]).to_csv("run/label_check.csv", index=False)
+    assert len(doubted) > 20 and label()["accuracy"] < before["accuracy"] + 5
+
+
+def test_a_question_lends_its_reason_to_no_labeled_copy():
+    blobs(known=9, rows=12)
+    table = pd.read_csv("a.csv")
+    pd.concat([table, *[table.assign(tree="")] * 9]).to_csv("a.csv", index=False)
+    label()
+    assert label()["labels"] == 0
 
 
 def test_only_a_difference_beyond_the_noise_is_a_warning():

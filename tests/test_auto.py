@@ -126,6 +126,19 @@ def test_a_user_s_classifier_earns_its_weight_and_is_stored_without_pickle(capsy
     assert "not part of ssl-graph" in refused(capsys, "train resume=run")
 
 
+def test_a_user_s_classifier_may_need_positive_values_or_more_labels():
+    from sklearn.naive_bayes import MultinomialNB
+    from sklearn.neighbors import KNeighborsClassifier
+
+    x, y = np.arange(80.0).reshape(40, 2), [0, 0] + [-1] * 36 + [1, 1]
+    assert AutoClassifier(estimators=[MultinomialNB()]).fit(x, y).predict(x[[3, -3]]).tolist() == [
+        0,
+        1,
+    ]
+    with pytest.raises(ValueError, match=r"KNeighborsClassifier.*cross-validation hides"):
+        AutoClassifier(estimators=[KNeighborsClassifier()]).fit(x, y)
+
+
 def test_commands_with_the_keys_of_poisson_learning_keep_working(capsys):
     x, y = load_digits(return_X_y=True)
     np.savez("a.npz", x=x[:200].reshape(-1, 8, 8), y=first(y[:200], 10))

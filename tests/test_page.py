@@ -77,7 +77,7 @@ def visit(browser):
 
     def page_at(server):
         page = context.new_page()
-        page.set_default_timeout(60_000)
+        page.set_default_timeout(25_000)
         page.on("pageerror", lambda error: faults.append(error))
         page.on(
             "request",
@@ -326,7 +326,9 @@ def test_answers_reach_the_folder_at_once_and_can_all_be_undone():
     before = session.fit().predictions["label"][:6].tolist()
     answers = Answers(session._seen, LabelFolder("run"))
     answers.give({10: " ASH ", 11: "elm", 12: "Skip"}, "random")
-    assert saved() == {"11": "ash", "12": "elm", "13": "skip"} and answers.reason(10) == "random"
+    assert saved() == {"11": "ash", "12": "elm", "13": "skip"} and answers.asked.reasons([10]) == [
+        "random"
+    ]
     assert answers.rename("ash", "Elm") == "elm" and answers.classes == ["birch", "cedar", "elm"]
     merged = np.char.replace(truth[:6], "ash", "elm").tolist()
     assert session.fit().predictions["label"][:6].tolist() == merged != before

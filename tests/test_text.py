@@ -101,10 +101,13 @@ def test_which_columns_are_text():
     table = tickets(60).assign(
         title=tickets(60, 1)["message"],
         name=[f"Ann Smith{i}" for i in range(60)],
+        subject=[
+            f"{a} problem {b}" for a in ("Visa", "card", "app") for b in "abcdefghijklmnopqrst"
+        ],
         answer=["I agree with this", "I do not agree with this"] * 30,
         chinese=[f"我的卡丢了请帮我挂失{chr(0x4E00 + i)}" for i in range(60)],
     )
-    assert text_columns(table) == ["message", "title", "chinese"]
+    assert text_columns(table) == ["message", "title", "subject", "chinese"]
     assert text_columns(table, text_columns=["Name"]) == ["name"]
     assert text_columns(table, text_columns="none") == text_columns(table, scaling=None) == []
     with pytest.raises(ValueError, match="--text body"):
@@ -180,6 +183,14 @@ def test_a_folder_of_documents(documents, model):
         *loaded.predict(["refund my money"]),
     ] == ["refund"] * 3
     assert loaded.predict(tickets(3, 5)).tolist() == list(TOPICS)
+
+
+def test_names_of_files_are_not_taken_for_texts(documents):
+    model = ssl_graph.LabelingSession("docs", overrides=["features=raw"]).fit().model
+    files = sorted(Path("docs/unlabeled").glob("*-*.txt"))
+    assert (model.predict_proba(list(map(str, files))) == model.predict_proba(files)).all()
+    with pytest.raises(ValueError, match="in a list"):
+        model.predict("My card is lost.")
 
 
 def test_captions_beside_images_are_not_the_data(documents):

@@ -1,6 +1,7 @@
 """A folder of text files, and the encoder of all text: its meaning beside its wording."""
 
 import logging
+import os
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -25,7 +26,7 @@ from ssl_graph.inputs.wording import Wording
 
 SHOWN = 1000  # characters
 _WORDING_WEIGHT = 0.5  # Beside the meaning, for the learners that take a row as a whole.
-_ABOUT_THE_DATA = re.compile("readme|licen[cs]e|copying|citation", re.IGNORECASE)
+_ABOUT_THE_DATA = re.compile("(?i:readme)|LICEN[CS]E|COPYING|CITATION")
 
 log = logging.getLogger(__name__)
 
@@ -75,16 +76,19 @@ class Documents(Files):
 
 
 def texts_in(value: Any, reading: Reading, columns: list[str]) -> Source | None:
-    """Strings are texts, not paths. A model of documents takes a .txt file as one."""
+    """Strings are texts, unless all name .txt files. A model of documents takes such a file."""
     from ssl_graph.inputs.tables import TableRows
 
     if isinstance(value, Path):
+        if " " in value.name and not os.path.lexists(value) and not value.suffix[1:].isalnum():
+            raise InputError(f"there is no file {str(value)[:60]!r}. Pass a text in a list")
         is_document = not columns and value.is_file() and Documents.takes(value)
         return Documents.read(value, reading, ()) if is_document else None
     if isinstance(value, pd.DataFrame) or np.ndim(value) != 1 or not len(value):
         return None
-    if isinstance(next(iter(value)), Path):
-        return Documents.of(list(value))
+    names_files = all(str(v).lower().endswith(".txt") and os.path.lexists(v) for v in value)
+    if names_files or isinstance(next(iter(value)), Path):
+        return Documents.of(list(map(Path, value)))
     return TableRows.of(pd.DataFrame({"text": list(value)}))
 
 

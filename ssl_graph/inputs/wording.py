@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 WIDTH = 256
-_BUCKETS = 2**20  # N-grams are hashed, so that a model holds no word of its training texts.
+_BUCKETS = 2**20  # N-grams are hashed, so that a model holds no list of words.
 _KEPT = 16_000  # The commonest, of words and of characters each.
 _SAMPLE = 5000
 _WORD = re.compile(r"\w+|[^\w\s]")

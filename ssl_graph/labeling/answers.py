@@ -9,6 +9,7 @@ from ssl_graph.inputs.labels.classes import MAX_CLASSES, class_order
 from ssl_graph.inputs.labels.merging import NO_CLASS, SKIP
 from ssl_graph.inputs.labels.naming import spelling_key
 from ssl_graph.inputs.tabular.safe_csv import spreadsheet_csv
+from ssl_graph.labeling.asked import Asked
 from ssl_graph.labeling.round import Seen, given_labels
 from ssl_graph.runs.atomic import write_atomically, write_json
 from ssl_graph.runs.formats import FORMAT, read_json
@@ -31,10 +32,10 @@ class Answers:
 
     def __init__(self, seen: Seen, folder: LabelFolder) -> None:
         self.source, self.folder, self.naming = seen.source, folder, seen.merged.naming
-        self.own, self.typed, self._checks = (
+        self.own, self.typed, self.asked = (
             seen.merged.own,
             dict(seen.merged.typed),
-            dict[int, str](),
+            Asked(seen.source, folder),
         )
         self._listed = folder.path / "classes.json"  # Their order, and those without a label yet.
         listed = read_json(self._listed, ("classes",))["classes"] if self._listed.exists() else []
@@ -45,22 +46,18 @@ class Answers:
         self.classes = [named[key] for key in order]
         self._own_rows = {row: label for row, label in enumerate(self.own) if label}
         self.history: list[Change] = []
-        self._asked = folder.read_asked()
         self.labels = self._merged()
-        self._remember_checks(list(self.labels) if self._asked else [])
+        self.asked.checks(self.labels)  # Now, so that the first answer does not wait for them.
 
-    def reason(self, row: int) -> str:
-        """Why the row was asked about, or "" for a label that the user brought."""
-        return self._asked.get(self._checks.get(row, ""), "")
-
-    def give(self, labels: Mapping[int, str], reason: str = REVIEW) -> None:
-        """A new name adds a class."""
+    def give(
+        self, labels: Mapping[int, str], reason: str = REVIEW, doubts: Mapping[int, str] = {}
+    ) -> None:
+        """A new name adds a class. `doubts` are what the model suggests in place of labels."""
         classes = list(self.classes)
         names = {label: self._name(label, classes) for label in dict.fromkeys(labels.values())}
-        self._remember_checks(fresh := [row for row in labels if row not in self.labels])
-        if fresh:  # First: without its reason, a hard question would pass for a fair one.
-            self.folder.note_asked(reasons := {self._checks[row]: reason for row in fresh})
-            self._asked |= reasons
+        # First: without its reason, a hard question would pass for a fair one.
+        reasons = {row: reason for row in labels if row not in self.labels}
+        self.asked.note(reasons, {row: doubts[row] for row in labels if row in doubts}, self.labels)
         self._apply({row: names[label] for row, label in labels.items()}, classes, {})
 
     def add_class(self, name: str) -> None:
@@ -99,7 +96,7 @@ class Answers:
             row: label for row, label in {**self.typed, **changed}.items() if label is not None
         }
         if changed:
-            table = given_labels(self.source, typed, self.own, self._checks)
+            table = given_labels(self.source, typed, self.own, self.asked)
             write_atomically(self.folder.given_labels, spreadsheet_csv(table))
         if classes != self.classes:
             write_json(self._listed, {"format": FORMAT, "classes": classes})
@@ -133,7 +130,3 @@ class Answers:
             raise InputError(f"the limit is {MAX_CLASSES:,} classes")
         classes.append(label)
         return label
-
-    def _remember_checks(self, rows: list[int]) -> None:
-        if new := [row for row in rows if row not in self._checks]:
-            self._checks.update(zip(new, self.source.checksums(new), strict=True))

@@ -7,7 +7,7 @@ from scipy.special import bdtr
 
 from ssl_graph.estimators.folds import Evidence
 from ssl_graph.labeling.estimate import LEAST_LABELS, accuracy, balanced_accuracy, reliable_rows
-from ssl_graph.labeling.evidence import Sample
+from ssl_graph.labeling.sample import Sample
 
 _ONE_CLASS = 0.95
 _BINS = [0.5, 0.6, 0.7, 0.8, 0.9, 0.95]
@@ -22,12 +22,17 @@ def assess(
 ) -> dict[str, Any]:
     """`unlabeled` are the probabilities of the rows that were predicted."""
     counts = np.bincount(unlabeled.argmax(axis=1), minlength=len(classes))
+    figures, sure = accuracy(sample), 100 * unlabeled.max(axis=1)
+    # Labels of clear cases calibrate it for clear cases, so a fair sample must bear it out.
+    calibrated &= figures["high"] is not None and bool(sure.sum() <= figures["high"] * len(sure))
     reliable = reliable_rows(sample, unlabeled.max(axis=1).round(4)) if calibrated else None
     return {
-        **accuracy(sample),
+        **figures,
         **balanced_accuracy(sample, (counts + 1) / (counts + 1).sum()),
         "labels": len(sample.labels),
         "basis": sample.basis,
+        "skipped": sample.skipped,
+        "left_out": sample.left_out,
         "labels_needed": max(0, LEAST_LABELS - len(sample.labels)),
         "calibrated": calibrated,
         "reliable": reliable,

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ssl_graph.data.dataset import UNLABELED
-from ssl_graph.labeling.evidence import Sample
+from ssl_graph.labeling.sample import Sample
 
 LEAST_LABELS = 10
 RELIABLE = 0.95
@@ -17,9 +17,8 @@ _FOLDS_WORTH, _FOLDS_ERROR = 0.85, 1.1
 def accuracy(sample: Sample) -> dict[str, float | None]:
     if len(sample.labels) < LEAST_LABELS:
         return dict.fromkeys(("accuracy", "low", "high"))
-    size = sample.weights.sum() ** 2 / (sample.weights**2).sum()
-    share = np.average(sample.right, weights=sample.weights)
-    return dict(zip(("accuracy", "low", "high"), _interval(share, size, sample), strict=True))
+    figures = _interval(sample.right.mean(), len(sample.labels), sample)
+    return dict(zip(("accuracy", "low", "high"), figures, strict=True))
 
 
 def balanced_accuracy(sample: Sample, shares: np.ndarray) -> dict[str, float | None]:
@@ -51,15 +50,17 @@ def reliable_rows(sample: Sample, confidences: np.ndarray) -> dict[str, Any] | N
     promised = np.cumsum(ordered) / np.arange(1, len(ordered) + 1) >= RELIABLE + 0.005
     for least in np.unique(np.ceil(100 * ordered[promised]).clip(max=99) / 100):
         above = sample.right[sure >= least]
-        if len(above) >= LEAST_LABELS and above.mean() >= RELIABLE:
+        skipped = sample.skipped * np.mean(confidences >= least)
+        if len(above) >= LEAST_LABELS and above.sum() >= RELIABLE * (len(above) + skipped):
             return {"confidence": float(least), "rows": int((confidences >= least).sum())}
     return None
 
 
 def _interval(share: float, size: float, sample: Sample) -> list[float]:
-    """The share, with Wilson's interval."""
+    """The share, with Wilson's interval. Its lower end takes the skipped rows for errors."""
     size *= _FOLDS_WORTH if sample.is_cross_validated else 1
     centre = (share + _Z**2 / (2 * size)) / (1 + _Z**2 / size)
     reach = _Z * np.sqrt(share * (1 - share) / size + (_Z / (2 * size)) ** 2) / (1 + _Z**2 / size)
     high = 1 - (1 - centre - reach) / (_FOLDS_ERROR if sample.is_cross_validated else 1)
-    return [round(100 * float(value), 1) + 0.0 for value in (share, centre - reach, high)]
+    low = (centre - reach) / (1 + sample.skipped / len(sample.labels))
+    return [round(100 * float(value), 1) + 0.0 for value in (share, low, high)]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ssl_graph.errors import InputError
+from ssl_graph.labeling.asked import Asked
 from ssl_graph.labeling.estimate import LEAST_LABELS
 from ssl_graph.labeling.questions import default_count, first_questions, to_fill_in
 from ssl_graph.labeling.round import Round, Seen
@@ -23,6 +24,7 @@ def first_round(seen: Seen, count: int | None, seed: int, folder: LabelFolder) -
     count = default_count(0) if count is None else count
     reasons = first_questions(x, parts, np.flatnonzero(is_open), count, seed)
     rows = readable[list(reasons)].tolist()
+    Asked(source, folder).note(dict(zip(rows, reasons.values(), strict=True)), {}, [])
     questions = to_fill_in(
         source, rows, suggestion="", confidence="", reason=list(reasons.values())
     )

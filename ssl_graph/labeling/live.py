@@ -12,12 +12,12 @@ from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.estimators.auto.classifier import AutoClassifier, Memory
 from ssl_graph.estimators.folds import Evidence, pool_of
 from ssl_graph.features.transforms import apply_transforms
-from ssl_graph.inputs.labels.merging import NO_CLASS
+from ssl_graph.inputs.labels.merging import NO_CLASS, SKIP
 from ssl_graph.labeling.answers import Answers
 from ssl_graph.labeling.assessment import assess, doubtful_labels
-from ssl_graph.labeling.evidence import Sample, fair_sample
 from ssl_graph.labeling.questions import RANDOM, first_questions, next_questions
 from ssl_graph.labeling.round import Seen
+from ssl_graph.labeling.sample import Sample, fair_sample
 from ssl_graph.learners.familiarity import Familiarity
 
 _TURNS = (RANDOM, "doubtful", RANDOM, "doubtful", RANDOM, "unfamiliar")
@@ -184,16 +184,13 @@ class Live:
     def _assessed(
         self, snapshot: Snapshot, evidence: Evidence | None, labels: dict[int, str]
     ) -> Snapshot:
-        p, names, reason = snapshot.probabilities, snapshot.classes, self.answers.reason
-        sample, doubts = Sample(np.zeros(0, int), p[:0], np.zeros(0), ""), {}
+        p, names = snapshot.probabilities, snapshot.classes
+        sample, doubts = Sample(np.zeros(0, int), p[:0]), {}
         if evidence:
-            strangers = [
-                self.line[r]
-                for r, label in labels.items()
-                if label == NO_CLASS and reason(r) == RANDOM and r in self.line
-            ]
-            reasons = np.array([reason(row) for row in evidence.rows.tolist()], object)
-            sample = fair_sample(evidence, reasons, p[strangers])
+            answers = {SKIP, NO_CLASS} - {*names}
+            aside = {r: a for r, a in labels.items() if a in answers and r in self.line}
+            predicted = {row: p[self.line[row]] for row in aside}
+            sample = fair_sample(evidence, names, self.answers.asked, aside, predicted)
             for i in doubtful_labels(evidence)[0]:
                 doubts[int(evidence.rows[i])] = (
                     names[evidence.labels[i]],

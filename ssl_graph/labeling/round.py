@@ -16,10 +16,12 @@ from ssl_graph.inputs.labels.checked import with_key
 from ssl_graph.inputs.labels.merging import NO_CLASS, SKIP, Merged
 from ssl_graph.inputs.source import Source
 from ssl_graph.inputs.tabular.safe_csv import spreadsheet_csv
+from ssl_graph.labeling.asked import Asked
 from ssl_graph.labeling.assessment import assess, cross_validated_errors, doubtful_labels
 from ssl_graph.labeling.estimate import LEAST_LABELS
-from ssl_graph.labeling.evidence import Sample, evidence_for, evidence_of_test_set, fair_sample
-from ssl_graph.labeling.questions import RANDOM, default_count, next_questions, to_fill_in
+from ssl_graph.labeling.evidence import evidence_for, evidence_of_test_set
+from ssl_graph.labeling.questions import default_count, next_questions, to_fill_in
+from ssl_graph.labeling.sample import Sample, fair_sample
 from ssl_graph.learners.familiarity import STRANGE
 from ssl_graph.learners.gallery import Gallery
 from ssl_graph.learners.learner import Model
@@ -56,14 +58,13 @@ class Seen(NamedTuple):
 
 
 def given_labels(
-    source: Source, typed: dict[int, str], own: list[str], checks: dict[int, str] | None = None
+    source: Source, typed: dict[int, str], own: list[str], asked: Asked | None = None
 ) -> pd.DataFrame:
-    """`checks` remembers the rows' checksums from call to call."""
-    rows, checks = sorted(typed), {} if checks is None else checks
-    if new := [row for row in rows if row not in checks]:
-        checks.update(zip(new, source.checksums(new), strict=True))
+    """`asked` remembers the rows' checksums from call to call."""
+    rows = sorted(typed)
+    checks = asked.checks(rows) if asked else source.checksums(rows)
     ids, labels = [source.ids[row] for row in rows], [typed[row] for row in rows]
-    table = pd.DataFrame({"id": ids, "label": labels, "check": [checks[row] for row in rows]})
+    table = pd.DataFrame({"id": ids, "label": labels, "check": checks})
     if any(corrected := [own[row] * (own[row] != typed[row]) for row in rows]):
         table["given"] = corrected
     return with_key(table, source, rows)
@@ -76,9 +77,6 @@ def write_round(finished: Round, unreadable: dict[str, str], folder: LabelFolder
         tables[folder.label_check] = finished.doubtful_labels
     if unreadable:
         tables[folder.skipped] = pd.DataFrame(unreadable.items(), columns=["id", "reason"])
-    folder.note_asked(
-        dict(zip(finished.questions["check"], finished.questions["reason"], strict=True))
-    )
     for path, table in tables.items():
         write_atomically(path, spreadsheet_csv(table.assign(id=list(map(str, table["id"])))))
     write_json(folder.assessment, {"format": FORMAT, **finished.assessment})
@@ -105,7 +103,7 @@ def write_round(finished: Round, unreadable: dict[str, str], folder: LabelFolder
 def finish_round(
     model: Model, split: Split[CustomDataset], count: int | None, seed: int, folder: LabelFolder
 ) -> Round:
-    """Rows are counted here as in `dataset.examples`."""
+    """Rows are counted here as in `dataset.examples`, but the evidence's as in the source."""
     dataset, classes = split.dataset, model.classes
     source, examples, readable = dataset.source, dataset.examples, dataset.readable
     pipeline, set_aside = pipeline_of(dataset.encoder, model, folder), dataset.merged.set_aside
@@ -127,22 +125,27 @@ def finish_round(
     # Each round needs a draw of its own.
     about = familiarity, open_rows, np.flatnonzero(no_class), count, seed + int((~is_open).sum())
     reasons = next_questions(features, probabilities, *about)
-    asked = predictions.iloc[list(reasons)]
+    chosen, to_ask = predictions.iloc[list(reasons)], readable[list(reasons)].tolist()
     questions = to_fill_in(
         source,
-        readable[list(reasons)].tolist(),
-        suggestion=asked["label"].tolist(),
-        confidence=asked["confidence"].tolist(),
+        to_ask,
+        suggestion=chosen["label"].tolist(),
+        confidence=chosen["confidence"].tolist(),
         reason=list(reasons.values()),
     )
 
     evidence = evidence_for(model, split, seed)
     if evidence:
-        rows = np.searchsorted(readable, dataset.train_rows[split.pool[evidence.rows]])
-        evidence = evidence._replace(rows=rows)
+        evidence = evidence._replace(rows=dataset.train_rows[split.pool[evidence.rows]])
         write_json(folder.cross_validation, {"format": FORMAT, **cross_validated_errors(evidence)})
     doubted, doubts = _doubts(evidence, dataset, classes)
-    assessment = _assessment(model, split, evidence, probabilities, no_class, folder)
+    asked = Asked(source, folder)
+    assessment = _assessment(model, split, evidence, probabilities, no_class, asked)
+    asked.note(
+        dict(zip(to_ask, reasons.values(), strict=True)),
+        dict(zip(doubted.tolist(), doubts["suggestion"], strict=True)),
+        readable[given].tolist(),
+    )
     strange = np.flatnonzero(is_open & (familiarity < STRANGE))
     strange = strange[np.argsort(familiarity[strange], kind="stable")]
     listed = predictions.iloc[strange[:_LISTED]]
@@ -157,7 +160,7 @@ def finish_round(
         captions = (f"{row.given}, or {row.suggestion}?" for row in doubts[:_LISTED].itertuples())
         shown = (
             gallery.of(reasons),
-            gallery.of(doubted[:_LISTED], captions),
+            gallery.of(np.searchsorted(readable, doubted[:_LISTED]), captions),
             gallery.of(strange[:_LISTED]),
         )
         write_thumbnails(folder.thumbnails, Thumbnails(gallery.by_class(open_rows), *shown))
@@ -173,7 +176,7 @@ def _doubts(
     (doubted, likelihood), names = doubtful_labels(evidence), np.array(classes, object)
     return evidence.rows[doubted], to_fill_in(
         dataset.source,
-        dataset.readable[evidence.rows[doubted]].tolist(),
+        evidence.rows[doubted].tolist(),
         given=names[evidence.labels[doubted]],
         suggestion=names[evidence.probabilities[doubted].argmax(axis=1)],
         confidence=likelihood,
@@ -186,24 +189,18 @@ def _assessment(
     evidence: Evidence | None,
     probabilities: np.ndarray,
     no_class: np.ndarray,
-    folder: LabelFolder,
+    asked: Asked,
 ) -> dict[str, Any]:
-    dataset, asked, extra = split.dataset, folder.read_asked(), dict[str, Any]()
-
-    def reasons(rows: np.ndarray) -> np.ndarray:
-        checks = dataset.source.checksums(dataset.readable[rows].tolist()) if asked else rows
-        return np.array([asked.get(check, "") for check in checks], object)
-
-    sample = Sample(np.zeros(0, int), probabilities[:0], np.zeros(0), "")
+    dataset, extra = split.dataset, dict[str, Any]()
+    sample = Sample(np.zeros(0, int), probabilities[:0])
     if (on_test := evidence_of_test_set(model, split)) and len(on_test.rows) >= LEAST_LABELS:
-        evidence, size = on_test, len(on_test.rows)
-        sample = Sample(
-            on_test.labels, on_test.probabilities, np.ones(size), f"{size:,} test rows", False
-        )
+        evidence, basis = on_test, f"{len(on_test.rows):,} test rows"
+        sample = Sample(on_test.labels, on_test.probabilities, basis, is_cross_validated=False)
     elif evidence:
-        strangers = np.flatnonzero(no_class)
-        strangers = probabilities[strangers[reasons(strangers) == RANDOM]]
-        sample = fair_sample(evidence, reasons(evidence.rows), strangers)
+        answers, readable = dataset.merged.set_aside, dataset.readable
+        lines = np.flatnonzero(np.isin(readable, list(answers)))
+        aside = dict(zip(readable[lines].tolist(), probabilities[lines], strict=True))
+        sample = fair_sample(evidence, model.classes, asked, {r: answers[r] for r in aside}, aside)
     elif model.estimator is None:
         extra["obstacle"] = "a network is not cross-validated, so it takes a test set to tell"
     if importances := getattr(model.estimator, "_importances", None):

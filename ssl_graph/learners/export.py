@@ -130,6 +130,7 @@ class _Exporter:
 
     def _say_what_it_holds(self, rows: int) -> None:
         names = ", and the columns' names, categories and scales" * bool(self.encoder.column_names)
+        names += ", and hashes of common n-grams" * self.folder.encoder_arrays.exists()
         log.info(f"Holds    of the training data: the classes' names{names}")
         if rows:
             log.info(

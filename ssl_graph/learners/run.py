@@ -142,7 +142,7 @@ def _describe(settings: Settings, split: Split) -> None:
     dataset = split.dataset
     shape = "×".join(map(str, dataset.input_shape))
     log.info(
-        f"Data     {settings.dataset.name}: {len(split.pool):,} training rows of {shape}, "
+        f"Data     {settings.dataset.name}: {len(split.pool):,} training rows of size {shape}, "
         f"{len(split.validation):,} validation, {len(dataset.test.y) if dataset.test else 0:,} test"
     )
     log.info(f"Labels   {len(split.labeled):,} in {len(dataset.classes)} classes")

@@ -85,7 +85,11 @@ class Desk:
 
     def review(self, labels: dict[str, str]) -> None:
         with self.live.changed:
-            self.answers.give({self._row(name): label for name, label in labels.items()})
+            doubts = self.live.snapshot.doubts if self.live.snapshot else {}
+            self.answers.give(
+                {self._row(name): label for name, label in labels.items()},
+                doubts={row: likelier for row, (_, likelier) in doubts.items()},
+            )
             self.live.note_change()
 
     def set_class(self, name: str, old: str | None) -> None:
@@ -98,7 +102,7 @@ class Desk:
         with self.live.changed:
             change = self.answers.undo()
             rows = [row for row in change.typed if row not in self.answers.labels]
-            if len(rows) == 1 and (reason := self.answers.reason(rows[0])) != REVIEW:
+            if len(rows) == 1 and (reason := self.answers.asked.reasons(rows)[0]) != REVIEW:
                 self.live.asking = rows[0], reason
             # After a merge, the other class is still there under its name.
             self.live.note_change(

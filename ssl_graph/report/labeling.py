@@ -81,7 +81,7 @@ def _classes(assessment: dict[str, Any]) -> Section:
     )
     if not is_test:
         section.note = (
-            "All labels count here. Doubtful rows among them make it look worse than it is."
+            "All labels count here. Hard questions make it look worse, and picked cases better."
         )
     return section
 

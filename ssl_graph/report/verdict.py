@@ -21,18 +21,26 @@ def verdict(assessment: dict[str, Any]) -> dict[str, str]:
     else:
         advice = f"answers to {assessment['labels_needed']} more of the random questions would tell"
         lines = {"Accuracy": f"unknown: {assessment.get('obstacle') or advice}"}
+    if count := assessment.get("skipped"):
+        lines["Skipped"] = f"{count:,} random question(s) count as errors at the lower end"
+    if count := assessment.get("left_out"):
+        lines["Left out"] = (
+            f"your own {count:,} labels teach the model but do not measure it, since they look "
+            "picked rather than drawn at random"
+        )
     if "predicted" not in assessment:
         return lines
 
     total = sum(assessment["predicted"].values())
     if not assessment["calibrated"]:
         lines["Trust"] = (
-            "confidence only ranks the rows. With method=auto and 30 labels, it is calibrated"
+            "confidence only ranks the rows. It is calibrated with method=auto and 30 labels, "
+            "once the accuracy bears it out"
         )
     elif reliable := assessment["reliable"]:
         lines["Trust"] = (
-            f"confidence is calibrated. From {reliable['confidence']:.2f} up, about 95% are right: "
-            f"{reliable['rows']:,} of {total:,} predictions"
+            f"confidence is calibrated. {reliable['rows']:,} of {total:,} predictions reach "
+            f"{reliable['confidence']:.2f}, and about 95% of those are right"
         )
     elif total:
         lines["Trust"] = "confidence is calibrated, but no level of it is yet shown to be 95% right"

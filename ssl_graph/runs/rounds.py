@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ssl_graph.errors import InputError
-from ssl_graph.runs.atomic import write_atomically, write_json
+from ssl_graph.runs.atomic import write_atomically
 from ssl_graph.runs.folder import RunFolder
-from ssl_graph.runs.formats import FORMAT, read_json
 
 _LOCK = ".round.lock"
 
@@ -78,13 +77,6 @@ class LabelFolder(RunFolder):
 
     def earlier_classes(self) -> list[str]:
         return self.read_result()["classes"] if self.result.exists() else []
-
-    def read_asked(self) -> dict[str, str]:
-        """Why each row was last asked about, by its checksum."""
-        return read_json(self.asked, ("reasons",))["reasons"] if self.asked.exists() else {}
-
-    def note_asked(self, reasons: dict[str, str]) -> None:
-        write_json(self.asked, {"format": FORMAT, "reasons": self.read_asked() | reasons})
 
     def _require_ours(self) -> None:
         if self.path.exists() and not self.path.is_dir():

@@ -9,6 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
+from sklearn.utils import get_tags
 
 from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.estimators.auto.forest import Forest
@@ -132,8 +135,18 @@ class Panel:
             type(estimator).__module__.startswith("sklearn.semi_supervised")
         )
         rows = takes_all | (labels != UNLABELED)
-        fitted = Fitted(clone(estimator).fit(self.view.x[rows], labels[rows]), labels.max() + 1)
-        return Member(1.0, fitted(self.view.x), lambda: [fitted])
+        own = clone(estimator)
+        if get_tags(own).input_tags.positive_only:  # Views are centred.
+            own = make_pipeline(MinMaxScaler(clip=True), own)
+        try:
+            fitted = Fitted(own.fit(self.view.x[rows], labels[rows]), labels.max() + 1)
+            return Member(1.0, fitted(self.view.x), lambda: [fitted])
+        except ValueError as error:
+            count = np.sum(labels != UNLABELED)
+            raise ValueError(
+                f"{estimator} failed on {self.view.name} with {count} labels, of which "
+                f"cross-validation hides some: {error}"
+            ) from error
 
 
 @dataclass(frozen=True)

@@ -56,6 +56,10 @@ def _is_prose(cells: pd.Series, is_alone: bool) -> bool:
     words = _mean_words(cells)
     if is_alone:
         return words >= 2 or (words > 0.5 and cells.nunique() > max(50, len(cells) / 2))
+    if 2 <= words < _SENTENCE:  # Names and addresses have capitals, and categories repeat.
+        filled = cells[cells != ""][:1000]
+        is_name = filled.str.istitle() | filled.str.isupper() | filled.str.contains(r"\d:\d\d")
+        return is_name.mean() < 0.5 and filled.nunique() > max(20, len(filled) / 2)
     return words >= _SENTENCE and cells.nunique() > min(50, max(5, len(cells) / 10))
 
 

@@ -48,7 +48,7 @@ async function refresh() {
 }
 
 function show(state, reloads = false) {
-  const isOld = state.instance === page.state?.instance && state.version < page.state.version;
+  const isOld = page.state && state.instance === page.state.instance && state.version < page.state.version;
   if (isOld) return;
   $("loading").hidden = !state.loading;
   $("work").hidden = $("tabs").hidden = Boolean(state.loading);
