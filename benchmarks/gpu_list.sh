@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Everything that needs a GPU, in order. Run it again after an interruption: the long runs resume.
-#   benchmarks/gpu_list.sh [tests] [paper_cifar10] [program_mnist] [fast] [step] [paper_mnist]
+#   benchmarks/gpu_list.sh [tests] [paper_cifar10] [program_mnist] [fast] [finetune] [step] [paper_mnist]
 set -euo pipefail
 cd "$(dirname "$0")/.."
 python=${PYTHON:-.venv/bin/python}
@@ -42,11 +42,16 @@ fast() { # MNIST is not compiled: that alone would take most of a minute.
     trainer.max_epochs=100 compile=true
 }
 
+finetune() { # The data folder holds eurosat/train and eurosat/test, with a folder for each class.
+  job finetune experiment=finetune dataset=custom dataset.path="$SSL_GRAPH_DATA/eurosat" \
+    dataset.labels_per_class=2
+}
+
 paper_mnist() {
   job paper_mnist experiment=paper_mnist compile=true
 }
 
-[ $# -gt 0 ] || set -- tests paper_cifar10 program_mnist fast step paper_mnist
+[ $# -gt 0 ] || set -- tests paper_cifar10 program_mnist fast finetune step paper_mnist
 for part; do
   "$part"
   for process in $(jobs -p); do wait "$process"; done

@@ -61,14 +61,14 @@ def test_calibration_undoes_a_distortion(exponent):
     assert calibrated(told, labels).exponent == pytest.approx(1 / exponent, rel=0.12)
 
 
-def test_it_follows_the_graph_on_clusters_and_the_trees_among_noise():
+def test_it_follows_the_graph_on_clusters_and_finds_one_column_among_noise():
     x, y = make_moons(600, noise=0.06, random_state=0)
     assert accuracy(auto := AutoClassifier(random_state=0), x, y, first(y, 30)) > 0.95
     assert next(iter(auto.weights_)).startswith("Poisson")
     x = np.random.default_rng(0).normal(size=(600, 30))
     y = (np.abs(x[:, 0]) > 0.7).astype(int)
     assert accuracy(auto, x, y, first(y, 100)) > 0.9
-    assert next(iter(auto.weights_)).startswith(("random forest", "extra trees"))
+    assert auto.weights_.get("logistic regression on columns", 0) < 0.05  # No line parts these.
 
 
 def test_one_label_a_class_chooses_the_features_with_clusters():

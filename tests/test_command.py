@@ -6,8 +6,10 @@ import sys
 from argparse import ArgumentParser
 
 import hydra
+import numpy as np
 import pytest
 from support import ROOT, choices, command, finish, result, start, tiny
+from test_page import Server
 
 from ssl_graph.commands.arguments import parse_options
 from ssl_graph.config.compose import compose_settings
@@ -226,8 +228,16 @@ def test_the_wheel_runs_in_an_empty_folder(tmp_path):
     finish(start(*arguments, "hydra.run.dir=run", program=program, cwd=empty, env=environment))
     assert result(empty / "run")["hardware"]["processes"] == 2
 
+    np.save(empty / "a.npy", np.arange(40.0).reshape(20, 2))
+    server = Server("a.npy", program=program[:1], cwd=empty, env=environment)
+    with server.process:
+        try:
+            assert b"page.js" in server.ask("")[1] and server.ask("page.js")[0] == 200
+        finally:
+            server.process.kill()
 
-@pytest.mark.parametrize("name", ["label", "predict", "evaluate", "export", "report"])
+
+@pytest.mark.parametrize("name", ["label", "serve", "predict", "evaluate", "export", "report"])
 def test_every_argument_has_its_help(monkeypatch, name):
     monkeypatch.setattr(ArgumentParser, "parse_intermixed_args", lambda parser, _: parser._actions)
     assert all(len(action.help.split()) > 3 for action in parse_options(name, []))

@@ -90,6 +90,7 @@ def test_tutorial(photos, tiny_model):
     text = (Path(__file__).parents[1] / "docs/tutorial.md").read_text("utf-8")
     text = text.partition("## Photographs")[2]
     commands = re.findall(r"^ssl-graph (.*)$", text, re.MULTILINE)
+    assert commands.pop(0) == "serve photos/ --out run/"  # test_page.py runs that.
     assert [line.split()[0] for line in commands] == ["label", "label", "label", "predict"]
     before = files("photos")
     for line in commands:

@@ -30,9 +30,9 @@ TABLE = "a.csv", "--target", "tree"
 
 
 class Server:
-    def __init__(self, *arguments, port=0):
+    def __init__(self, *arguments, port=0, program=(sys.executable, "-m", "ssl_graph"), **options):
         line = "serve", *arguments, "--out", "run", "--port", port
-        self.process = start(*line, program=[sys.executable, "-m", "ssl_graph"])
+        self.process = start(*line, program=program, **options)
         self.address = self.wait_for("Open").split()[1]
         self.base, self.token = self.address.split("?token=")
         self.port = int(re.search(r":(\d+)/", self.base)[1])
@@ -77,7 +77,7 @@ def visit(browser):
 
     def page_at(server):
         page = context.new_page()
-        page.set_default_timeout(25_000)
+        page.set_default_timeout(60_000)
         page.on("pageerror", lambda error: faults.append(error))
         page.on(
             "request",

@@ -31,10 +31,12 @@ def first_questions(
     rows = np.sort(np.random.default_rng(seed).permutation(rows)[:MAX_UNLABELED])
     flat = x[rows].reshape(len(rows), -1).astype(np.float32)
     # The last view is the richest: all layers, upright strokes, or the columns with the text.
-    view = views_of(flat, [p for p in parts if p.kind != "wording"] or parts, x.shape[1:], seed)[-1]
-    features = view.x
-    if not view.is_table:
-        graph = RowGraph(features, 10)
+    views = views_of(flat, [p for p in parts if p.kind != "wording"] or parts, x.shape[1:], seed)
+    has_color = x.ndim == 4 and x.shape[1] == 3  # Which gradients do not see.
+    features = np.hstack([view.x for view in views]) if has_color else views[-1].x
+    if not views[-1].is_table:
+        # Among few rows, ten neighbours would blur the groups that are sought.
+        graph = RowGraph(features, int(np.clip(len(rows) // max(count, 1) - 1, 1, 10)))
         features = smoothed(random_walk(graph.weights), graph.rows)[graph.node]
     chosen = central_rows(features, np.arange(len(rows)), count, seed)
     return dict.fromkeys(rows[chosen].tolist(), "typical")
