@@ -101,7 +101,7 @@ def setfit():
         right = np.array(model.predict(data.data["text"].tolist())) == data.truth
         return 100 * right.drop(labels.index).mean()
 
-    for seed in range(100, 103):
+    for seed in (100, 101):
         labels = data.draw(8, seed)
         ours = timed(lambda labels=labels: data.accuracy(data.fit(labels)))
         rows.append([*ours, *timed(lambda labels=labels, seed=seed: theirs(labels, seed))])

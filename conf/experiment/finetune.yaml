@@ -7,9 +7,9 @@ defaults:
 
 # For a CUDA device, a CPU with bfloat16, and any other CPU.
 trainer:
-  max_epochs: 4
+  max_epochs: ${by_device:4,2,2}
   precision: ${by_device:auto,bf16-mixed,auto}
-steps_per_epoch: ${by_device:500,100,50}
+steps_per_epoch: ${by_device:500,100,100}
 batch:
   labeled: 8
   unlabeled: ${by_device:56,24,24}
