@@ -211,9 +211,7 @@ class Desk:
             elif preview is not None:
                 card["media"] = "audio" if isinstance(preview, Clip) else "image"
             if table is not None:
-                shown = table.columns.drop(getattr(self.source, "text_columns", []))[
-                    : _CELLS[whole]
-                ]
+                shown = self._columns(table, _CELLS[whole])
                 card["cells"] = [[name, _cell(table[name].iloc[i])] for name in shown]
             elif preview is None:
                 values = np.ravel(self.source.as_array()[row])[: _CELLS[whole]]
@@ -231,6 +229,13 @@ class Desk:
                     card["likelier"] = snapshot.doubts[row][1]
             cards.append(card)
         return cards
+
+    def _columns(self, table: pd.DataFrame, most: int) -> list[str]:
+        """Those that matter most to the model, in the table's order."""
+        names = table.columns.drop(getattr(self.source, "text_columns", []))
+        weights = getattr(self.live.blend, "_importances", {})
+        kept = set(sorted(names, key=lambda name: -weights.get(name, 0))[:most])
+        return [name for name in names if name in kept]
 
     @cached_property
     def _searched(self) -> pd.Series:

@@ -34,7 +34,7 @@ class _Lines(logging.Handler):
         self.lines: list[str] = []
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.lines.append(record.getMessage())
+        self.lines.append(line if len(line := record.getMessage()) < 300 else f"{line[:300]}…")
 
 
 class Served:

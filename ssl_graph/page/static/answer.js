@@ -41,6 +41,8 @@ export function show(state) {
   if (question) list();
 }
 
+const breakable = (name) => name.split(/(?<=_)/).flatMap((part) => [part, make("wbr")]);
+
 function list() {
   const typed = $("typed").value.trim();
   const likely = new Map(shown.likely.toReversed());
@@ -59,7 +61,7 @@ function list() {
       "button",
       { onclick: () => send(name), tabIndex: areFew ? 0 : -1 },
       key && make("kbd", {}, key),
-      make("span", { className: "label", dir: "auto" }, isNew ? `Add the class “${name}”` : name),
+      make("span", { className: "label", dir: "auto" }, ...breakable(isNew ? `Add the class “${name}”` : name)),
       likely.get(name) >= 0.005 && !isNew && make("span", { className: "muted" }, percent(likely.get(name))),
     );
   $("choices").replaceChildren(...choices.map(button));
@@ -70,6 +72,7 @@ function list() {
 function mark(index) {
   marked = index;
   [...$("choices").children].forEach((button, i) => button.classList.toggle("primary", i === index));
+  $("choices").children[index]?.scrollIntoView({ block: "nearest" });
 }
 
 async function send(label) {
@@ -92,7 +95,6 @@ export function press({ key, target, repeat }) {
     if (marked >= 0) act(choices[marked].name);
   } else if (key === "ArrowDown" || key === "ArrowUp") {
     mark((marked + (key === "ArrowDown" ? 1 : choices.length - (marked >= 0))) % choices.length);
-    $("choices").children[marked]?.scrollIntoView({ block: "nearest" });
   } else if (key === "Escape") {
     $("typed").value = "";
     $("typed").blur();

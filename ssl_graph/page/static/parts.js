@@ -41,7 +41,10 @@ export function content(row, side) {
   ].filter(Boolean);
 }
 
-export const nameOf = (row) => make("p", { className: "name", title: row.id }, /^\d+$/.test(row.id) ? `Row ${row.id}` : row.id);
+export function nameOf({ id }, isShort = false) {
+  const name = isShort ? id.split("/").at(-1) : id;
+  return make("p", { className: "name", title: id }, /^\d+$/.test(id) ? `Row ${id}` : name);
+}
 
 export function togglePlay(within) {
   const audio = within?.querySelector("audio");

@@ -63,7 +63,7 @@ function card(row) {
   const [name, sure] = row.likely[0] ?? [];
   const note = row.label ? row.likelier && row.likelier !== row.label && ` or ${row.likelier}?` : name && ` ${percent(sure)}`;
   const verdict = make("p", { className: "verdict", dir: "auto" }, row.label ?? name, make("span", {}, note || (row.label ? " given" : "")));
-  return make("div", { className: "card" }, ...content(row, 320), verdict, nameOf(row));
+  return make("div", { className: "card" }, ...content(row, 320), verdict, nameOf(row, true));
 }
 
 function draw(whenEmpty) {
