@@ -137,6 +137,14 @@ def test_a_file_of_sentences_is_one_column(lines, form):
     assert read_table(Path("a.csv")).to_dict("list") == {"text": lines}
 
 
+@pytest.mark.parametrize("top", ["Tickets\nAs of last week\n", "# Source: us", "sep=,", "```csv"])
+def test_lines_above_the_header_are_no_sentences(top):
+    Path("a.csv").write_text(
+        "\n".join([top, "text", *SENTENCES["mixed"] * 2, "```" * ("`" in top)])
+    )
+    assert read_table(Path("a.csv")).to_dict("list") == {"text": SENTENCES["mixed"] * 2}
+
+
 def test_sentences_need_no_header():
     Path("a.txt").write_text("\n".join(SENTENCES["mixed"]))
     assert read_table(Path("a.txt")).to_dict("list") == {"text": SENTENCES["mixed"]}

@@ -18,7 +18,7 @@ from ssl_graph.inputs.reading import Reading
 from ssl_graph.inputs.tabular import grids
 from ssl_graph.inputs.tabular.header import below_header
 from ssl_graph.inputs.tabular.names import fold, listing
-from ssl_graph.inputs.tabular.prose import is_sentence, single_column
+from ssl_graph.inputs.tabular.prose import from_header, is_sentence, single_column
 from ssl_graph.inputs.tabular.vectors import holds_arrays
 
 _TEXT = (".csv", ".tsv", ".tab", ".txt", ".data", ".dat")
@@ -89,7 +89,10 @@ def _read_lines(
     lines: list[str], header: int | str | None, expected: Collection[str]
 ) -> pd.DataFrame:
     lines = lines[header - 1 :] if isinstance(header, int) else lines
-    cells = [cell for cell in grids.stripped(pa.array(lines)).to_pylist() if cell] or [""]
+    cells = [cell for cell in grids.stripped(pa.array(lines)).to_pylist() if cell]
+    if header is None:
+        cells = from_header(cells, expected)
+    cells = cells or [""]
     is_named = fold(cells[0]) in map(fold, expected) or not is_sentence(cells[0])
     if header == "none" or not (header or is_named):
         return tidy(pd.DataFrame({"text": cells}))

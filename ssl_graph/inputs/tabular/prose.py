@@ -4,17 +4,21 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Collection
+from itertools import dropwhile
 from statistics import fmean
 
 import numpy as np
 import pandas as pd
 
 from ssl_graph.errors import InputError
-from ssl_graph.inputs.tabular.names import IDENTIFIER, find_column, listing
+from ssl_graph.inputs.tabular.names import IDENTIFIER, find_column, fold, listing
 
 # Chinese, Japanese and Thai have no spaces, and about two characters to a word.
 _UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]{1,2}")
 _SENTENCE = 4  # words
+_PREAMBLE = re.compile(r"# |sep=.$|```")
+_TEXT_NAMES = ("text", "sentence", "message", "comment", "review", "description", "content")
 _QUOTED = re.compile(r'"[^"]*"')
 # Prose has a space after its commas, and no tabs.
 _SEPARATOR = re.compile(r"[\t|]|[,;](?! )(?!\d{3}\b)")
@@ -96,6 +100,13 @@ def _is_spaced_table(lines: list[str], separator: str | None) -> bool:
     if separator is None:
         return words < 0.5 or (has_header and (count == len(rows) or words < 0.8))
     return words < 1.5 or len(rows[0]) == width
+
+
+def from_header(lines: list[str], expected: Collection[str]) -> list[str]:
+    """Without comments or a title. A title is known only by a usual header below it."""
+    lines = [line for line in dropwhile(_PREAMBLE.match, lines) if line != "```"]
+    names = {*map(fold, expected), *_TEXT_NAMES}
+    return lines[next((i for i, line in enumerate(lines[:6]) if fold(line) in names), 0) :]
 
 
 def is_sentence(cell: str) -> bool:
