@@ -17,6 +17,8 @@ from ssl_graph.data import stores
 from ssl_graph.data.dataset import Dataset, Rows
 from ssl_graph.data.digits import digits
 from ssl_graph.estimators.poisson.vote import vote
+from ssl_graph.inputs.reading import Reading
+from ssl_graph.inputs.tabular import chunks
 from ssl_graph.inputs.vision.files import ImageFiles
 from ssl_graph.training.checkpoint import load_checkpoint
 
@@ -129,10 +131,36 @@ def test_predicting_in_chunks_gives_the_same_file(wine, name, monkeypatch):
     monkeypatch.setattr("ssl_graph.inputs.tabular.chunks.LARGE_BYTES", 0)
     monkeypatch.setattr("ssl_graph.inputs.tabular.chunks.CHUNK_CELLS", 700)
     monkeypatch.setattr(stores, "_CHUNK_VALUES", 700)
-    chunks = len(list(ssl_graph.load("run")._answers(name)))
-    assert chunks == 1 if name == "titled.csv" else chunks >= 4
+    count = len(list(ssl_graph.load("run")._answers(name)))
+    assert count == 1 if name == "titled.csv" else count >= 4
     run(f"predict run {name} --out chunked.csv")
     pd.testing.assert_frame_equal(read("chunked.csv"), read("whole.csv"), atol=2e-4)
+
+
+def test_a_table_that_stops_being_plain_is_read_to_its_end(monkeypatch):
+    Path("a.csv").write_bytes(b"a,b\n" + b"1,x\n" * 100 + b"2,y,\n3,z\n")
+    for name, value in {"LARGE_BYTES": 0, "CHUNK_CELLS": 40, "_START": 100}.items():
+        monkeypatch.setattr(chunks, name, value)
+    parts = list(chunks.table_chunks(Path("a.csv"), [], Reading()))
+    assert len(parts) > 2 and pd.concat(parts)["b"].tolist() == ["x"] * 100 + ["y", "z"]
+
+
+def test_a_torch_dataset_s_unfit_item_is_named():
+    with pytest.raises(ValueError, match=r"item 0.*dict"):
+        stores.TorchDataset([{"x": 1}])
+    with pytest.raises(ValueError, match=r"item 1.*shape"):
+        stores.TorchDataset([np.ones(2), np.ones(3)]).take(np.arange(2))
+
+
+def test_label_goes_on_with_an_interrupted_network(wine, monkeypatch):
+    line = "label wine.csv --target grape --out", *tiny("model=mlp")
+    run(f"{line[0]} whole method=pi", *line[1:])
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        interrupt_at(patch, 2, signal.SIGTERM)
+        run(f"{line[0]} run method=pi", *line[1:])
+    run(f"{line[0]} run method=pi", *line[1:])
+    assert not Path("run/round-1").exists() and same(weights(Path("run")), weights(Path("whole")))
+    assert read("run/predictions.csv").equals(read("whole/predictions.csv"))
 
 
 def test_new_rows_are_searched_by_cells_and_agree_with_the_exact_search():

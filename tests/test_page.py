@@ -295,6 +295,15 @@ def test_a_hundred_classes_are_found_by_typing(serve, visit):
 
 
 @pytest.mark.slow
+def test_a_digit_never_stands_for_another_number(serve, visit):
+    np.savez("a.npz", x=np.arange(80.0).reshape(40, 2), y=["0", "1", "12", "other"] + [""] * 36)
+    page = visit(serve("a.npz"))
+    assert page.locator("#choices kbd").all_inner_texts() == ["0"]
+    first, second = answer(page, "1", "2", "Enter"), answer(page, "1", "Enter")
+    assert saved() == {first: "12", second: "1"}
+
+
+@pytest.mark.slow
 def test_bad_requests_are_refused(serve, photos):
     server = serve("photos", "features=pca")
     server.wait_for("Ready")
@@ -311,6 +320,12 @@ def test_bad_requests_are_refused(serve, photos):
         (400, "api/answer", good | {"label": "N/A"}, {}),
         (409, "api/answer", good | {"instance": "earlier"}, {}),
         (409, "api/answer", good | {"id": "daisy/daisy-0.jpg"}, {}),
+        (
+            409,
+            "api/review",
+            {"instance": good["instance"], "labels": {"daisy/daisy-0.jpg": "x"}},
+            {},
+        ),
         (413, "api/answer", b" " * 2_000_001, {}),
     ]:
         found, content = server.ask(path, body, **headers)
@@ -336,3 +351,30 @@ def test_answers_reach_the_folder_at_once_and_can_all_be_undone():
         answers.rename("elm", "none of these")
     answers.undo(), answers.undo()
     assert saved() == {} and session.fit().predictions["label"][:6].tolist() == before
+
+
+def test_a_rename_outlasts_the_same_command_and_does_not_move_the_accuracy():
+    truth = blobs()
+    given = np.where(np.arange(61) < 4, np.where(truth[:61] == "ash", "birch", "ash"), truth[:61])
+    pd.DataFrame({"id": range(1, 62), "label": given}).to_csv("labels.csv", index=False)
+    session = ssl_graph.LabelingSession("a.csv", "run", target="tree")
+    session.add_labels("labels.csv")
+    before = session.fit().assessment["accuracy"]
+    answers = Answers(session._seen, LabelFolder("run"))
+    answers.give(dict(enumerate(truth[:4].tolist())))
+    for name in ("ash", "birch", "cedar"):
+        answers.rename(name, f"{name} tree")
+    session.add_labels("labels.csv")
+    after = session.fit()
+    assert after.predictions["label"][:61].tolist() == [f"{name} tree" for name in truth[:61]]
+    assert after.assessment["accuracy"] == pytest.approx(before, abs=2) and before < 95
+
+
+def test_the_page_cannot_leave_a_folder_that_no_round_accepts():
+    blobs(known=300, classes=2)
+    session = ssl_graph.LabelingSession("a.csv", "run", target="tree")
+    session.fit()
+    answers = Answers(session._seen, LabelFolder("run"))
+    for new, why in {"birch": "fewer than two", "Ash": "your data spells it"}.items():
+        with pytest.raises(InputError, match=why):
+            answers.rename("ash", new)

@@ -147,6 +147,10 @@ class TorchDataset(ReadAhead):
         with refusing(f"cannot read item {row} of the {type(self.dataset).__name__}", Exception):
             item = self.dataset[row]
             x = np.asarray(item[0] if isinstance(item, tuple | list) else item)
+            if x.dtype.kind not in "uif":
+                raise ValueError(f"a {type(item).__name__} is no array, nor a tuple with one")
+            if hasattr(self, "shape") and x.shape != self.shape[1:]:
+                raise ValueError(f"its shape is {x.shape}, and the first's {self.shape[1:]}")
         return x.astype(np.float32) if x.dtype.kind == "f" else x
 
 

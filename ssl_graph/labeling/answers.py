@@ -1,5 +1,6 @@
 """Labels that arrive one at a time. Each change is in the folder before its call returns."""
 
+import shlex
 from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -7,7 +8,8 @@ from typing import NamedTuple
 from ssl_graph.errors import InputError
 from ssl_graph.inputs.labels.classes import MAX_CLASSES, class_order
 from ssl_graph.inputs.labels.merging import NO_CLASS, SKIP
-from ssl_graph.inputs.labels.naming import spelling_key
+from ssl_graph.inputs.labels.naming import KEEP, spelling_key
+from ssl_graph.inputs.tabular.names import listing
 from ssl_graph.inputs.tabular.safe_csv import spreadsheet_csv
 from ssl_graph.labeling.asked import Asked
 from ssl_graph.labeling.round import Seen, given_labels
@@ -25,6 +27,8 @@ class Change(NamedTuple):
     typed: dict[int, str | None]
     classes: list[str]
     renamed: dict[str, str]
+    doubted: dict[str, str]
+    description: str
 
 
 class Answers:
@@ -45,7 +49,7 @@ class Answers:
         named = {self.naming.key(name): name for name in listed} | spelled
         self.classes = [named[key] for key in order]
         self._own_rows = {row: label for row, label in enumerate(self.own) if label}
-        self.history: list[Change] = []
+        self._readable, self.history = len(seen.readable), list[Change]()
         self.labels = self._merged()
         self.asked.checks(self.labels)  # Now, so that the first answer does not wait for them.
 
@@ -58,12 +62,13 @@ class Answers:
         # First: without its reason, a hard question would pass for a fair one.
         reasons = {row: reason for row in labels if row not in self.labels}
         self.asked.note(reasons, {row: doubts[row] for row in labels if row in doubts}, self.labels)
-        self._apply({row: names[label] for row, label in labels.items()}, classes, {})
+        what = f"{len(labels):,} row(s) as {listing(dict.fromkeys(names.values()), 3)}"
+        self._apply({row: names[label] for row, label in labels.items()}, classes, {}, what)
 
     def add_class(self, name: str) -> None:
         if self._name(name, classes := list(self.classes)) not in classes:
             raise InputError(f"{name!r} is an answer, and cannot be a class")
-        self._apply({}, classes, {})
+        self._apply({}, classes, {}, f"the class {name!r}")
 
     def rename(self, old: str, new: str) -> str:
         """To the name of another class merges the two. Returns the name as it is spelled."""
@@ -72,11 +77,14 @@ class Answers:
         others = [name for name in self.classes if name != old]
         if (name := self._name(new, others)) not in others:
             raise InputError(f"{new!r} is an answer, and cannot be a class")
-        is_merged = name != old and name in self.classes
+        is_respelled = name != old and self.naming.key(name) == self.naming.key(old)
+        if is_respelled and any(self.labels[row] == old for row in self._own_rows):
+            raise InputError(f"your data spells it {old!r}, and a round would: change it there")
+        is_merged, labels = name != old and name in self.classes, self.labels
         classes = others if is_merged else [name if each == old else each for each in self.classes]
-        self._apply(
-            {row: name for row, label in self.labels.items() if label == old}, classes, {name: old}
-        )
+        rows = [row for row, label in labels.items() if label == old]
+        self._apply(dict.fromkeys(rows, name), classes, {name: old}, f"{old!r} to {name!r}")
+        self.asked.rename(old, name, labels)
         return name
 
     def undo(self) -> Change:
@@ -84,10 +92,20 @@ class Answers:
             raise InputError("there is nothing to undo")
         change = self.history[-1]
         self._store(change.typed, change.classes)
+        self.asked.doubted = change.doubted
+        self.asked.save()
         return self.history.pop()
 
-    def _apply(self, typed: dict[int, str], classes: list[str], renamed: dict[str, str]) -> None:
-        change = Change({row: self.typed.get(row) for row in typed}, self.classes, renamed)
+    def _apply(
+        self, typed: dict[int, str], classes: list[str], renamed: dict[str, str], description: str
+    ) -> None:
+        after = self.labels | typed
+        if len(after) >= self._readable and len({*after.values()} & {*classes}) < 2:
+            raise InputError("that would leave every row answered, and fewer than two classes")
+        before = {row: self.typed.get(row) for row in typed}
+        if replaced := {row: old for row, old in before.items() if old and old != typed[row]}:
+            self.asked.note_replaced(replaced)
+        change = Change(before, self.classes, renamed, self.asked.doubted, description)
         self._store(typed, classes)
         self.history.append(change)
 
@@ -122,10 +140,11 @@ class Answers:
         label = " ".join(label.split())
         if known := self._known(label, classes):
             return known
-        if not self.naming.key(label) or not label.isprintable() or len(label) > _LONGEST_NAME:
-            raise InputError(
-                f"{label[:40]!r} cannot be a class's name: it means no label, or is too long"
-            )
+        if not self.naming.key(label):
+            keep = shlex.quote(KEEP + label)
+            raise InputError(f"{label!r} means no label, unless you start with --unlabeled {keep}")
+        if not label.isprintable() or len(label) > _LONGEST_NAME:
+            raise InputError(f"a class's name takes up to {_LONGEST_NAME} printable characters")
         if len(classes) >= MAX_CLASSES:
             raise InputError(f"the limit is {MAX_CLASSES:,} classes")
         classes.append(label)

@@ -15,7 +15,8 @@ class Asked:
         self._source, self._path, self._checks = source, folder.asked, dict[int, str]()
         stored = read_json(self._path, ("reasons",)) if self._path.exists() else {}
         self._reasons: dict[str, str] = stored.get("reasons", {})
-        self._doubts: dict[str, str] = stored.get("doubts", {})
+        self._replaced: dict[str, str] = stored.get("replaced", {})
+        self.doubted: dict[str, str] = stored.get("doubts", {})  # Never changed in place.
 
     def checks(self, rows: Iterable[int]) -> list[str]:
         rows = list(rows)
@@ -29,7 +30,7 @@ class Asked:
 
     def doubts(self, rows: Iterable[int]) -> list[str]:
         """The class that the model has suggested in place of each one's label, or ""."""
-        return self._look_up(self._doubts, rows)
+        return self._look_up(self.doubted, rows)
 
     def note(
         self, reasons: Mapping[int, str], doubts: Mapping[int, str], labeled: Iterable[int]
@@ -38,8 +39,32 @@ class Asked:
         taken = set(self.checks(labeled))
         for row, check in zip(reasons, self.checks(reasons), strict=True):
             self._reasons[self._with_id(row) if check in taken else check] = reasons[row]
-        self._doubts = dict(zip(self.checks(doubts), doubts.values(), strict=True)) | self._doubts
-        write_json(self._path, {"format": FORMAT, "reasons": self._reasons, "doubts": self._doubts})
+        self.doubted = dict(zip(self.checks(doubts), doubts.values(), strict=True)) | self.doubted
+        self.save()
+
+    def replaced(self, rows: Iterable[int]) -> list[str]:
+        """The first label of each that has been changed on the page, or ""."""
+        return self._look_up(self._replaced, rows)
+
+    def note_replaced(self, labels: Mapping[int, str]) -> None:
+        checks = self.checks(labels)
+        self._replaced = dict(zip(checks, labels.values(), strict=True)) | self._replaced
+        self.save()
+
+    def rename(self, old: str, new: str, labels: Mapping[int, str]) -> None:
+        """A doubt between two classes ends when they are merged."""
+        pairs = zip(self.checks(labels), labels.values(), strict=True)
+        ended = {check for check, label in pairs if {label, self.doubted.get(check)} == {old, new}}
+        self.doubted = {
+            check: new if name == old else name
+            for check, name in self.doubted.items()
+            if check not in ended
+        }
+        self.save()
+
+    def save(self) -> None:
+        noted = {"reasons": self._reasons, "doubts": self.doubted, "replaced": self._replaced}
+        write_json(self._path, {"format": FORMAT, **noted})
 
     def _look_up(self, noted: dict[str, str], rows: Iterable[int]) -> list[str]:
         rows = list(rows)

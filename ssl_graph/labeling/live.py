@@ -94,7 +94,11 @@ class Live:
             self._renames += 1
             if self.snapshot:
                 classes = [renamed.get(name, name) for name in self.snapshot.classes]
-                self.snapshot = replace(self.snapshot, classes=classes, doubts={})
+                doubts = {
+                    row: (renamed.get(given, given), renamed.get(likelier, likelier))
+                    for row, (given, likelier) in self.snapshot.doubts.items()
+                }
+                self.snapshot = replace(self.snapshot, classes=classes, doubts=doubts)
         self.changed.notify()
 
     def neighbors(self, row: int, count: int = 5) -> list[int]:
@@ -133,6 +137,8 @@ class Live:
                         continue
             try:
                 snapshot, self.problem = self._fit(version, labels, classes, is_quick), ""
+                if snapshot and (not is_quick or self._runs_low()):
+                    self._choose_questions(snapshot)
             except Exception as error:  # The answers go on being saved.
                 log.warning(f"Warning: the model could not be fitted: {error}")
                 snapshot, self.problem = None, f"The model could not be fitted: {error}"
@@ -140,8 +146,6 @@ class Live:
                 if renames == self._renames:
                     self.snapshot, self._fitted = snapshot, version
                     self._weighed = self._weighed if is_quick else version
-            if snapshot and (not is_quick or self._runs_low()):
-                self._choose_questions(snapshot)
 
     def _fit(
         self, version: int, labels: dict[int, str], classes: list[str], is_quick: bool

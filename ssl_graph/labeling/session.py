@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from copy import copy
 from dataclasses import replace
 from numbers import Integral
@@ -33,6 +33,7 @@ from ssl_graph.inputs.tables import TableRows
 from ssl_graph.inputs.tabular.files import tidy
 from ssl_graph.inputs.tabular.names import find_column
 from ssl_graph.inputs.tabular.safe_csv import spreadsheet_csv
+from ssl_graph.labeling.asked import Asked
 from ssl_graph.labeling.first_round import first_round
 from ssl_graph.labeling.round import Round, Seen, finish_round, given_labels, write_round
 from ssl_graph.learners.run import train_on
@@ -146,8 +147,13 @@ class LabelingSession:
         source, merged = dataset.source, dataset.merged
         self._seen = Seen(source, merged, dataset.examples.x, dataset.readable, dataset.parts)
         settings = self._as_stored(source, merged)
-        with folder.new_round(spreadsheet_csv(given_labels(source, merged.typed, merged.own))):
-            model = train_on(split, settings, folder)
+        given, model = spreadsheet_csv(given_labels(source, merged.typed, merged.own)), None
+        if folder.was_interrupted(given):
+            with suppress(InputError):  # Other settings or data call for a new round.
+                model = train_on(split, settings, folder)
+        if model is None:
+            with folder.new_round(given):
+                model = train_on(split, settings, folder)
         self._added = []
         with logging_to_file(folder.log):
             finished = finish_round(model, split, self._questions, settings.seed, folder)
@@ -179,7 +185,7 @@ class LabelingSession:
     def _read_labels(self, labels: Any) -> LabelFile:
         naming, ours = naming_of(self._source), False
         if isinstance(labels, str | os.PathLike):
-            return read_label_file(Path(labels).expanduser(), self._source, naming)
+            return self._still_new(read_label_file(Path(labels).expanduser(), self._source, naming))
         if isinstance(labels, Mapping | pd.Series):
             labels = pd.DataFrame(list(labels.items()), columns=["id", "label"])
             ours = "id_column" not in self._stated  # An id is then the row's own.
@@ -189,6 +195,15 @@ class LabelingSession:
         if column := find_column(table, ["id"]):
             table[column] = [str(key) for key in table[column]]  # As the source spells its ids.
         return labels_in(tidy(table), Path("add_labels"), self._source, naming, ours=ours)
+
+    def _still_new(self, file: LabelFile) -> LabelFile:
+        """A command that is repeated must not undo what has been changed on the page since."""
+        replaced = Asked(self._source, self._folder).replaced(file.labels)
+        pairs = zip(file.labels.items(), replaced, strict=True)
+        labels = {row: label for (row, label), old in pairs if not old or label != old}
+        if count := len(file.labels) - len(labels):
+            log.info(f"{count:,} label(s) of {file.path} stay as they were changed on the page")
+        return replace(file, labels=labels)
 
     def _as_read_now(self) -> Source:
         """Another round may have settled a key since the data was read."""

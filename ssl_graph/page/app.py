@@ -49,6 +49,7 @@ class _Answer(_Body):
 
 class _Review(_Body):
     labels: Annotated[dict[str, str], Field(min_length=1)]
+    shown: dict[str, str | None] = {}
 
 
 class _Class(_Body):
@@ -135,7 +136,7 @@ def make_app(served: Served, token: str, host: str) -> Starlette:
                 lambda _: Response(desk() and served.model_file(), media_type="application/zip"),
             ),
             route("/api/answer", lambda b: desk().answer(b.id, b.label), _Answer),
-            route("/api/review", lambda b: desk().review(b.labels), _Review),
+            route("/api/review", lambda b: desk().review(b.labels, b.shown), _Review),
             route("/api/class", lambda b: desk().set_class(b.name, b.old), _Class),
             route("/api/undo", lambda _: desk().undo(), _Body),
         ]

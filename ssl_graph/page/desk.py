@@ -41,11 +41,8 @@ class Desk:
     def state(self) -> dict[str, Any]:
         with self.live.changed:
             asking, live, labels = self.live.question(), self.live, self.answers.labels
-            classes, snapshot, can_undo = (
-                self.answers.classes,
-                live.snapshot,
-                bool(self.answers.history),
-            )
+            classes, snapshot = self.answers.classes, live.snapshot
+            last = self.answers.history[-1].description if self.answers.history else None
         given, predicted, lists = Counter(labels.values()), Counter[str](), dict[str, int]()
         if snapshot:
             is_open = self._is_open(labels)
@@ -65,7 +62,7 @@ class Desk:
             "problem": live.problem,
             "rows": len(self.readable),
             "labeled": sum(given[name] for name in classes),
-            "can_undo": can_undo,
+            "last_change": last,
             "classes": [
                 {"name": n, "labeled": given[n], "predicted": predicted[n]} for n in classes
             ],
@@ -83,8 +80,11 @@ class Desk:
             self.answers.give({row: label}, asking[1] if asking and asking[0] == row else REVIEW)
             self.live.note_change()
 
-    def review(self, labels: dict[str, str]) -> None:
+    def review(self, labels: dict[str, str], shown: dict[str, str | None]) -> None:
+        """`shown` are the labels that the rows had when the page listed them."""
         with self.live.changed:
+            if any(self.answers.labels.get(self._row(name)) != shown.get(name) for name in labels):
+                raise Stale("Some of these rows have been labeled elsewhere. Please look again")
             doubts = self.live.snapshot.doubts if self.live.snapshot else {}
             self.answers.give(
                 {self._row(name): label for name, label in labels.items()},
@@ -177,7 +177,7 @@ class Desk:
                 row
                 for change in self.answers.history
                 for row in change.typed
-                if change.typed[row] or self.answers.own[row]
+                if not change.renamed and (change.typed[row] or self.answers.own[row])
             }
             return np.array(
                 [

@@ -22,7 +22,7 @@ def verdict(assessment: dict[str, Any]) -> dict[str, str]:
         advice = f"answers to {assessment['labels_needed']} more of the random questions would tell"
         lines = {"Accuracy": f"unknown: {assessment.get('obstacle') or advice}"}
     if count := assessment.get("skipped"):
-        lines["Skipped"] = f"{count:,} random question(s) count as errors at the lower end"
+        lines["Skipped"] = f"{count:,} random question(s), which count as errors at the lower end"
     if count := assessment.get("left_out"):
         lines["Left out"] = (
             f"your own {count:,} labels teach the model but do not measure it, since they look "

@@ -78,6 +78,11 @@ class LabelFolder(RunFolder):
     def earlier_classes(self) -> list[str]:
         return self.read_result()["classes"] if self.result.exists() else []
 
+    def was_interrupted(self, given_labels: bytes) -> bool:
+        """Whether a network has stopped halfway through training on these labels."""
+        is_halfway = self.checkpoint.exists() and not self.result.exists()
+        return is_halfway and self.given_labels.read_bytes() == given_labels
+
     def _require_ours(self) -> None:
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"--out {self.path} is a file, and must be a folder")

@@ -34,15 +34,24 @@ def table_chunks(path: Path, expected: Collection[str], reading: Reading) -> Ite
             and suffix in (".csv", ".tsv")
             and (plain := _plain_start(path, expected, reading))
         ):
-            separator, names = plain
-            size = 1 + CHUNK_CELLS // len(names)
-            with pd.read_csv(path, sep=separator, chunksize=size, **_PLAIN) as chunks:
-                for chunk in chunks:
-                    chunk = tidy(chunk.set_axis(names, axis=1))
-                    is_row = (chunk != "").any(axis=1) & (chunk != names).any(axis=1)
-                    yield chunk[is_row].reset_index(drop=True)
+            done = 0
+            try:
+                for chunk in _plain_chunks(path, *plain):
+                    done += len(chunk)
+                    yield chunk
+            except ValueError:  # It is plain no further.
+                yield read_table(path, expected, reading)[done:].reset_index(drop=True)
         else:
             yield read_table(path, expected, reading)
+
+
+def _plain_chunks(path: Path, separator: str, names: list[str]) -> Iterator[pd.DataFrame]:
+    size = 1 + CHUNK_CELLS // len(names)
+    with pd.read_csv(path, sep=separator, chunksize=size, **_PLAIN) as chunks:
+        for chunk in chunks:
+            chunk = tidy(chunk.set_axis(names, axis=1))
+            is_row = (chunk != "").any(axis=1) & (chunk != names).any(axis=1)
+            yield chunk[is_row].reset_index(drop=True)
 
 
 def _plain_start(

@@ -8,11 +8,12 @@ const WHY = {
   doubtful: "The model is unsure of rows like this one.",
   unfamiliar: "Unlike any labeled row. It may be of a new class.",
 };
+const TOO_SOON = "A key came before its question was shown, and was ignored. To type a number, press / first.";
 const DIGITS = [..."1234567890"];
 
-export const keys = "A digit chooses a class, and a letter starts a search. Enter takes the marked one. Space plays a clip.";
+export const keys = "A digit chooses a class, and a letter or / finds or adds one. Enter takes the marked one. Space plays a clip.";
 
-let page, shown, choices = [], marked = -1, isSending = false, wasDrawn;
+let page, shown, choices = [], marked = -1, isSending = false, wasDrawn, shownAt;
 
 export function start(given) {
   page = given;
@@ -31,6 +32,7 @@ export function show(state) {
   const isAnother = shown?.identity !== identity;
   [wasDrawn, shown] = [drawn, { ...question, identity }];
   if (isAnother) {
+    shownAt = performance.now();
     const done = make("p", { className: "text" }, "Every row has an answer.");
     $("why").textContent = WHY[question?.reason] ?? "";
     $("question").replaceChildren(...(question ? [...content(question, 1280), nameOf(question)] : [done]));
@@ -47,12 +49,14 @@ function list() {
   const typed = $("typed").value.trim();
   const likely = new Map(shown.likely.toReversed());
   let names = page.state.classes.map((each) => each.name);
-  const areDigits = names.every((name) => DIGITS.includes(name));
+  // Where names start with digits, a digit never stands for another name.
+  const hasNumbers = names.some((name) => /^\d/.test(name));
+  const isOwnKey = (name) => DIGITS.includes(name) && names.filter((other) => other.startsWith(name)).length === 1;
   const areFew = names.length <= DIGITS.length;
   if (!areFew) names = names.toSorted((a, b) => (likely.get(b) ?? -1) - (likely.get(a) ?? -1) || a.localeCompare(b));
   const { found, isNew } = typed ? matching(names, typed) : { found: names };
   const hasKeys = !typed && (areFew || likely.size > 0);
-  choices = found.map((name, i) => ({ name, key: hasKeys && (areDigits ? name : DIGITS[i]) }));
+  choices = found.map((name, i) => ({ name, key: hasNumbers ? !typed && isOwnKey(name) && name : hasKeys && DIGITS[i] }));
   if (isNew) choices.push({ name: typed, isNew });
   marked = typed ? 0 : choices.findIndex((choice) => choice.name === shown.likely[0]?.[0]);
 
@@ -76,7 +80,8 @@ function mark(index) {
 }
 
 async function send(label) {
-  if (isSending || !shown.id) return;
+  if (isSending) return page.fail(new Error(TOO_SOON));
+  if (!shown.id) return;
   isSending = true;
   $("typed").value = "";
   document.activeElement.blur();
@@ -100,6 +105,7 @@ export function press({ key, target, repeat }) {
     $("typed").blur();
     list();
   } else if (isTyping) return false;
+  else if (keyed?.name === key && performance.now() - shownAt < 250) page.fail(new Error(TOO_SOON)); // The 2 of 12.
   else if (keyed) act(keyed.name);
   else if (key === "ArrowRight") act("skip");
   else if (key === "-") act("none of these");

@@ -17,7 +17,7 @@ const page = {
     $("status").textContent = "Saving…";
     try {
       const state = await (await request(path, {}, { instance: page.state.instance, ...body })).json();
-      saved = path === "undo" ? "Undone" : `Saved: ${what}`;
+      saved = `${path === "undo" ? "Undone" : "Saved"}: ${what}`;
       $("alert").hidden = true;
       show(state, path === "undo");
       return true;
@@ -68,7 +68,8 @@ function show(state, reloads = false) {
   $("detail").hidden = name !== "review";
   $("counting").hidden = name !== "answer" || !state.classes.length;
   $("keys").textContent = `${SCREENS[name].keys} [ and ] change the screen.`;
-  $("undo").disabled = !state.can_undo;
+  $("undo").title = state.last_change ?? "";
+  $("undo").disabled = !state.last_change;
   $("undo").lastChild.textContent = name === "answer" ? "←" : "Ctrl+Z";
   for (const id of ["get-predictions", "get-model"]) $(id).disabled = !state.fitted || $(id).ariaBusy === "true";
   SCREENS[name].show(state, isOpening);
@@ -94,7 +95,7 @@ function showSide({ assessment, history, classes, problem, fitted }) {
     const { accuracy, low, high, reliable, calibrated, words } = assessment;
     parts.push(line(`${accuracy.toFixed(1)}%`, "figure"), line(`90% interval ${low.toFixed(1)} to ${high.toFixed(1)}`, ""));
     parts.push(history.length > 1 && chart(history), line(`From ${words.Accuracy.split(", from ")[1]}. Balanced ${words.Balanced}.`));
-    parts.push(words.Skipped && line(`${words.Skipped}.`));
+    parts.push(words.Skipped && line(`Skipped ${words.Skipped}.`));
     const safe = reliable && `${number(reliable.rows)} predictions are safe to accept: from a confidence of ${reliable.confidence.toFixed(2)} up, about 95% are right.`;
     parts.push(line(safe || (calibrated ? "No predictions are yet shown to be 95% right." : "Confidence is not calibrated yet."), safe ? "" : "muted"));
   }
@@ -139,7 +140,7 @@ async function download(button, path, name) {
 }
 
 function undo() {
-  if (page.state.can_undo) page.change("undo", {});
+  if (page.state.last_change) page.change("undo", {}, page.state.last_change);
 }
 
 function press(event) {

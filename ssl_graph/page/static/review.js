@@ -11,7 +11,12 @@ const EMPTY = {
 
 export const keys = "Arrows move, and Space selects (with Shift, all up to here). Enter confirms, and a letter starts a correction. Ctrl+Z undoes, and a full stop plays a clip.";
 
-let page, rows = [], total = 0, selected = new Set(), at = 0, anchor = 0, loads = 0, options, timer;
+let page, rows = [], total = 0, selected = new Set(), at = 0, anchor = 0, loads = 0, options, timer, isSending = false;
+
+/** In a list of predictions, a skipped row shows its prediction. */
+const labelOf = (row) => (row.label === "skip" && /^(class:|strangers)/.test($("list").value) ? null : row.label);
+
+const answers = () => [...page.state.classes.map((each) => each.name), "none of these"];
 
 export function start(given) {
   page = given;
@@ -19,6 +24,14 @@ export function start(given) {
   $("search").oninput = () => {
     clearTimeout(timer);
     timer = setTimeout(load, 200);
+  };
+  $("correction").oninput = ({ target, inputType }) => {
+    // Completed in view, so that Backspace can turn it down.
+    const typed = target.value;
+    const [best] = matching(answers(), typed).found;
+    if (inputType !== "insertText" || !best?.toLowerCase().startsWith(typed.toLowerCase())) return;
+    target.value = typed + best.slice(typed.length);
+    target.setSelectionRange(typed.length, best.length);
   };
   $("more").onclick = () => load(rows.length);
   $("all").onclick = selectAll;
@@ -39,7 +52,8 @@ export function show(state, isOpening) {
     const chosen = $("list").value || (state.fitted ? lists[0][0] : "all");
     $("list").replaceChildren(...lists.map(([value, title, count]) => new Option(`${title} (${number(count)})`, value)));
     $("list").value = lists.some(([value]) => value === chosen) ? chosen : "all";
-    $("names").replaceChildren(...[...state.classes.map((each) => each.name), "none of these"].map((name) => new Option(name)));
+    $("names").replaceChildren(...answers().map((name) => new Option(name)));
+    isOpening ||= $("list").value !== chosen;
   }
   // The rows stay put while the model learns.
   if (isOpening) load(0, true);
@@ -61,8 +75,9 @@ async function load(start = 0, focus = false) {
 
 function card(row) {
   const [name, sure] = row.likely[0] ?? [];
-  const note = row.label ? row.likelier && row.likelier !== row.label && ` or ${row.likelier}?` : name && ` ${percent(sure)}`;
-  const verdict = make("p", { className: "verdict", dir: "auto" }, row.label ?? name, make("span", {}, note || (row.label ? " given" : "")));
+  const label = labelOf(row);
+  const note = label ? row.likelier && row.likelier !== label && ` or ${row.likelier}?` : name && ` ${percent(sure)}`;
+  const verdict = make("p", { className: "verdict", dir: "auto" }, label ?? name, make("span", {}, note || (label ? " given" : "")));
   return make("div", { className: "card" }, ...content(row, 320), verdict, nameOf(row, true));
 }
 
@@ -119,11 +134,20 @@ function selectAll() {
 
 /** For the selected rows, or else the one in focus. Without a label, each keeps the class that it shows. */
 async function send(label) {
+  if (isSending) return;
   const chosen = selected.size ? [...selected] : rows.slice(at, at + 1);
-  const labels = chosen.map((row) => [row.id, label ?? row.label ?? row.likely[0]?.[0]]);
+  const labels = chosen.map((row) => [row.id, label ?? labelOf(row) ?? row.likely[0]?.[0]]);
   if (!labels.length || labels.some(([, name]) => !name)) return page.fail(new Error("Type a class for these rows."));
-  const what = `${chosen.length} row${chosen.length > 1 ? "s" : ""}`;
-  if (!(await page.change("review", { labels: Object.fromEntries(labels) }, what))) return;
+  if (!label && labels.some(([, name]) => ![...answers(), "skip"].includes(name))) {
+    page.fail(new Error("The classes have changed. Please look again."));
+    return load(0, true);
+  }
+  const what = `${chosen.length} row${chosen.length > 1 ? "s" : ""}${label ? ` as ${label}` : ""}`;
+  const shown = Object.fromEntries(chosen.map((row) => [row.id, row.label]));
+  isSending = true;
+  const isSaved = await page.change("review", { labels: Object.fromEntries(labels), shown }, what);
+  isSending = false;
+  if (!isSaved) return load(0, true);
   $("correction").value = "";
   if (["all", "answers"].includes($("list").value)) chosen.forEach((row, i) => (row.label = labels[i][1]));
   else [rows, total] = [rows.filter((row) => !chosen.includes(row)), total - chosen.length];
@@ -134,8 +158,8 @@ async function send(label) {
 }
 
 function correct(typed) {
-  const { found, isNew } = matching([...page.state.classes.map((each) => each.name), "none of these"], typed);
-  if (!isNew || found.length === 1) send(found[0]);
+  const { found, isNew } = matching(answers(), typed);
+  if (!isNew) send(found[0]);
   else if (confirm(`Add the class “${typed}”?`)) send(typed);
 }
 
