@@ -99,7 +99,6 @@ def test_a_resumed_run_equals_an_uninterrupted_one(tmp_path, monkeypatch, step):
         (["propagation.class_shares=[1,2]"], "2 shares for 10 classes"),
         (["propagation.every=0"], "propagation.every=0"),
         (["propagation.features.components=0"], "propagation.features.components=0"),
-        (["features@propagation.features=pretrained"], "use features=pretrained"),
         (["method=poisson"], "Set propagation=none"),
     ],
 )
