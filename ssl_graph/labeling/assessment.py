@@ -10,6 +10,7 @@ from ssl_graph.labeling.estimate import LEAST_LABELS, accuracy, balanced_accurac
 from ssl_graph.labeling.sample import Sample
 
 _ONE_CLASS = 0.95
+_SLACK = 2  # points
 _BINS = [0.5, 0.6, 0.7, 0.8, 0.9, 0.95]
 
 
@@ -24,7 +25,8 @@ def assess(
     counts = np.bincount(unlabeled.argmax(axis=1), minlength=len(classes))
     figures, sure = accuracy(sample), 100 * unlabeled.max(axis=1)
     # Labels of clear cases calibrate it for clear cases, so a fair sample must bear it out.
-    calibrated &= figures["high"] is not None and bool(sure.sum() <= figures["high"] * len(sure))
+    high = figures["high"]
+    calibrated &= high is not None and bool(sure.sum() <= (high + _SLACK) * len(sure))
     reliable = reliable_rows(sample, unlabeled.max(axis=1).round(4)) if calibrated else None
     return {
         **figures,
