@@ -228,8 +228,8 @@ def test_the_wheel_runs_in_an_empty_folder(tmp_path):
     finish(start(*arguments, "hydra.run.dir=run", program=program, cwd=empty, env=environment))
     assert result(empty / "run")["hardware"]["processes"] == 2
 
-    np.save(empty / "a.npy", np.arange(40.0).reshape(20, 2))
-    server = Server("a.npy", program=program[:1], cwd=empty, env=environment)
+    np.save(tmp_path / "a.npy", np.arange(40.0).reshape(20, 2))
+    server = Server("a.npy", program=program[:1], cwd=tmp_path, env=environment)
     with server.process:
         try:
             assert b"page.js" in server.ask("")[1] and server.ask("page.js")[0] == 200

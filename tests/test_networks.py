@@ -61,10 +61,12 @@ def test_wide_resnet_28_2_has_its_known_size():
     assert count == pytest.approx(1.47e6, rel=0.005)
 
 
-@pytest.mark.parametrize("model", sorted(set(choices("model")) - {"cnn13", "pooled_cnn"}))
+@pytest.mark.parametrize(
+    "model", sorted(set(choices("model")) - {"cnn13", "pooled_cnn", "pretrained"})
+)
 @pytest.mark.slow
 def test_every_model_trains(tmp_path, model):
-    """Those two need larger images, and train in test_paper.py."""
+    """The others train in test_paper.py and test_finetune.py."""
     assert result(run(tmp_path, f"model={model}"))["steps"] == 6
 
 

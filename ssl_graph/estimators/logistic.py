@@ -1,14 +1,18 @@
 """The labels-only baseline on fixed features."""
 
 import warnings
+from functools import cache
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
+from threadpoolctl import ThreadpoolController
 
 from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.features.transforms import Linear
 
 _WIDE = 1000  # columns
+_SMALL = 2_000_000  # values
+_thread_pools = cache(ThreadpoolController)
 
 
 def fit_logistic(x: np.ndarray, y: np.ndarray, balanced: bool = False) -> Linear:
@@ -24,8 +28,10 @@ def fit_logistic(x: np.ndarray, y: np.ndarray, balanced: bool = False) -> Linear
         # The weights lie in the rows' span, which is smaller.
         basis, coordinates = np.linalg.qr(rows.T)
         rows = coordinates.T
-    with warnings.catch_warnings(action="ignore"):  # It takes one label a class for a regression.
-        model = LogisticRegression(max_iter=1000, class_weight="balanced" if balanced else None)
+    model = LogisticRegression(max_iter=1000, class_weight="balanced" if balanced else None)
+    # NumPy's threads and SciPy's get in each other's way on a small problem.
+    threads = _thread_pools().limit(limits=1 if rows.size < _SMALL else None, user_api="blas")
+    with threads, warnings.catch_warnings(action="ignore"):  # Of one label a class.
         model.fit(rows, y[labeled])
     weights, bias = (
         (model.coef_ if basis is None else model.coef_ @ basis.T) / scale,

@@ -1,15 +1,22 @@
 """A model that follows the answers in the background, and the next question to ask."""
 
 import logging
+import os
 import threading
+import time
+from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
+from threadpoolctl import threadpool_limits
 
 from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.estimators.auto.classifier import AutoClassifier, Memory
+from ssl_graph.estimators.auto.panels import leading
 from ssl_graph.estimators.folds import Evidence, pool_of
 from ssl_graph.features.transforms import apply_transforms
 from ssl_graph.inputs.labels.merging import NO_CLASS, SKIP
@@ -24,6 +31,7 @@ _TURNS = (RANDOM, "doubtful", RANDOM, "doubtful", RANDOM, "unfamiliar")
 _TYPICAL = 20
 _MOST_REFERENCES = 2000
 _LATEST_WEIGHING = 10  # answers
+_PAUSE = 2  # seconds
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +49,11 @@ class Snapshot:
     doubts: dict[int, tuple[str, str]] = field(default_factory=dict)  # The given and the likelier.
 
 
+@dataclass
+class _Memory(Memory):
+    rows: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # The lines in the graph.
+
+
 class Live:
     """Rows are the source's. Callers hold `changed` while they use the answers."""
 
@@ -52,8 +65,9 @@ class Live:
         self.changed, self.version, self.problem = threading.Condition(), 1, ""
         self.snapshot: Snapshot | None = None
         self.history: list[dict[str, float]] = []  # The estimate as answers add up.
+        self.importances: dict[str, float] = {}  # Of a table's columns.
         self.asking: tuple[int, str] | None = None
-        self._memory, self._fitted, self._weighed, self._renames = Memory(), 0, 0, 0
+        self._memory, self._fitted, self._weighed, self._renames = _Memory(), 0, 0, 0
         self._is_stopped, self._turn = False, len(answers.typed)
 
         # From the rows that the graph will hold, so that an answer never calls for a new one.
@@ -69,8 +83,9 @@ class Live:
         if len(np.unique(y[y != UNLABELED])) < 2 and len(open_lines := pool[y[pool] == UNLABELED]):
             first = first_questions(seen.x, seen.parts, open_lines, _TYPICAL, blend.random_state)
             self._waiting["typical"] = seen.readable[list(first)].tolist()
-        self._thread = threading.Thread(target=self._follow, daemon=True)
-        self._thread.start()
+        self._prepare_answers()
+        for follow in (self._refit, self._weigh):
+            threading.Thread(target=follow, daemon=True).start()
 
     @property
     def is_learning(self) -> bool:
@@ -99,7 +114,7 @@ class Live:
                     for row, (given, likelier) in self.snapshot.doubts.items()
                 }
                 self.snapshot = replace(self.snapshot, classes=classes, doubts=doubts)
-        self.changed.notify()
+        self.changed.notify_all()
 
     def neighbors(self, row: int, count: int = 5) -> list[int]:
         """The nearest rows that have a class."""
@@ -118,75 +133,103 @@ class Live:
     def stop(self) -> None:
         with self.changed:
             self._is_stopped = True
-            self.changed.notify()
+            self.changed.notify_all()
 
-    def _follow(self) -> None:
-        """New answers get a quick fit with the last weights. A pause is used to weigh anew."""
-        while True:
-            with self.changed:
-                self.changed.wait_for(lambda: self._is_stopped or self._weighed < self.version)
-                if self._is_stopped:
-                    return
-                version, renames = self.version, self._renames
-                labels, classes = self.answers.labels, self.answers.classes
-            is_overdue = version - self._weighed > max(_LATEST_WEIGHING, len(labels) // 10)
-            is_quick = self._fitted < version and not is_overdue and bool(self._memory.weights)
-            if not is_quick and not is_overdue and self._memory.weights:
-                with self.changed:
-                    if self.changed.wait_for(lambda v=version: self.version > v, timeout=3):  # type: ignore[misc]
-                        continue
-            try:
-                snapshot, self.problem = self._fit(version, labels, classes, is_quick), ""
-                if snapshot and (not is_quick or self._runs_low()):
-                    self._choose_questions(snapshot)
-            except Exception as error:  # The answers go on being saved.
-                log.warning(f"Warning: the model could not be fitted: {error}")
-                snapshot, self.problem = None, f"The model could not be fitted: {error}"
-            with self.changed:
-                if renames == self._renames:
-                    self.snapshot, self._fitted = snapshot, version
-                    self._weighed = self._weighed if is_quick else version
+    def _refit(self) -> None:
+        """New answers get a quick fit, with the weights of the last weighing."""
+        while self._wait_for(lambda: self._fitted < self.version and bool(self._memory.weights)):
+            self._learn(is_quick=True)
+
+    def _weigh(self) -> None:
+        """Cross-validation takes six fits, so it waits for a pause or for several answers."""
+        while self._wait_for(lambda: self._weighed < self.version):
+            version, most = self.version, max(_LATEST_WEIGHING, len(self.answers.labels) // 10)
+            if self._memory.weights and version - self._weighed <= most:
+                time.sleep(_PAUSE)
+                if self.version > version:
+                    continue
+            self._learn(is_quick=False)
+
+    def _wait_for(self, is_due: Callable[[], bool]) -> bool:
+        with self.changed:
+            self.changed.wait_for(lambda: self._is_stopped or is_due())
+        return not self._is_stopped
+
+    def _learn(self, is_quick: bool) -> None:
+        with self.changed:
+            version, renames = self.version, self._renames
+            labels, classes = self.answers.labels, self.answers.classes
+        # Copies share the graphs, but not what a fit notes on them.
+        panels = list(map(copy, self._memory.panels))
+        memory = replace(self._memory, panels=panels, keeps_weights=is_quick)
+        if is_quick:
+            memory.weights = leading(memory.weights)
+        try:
+            with threadpool_limits(max(1, (os.cpu_count() or 1) // 2), "openmp"):
+                snapshot, self.problem = self._fit(version, labels, classes, memory), ""
+            if snapshot and (not is_quick or self._runs_low()):
+                self._choose_questions(snapshot)
+            self._prepare_answers()
+        except Exception as error:  # The answers go on being saved.
+            log.warning(f"Warning: the model could not be fitted: {error}")
+            snapshot, self.problem = None, f"The model could not be fitted: {error}"
+        with self.changed:
+            if not is_quick:
+                self._memory = memory
+            elif len(memory.rows) > len(self._memory.rows):
+                self._memory = replace(
+                    memory, weights=self._memory.weights, power=self._memory.power
+                )
+            if renames == self._renames:  # Or its names would bring a class back.
+                self._publish(snapshot, version, is_quick)
+            self.changed.notify_all()
+
+    def _publish(self, snapshot: Snapshot | None, version: int, is_quick: bool) -> None:
+        """The newest predictions, with the last weighing's assessment."""
+        newest = snapshot if version >= self._fitted else self.snapshot
+        weighed = self.snapshot if is_quick else snapshot
+        if newest and weighed:
+            newest = replace(newest, assessment=weighed.assessment, doubts=weighed.doubts)
+        self.snapshot, self._fitted = newest, max(self._fitted, version)
+        self._weighed = self._weighed if is_quick else version
 
     def _fit(
-        self, version: int, labels: dict[int, str], classes: list[str], is_quick: bool
+        self, version: int, labels: dict[int, str], classes: list[str], memory: _Memory
     ) -> Snapshot | None:
         y = self._labels(labels, classes)
         if len(present := np.unique(y[y != UNLABELED])) < 2:
             return None
-        names, blend, pool = (
-            [classes[i] for i in present],
-            self.blend,
-            np.union1d(self._pool, np.flatnonzero(y != UNLABELED)),
-        )
-        if len(pool) > len(self._pool):
-            self._pool, self._memory.pool = pool, pool[:0]
-        self._memory.keeps_weights = is_quick
-        blend._fit_described(
-            self.x[pool], y[pool], self.seen.parts, self.seen.x.shape[1:], self._memory
-        )
+        # The graph grows when a row beyond it is labeled, and is then built anew.
+        rows = np.union1d(memory.rows if len(memory.rows) else self._pool, np.flatnonzero(y >= 0))
+        if len(rows) > len(memory.rows):
+            memory.rows, memory.pool = rows, rows[:0]
+        blend, before = clone(self.blend), self.snapshot
+        blend._fit_described(self.x[rows], y[rows], self.seen.parts, self.seen.x.shape[1:], memory)
         probabilities = apply_transforms(blend._transforms(), self.x)
-        before = self.snapshot
-        features = (
-            before.features if before and is_quick else apply_transforms(blend._embedding, self.x)
-        )
+        if before and memory.keeps_weights:
+            features = before.features
+        else:
+            features = apply_transforms(blend._embedding, self.x)
         references = features[y != UNLABELED][:: 1 + (y != UNLABELED).sum() // _MOST_REFERENCES]
-        familiarity = Familiarity.fit(references, features[pool[:: 1 + len(pool) // 1000]])
+        familiarity = Familiarity.fit(references, features[rows[:: 1 + len(rows) // 1000]])
+        names = [classes[i] for i in present]
         snapshot = Snapshot(
             version, names, probabilities, features, familiarity(features, probabilities)
         )
-        if is_quick:
-            return (
-                replace(snapshot, assessment=before.assessment, doubts=before.doubts)
-                if before
-                else snapshot
-            )
+        if memory.keeps_weights:
+            return snapshot
+        self.importances = blend._importances
         evidence = blend._evidence and blend._evidence._replace(
-            rows=self.seen.readable[pool[blend._evidence.rows]]
+            rows=self.seen.readable[rows[blend._evidence.rows]]
         )
-        return self._assessed(snapshot, evidence, labels)
+        return self._assessed(snapshot, evidence, labels, blend.calibrated_)
 
     def _assessed(
-        self, snapshot: Snapshot, evidence: Evidence | None, labels: dict[int, str]
+        self,
+        snapshot: Snapshot,
+        evidence: Evidence | None,
+        labels: dict[int, str],
+        calibrated: bool,
     ) -> Snapshot:
         p, names = snapshot.probabilities, snapshot.classes
         sample, doubts = Sample(np.zeros(0, int), p[:0]), {}
@@ -201,13 +244,19 @@ class Live:
                     names[evidence.probabilities[i].argmax()],
                 )
         is_open = ~np.isin(self.seen.readable, list(labels))
-        assessment = assess(sample, evidence, p[is_open], names, self.blend.calibrated_)
+        assessment = assess(sample, evidence, p[is_open], names, calibrated)
         if assessment["accuracy"] is not None:
             point = {key: assessment[key] for key in ("accuracy", "low", "high")} | {
                 "labels": len(labels)
             }
             self.history = [*(each for each in self.history if each["labels"] < len(labels)), point]
         return replace(snapshot, assessment=assessment, doubts=doubts)
+
+    def _prepare_answers(self) -> None:
+        """An answer needs its row's checksum, which costs less for many rows at once."""
+        for rows in list(self._waiting.values()):
+            coming = (row for row in rows if row not in self.answers.labels)
+            self.answers.asked.checks(islice(coming, 30))
 
     def _runs_low(self) -> bool:
         return sum(row not in self.answers.labels for row in self._waiting.get("doubtful", ())) < 4

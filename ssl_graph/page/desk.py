@@ -233,7 +233,7 @@ class Desk:
     def _columns(self, table: pd.DataFrame, most: int) -> list[str]:
         """Those that matter most to the model, in the table's order."""
         names = table.columns.drop(getattr(self.source, "text_columns", []))
-        weights = getattr(self.live.blend, "_importances", {})
+        weights = self.live.importances
         kept = set(sorted(names, key=lambda name: -weights.get(name, 0))[:most])
         return [name for name in names if name in kept]
 

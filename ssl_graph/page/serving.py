@@ -5,6 +5,7 @@ import os
 import secrets
 import shutil
 import socket
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -12,6 +13,8 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+
+from threadpoolctl import threadpool_limits
 
 from ssl_graph.config.construct import is_estimator
 from ssl_graph.errors import InputError, Interrupted, refusing
@@ -110,7 +113,10 @@ def serve(open_session: Callable[[Any], LabelingSession], out: Path, host: str, 
                 f"Ready    at {address}\n         Every answer is saved at once. Ctrl-C stops",
                 flush=True,
             )
-            with suppress(Interrupted, KeyboardInterrupt):
+            # Two fits run at a time, and a request must get its turn between their steps.
+            sys.setswitchinterval(0.0005)
+            threads = max(1, (os.cpu_count() or 1) // 2)
+            with threadpool_limits(threads, "blas"), suppress(Interrupted, KeyboardInterrupt):
                 while thread.is_alive():
                     time.sleep(0.2)
         finally:

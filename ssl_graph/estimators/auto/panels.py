@@ -54,6 +54,13 @@ def total(weights: dict[Key, float], panel: int) -> float:
     return sum(weight for (i, _), weight in weights.items() if i == panel)
 
 
+def leading(weights: dict[Key, float]) -> dict[Key, float]:
+    """Without the panels that have less than a third of the first one's weight."""
+    least = max(total(weights, i) for i, _ in weights) / 3
+    kept = {key: weight * (total(weights, key[0]) >= least) for key, weight in weights.items()}
+    return {key: weight / sum(kept.values()) for key, weight in kept.items()}
+
+
 def chain_of(
     panel: Panel, number: int, members: dict[Key, Member], weights: dict[Key, float], storable: bool
 ) -> list[Transform]:
