@@ -46,6 +46,17 @@ def nearest_by_cells(
     return distances, neighbors
 
 
+def nearest_distinct(
+    k: int, distances: np.ndarray, neighbors: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The best of several searches, which may have found the same rows."""
+    queries, order = np.arange(len(neighbors))[:, None], np.argsort(neighbors, axis=1)
+    distances, neighbors = distances[queries, order], neighbors[queries, order]
+    distances[:, 1:][neighbors[:, 1:] == neighbors[:, :-1]] = np.inf
+    order = np.argsort(distances, axis=1, kind="stable")[:, :k]
+    return distances[queries, order], neighbors[queries, order]
+
+
 def _grouped(numbers: np.ndarray, count: int) -> list[np.ndarray]:
     """For each number, the indices that have it."""
     order = np.argsort(numbers.astype(np.min_scalar_type(count)), kind="stable")

@@ -1,10 +1,13 @@
 """The transform that gives a new row the vote of its nearest training rows."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from ssl_graph.estimators.poisson.cells import nearest, nearest_by_cells
+from ssl_graph.estimators.poisson.cells import nearest, nearest_by_cells, nearest_distinct
+
+_CLOSE, _CELLS_WHEN_CLOSE = 0.25, 5
 
 
 @dataclass(frozen=True)
@@ -31,18 +34,29 @@ class NeighborVote:
         place = np.searchsorted(known, keys).clip(max=len(known) - 1)
         votes = self.votes[place].astype(np.float64)
         if (new := known[place] != keys).any():
-            votes[new] = _weighted(self.votes, *self._search(x[new]))
+            votes[new] = self._vote(x[new])
         votes /= votes.sum(axis=1, keepdims=True)
         if not self.linear_weight:
             return votes
         linear = softmax(x @ self.weights.T + self.bias, axis=1)
         return (1 - self.linear_weight) * votes + self.linear_weight * linear
 
-    def _search(self, queries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _vote(self, queries: np.ndarray) -> np.ndarray:
+        """One missed neighbour can turn a close vote, so such rows look in further cells."""
         if self.centers is None or self.cells is None:
-            return nearest(self.rows, queries, self.n_neighbors)
-        own = nearest(self.centers, queries, 1)[1][:, 0]
-        return nearest_by_cells(self.rows, self.cells, queries, own, self.n_neighbors)
+            return vote(self.rows, self.votes, queries, self.n_neighbors)
+        own = nearest(self.centers, queries, _CELLS_WHEN_CLOSE)[1]
+        search = partial(nearest_by_cells, self.rows, self.cells, k=self.n_neighbors)
+        distances, neighbors = search(queries, own[:, 0])
+        second, best = np.sort(_weighted(self.votes, distances, neighbors), axis=1)[:, -2:].T
+        if len(close := np.flatnonzero(best - second < _CLOSE)):
+            further = search(queries[close].repeat(own.shape[1] - 1, 0), own[close, 1:].ravel())
+            found = (
+                np.hstack([first[close], more.reshape(len(close), -1)])
+                for first, more in zip((distances, neighbors), further, strict=True)
+            )
+            distances[close], neighbors[close] = nearest_distinct(self.n_neighbors, *found)
+        return _weighted(self.votes, distances, neighbors)
 
 
 def row_keys(x: np.ndarray) -> np.ndarray:
