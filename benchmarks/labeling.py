@@ -1,6 +1,6 @@
 """How accurate `ssl-graph label` is, and how truthful. Every figure comes from a LabelingSession.
 
-    python benchmarks/labeling.py            # all parts, in about an hour of one core
+    python benchmarks/labeling.py            # all parts, in about three hours of one core
     python benchmarks/labeling.py tables --seeds 0 3
 
 labeling_data.py describes the data folder. The part `wrong` also runs cleanlab, if it is installed.
