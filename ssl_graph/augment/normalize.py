@@ -43,4 +43,4 @@ class Normalize(nn.Module):
             return x
         if self.mode == "per_image":
             return nn.functional.layer_norm(x, x.shape[1:], eps=1e-6)
-        return (x - self.mean) / self.std
+        return (x - self.mean).div_(self.std)

@@ -55,7 +55,8 @@ def _picture(
         return Image.fromarray(np.broadcast_to(image, (3, *image.shape[1:])).transpose(1, 2, 0))
     with opened(image) as file:
         file.draft(None, (2 * side, 2 * side))  # A large JPEG decodes much faster shrunk.
-        return _as_rgb(ImageOps.exif_transpose(file), deep_range)
+        ImageOps.exif_transpose(file, in_place=True)
+        return _as_rgb(file, deep_range)
 
 
 @contextmanager
@@ -90,7 +91,7 @@ def _as_rgb(image: Image.Image, deep_range: Sequence[float] | None) -> Image.Ima
     if image.has_transparency_data:
         white = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(white, image.convert("RGBA"))
-    return image.convert("RGB")
+    return image if image.mode == "RGB" else image.convert("RGB")  # It would copy.
 
 
 def _own_range(values: np.ndarray, mode: str) -> tuple[float, float]:
