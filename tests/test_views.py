@@ -102,3 +102,12 @@ def test_cutout_zeroes_one_patch_no_larger_than_asked():
     heights, widths = holes.any(2).sum(1), holes.any(1).sum(1)
     assert torch.equal(holes.sum((1, 2)), heights * widths)
     assert heights.max() == widths.max() == 10
+
+
+@pytest.mark.parametrize("normalize", ["none", "per_image", "per_channel"])
+@pytest.mark.parametrize("view", ["clean", "weak", "strong"])
+@pytest.mark.parametrize("x", [IMAGE, IMAGE / 255])
+def test_a_view_leaves_the_stored_rows_as_they_are(normalize, view, x):
+    stored = x.clone()
+    getattr(views(normalize=normalize, noise=0.15, strong_operations=0), view)(stored)
+    assert torch.equal(stored, x)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 def to_unit_range(x: Tensor) -> Tensor:
     """Bytes become floats in [0, 1]. Floats, such as a table's, are kept."""
-    return x / 255 if x.dtype == torch.uint8 else x
+    return x.to(torch.get_default_dtype()).div_(255) if x.dtype == torch.uint8 else x
 
 
 class Normalize(nn.Module):

@@ -56,8 +56,8 @@ class Views(nn.Module):
         return self.normalize(view(to_unit_range(x).clone()))  # A view may work in place.
 
     def _with_noise(self, x: Tensor) -> Tensor:
-        x, noise = self.normalize(x), self.settings.noise
-        return x.add(torch.randn_like(x), alpha=noise) if noise and x.is_floating_point() else x
+        x, noise = self.normalize(x), self.settings.noise  # A copy, which may be changed.
+        return x.add_(torch.randn_like(x), alpha=noise) if noise and x.is_floating_point() else x
 
 
 def drop_tokens(x: Tensor, share: float) -> Tensor:
