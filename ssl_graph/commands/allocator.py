@@ -10,5 +10,6 @@ def reuse_freed_memory() -> None:
     """glibc hands large blocks back to the kernel, so every step would fault its pages in anew."""
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
+        # Keeping larger blocks too is faster at 224 px, but can double the peak memory.
         mallopt(_MMAP_THRESHOLD, 32 * 2**20)  # The most that it accepts.
         mallopt(_TRIM_THRESHOLD, 512 * 2**20)
