@@ -29,7 +29,7 @@ _MOVED = {
     "features.encoders.Embeddings": "inputs.images.Embeddings",
     "features.encoders.Pixels": "inputs.images.Pixels",
     "features.encoders.Standardized": "inputs.arrays.Standardized",
-    "features.encoders.Table": "inputs.tables.Columns",
+    "features.encoders.Table": "inputs.tabular.encoder.Columns",
     "features.encoders.Unchanged": "inputs.arrays.Unchanged",
     "features.vote.NeighborVote": "estimators.poisson.vote.NeighborVote",
     **{f"estimators.linear.{name}": name for name in _LINEAR},
