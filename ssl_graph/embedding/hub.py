@@ -118,7 +118,11 @@ def _download(name: str, revision: str | None) -> Path:
             return _snapshot(name, revision, only_cached=True)  # It raises if that broke off.
     if is_offline():
         raise FileNotFoundError("it is not in the cache, and SSL_GRAPH_OFFLINE is set")
-    return _snapshot(name, revision, only_cached=False)
+    from huggingface_hub import hf_hub_download
+
+    # What is no model fails before its weights come, and every file comes from this one's commit.
+    commit = Path(hf_hub_download(name, "config.json", revision=revision)).parent.name
+    return _snapshot(name, commit, only_cached=False)
 
 
 def _snapshot(name: str, revision: str | None, only_cached: bool) -> Path:
