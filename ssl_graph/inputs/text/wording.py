@@ -4,7 +4,8 @@ import re
 from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from itertools import chain
+from typing import Any, Self
 
 import mmh3
 import numpy as np
@@ -30,72 +31,79 @@ class Wording:
         from sklearn.utils.extmath import randomized_svd
 
         distinct = sorted(set(texts))  # The order of the rows does not matter.
-        counts = _counts(distinct[:: 1 + (len(distinct) - 1) // _SAMPLE])
-        frequency = np.bincount(counts.indices, minlength=2 * BUCKETS)
+        counts, used = _counts(distinct[:: 1 + (len(distinct) - 1) // _SAMPLE])
+        frequency = np.bincount(used[counts.indices], minlength=2 * BUCKETS)
         commonest = np.argsort(-frequency.reshape(2, -1), kind="stable")[:, :_KEPT]
         buckets = np.sort(np.r_[commonest[0], BUCKETS + commonest[1]])
         buckets = buckets[frequency[buckets] >= min(2, frequency.max())]
         rarity = 1 + np.log((1 + counts.shape[0]) / (1 + frequency[buckets]), dtype=np.float32)
-        rows = _weighted(counts, buckets, rarity)
+        rows, columns = _weighted(counts, used, buckets, rarity)
+        cells = rows.data, columns[rows.indices], rows.indptr
+        rows = sparse.csr_matrix(cells, (counts.shape[0], len(buckets)))
         directions = randomized_svd(rows, min(WIDTH, *rows.shape), n_iter=2, random_state=0)[2]
         return cls(buckets.astype(np.int32), rarity, directions.T.astype(np.float16))
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
         """Rows of length 1, or 0 for a text without a known n-gram."""
-        chunks = (_counts(texts[i : i + _SAMPLE]) for i in range(0, len(texts), _SAMPLE))
         found = []
-        for rows in (_weighted(chunk, self.buckets, self.rarity) for chunk in chunks):
-            rows, used = _narrowed(rows)
-            found.append(rows @ self.directions[used].astype(np.float32, order="C"))
+        for chunk in (texts[i : i + _SAMPLE] for i in range(0, len(texts), _SAMPLE)):
+            rows, columns = _weighted(*_counts(chunk), self.buckets, self.rarity)
+            found.append(rows @ self.directions[columns].astype(np.float32, order="C"))
         return UnitLength()(np.vstack(found))
 
 
-def _counts(texts: Sequence[str]) -> sparse.csr_matrix:
-    """Of words and their pairs, then of the runs of 2 to 4 characters in each word."""
+def _counts(texts: Sequence[str]) -> tuple[sparse.csr_matrix, np.ndarray]:
+    """Of words and their pairs, then of the runs of 2 to 4 characters in each word.
+
+    A product's cost follows its width, so there are columns only for the buckets that are returned.
+    """
     split = [WORD.findall(text.casefold().encode(errors="replace").decode()) for text in texts]
+    # A text uses one row of terms for its own words and pairs, and one for each word's runs.
+    numbers: dict[str, int] = {}
+    uses = array("q")
+    for own, words in enumerate(split):
+        uses.extend([own, *(numbers.setdefault(w, len(texts) + len(numbers)) for w in words)])
     # The first word makes a pair with the start: it tells much about a question.
-    words = _hashed([*w, *map(" ".join, zip(["", *w], [*w, ""], strict=True))] for w in split)
-    numbers: dict[str, int] = {"": 0}
-    uses = [numbers.setdefault(word, len(numbers)) for each in split for word in each]
-    starts = np.cumsum([0, *map(len, split)])
-    cells = np.ones(len(uses), np.float32), uses, starts
-    uses_of_words = sparse.csr_matrix(cells, (len(texts), len(numbers)))
-    runs = _hashed(
+    pairs = ([*w, *map(" ".join, zip(["", *w], [*w, ""], strict=True))] for w in split)
+    runs = (
         [f" {word} "[i : i + n] for n in (2, 3, 4) for i in range(len(word) + 3 - n)]
         for word in numbers
     )
-    runs, used = _narrowed(runs)
-    runs = uses_of_words @ runs
-    runs = sparse.csr_matrix((runs.data, used[runs.indices], runs.indptr), words.shape)
-    return sparse.hstack([words, runs], format="csr")
+    buckets, starts = _hashed(chain(pairs, runs))
+    buckets[starts[len(texts)] :] += BUCKETS
+    used, terms = np.unique(buckets, return_inverse=True)
+    ends = np.cumsum([0, *(1 + len(words) for words in split)])
+    counts = _ones(uses, ends, len(starts) - 1) @ _ones(terms, starts, len(used))
+    counts.sort_indices()  # So that a row's sums do not depend on the other texts.
+    return counts, used
 
 
-def _narrowed(rows: sparse.csr_matrix) -> tuple[sparse.csr_matrix, np.ndarray]:
-    """Only the columns in use, with their numbers, since a product's cost follows its width."""
-    used, columns = np.unique(rows.indices, return_inverse=True)
-    return sparse.csr_matrix((rows.data, columns, rows.indptr), (rows.shape[0], len(used))), used
+def _ones(columns: Any, starts: Any, width: int) -> sparse.csr_matrix:
+    cells = np.ones(len(columns), np.float32), columns, starts
+    return sparse.csr_matrix(cells, (len(starts) - 1, width))
 
 
-def _hashed(rows: Iterable[list[str]]) -> sparse.csr_matrix:
-    """As scikit-learn's FeatureHasher, which is slow to import."""
+def _hashed(rows: Iterable[list[str]]) -> tuple[np.ndarray, list[int]]:
+    """Each term's bucket, as in scikit-learn's FeatureHasher, and where each row starts."""
     hashes, starts = array("q"), [0]
     for row in rows:
         hashes.extend(map(mmh3.hash, row))
         starts.append(len(hashes))
-    cells = np.ones(len(hashes), np.float32), np.abs(hashes).astype(np.int64) % BUCKETS, starts
-    (counts := sparse.csr_matrix(cells, (len(starts) - 1, BUCKETS))).sum_duplicates()
-    return counts
+    return np.abs(hashes).astype(np.int64) % BUCKETS, starts
 
 
 def _weighted(
-    counts: sparse.csr_matrix, buckets: np.ndarray, rarity: np.ndarray
-) -> sparse.csr_matrix:
-    """The words and the characters of a row each have the length 1."""
-    cells = counts.tocoo()
-    columns = np.searchsorted(buckets, cells.col).clip(max=len(buckets) - 1)
-    is_known = buckets[columns] == cells.col
-    rows, columns = cells.row[is_known], columns[is_known]
-    values = (1 + np.log(cells.data[is_known])) * rarity[columns]
-    halves = 2 * rows + (buckets[columns] >= BUCKETS)
-    values /= np.sqrt(np.bincount(halves, values.astype(np.float64) ** 2))[halves]
-    return sparse.csr_matrix((values, (rows, columns)), (counts.shape[0], len(buckets)))
+    counts: sparse.csr_matrix, used: np.ndarray, buckets: np.ndarray, rarity: np.ndarray
+) -> tuple[sparse.csr_matrix, np.ndarray]:
+    """The known columns, with their places among the `buckets`.
+
+    The words and the characters of a row each have the length 1.
+    """
+    places = np.searchsorted(buckets, used).clip(max=len(buckets) - 1)
+    is_known = buckets[places] == used
+    rows, places = counts[:, np.flatnonzero(is_known)], places[is_known]
+    rows.data = (1 + np.log(rows.data)) * rarity[places][rows.indices]
+    halves = 2 * np.arange(rows.shape[0]).repeat(np.diff(rows.indptr))
+    halves += (buckets[places] >= BUCKETS)[rows.indices]
+    rows.data /= np.sqrt(np.bincount(halves, rows.data.astype(np.float64) ** 2))[halves]
+    return rows, places
