@@ -92,7 +92,7 @@ def test_a_command_that_broke_off_sends_only_the_rest(model, capsys):
     model.reply = lambda topic, number: topic if number <= 10 else 401
     assert "not now" in refused(capsys, LABEL, *model.flags)
     model.reply, model.asked = lambda topic, _: topic, []
-    run(LABEL, *model.flags)
+    run(LABEL, *model.flags[:2])  # The address and the limit carry over.
     assert len(model.asked) == 20 and len(read("run/voted_labels.csv")) == 30
 
 

@@ -103,7 +103,7 @@ class Arrays(Source):
         if x.ndim == 2:
             refuse_pretrained(pretrained)
             *scales, chosen = fit_scales(x, scaling, "x")
-            log.info(f"Columns  {x.shape[1]:,} of numbers{SCALED[chosen]}")
+            log.info(f"Columns  All {x.shape[1]:,} are read as numbers{SCALED[chosen]}")
             return Standardized(*(part.tolist() for part in scales))
         log.info(
             f"Axes     {self.layout}: {'×'.join(map(str, self.raw.shape[1:]))}. See dataset.layout"

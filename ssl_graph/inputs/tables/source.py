@@ -237,7 +237,7 @@ class TableRows(Tabular):
             raise InputError(
                 "model=pretrained takes images or text, and the table has none: see --text"
             )
-        log.info(f"Columns  text: {listing(self.text_columns)}. model=pretrained uses no others")
+        log.info(f"Columns  model=pretrained uses only the text in {listing(self.text_columns)}")
         return Tokens.fit(self, self.text_columns, backbone)
 
     def preview(self, row: int) -> Preview | None:

@@ -82,7 +82,8 @@ def tell_roles(roles: Sequence[Role]) -> None:
     for name, role, form in roles:
         names[f"{role} {form}".strip()].append(name)
     for kind in sorted(names, key=lambda kind: (kind.startswith("left"), kind)):
-        log.info(f"Columns  {kind}: {listing(names[kind], 20)}")
+        verb = "" if kind.startswith("left") else "read as "
+        log.info(f"Columns  These are {verb}{kind}: {listing(names[kind], 20)}")
 
 
 def _format(use: _Use, readings: Readings) -> str:

@@ -34,9 +34,6 @@ log = logging.getLogger(__name__)
 def asking_options(store: LabelStore, stated: Mapping[str, Any]) -> dict[str, Any] | None:
     """None unless `ask` is stated now. The address and the limit carry over."""
     own = {key: stated[key] for key in ("ask_url", "ask_limit") if stated.get(key) is not None}
-    options = (
-        {"ask_url": None, "ask_limit": _LIMIT} | store.record[VOTER_OPTION].get("ask", {}) | own
-    )
     if (model := stated.get("ask")) is None:
         if own:
             raise InputError("--ask-url and --ask-limit go with --ask MODEL")
@@ -46,6 +43,8 @@ def asking_options(store: LabelStore, stated: Mapping[str, Any]) -> dict[str, An
         store.record.add("--ask", "ended the votes", [Entry(VOTES, name, None) for name in gone])
         store.relabel()
         return None
+    kept = Record(store.folder.replies)[VOTER_OPTION].get("ask", {})
+    options = {"ask_url": None, "ask_limit": _LIMIT} | kept | own
     if not (isinstance(limit := options["ask_limit"], Integral) and int(limit) > 0):
         raise InputError(f"--ask-limit {limit} is not a whole number above 0")
     if store.labels.naming.has_tags:
@@ -71,6 +70,11 @@ def ask(
         f"Asking   {chat.model} at {chat.url}: {len(rows):,} row(s) will be sent"
         + f", and {len(had):,} have a stored reply" * bool(len(had))
     )
+    # Kept first, or a command that goes on after a break would send its rows to another address.
+    # `chat.url` has no password.
+    kept = {"ask_url": options["ask_url"] and chat.url, "ask_limit": options["ask_limit"]}
+    replies.add(chat.url, "set the address", [Entry(VOTER_OPTION, "ask", kept)])
+    replies.save()
     with closing(chat.replies(task, dict(zip(rows, _shown(corpus, rows), strict=True)))) as coming:
         for row, reply in coming:
             replies.add(chat.url, f"asked {chat.model}", [Entry(_REPLY, subjects[row], reply)])
@@ -82,12 +86,7 @@ def ask(
         f"Asked    {len(votes):,} row(s) are model-labelled, and {len(said) - len(votes):,} "
         "replies named no class"
     )
-    kept = {
-        "ask_url": options["ask_url"] and chat.url,
-        "ask_limit": options["ask_limit"],
-    }  # No password.
-    entries = [votes_entry(chat.model, MODEL_KIND, votes), Entry(VOTER_OPTION, "ask", kept)]
-    store.record.add("--ask", f"asked {chat.model}", entries)
+    store.record.add("--ask", f"asked {chat.model}", [votes_entry(chat.model, MODEL_KIND, votes)])
     store.relabel()
 
 
