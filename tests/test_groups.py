@@ -61,6 +61,14 @@ def test_near_copies_are_listed_and_do_not_flatter(capsys):
     )
     assert holds(told(), accuracy_of(truth)) and told()["new_groups"]["high"] < told()["low"]
     assert told()["accuracy"] > 75 and "duplicates flatter" in capsys.readouterr().out
+    rows = read("run/predictions.csv").assign(truth=truth).query("source == 'predicted'")
+    right = 100 * (rows["label"] == rows["truth"])
+    for figure, by in ("precision", "label"), ("recall", "truth"):
+        for name, value in right.groupby(rows[by]).mean().items():
+            own = told()["classes"][name]
+            assert 65 < own[f"{figure}_low"] <= value <= own[f"{figure}_high"]
+    balanced = right.groupby(rows["truth"]).mean().mean()
+    assert 65 < told()["balanced_low"] <= balanced <= told()["balanced_high"]
     asked = table["part"][read("run/label_next.csv")["id"] - 1]
     assert asked.is_unique and set(asked).isdisjoint(table["part"][:120])
 

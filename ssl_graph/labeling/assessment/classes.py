@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ssl_graph.data.dataset import UNLABELED
-from ssl_graph.labeling.assessment.estimate import FEW_OPEN, LEAST_LABELS
+from ssl_graph.labeling.assessment.estimate import FEW_OPEN, LEAST_LABELS, in_company, with_copies
 from ssl_graph.labeling.assessment.sample import Sample
 from ssl_graph.models.intervals import ClassFigures, Estimate, counted_figures, wilson, worth
 
@@ -17,49 +17,57 @@ class Counts(NamedTuple):
 
     predicted: np.ndarray  # The open rows that the sample stands for,
     expected: np.ndarray  # and the sum of their probabilities.
-    labeled: np.ndarray  # All other rows, whose class is known.
+    labeled: np.ndarray
+    predicted_copies: np.ndarray  # The copies of labeled rows, by their prediction,
+    true_copies: np.ndarray  # by that label,
+    right_copies: np.ndarray  # and where the two agree.
 
 
 def class_figures(sample: Sample, counts: Counts) -> list[ClassFigures]:
+    classes = len(counts.predicted)
+    if (sample := sample.answered).is_current.sum() < LEAST_LABELS:
+        return [ClassFigures(None, None, None)] * classes
+    if sample.open_rows < FEW_OPEN and (sample.weights == 1).all():  # A test set.
+        return counted_figures(sample.labels, sample.decisions, classes)
+    generator = np.random.default_rng(0)
+    return [_figures(sample, counts, number, generator) for number in range(classes)]
+
+
+def _figures(
+    sample: Sample, counts: Counts, number: int, generator: np.random.Generator
+) -> ClassFigures:
     """A class's true rows are those that were rightly given it, and those missed among the others.
 
     Each of the two rates has Jeffreys' posterior, for as many rows as its weights are worth.
     """
-    if (sample := sample.answered).is_current.sum() < LEAST_LABELS:
-        return [ClassFigures(None, None, None)] * len(counts.predicted)
-    if sample.open_rows < FEW_OPEN and (sample.weights == 1).all():  # A test set.
-        return counted_figures(sample.labels, sample.decisions, len(counts.predicted))
-    generator, total, found = np.random.default_rng(0), counts.predicted.sum(), []
-    everything = total + counts.labeled.sum()
-    for number, predicted in enumerate(counts.predicted.tolist()):
-        is_given, is_true = sample.decisions == number, sample.labels == number
-        # Questions that sought this class may have taken most of the rows that a draw stood for.
-        is_current = sample.is_current & (sample.since_drawn(is_given) <= predicted)
-        weights = [
-            sample.weights * is_current * is_given,
-            sample.weights * sample.is_current * ~is_given,
-        ]
-        rates = [float(w @ is_true / w.sum()) if w.any() else 0.5 for w in weights]
-        sizes = [worth(w) for w in weights]
-        draws = [
-            generator.beta(n * rate + 0.5, n * (1 - rate) + 0.5, _DRAWS)
-            for rate, n in zip(rates, sizes, strict=True)
-        ]
-        (hit, missed), (hits, misses) = (
-            (predicted * each[0], (total - predicted) * each[1]) for each in (rates, draws)
-        )
-        is_known = np.count_nonzero(weights[0]) >= _LEAST and min(predicted, sizes[1]) > 0
-        # With few answers, the model's own probabilities stand in for them.
-        rows = (sizes[0] * (hit + missed) + counts.expected[number]) / (sizes[0] + 1)
-        known = counts.labeled[number]
-        found.append(
-            ClassFigures(
-                wilson(rates[0], sizes[0]) if is_known else None,
-                _summary(hit / (hit + missed or 1), hits / (hits + misses)) if is_known else None,
-                _summary((known + rows) / everything, (known + hits + misses) / everything),
-            )
-        )
-    return found
+    own, everything = Counts(*(each[number] for each in counts)), counts.predicted.sum()
+    among = np.array([own.predicted, everything - own.predicted])
+    is_given, is_true = sample.decisions == number, sample.labels == number
+    # Questions that sought this class may have taken most of the rows that a draw stood for.
+    is_fresh = sample.since_drawn(is_given) <= own.predicted
+    weights = sample.weights * sample.is_current * np.array([is_given & is_fresh, ~is_given])
+    rates = np.array([w @ is_true / w.sum() if w.any() else 0.5 for w in weights])
+    sizes = np.array([*map(worth, weights)])
+    draws = generator.beta(sizes * rates + 0.5, sizes * (1 - rates) + 0.5, (_DRAWS, 2))
+    if sample.open_sets:  # A few rows may all be right by chance, whatever the rate.
+        sets = np.ceil(among * sample.open_sets / sample.open_rows).clip(1).astype(int)
+        draws = generator.binomial(sets, draws) / sets
+    (hit, missed), (hits, misses) = among * rates, (among * draws).T
+
+    # With few answers, the model's own probabilities stand in for them.
+    rows = (sizes[0] * (hit + missed) + own.expected) / (sizes[0] + 1)
+    known, everything = own.labeled + own.true_copies, everything + counts.labeled.sum()
+    everything += counts.true_copies.sum()
+    share = _summary((known + rows) / everything, (known + hits + misses) / everything)
+    if np.count_nonzero(weights[0]) < _LEAST or not min(own.predicted, sizes[1]):
+        return ClassFigures(None, None, share)
+    precision = in_company(_summary(rates[0], draws[:, 0]), sample.company)
+    recall = _summary(hit / (hit + missed or 1), hits / (hits + misses).clip(1e-9))
+    return ClassFigures(
+        with_copies(precision, own.predicted, own.right_copies, own.predicted_copies),
+        with_copies(in_company(recall, sample.company), rows, own.right_copies, own.true_copies),
+        share,
+    )
 
 
 def _summary(value: float, draws: np.ndarray) -> Estimate:
@@ -68,16 +76,16 @@ def _summary(value: float, draws: np.ndarray) -> Estimate:
 
 
 def balanced_accuracy(
-    sample: Sample, counts: Counts, figures: list[ClassFigures]
+    sample: Sample, counts: Counts, figures: list[ClassFigures], accuracy: Estimate
 ) -> Estimate | None:
-    """The mean of the classes' recalls."""
+    """The mean of the classes' recalls. It lies as far from the `accuracy` as in the sample."""
     shares = (counts.predicted + 1) / (counts.predicted + 1).sum()
     if sample.open_rows and shares.min() < 0.25 / len(shares) and len(shares) < LEAST_LABELS:
         # A rare class's misses hide among many other rows, which only its own recall allows for.
         recalls = [each.recall for each in figures]
         return Estimate(*np.mean(recalls, axis=0)) if all(recalls) else None  # type: ignore[arg-type]
-    unanswered = sample.weights[sample.labeled_at < 0].sum()
-    fair = sample.take(sample.is_current & (sample.labels != UNLABELED))
+    current = (answered := sample.answered).take(answered.is_current)
+    fair = current.take(current.labels != UNLABELED)
     if len(fair.rows) < LEAST_LABELS:
         return None
     sums, right, squares = (
@@ -90,5 +98,10 @@ def balanced_accuracy(
     size = min(seen.sum() ** 2 / (1 / sizes[seen]).sum(), len(shares) ** 2 / (1 / sizes).sum())
     if size < LEAST_LABELS / 2:
         return None
-    found = wilson(np.mean(right[seen] / sums[seen]) + sample.gain, size)
-    return found._replace(low=found.low / (1 + unanswered / sums.sum()))
+    gap = np.mean(right[seen] / sums[seen]) - np.average(current.right, weights=current.weights)
+    value, low, high = wilson(accuracy.value + gap, size)
+    low /= 1 + sample.weights[sample.labeled_at < 0].sum() / sums.sum()
+    # A fold may lack most of a small class's labels, and so overstate how far it falls behind.
+    high = max(high, accuracy.high + max(gap, gap / 3))
+    found = Estimate(value, min(low, accuracy.low + gap), high)
+    return with_copies(found, counts.expected, counts.right_copies, counts.true_copies)

@@ -54,10 +54,22 @@ def _accuracy(sample: Sample) -> Estimate:
 
     alike, subtracted = interval(1, 0), interval(growth, gone)
     low, high = min(alike.low, subtracted.low), max(alike.high, subtracted.high)
-    # A label in its own group may do anything from nothing to making a row right.
-    value, more, less = subtracted.value, max(0, sample.company), max(0, -sample.company)
-    value += sample.company * (1 - value) / 2
-    return Estimate(value, low - less * (1 - low), high + more * (1 - high))
+    return in_company(Estimate(subtracted.value, low, high), sample.company)
+
+
+def in_company(found: Estimate, company: float) -> Estimate:
+    """A label in its own group may do anything from nothing to making a row right."""
+    shifts = company / 2, min(0, company), max(0, company)
+    return Estimate(*(each + shift * (1 - each) for each, shift in zip(found, shifts, strict=True)))
+
+
+def with_copies(found: Estimate, rows: Any, right: Any, copies: Any) -> Estimate:
+    """`found` describes so many `rows`. A copy is taken to have the class of its labeled one.
+
+    Counts by class give the mean over the classes.
+    """
+    total = np.maximum(rows + copies, 1e-9)
+    return Estimate(*(float(np.mean(each + (right - copies * each) / total)) for each in found))
 
 
 def _doubt(confidence: np.ndarray) -> np.ndarray:

@@ -13,10 +13,16 @@ from ssl_graph.labeling.assessment.classes import (
     balanced_accuracy,
     class_figures,
 )
-from ssl_graph.labeling.assessment.estimate import FEW_OPEN, LEAST_LABELS, accuracy, reliable_rows
+from ssl_graph.labeling.assessment.estimate import (
+    FEW_OPEN,
+    LEAST_LABELS,
+    accuracy,
+    reliable_rows,
+    with_copies,
+)
 from ssl_graph.labeling.assessment.sample import Sample
 from ssl_graph.models.costs import confidence, decided
-from ssl_graph.models.intervals import Estimate, confused, wilson, worth
+from ssl_graph.models.intervals import confused, wilson, worth
 
 _ONE_CLASS = 0.95
 _SLACK = 2  # points
@@ -43,14 +49,20 @@ def assess(
     predicted = np.bincount(decisions, minlength=len(classes))
     found, counts = accuracy(sample), counts_of(sample)
     if is_about_them := max(sample.open_rows, is_copy.sum()) >= FEW_OPEN:
-        known = rows.labeled + np.bincount(rows.copied[is_copy], minlength=len(classes))
-        new = np.bincount(decisions[~is_copy], minlength=len(classes))
-        counts = Counts(new, p[~is_copy].sum(axis=0), known)
-        if found and is_copy.any():  # A copy is taken to have the class of its labeled one.
-            right = (decisions == rows.copied).mean()
-            found = Estimate(*(right + (1 - is_copy.mean()) * np.array(found)))
+        new, *copies = (
+            np.bincount(each, minlength=len(classes))
+            for each in (
+                decisions[~is_copy],
+                decisions[is_copy],
+                rows.copied[is_copy],
+                decisions[decisions == rows.copied],
+            )
+        )
+        counts = Counts(new, p[~is_copy].sum(axis=0), rows.labeled, *copies)
     figures = class_figures(sample, counts)
-    balanced = balanced_accuracy(sample, counts, figures)
+    balanced = found and balanced_accuracy(sample, counts, figures, found)
+    about_copies = counts.right_copies.sum(), counts.true_copies.sum()
+    found = found and with_copies(found, counts.predicted.sum(), *about_copies)
     # Labels of clear cases calibrate it for clear cases, so a fair sample must bear it out.
     calibrated &= found is not None and bool(sure.sum() <= (found.high + _SLACK / 100) * len(sure))
     current = int(np.sum(sample.is_current & (sample.labeled_at >= 0)))
@@ -83,7 +95,7 @@ def counts_of(sample: Sample) -> Counts:
     """For a sample that stands for rows like its own."""
     p, weights = sample.answered.probabilities, sample.answered.weights
     predicted = np.bincount(decided(p, sample.costs), weights, p.shape[1])
-    return Counts(predicted, weights @ p, np.zeros(p.shape[1]))
+    return Counts(predicted, weights @ p, *np.zeros((4, p.shape[1])))
 
 
 def without_a_model() -> dict[str, Any]:
