@@ -133,19 +133,19 @@ def plain(number):
 
 
 def review(number):
-    """The surer half of the classes is confirmed wholesale, with its errors."""
+    """The surer half of the classes is confirmed wholesale, with its errors. A round follows."""
     fit = (session := usual(number).rounds(3)).fit()
     sure = pd.Series(fit.predicted.probabilities.max(axis=1)).groupby(session.predictions).mean()
     session.confirm(np.isin(session.predictions, sure.nlargest(len(sure) // 2).index))
-    return session.rounds(number // 20 % 2).outcome()
+    return session.rounds(1).outcome()
 
 
 def careful_review(number):
-    """Of a half or of nine tenths of the rows, the right ones are confirmed."""
+    """Of a half or of nine tenths of the rows, the right ones are confirmed. A round follows."""
     (session := usual(number).rounds(3)).fit()
     is_seen = session.random.random(len(session.truth)) < (0.5, 0.9)[number // 40 % 2]
     session.confirm(is_seen & (session.predictions == session.truth))
-    return session.rounds(number // 20 % 2).outcome()
+    return session.rounds(1).outcome()
 
 
 def blanks(number):

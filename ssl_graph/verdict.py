@@ -41,8 +41,7 @@ def verdict(assessment: dict[str, Any]) -> dict[str, str]:
             "Balanced": f"accuracy is {balanced}",
         }
         if assessment["balanced_accuracy"] is None:
-            lacking = "recent random answers" if assessment.get("outdated") else "of those labels"
-            lines["Balanced"] += f": some classes have too few {lacking}"
+            lines["Balanced"] += ": some classes have too few of those labels"
     else:
         needed = assessment["labels_needed"] or "some"
         advice = f"answers to {needed} more of the random questions would tell"
@@ -55,12 +54,8 @@ def verdict(assessment: dict[str, Any]) -> dict[str, str]:
         )
     if count := assessment.get("outdated"):
         lines["Outdated"] = (
-            f"{count:,} of those labels were drawn before you labeled many rows of your choice. "
-            + (
-                "They no longer count, but new random questions do"
-                if has_tags
-                else "That widens the interval, and new random questions narrow it again"
-            )
+            f"{count:,} label(s) no longer measure the model, because you have since labeled many "
+            "rows of your choice"
         )
     lines |= _of_the_data(assessment)
     if count := assessment.get("left_out"):

@@ -227,14 +227,15 @@ def test_confirming_the_right_rows_lowers_the_figure_with_the_truth(capsys):
     before, rows = label(), read("run/predictions.csv")
     right = rows[(rows["label"] == truth) & (rows["source"] == "predicted")]
     right[["id", "label"]].sample(frac=0.8, random_state=0).to_csv("seen.csv", index=False)
-    told, rows = label("--labels", "seen.csv"), read("run/predictions.csv")
+    told = label("--labels", "seen.csv", "--questions", "60")
+    assert (told["accuracy"], told["labels_needed"], told["outdated"]) == (None, 10, 60)
+    assert "60 label(s) no longer measure the model" in capsys.readouterr().out
+    answer(truth)
+    told, rows = label(), read("run/predictions.csv")
     actual = 100 * (rows["label"] == truth)[rows["source"] == "predicted"].mean()
     assert told["low"] <= actual <= told["high"] and actual < before["low"]
-    assert (
-        told["rows"] == (rows["source"] == "predicted").sum()
-        and told["outdated"] == 60
-        and not told["skipped"]
-    )
+    assert told["rows"] == (rows["source"] == "predicted").sum()
+    assert told["basis"] == "36 answers to random questions" and not told["skipped"]
     assert "measures agreement with your labels. " in capsys.readouterr().out
 
 
@@ -242,8 +243,8 @@ def test_labels_that_follow_predictions_do_not_measure_them():
     truth = blobs(known=31, spread=2.5, rows=500)
     session = ssl_graph.LabelingSession(pd.read_csv("a.csv"), target="tree", questions=0)
     before = session.fit()
-    seen = before.predictions["label"][31:131]
-    session.add_labels(seen[seen == truth[31:131]])
+    seen = before.predictions["label"][31:66]
+    session.add_labels(seen[seen == truth[31:66]])
     assert session.fit().assessment["labels"] == before.assessment["labels"] == 31
 
 

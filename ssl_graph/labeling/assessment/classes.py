@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ssl_graph.data.dataset import UNLABELED
-from ssl_graph.labeling.assessment.estimate import FEW_OPEN, LEAST_LABELS, in_company, with_copies
-from ssl_graph.labeling.assessment.sample import Sample
+from ssl_graph.labeling.assessment.estimate import LEAST_LABELS, in_company, with_copies
+from ssl_graph.labeling.assessment.sample import FEW_OPEN, Sample
 from ssl_graph.models.intervals import ClassFigures, Estimate, counted_figures, wilson, worth
 
 _DRAWS, _LEAST = 2000, 3
@@ -25,7 +25,7 @@ class Counts(NamedTuple):
 
 def class_figures(sample: Sample, counts: Counts) -> list[ClassFigures]:
     classes = len(counts.predicted)
-    if (sample := sample.answered).is_current.sum() < LEAST_LABELS:
+    if (sample := sample.answered).size < LEAST_LABELS:
         return [ClassFigures(None, None, None)] * classes
     if sample.open_rows < FEW_OPEN and (sample.weights == 1).all():  # A test set.
         return counted_figures(sample.labels, sample.decisions, classes)
@@ -45,7 +45,7 @@ def _figures(
     is_given, is_true = sample.decisions == number, sample.labels == number
     # Questions that sought this class may have taken most of the rows that a draw stood for.
     is_fresh = sample.since_drawn(is_given) <= own.predicted
-    weights = sample.weights * sample.is_current * np.array([is_given & is_fresh, ~is_given])
+    weights = sample.weights * np.array([is_given & is_fresh, ~is_given])
     rates = np.array([w @ is_true / w.sum() if w.any() else 0.5 for w in weights])
     sizes = np.array([*map(worth, weights)])
     draws = generator.beta(sizes * rates + 0.5, sizes * (1 - rates) + 0.5, (_DRAWS, 2))
@@ -84,8 +84,8 @@ def balanced_accuracy(
         # A rare class's misses hide among many other rows, which only its own recall allows for.
         recalls = [each.recall for each in figures]
         return Estimate(*np.mean(recalls, axis=0)) if all(recalls) else None  # type: ignore[arg-type]
-    current = (answered := sample.answered).take(answered.is_current)
-    fair = current.take(current.labels != UNLABELED)
+    answered = sample.answered
+    fair = answered.take(answered.is_fair & (answered.labels != UNLABELED))
     if len(fair.rows) < LEAST_LABELS:
         return None
     sums, right, squares = (
@@ -98,7 +98,7 @@ def balanced_accuracy(
     size = min(seen.sum() ** 2 / (1 / sizes[seen]).sum(), len(shares) ** 2 / (1 / sizes).sum())
     if size < LEAST_LABELS / 2:
         return None
-    gap = np.mean(right[seen] / sums[seen]) - np.average(current.right, weights=current.weights)
+    gap = np.mean(right[seen] / sums[seen]) - np.average(answered.right, weights=answered.weights)
     value, low, high = wilson(accuracy.value + gap, size)
     low /= 1 + sample.weights[sample.labeled_at < 0].sum() / sums.sum()
     # A fold may lack most of a small class's labels, and so overstate how far it falls behind.

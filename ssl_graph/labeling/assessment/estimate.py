@@ -6,13 +6,12 @@ import numpy as np
 from scipy.special import bdtr, logit, stdtrit
 
 from ssl_graph.labeling.assessment.curve import fit_curve
-from ssl_graph.labeling.assessment.sample import Sample
+from ssl_graph.labeling.assessment.sample import FEW_OPEN, Sample
 from ssl_graph.models.costs import confidence
 from ssl_graph.models.intervals import Estimate, wilson, worth
 
 LEAST_LABELS = 10
 RELIABLE = 0.95
-FEW_OPEN = 20  # Below this, the figure describes rows like the labeled ones.
 _FLAT = 0.1  # The share of errors that the confidence is taken not to foretell.
 _BETWEEN_GROUPS = 0.02  # The least share of the variance that lies between groups.
 
@@ -43,7 +42,7 @@ def _accuracy(sample: Sample) -> Estimate:
     expected, residuals = curve(others).mean(), wrong - curve(doubt)
     growth = 1 + sample.since_drawn(np.ones(len(fair)))[fair] / count
     gone = sample.since_drawn(residuals)[fair] / count
-    weights = sample.weights[fair] / growth**2  # An outdated draw tells less.
+    weights = sample.weights[fair] / growth**2  # An earlier draw tells less.
     weights, rates = weights / weights.sum(), (1 - _FLAT) * curve(doubt[fair]) + _FLAT * expected
 
     def interval(scale: Any, shift: Any) -> Estimate:
@@ -101,7 +100,7 @@ def reliable_rows(sample: Sample, confidences: np.ndarray) -> dict[str, Any] | N
     The rows are counted without their weights. That errs on the safe side, since the less sure ones
     were drawn more often.
     """
-    ordered, sample = -np.sort(-confidences), sample.take(sample.is_current)
+    ordered, sample = -np.sort(-confidences), sample.take(sample.is_fair)
     promised = np.cumsum(ordered) / np.arange(1, len(ordered) + 1) >= RELIABLE + 0.005
     for least in np.unique(
         np.ceil(100 * ordered[promised].astype(float) - 1e-3).clip(50, 99) / 100

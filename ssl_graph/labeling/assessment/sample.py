@@ -16,6 +16,8 @@ from ssl_graph.models.costs import Costs, confidence, decided
 from ssl_graph.reading.naming import NO_CLASS, SKIP
 
 LEAST_OWN_LABELS = 20
+FEW_OPEN = 20  # Below this, the figure describes rows like the labeled ones.
+_PICKED = 0.1  # Of the open rows.
 _BY_ROW = ("labels", "probabilities", "weights", "drawn_at", "labeled_at", "is_picked", "rows")
 
 
@@ -40,6 +42,7 @@ class Sample:
     gain: float = 0  # How much more often the final model is right than those models.
     basis: str = ""  # What it consists of, in the user's terms.
     left_out: int = 0  # The user's own labels, if they look picked.
+    outdated: int = 0
 
     @classmethod
     def plain(cls, labels: np.ndarray, probabilities: np.ndarray, **about: Any) -> Self:
@@ -98,11 +101,28 @@ class Sample:
         sums = np.r_[np.cumsum(np.where(self.is_fair, 0.0, values)[order][::-1])[::-1], 0]
         return sums[np.searchsorted(self.labeled_at[order], self.drawn_at)]
 
-    @cached_property
-    def is_current(self) -> np.ndarray:
-        """Fair, and drawn from much the same rows as are open now."""
-        picked = self.since_drawn(self.is_picked) if self.open_rows else 0
-        return self.is_fair & (picked <= 0.1 * self.open_rows)
+    def without_outdated(self) -> Self:
+        """Draws no longer count once the user has picked and labeled many of their rows.
+
+        A prediction that was confirmed owes something to the labels before it, and gives them away
+        to the fold that hides them. No weight can allow for that.
+        """
+        is_old = self.is_fair & (self.since_drawn(self.is_picked) > _PICKED * self.open_rows)
+        is_old &= self.open_rows >= FEW_OPEN  # Otherwise no new draw could take their place.
+        is_answered = self.labeled_at >= 0
+        is_counted = self.is_fair & is_answered & ~is_old
+        kinds = {
+            "answers to random questions": np.sum(is_counted & ~self.is_picked),
+            "of your own labels (too high if you picked clear cases)": np.sum(
+                is_counted & self.is_picked
+            ),
+        }
+        return replace(
+            self,
+            weights=self.weights * ~is_old,
+            basis=" and ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count),
+            outdated=int(np.sum(is_old & is_answered)),
+        ).take(is_answered | ~is_old)
 
 
 def fair_sample(
@@ -139,10 +159,6 @@ def fair_sample(
     is_drawn[held_out.rows[~is_first]] = False
     left_out = int(own.sum() - counted.sum()) * bool(own.sum() >= LEAST_OWN_LABELS)
     counted = np.pad(counted, (0, len(rows) - len(counted)))
-    kinds = {
-        "answers to random questions": int(is_drawn[rows].sum()) - len(unanswered),
-        "of your own labels (too high if you picked clear cases)": int(counted.sum()),
-    }
     return Sample(
         labels,
         np.vstack([held_out.probabilities, final[no_class], final[unanswered]]),
@@ -152,7 +168,6 @@ def fair_sample(
         np.isin(given.reasons[rows], ["", REVIEW]),
         rows,
         costs,
-        basis=" and ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count),
         left_out=left_out,
     )
 

@@ -14,13 +14,12 @@ from ssl_graph.labeling.assessment.classes import (
     class_figures,
 )
 from ssl_graph.labeling.assessment.estimate import (
-    FEW_OPEN,
     LEAST_LABELS,
     accuracy,
     reliable_rows,
     with_copies,
 )
-from ssl_graph.labeling.assessment.sample import Sample
+from ssl_graph.labeling.assessment.sample import FEW_OPEN, Sample
 from ssl_graph.models.costs import confidence, decided
 from ssl_graph.models.intervals import confused, wilson, worth
 
@@ -65,7 +64,6 @@ def assess(
     found = found and with_copies(found, counts.predicted.sum(), *about_copies)
     # Labels of clear cases calibrate it for clear cases, so a fair sample must bear it out.
     calibrated &= found is not None and bool(sure.sum() <= (found.high + _SLACK / 100) * len(sure))
-    current = int(np.sum(sample.is_current & (sample.labeled_at >= 0)))
     return {
         **(found.in_percent(*_ACCURACY) if found else dict.fromkeys(_ACCURACY)),
         **(balanced.in_percent(*_BALANCED) if balanced else dict.fromkeys(_BALANCED)),
@@ -74,11 +72,11 @@ def assess(
         "basis": sample.basis,
         "skipped": int(np.sum(sample.labeled_at < 0)),
         "left_out": sample.left_out,
-        "outdated": sample.size - current,
+        "outdated": sample.outdated,
         "labels_needed": max(0, LEAST_LABELS - sample.size),
         "calibrated": calibrated,
         "reliable": reliable_rows(sample, sure.round(4)) if calibrated else None,
-        "commonest": _commonest(sample, counts, classes) if current >= LEAST_LABELS else None,
+        "commonest": _commonest(sample, counts, classes) if found else None,
         "baseline": _comparison(held_out),
         "classes": {name: each.stated() for name, each in zip(classes, figures, strict=True)},
         # Among all labels, since hard questions show best which classes are mixed up.
@@ -119,7 +117,7 @@ def cross_validated_errors(held_out: HeldOut) -> dict[str, Any] | None:
 
 def _commonest(sample: Sample, counts: Counts, classes: list[str]) -> dict[str, Any]:
     """The score of always answering it: the model's own share of it, corrected by the sample."""
-    fair = (answered := sample.answered).take(answered.is_current)
+    fair = (answered := sample.answered).take(answered.is_fair)
     residuals = np.eye(len(classes) + 1)[fair.labels, :-1] - fair.probabilities
     shares = counts.expected / max(counts.predicted.sum(), 1e-9)
     weights = fair.weights / fair.weights.sum()

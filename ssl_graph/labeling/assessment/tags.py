@@ -6,8 +6,8 @@ import numpy as np
 
 from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.estimators.folds import HeldOut
-from ssl_graph.labeling.assessment.estimate import FEW_OPEN, LEAST_LABELS
-from ssl_graph.labeling.assessment.sample import Sample, fair_sample
+from ssl_graph.labeling.assessment.estimate import LEAST_LABELS
+from ssl_graph.labeling.assessment.sample import FEW_OPEN, Sample, fair_sample
 from ssl_graph.labeling.labels import Labels
 from ssl_graph.labeling.reasons import RANDOM
 from ssl_graph.labeling.task import Evidence, Predictions
@@ -42,10 +42,9 @@ def assess_tags(evidence: Evidence) -> dict[str, Any]:
         found |= _of_each_tag(sample, predicted.classes)
     elif held_out:
         fair = _fair_rows(held_out, labels, groups.copies, predicted, int(is_open.sum()))
-        is_counted = fair.is_current & (fair.labeled_at >= 0)
+        is_counted = fair.is_fair & (fair.labeled_at >= 0)
         found |= {"labels": int(is_counted.sum()), "basis": fair.basis, "left_out": fair.left_out}
-        found |= {"skipped": int(np.sum(fair.labeled_at < 0))}
-        found |= {"outdated": fair.size - found["labels"]}
+        found |= {"skipped": int(np.sum(fair.labeled_at < 0)), "outdated": fair.outdated}
         if found["labels"] >= LEAST_LABELS:
             found |= _from_answers(fair, held_out, evidence, p)
             if of_groups and groups.are_relevant:
@@ -66,7 +65,7 @@ def _from_answers(
         _expected(final, chosen(each)).sum(axis=1) for each in (final, held_out.unlabeled)
     )
     gain = _GAIN * float(f1_of(ours) - f1_of(theirs))
-    answered = sample.weights.sum() / fair.weights[fair.is_current].sum()
+    answered = sample.weights.sum() / fair.weights.sum()
     chance = 0.16 / max(FEW_OPEN, chosen(p).sum()) * bool(len(p) >= FEW_OPEN)  # Of few open rows.
     micro = sample.micro_f1(gain, np.sqrt(_MICRO_SPREAD**2 + chance))
     like = p if len(p) >= FEW_OPEN else held_out.probabilities
@@ -105,7 +104,8 @@ def _fair_rows(
     found = fair_sample(single, predicted.classes, labels, copies, predicted.probabilities, None)
     others = held_out.rows[~is_whole]
     passed = labels.reasons[others] == RANDOM
-    return found.with_unused(others, passed * labels.weights[others], labels, open_rows)
+    found = found.with_unused(others, passed * labels.weights[others], labels, open_rows)
+    return found.without_outdated()
 
 
 def _sample(
@@ -115,7 +115,7 @@ def _sample(
     predicted: Predictions,
     groups: np.ndarray | None = None,
 ) -> TagSample:
-    fair = fair.take(fair.is_current & (fair.labeled_at >= 0))
+    fair = fair.take(fair.is_fair & (fair.labeled_at >= 0))
     places = np.searchsorted(held_out.rows, fair.rows)
     truth, chosen = (
         held_out.labels[places],

@@ -72,10 +72,11 @@ class OneClass:
             about = {"others": others, "gain": _GAIN * leads.sum() / max(1, len(leads))}
             held_out = held_out._replace(unlabeled=others, compared=held_out.compared[is_kept])
             sample = fair_sample(held_out, classes, labels, groups.copies, p, costs)
+            sample = replace(sample, open_rows=int(is_new.sum())).without_outdated()
             if groups.stated is not None and is_new.any() and sample.size:
                 about["company"] = _company(sample, groups, labels.has_class, is_new)
             sets = worth(np.bincount(groups.copies[is_new]))
-            return replace(sample, open_rows=int(is_new.sum()), open_sets=sets, **about)
+            return replace(sample, open_sets=sets, **about)
 
         tested = on_test_set(trained.model, split)
         own = sample_of(held_out)

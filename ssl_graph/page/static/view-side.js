@@ -6,7 +6,7 @@ import { note, number } from "./view-parts.js";
 /** @param {Server} server */
 export function estimateView(server) {
   const { assessment, history, problem, learning } = server;
-  const { Weakest, Groups, Found } = assessment?.words ?? {};
+  const { Weakest, Groups, Found, Outdated } = assessment?.words ?? {};
   const remarks = [Found, Groups, Weakest?.replace("The report", "The screen Classes")].filter(
     Boolean,
   );
@@ -26,7 +26,11 @@ export function estimateView(server) {
       { class: isKnown && learning ? "old" : null },
       isKnown
         ? known(assessment, history, server.has_tags)
-        : [h("p", { class: "figure" }, "Unknown"), note(outlook(server))],
+        : [
+            h("p", { class: "figure" }, "Unknown"),
+            Outdated && note(`${Outdated}.`),
+            note(outlook(server)),
+          ],
     ),
     warnings.map((text) => h("p", { class: "warning" }, text)),
     (isKnown || remarks.length > 0) &&
