@@ -242,6 +242,21 @@ def test_names_or_descriptions_give_predictions_at_once(topics, meanings):
     assert list(fitted.predictions["label"]) == ["A", "B", "C"] * 50
 
 
+@pytest.mark.parametrize("voted", ["rightly", "blindly"])
+def test_a_voter_of_one_class_does_not_drown_the_names(voted):
+    generator = np.random.default_rng(0)
+    y, names = np.arange(600) % 4, np.eye(4, 20, dtype=np.float32)
+    x = (names[y] + generator.normal(0, 0.4, (600, 20))).astype(np.float32)
+    has_vote = (np.arange(600) < 120) & ((y == 0) | (voted == "blindly"))
+
+    def score(cast):
+        context, votes = Context([Part("meaning", "embedding", [(0, 20)])]), Votes(cast, 4, names)
+        found = fit_voted(AutoClassifier(), x, np.full(600, -1), context, votes)
+        return np.mean(apply_transforms(found.transforms, x).argmax(axis=1) == y)
+
+    assert score(np.where(has_vote, 0, -1)[:, None]) > score(np.zeros((600, 0), int)) - 0.02
+
+
 def test_answers_overrule_names_that_mislead(topics, meanings):
     mixed = {"card": "refund", "refund": "parcel", "parcel": "card"}
     session = LabelingSession("t.csv", classes=mixed, overrides=["features=raw"])

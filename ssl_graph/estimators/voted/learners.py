@@ -15,6 +15,7 @@ from ssl_graph.estimators.voted.names import NameLearners
 from ssl_graph.estimators.voted.student import Students, Taught
 
 _USEFUL, _LEVEL = 0.2, 0.02  # Of the way from chance to being always right; the test's level.
+_FILLED = 0.5  # Of a class's due share of the votes.
 
 
 class VoterLearners:
@@ -45,18 +46,38 @@ class VoterLearners:
 
     def fit(self, y: np.ndarray) -> dict[str, Member]:
         labels, votes, members = y[self.pool], self._votes, dict[str, Member]()
-        if votes.cast.size:
-            is_out = _refuted(votes.cast, labels, votes.classes)
-            if (key := is_out.tobytes()) not in self._taught:
-                # A vote on an answered row would flatter the held-out prediction of that answer.
-                cast = np.where(self._is_answered[:, None] | is_out, UNLABELED, votes.cast)
-                self._taught[key] = self.students.teach(votes._replace(cast=cast))
-            members |= _unless(is_out, self.students.fit(self._taught[key], labels))
+        has_good_names = False
         if self._names and votes.names is not None:
             nearest = (self._names.x @ votes.names.T).argmax(axis=1, keepdims=True)
             is_out = _refuted(nearest, labels, votes.classes)
-            members |= _unless(is_out, self._names.fit(votes.names, labels))
+            members = _unless(is_out, self._names.fit(votes.names, labels))
+            has_good_names = not is_out.all()
+        if votes.cast.size:
+            is_out = _refuted(votes.cast, labels, votes.classes)
+            if (key := np.r_[is_out, has_good_names].tobytes()) not in self._taught:
+                # A vote on an answered row would flatter the held-out prediction of that answer.
+                cast = np.where(self._is_answered[:, None] | is_out, UNLABELED, votes.cast)
+                if self._names and votes.names is not None and has_good_names:
+                    named = np.where(self._is_answered, UNLABELED, self._names.classes(votes.names))
+                    cast = np.c_[cast, _lacking(votes._replace(cast=cast).counts, named)]
+                self._taught[key] = self.students.teach(votes._replace(cast=cast))
+            members = _unless(is_out, self.students.fit(self._taught[key], labels)) | members
         return members
+
+
+def _lacking(counts: np.ndarray, named: np.ndarray) -> np.ndarray:
+    """Votes of the names for classes that the voters neglect, on rows without another vote.
+
+    A student who saw one class alone would give it to every row.
+    """
+    voted = np.bincount(counts.argmax(axis=1), counts.any(axis=1), counts.shape[1])
+    sizes = np.bincount(named + 1, minlength=counts.shape[1] + 1)[1:]
+    wanted = _FILLED * sizes * voted.max() / max(1, sizes[voted.argmax()]) - voted
+    cast = np.full(len(named), UNLABELED, np.int16)
+    free = np.random.default_rng(0).permutation(np.flatnonzero(~counts.any(axis=1)))
+    for number, count in enumerate(wanted.clip(0).astype(int)):
+        cast[free[named[free] == number][:count]] = number
+    return cast
 
 
 def _refuted(cast: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:

@@ -41,6 +41,10 @@ class NameLearners:
             "means near the names": Member(1.0, [*self._to_x, *means]),
         }
 
+    def classes(self, names: np.ndarray) -> np.ndarray:
+        """Each row's, from the names alone."""
+        return self._means(names, np.full(len(self.x), UNLABELED)).argmax(axis=1)[self._graph.node]
+
     def _nearest(self, names: np.ndarray, labels: np.ndarray) -> list[Transform]:
         """Logits X Aᵀ, which the answers correct."""
         x, mean = self.x[known := labels != UNLABELED], self.x.mean(axis=0)
