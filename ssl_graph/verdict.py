@@ -41,7 +41,7 @@ def verdict(assessment: dict[str, Any]) -> dict[str, str]:
             "Balanced": f"accuracy is {balanced}",
         }
         if assessment["balanced_accuracy"] is None:
-            lines["Balanced"] += ": some classes have too few of those labels"
+            lines["Balanced"] += ": some classes have too few of those labels, or too few rows left"
     else:
         needed = assessment["labels_needed"] or "some"
         advice = f"answers to {needed} more of the random questions would tell"

@@ -131,6 +131,16 @@ def test_a_label_s_help_to_its_own_group_is_allowed_for():
     )
 
 
+def test_the_figures_agree_when_only_copies_are_left():
+    table, truth = parts(noise=0.01, known=460)
+    table.drop(columns="part").to_csv("t.csv", index=False)
+    run("label t.csv --target y --out run")
+    commonest = told()["commonest"]
+    assert commonest["accuracy"] == pytest.approx(100 * np.mean(truth[460:] == commonest["class"]))
+    assert told()["accuracy"] == pytest.approx(accuracy_of(truth))
+    assert {each["precision"] for each in told()["classes"].values()} == {None}
+
+
 def test_duplicates_with_different_labels_are_named():
     table = tickets(60).assign(topic=lambda t: t["topic"].where(t.index < 9))
     table.loc[50] = table["message"][0], "refund"

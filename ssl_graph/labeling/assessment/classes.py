@@ -27,7 +27,8 @@ def class_figures(sample: Sample, counts: Counts) -> list[ClassFigures]:
     classes = len(counts.predicted)
     if (sample := sample.answered).size < LEAST_LABELS:
         return [ClassFigures(None, None, None)] * classes
-    if sample.open_rows < FEW_OPEN and (sample.weights == 1).all():  # A test set.
+    is_alone = sample.open_rows < FEW_OPEN and not counts.true_copies.any()
+    if is_alone and (sample.weights == 1).all():  # A test set.
         return counted_figures(sample.labels, sample.decisions, classes)
     generator = np.random.default_rng(0)
     return [_figures(sample, counts, number, generator) for number in range(classes)]

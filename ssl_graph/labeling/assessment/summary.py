@@ -122,9 +122,14 @@ def _commonest(sample: Sample, counts: Counts, classes: list[str]) -> dict[str, 
     shares = counts.expected / max(counts.predicted.sum(), 1e-9)
     weights = fair.weights / fair.weights.sum()
     trust = worth(weights) / (worth(weights) + LEAST_LABELS)  # A few answers move it little.
-    best = int((shares := shares + trust * weights @ residuals).argmax())
-    found = wilson(shares[best], worth(weights)).in_percent(*_ACCURACY)
-    return {"class": classes[best], **found}
+    shares, rows, copies = (
+        shares + trust * weights @ residuals,
+        counts.predicted.sum(),
+        counts.true_copies,
+    )
+    best = int((rows * shares + copies).argmax())
+    found = with_copies(wilson(shares[best], worth(weights)), rows, copies[best], copies.sum())
+    return {"class": classes[best], **found.in_percent(*_ACCURACY)}
 
 
 def _rights(held_out: HeldOut) -> tuple[np.ndarray, np.ndarray]:

@@ -98,7 +98,12 @@ class OneClass:
             found["warnings"].append(f"these duplicates have different labels: {listing(pairs)}")
         if held_out and of_groups and groups.are_relevant:
             hidden = np.vstack([of_groups.probabilities, own.probabilities[len(of_groups.rows) :]])
-            _add_new_groups(found, replace(own, probabilities=hidden), evidence)
+            _add_new_groups(
+                found,
+                replace(own, probabilities=hidden),
+                evidence,
+                np.mean(copied != UNLABELED) if len(copied) else 0,
+            )
         return found
 
     def doubts(self, labels: Labels, classes: list[str], held_out: HeldOut) -> dict[int, Doubt]:
@@ -128,12 +133,14 @@ def _of(probabilities: np.ndarray, classes: np.ndarray) -> np.ndarray:
     return probabilities[np.arange(len(classes)), classes]
 
 
-def _add_new_groups(found: dict[str, Any], sample: Sample, evidence: Evidence) -> None:
+def _add_new_groups(found: dict[str, Any], sample: Sample, evidence: Evidence, copied: Any) -> None:
+    """`copied` is the share of the predicted rows that are copies of labeled ones."""
     groups = evidence.groups.whole
     coming = len(set(groups) - set(groups[evidence.labels.has_class]))
     if new := on_new_groups(sample, groups, coming):
         found["new_groups"] = new.in_percent("accuracy", "low", "high")
         lead = (found["accuracy"] or 0) - found["new_groups"]["accuracy"]
+        lead = min(lead, 100 * copied * (1 - new.value))  # Copies cannot explain more.
         if evidence.groups.stated is None and lead >= _FLATTERY:
             found["warnings"].append(
                 f"duplicates flatter the accuracy by {lead:.0f} points. Many predicted rows are "
