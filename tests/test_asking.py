@@ -94,6 +94,9 @@ def test_a_command_that_broke_off_sends_only_the_rest(model, capsys):
     model.reply, model.asked = lambda topic, _: topic, []
     run(LABEL, *model.flags[:2])  # The address and the limit carry over.
     assert len(model.asked) == 20 and len(read("run/voted_labels.csv")) == 30
+    Path("run/replies.sqlite").unlink()
+    run(LABEL, *model.flags[:2])
+    assert len(model.asked) == 50
 
 
 def test_rate_limits_timeouts_and_refused_options_are_outlasted(model, monkeypatch):

@@ -46,6 +46,8 @@ def unpacked(path: Path) -> Path:
 
 @cache
 def _unpacked(path: Path, size: int, modified: int) -> Path:
+    if path.suffix == ".onnx":
+        raise InputError(f"{path} is for onnxruntime: run the script beside it, or export a .zip")
     problem = f"{path} is damaged, or is no .zip file that `ssl-graph export` wrote"
     with refusing(problem, Exception), zipfile.ZipFile(path) as archive:
         if not {"config.json", "result.json"} <= set(archive.namelist()):

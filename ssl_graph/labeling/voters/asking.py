@@ -43,8 +43,10 @@ def asking_options(store: LabelStore, stated: Mapping[str, Any]) -> dict[str, An
         store.record.add("--ask", "ended the votes", [Entry(VOTES, name, None) for name in gone])
         store.relabel()
         return None
-    kept = Record(store.folder.replies)[VOTER_OPTION].get("ask", {})
-    options = {"ask_url": None, "ask_limit": _LIMIT} | kept | own
+    options: dict[str, Any] = {"ask_url": None, "ask_limit": _LIMIT}
+    for record in store.record, Record(store.folder.replies):
+        options |= record[VOTER_OPTION].get("ask", {})
+    options |= own
     if not (isinstance(limit := options["ask_limit"], Integral) and int(limit) > 0):
         raise InputError(f"--ask-limit {limit} is not a whole number above 0")
     if store.labels.naming.has_tags:
@@ -70,10 +72,10 @@ def ask(
         f"Asking   {chat.model} at {chat.url}: {len(rows):,} row(s) will be sent"
         + f", and {len(had):,} have a stored reply" * bool(len(had))
     )
-    # Kept first, or a command that goes on after a break would send its rows to another address.
-    # `chat.url` has no password.
+    # A round that breaks off leaves the record as it was, so the replies keep the address too.
+    # Otherwise the next command would send its rows elsewhere. `chat.url` has no password.
     kept = {"ask_url": options["ask_url"] and chat.url, "ask_limit": options["ask_limit"]}
-    replies.add(chat.url, "set the address", [Entry(VOTER_OPTION, "ask", kept)])
+    replies.add(chat.url, "set the address", [address := Entry(VOTER_OPTION, "ask", kept)])
     replies.save()
     with closing(chat.replies(task, dict(zip(rows, _shown(corpus, rows), strict=True)))) as coming:
         for row, reply in coming:
@@ -86,7 +88,8 @@ def ask(
         f"Asked    {len(votes):,} row(s) are model-labelled, and {len(said) - len(votes):,} "
         "replies named no class"
     )
-    store.record.add("--ask", f"asked {chat.model}", [votes_entry(chat.model, MODEL_KIND, votes)])
+    entries = [votes_entry(chat.model, MODEL_KIND, votes), address]
+    store.record.add("--ask", f"asked {chat.model}", entries)
     store.relabel()
 
 

@@ -31,8 +31,9 @@ const EMPTY = {
 export function reviewView(s) {
   const { rows, at, isOpen, detail, more, isLoading, from } = s.review;
   const row = rows[at];
+  const hint = from === "all" && s.server?.takes_phrases ? " Try the button “By meaning”." : "";
   const empty = note(
-    isLoading ? "Loading…" : (EMPTY[from] ?? "No row is predicted to be of this class."),
+    isLoading ? "Loading…" : (EMPTY[from] ?? "No row is predicted to be of this class.") + hint,
   );
   const grid = h(
     "div",
