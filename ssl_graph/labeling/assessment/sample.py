@@ -107,7 +107,8 @@ class Sample:
         A prediction that was confirmed owes something to the labels before it, and gives them away
         to the fold that hides them. No weight can allow for that.
         """
-        is_old = self.is_fair & (self.since_drawn(self.is_picked) > _PICKED * self.open_rows)
+        most = max(_PICKED * self.open_rows, FEW_OPEN)
+        is_old = self.is_fair & (self.since_drawn(self.is_picked) > most)
         is_old &= self.open_rows >= FEW_OPEN  # Otherwise no new draw could take their place.
         is_answered = self.labeled_at >= 0
         is_counted = self.is_fair & is_answered & ~is_old
