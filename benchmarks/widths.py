@@ -1,12 +1,13 @@
-"""The interval's width and the model's accuracy after a few rounds on all of two data sets.
+"""The interval's width and the model's accuracy after a few rounds on all of a data set.
 
-    python benchmarks/widths.py
+    python benchmarks/widths.py ag_news 100 120  # The data set, and the seeds from and below.
 
 It uses only public names, so with PYTHONPATH set to another checkout it measures that one.
 """
 
 import logging
 import os
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -15,26 +16,26 @@ from ssl_graph import LabelingSession
 
 ROUNDS = {"ag_news": 4, "banking77_train": 2}  # Of answers, after two labels a class.
 
+
+def played(table, seed, rounds):
+    session, truth = LabelingSession(table[["text"]], overrides=[f"seed={seed}"]), table["label"]
+    session.add_labels(truth.groupby(truth).sample(2, random_state=seed))
+    for _ in range(rounds):
+        session.add_labels(truth[session.fit().questions["id"]])
+    told, found = (fitted := session.fit()).assessment, fitted.predictions
+    accuracy = 100 * (found["label"] == truth)[found["source"] == "predicted"].mean()
+    return {
+        "width": told["high"] - told["low"],
+        "accuracy": accuracy,
+        "holds": told["low"] <= accuracy <= told["high"],
+        "stated": told["accuracy"],
+        "labels": (found["source"] == "given").sum(),
+    }
+
+
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    for name, rounds in ROUNDS.items():
-        table, rows = pd.read_csv(Path(os.environ["SSL_GRAPH_DATA"], f"text/{name}.csv")), []
-        for seed in range(100, 106 if name == "ag_news" else 103):
-            session = LabelingSession(table[["text"]], overrides=[f"seed={seed}"])
-            session.add_labels(
-                (truth := table["label"]).groupby(truth).sample(2, random_state=seed)
-            )
-            for _ in range(rounds):
-                session.add_labels(truth[session.fit().questions["id"]])
-            told, found = (fitted := session.fit()).assessment, fitted.predictions
-            accuracy = 100 * (found["label"] == truth)[found["source"] == "predicted"].mean()
-            figures = told["high"] - told["low"], accuracy, told["low"] <= accuracy <= told["high"]
-            rows.append((*figures, told["accuracy"], (found["source"] == "given").sum()))
-        figures = pd.DataFrame(rows, columns=["width", "accuracy", "holds", "stated", "labels"])
-        print(
-            name,
-            figures.round(1).to_string(),
-            figures.mean().round(2).to_dict(),
-            sep="\n",
-            flush=True,
-        )
+    name, seeds = sys.argv[1], range(*map(int, sys.argv[2:]))
+    table = pd.read_csv(Path(os.environ["SSL_GRAPH_DATA"], f"text/{name}.csv"))
+    figures = pd.DataFrame([played(table, seed, ROUNDS[name]) for seed in seeds], seeds)
+    print(figures.round(2).to_string(), figures.mean().round(2).to_dict(), sep="\n")

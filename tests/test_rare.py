@@ -36,6 +36,14 @@ def test_one_example_finds_the_others_and_says_how_many_remain():
     assert told["found"] >= 28 and told["low"] <= 30 - told["found"] <= told["high"] < 10
 
 
+def test_a_large_round_leaves_room_for_the_doubtful_rows():
+    table, truth = rare(1.5)
+    session = ssl_graph.LabelingSession(table, questions=120)
+    session.add_labels({row: truth[row] for row in (0, 50, *range(1, 40))})
+    reasons = session.fit().questions["reason"].value_counts().to_dict()
+    assert reasons == {"random": 60, "doubtful": 34, "unfamiliar": 20, "rare": 6}
+
+
 def test_a_rare_class_gets_questions_and_figures_of_its_own():
     table, truth = rare(1.5)
     session = ssl_graph.LabelingSession(table)

@@ -22,6 +22,7 @@ from ssl_graph.labeling.reasons import (
 from ssl_graph.reading.naming import NO_CLASS
 
 _MEASURING = 0.6
+_LARGE = 60  # A larger round measures well enough with half of its questions.
 _RARE_SHARE = 0.2  # Of an even one.
 
 
@@ -46,13 +47,14 @@ def questions_for(fit: Fit, rows: np.ndarray, count: int | None, seed: int) -> d
         plan.add(TYPICAL, typical_rows(corpus.x, corpus.encoder.parts, others, count, seed))
     else:
         features, p = predicted.features, predicted.probabilities
-        plan.draw(int(_MEASURING * count))
+        plan.draw(int(_MEASURING * count) if count <= _LARGE else count // 2)
         shares = np.bincount(predicted.likeliest[rows], minlength=p.shape[1]) / len(rows)
         if len(rare := np.flatnonzero(shares < _RARE_SHARE / len(shares))):
             likeness = (p[(others := plan.free)][:, rare] / p[rows][:, rare].mean(axis=0)).max(
                 axis=1
             )
-            plan.add(RARE, others[np.argsort(-likeness, kind="stable")[: count // 8]])
+            most = min(count // 8, 6 * len(rare))  # More would crowd out the doubtful rows.
+            plan.add(RARE, others[np.argsort(-likeness, kind="stable")[:most]])
         others = plan.spread(count) if fit.poll.voters else rows
         plan.add(CONTESTED, contested_rows(fit.poll, predicted, others, count // 5, plan.seed))
         strangers = np.flatnonzero(fit.labels.answered(NO_CLASS) & corpus.is_readable)
