@@ -12,6 +12,7 @@ from browsing import SEEING
 from server import Server, saved
 
 import ssl_graph
+from ssl_graph.labeling.history import history
 
 pytestmark = pytest.mark.slow
 CLASSES = ["card_arrival", "grass", "not a flower", "top_up"]
@@ -295,7 +296,7 @@ _WATCH = """() => {
 
 def test_random_clicks_and_keys_reach_only_the_row_that_is_shown_or_selected(site, visit):
     person, dice = visit(site[0], folder=site[1]), random.Random(0)
-    page, before = person.page, saved(site[1])
+    page, start = person.page, len(history(site[1]))
     page.evaluate(_WATCH)
     keys = ["Enter"] * 4 + [
         *"1234-/gr+=}",
@@ -333,9 +334,10 @@ def test_random_clicks_and_keys_reach_only_the_row_that_is_shown_or_selected(sit
             page.keyboard.press(dice.choice(keys))
         page.wait_for_timeout(dice.choice([0, 0, 60, 150, SEEING]))
     person.rest()
-    sent, after = page.evaluate("window.meant"), saved(site[1])
+    sent, lines = page.evaluate("window.meant"), history(site[1]).iloc[start:]
     assert len(sent) > 20 and page.evaluate("window.mixedUp") is None
     for rows, aims in sent:
         assert sorted(rows) in map(sorted, aims), json.dumps([rows, aims])
-    changed = {name for name in after if after[name] != before.get(name)}
+    # Undo also goes back through what this person did in the other tests.
+    changed = set(lines["id"][~lines["action"].str.match("undid |redid ")]) - {""}
     assert changed and changed <= {name for rows, _ in sent for name in rows}
