@@ -23,7 +23,7 @@ class Model(BaseHTTPRequestHandler):
 
     def do_POST(self):
         asked = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        self.server.asked.append(asked | {"key": self.headers["authorization"]})
+        self.server.asked.append(asked | {"key": self.headers["authorization"], "path": self.path})
         text = asked["messages"][0]["content"].partition("Example:")[2]
         topic = next(t for t, words in TOPICS.items() if set(words.split()) & set(text.split()))
         reply = self.server.reply(topic, len(self.server.asked))
@@ -88,7 +88,8 @@ def test_a_few_rows_are_sent_and_paid_for_once(model, capsys):
     assert not Path("run/voted_labels.csv").exists()
 
 
-def test_a_command_that_broke_off_sends_only_the_rest(model, capsys):
+def test_a_command_that_broke_off_sends_only_the_rest(model, capsys, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", model.flags[3].replace("/v1", "/elsewhere"))
     model.reply = lambda topic, number: topic if number <= 10 else 401
     assert "not now" in refused(capsys, LABEL, *model.flags)
     model.reply, model.asked = lambda topic, _: topic, []
@@ -97,6 +98,7 @@ def test_a_command_that_broke_off_sends_only_the_rest(model, capsys):
     Path("run/replies.sqlite").unlink()
     run(LABEL, *model.flags[:2])
     assert len(model.asked) == 50
+    assert {each["path"] for each in model.asked} == {"/v1/chat/completions"}
 
 
 def test_rate_limits_timeouts_and_refused_options_are_outlasted(model, monkeypatch):

@@ -281,6 +281,8 @@ def test_texts_are_found_by_meaning_and_show_their_telling_words(serve, visit, t
         assert np.mean(truth[texts.str.contains(word)] == topic) > 0.5
     found = json.loads(server.ask("api/rows", {"phrase": texts.iloc[-1]})[1])["rows"][:5]
     assert {truth[int(row["id"]) - 1] for row in found} == {topic}
+    person.go("review?list=all&query=xylophone")
+    assert "No row matches. Try the button “By meaning”." in page.inner_text("#main")
 
 
 @pytest.mark.slow
