@@ -46,23 +46,27 @@ class VoterLearners:
 
     def fit(self, y: np.ndarray) -> dict[str, Member]:
         labels, votes, members = y[self.pool], self._votes, dict[str, Member]()
-        has_good_names = False
+        is_named = False  # Whether there are names that the answers have not refuted.
         if self._names and votes.names is not None:
             nearest = (self._names.x @ votes.names.T).argmax(axis=1, keepdims=True)
             is_out = _refuted(nearest, labels, votes.classes)
             members = _unless(is_out, self._names.fit(votes.names, labels))
-            has_good_names = not is_out.all()
+            is_named = not is_out.all()
         if votes.cast.size:
             is_out = _refuted(votes.cast, labels, votes.classes)
-            if (key := np.r_[is_out, has_good_names].tobytes()) not in self._taught:
+            if (key := np.r_[is_out, is_named].tobytes()) not in self._taught:
                 # A vote on an answered row would flatter the held-out prediction of that answer.
                 cast = np.where(self._is_answered[:, None] | is_out, UNLABELED, votes.cast)
-                if self._names and votes.names is not None and has_good_names:
-                    named = np.where(self._is_answered, UNLABELED, self._names.classes(votes.names))
-                    cast = np.c_[cast, _lacking(votes._replace(cast=cast).counts, named)]
-                self._taught[key] = self.students.teach(votes._replace(cast=cast))
+                kept = votes._replace(cast=cast)
+                self._taught[key] = self.students.teach(self._filled(kept) if is_named else kept)
             members = _unless(is_out, self.students.fit(self._taught[key], labels)) | members
         return members
+
+    def _filled(self, votes: Votes) -> Votes:
+        """With the names as one more voter."""
+        assert self._names and votes.names is not None
+        named = np.where(self._is_answered, UNLABELED, self._names.classes(votes.names))
+        return votes._replace(cast=np.c_[votes.cast, _lacking(votes.counts, named)])
 
 
 def _lacking(counts: np.ndarray, named: np.ndarray) -> np.ndarray:

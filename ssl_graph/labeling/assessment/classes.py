@@ -41,8 +41,8 @@ def _figures(
 
     Each of the two rates has Jeffreys' posterior, for as many rows as its weights are worth.
     """
-    own, everything = Counts(*(each[number] for each in counts)), counts.predicted.sum()
-    among = np.array([own.predicted, everything - own.predicted])
+    own, open_rows = Counts(*(each[number] for each in counts)), counts.predicted.sum()
+    among = np.array([own.predicted, open_rows - own.predicted])
     is_given, is_true = sample.decisions == number, sample.labels == number
     # Questions that sought this class may have taken most of the rows that a draw stood for.
     is_fresh = sample.since_drawn(is_given) <= own.predicted
@@ -57,8 +57,8 @@ def _figures(
 
     # With few answers, the model's own probabilities stand in for them.
     rows = (sizes[0] * (hit + missed) + own.expected) / (sizes[0] + 1)
-    known, everything = own.labeled + own.true_copies, everything + counts.labeled.sum()
-    everything += counts.true_copies.sum()
+    known = own.labeled + own.true_copies
+    everything = open_rows + counts.labeled.sum() + counts.true_copies.sum()
     share = _summary((known + rows) / everything, (known + hits + misses) / everything)
     if np.count_nonzero(weights[0]) < _LEAST or not min(own.predicted, sizes[1]):
         return ClassFigures(None, None, share)

@@ -77,7 +77,7 @@ def _doubt(confidence: np.ndarray) -> np.ndarray:
 
 def on_new_groups(sample: Sample, groups: np.ndarray, coming: int) -> Estimate | None:
     """The sample's folds kept groups whole. `coming` groups have no label, and differ by chance."""
-    fair = (answered := sample.answered).take(answered.is_fair)
+    fair = sample.counted
     members = np.unique(groups[fair.rows], return_inverse=True)[1]
     if len(fair.rows) < LEAST_LABELS or (count := members.max() + 1) < 3:
         return None

@@ -17,7 +17,7 @@ from ssl_graph.reading.naming import NO_CLASS, SKIP
 
 LEAST_OWN_LABELS = 20
 FEW_OPEN = 20  # Below this, the figure describes rows like the labeled ones.
-_PICKED = 0.1  # Of the open rows.
+_PICKED, _FEW_PICKED = 0.1, 20  # A share of the open rows, and a number that never matters.
 _BY_ROW = ("labels", "probabilities", "weights", "drawn_at", "labeled_at", "is_picked", "rows")
 
 
@@ -40,7 +40,7 @@ class Sample:
     # By how much the open rows more often have a label in their group than the sample's rows do.
     company: float = 0
     gain: float = 0  # How much more often the final model is right than those models.
-    basis: str = ""  # What it consists of, in the user's terms.
+    is_test_set: bool = False
     left_out: int = 0  # The user's own labels, if they look picked.
     outdated: int = 0
 
@@ -92,8 +92,24 @@ class Sample:
         return self.take(self.labeled_at >= 0)
 
     @property
+    def counted(self) -> Self:
+        return self.take(self.is_fair & (self.labeled_at >= 0))
+
+    @property
     def size(self) -> int:
-        return int(np.sum(self.is_fair & (self.labeled_at >= 0)))
+        return len(self.counted.rows)
+
+    @property
+    def basis(self) -> str:
+        """What it consists of, in the user's terms."""
+        if self.is_test_set:
+            return f"{self.size:,} test rows"
+        picked = int(self.counted.is_picked.sum())
+        kinds = {
+            "answers to random questions": self.size - picked,
+            "of your own labels (too high if you picked clear cases)": picked,
+        }
+        return " and ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count)
 
     def since_drawn(self, values: np.ndarray) -> np.ndarray:
         """For each row, the sum of `values` over the unfair rows labeled after its draw."""
@@ -107,23 +123,13 @@ class Sample:
         A prediction that was confirmed owes something to the labels before it, and gives them away
         to the fold that hides them. No weight can allow for that.
         """
-        most = max(_PICKED * self.open_rows, FEW_OPEN)
+        most = max(_PICKED * self.open_rows, _FEW_PICKED)
         is_old = self.is_fair & (self.since_drawn(self.is_picked) > most)
         is_old &= self.open_rows >= FEW_OPEN  # Otherwise no new draw could take their place.
         is_answered = self.labeled_at >= 0
-        is_counted = self.is_fair & is_answered & ~is_old
-        kinds = {
-            "answers to random questions": np.sum(is_counted & ~self.is_picked),
-            "of your own labels (too high if you picked clear cases)": np.sum(
-                is_counted & self.is_picked
-            ),
-        }
-        return replace(
-            self,
-            weights=self.weights * ~is_old,
-            basis=" and ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count),
-            outdated=int(np.sum(is_old & is_answered)),
-        ).take(is_answered | ~is_old)
+        outdated = int(np.sum(is_old & is_answered))
+        kept = replace(self, weights=self.weights * ~is_old, outdated=outdated)
+        return kept.take(is_answered | ~is_old)
 
 
 def fair_sample(

@@ -117,7 +117,7 @@ def cross_validated_errors(held_out: HeldOut) -> dict[str, Any] | None:
 
 def _commonest(sample: Sample, counts: Counts, classes: list[str]) -> dict[str, Any]:
     """The score of always answering it: the model's own share of it, corrected by the sample."""
-    fair = (answered := sample.answered).take(answered.is_fair)
+    fair = sample.counted
     residuals = np.eye(len(classes) + 1)[fair.labels, :-1] - fair.probabilities
     shares = counts.expected / max(counts.predicted.sum(), 1e-9)
     weights = fair.weights / fair.weights.sum()

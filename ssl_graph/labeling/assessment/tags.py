@@ -42,14 +42,13 @@ def assess_tags(evidence: Evidence) -> dict[str, Any]:
         found |= _of_each_tag(sample, predicted.classes)
     elif held_out:
         fair = _fair_rows(held_out, labels, groups.copies, predicted, int(is_open.sum()))
-        is_counted = fair.is_fair & (fair.labeled_at >= 0)
-        found |= {"labels": int(is_counted.sum()), "basis": fair.basis, "left_out": fair.left_out}
+        found |= {"labels": fair.size, "basis": fair.basis, "left_out": fair.left_out}
         found |= {"skipped": int(np.sum(fair.labeled_at < 0)), "outdated": fair.outdated}
         if found["labels"] >= LEAST_LABELS:
             found |= _from_answers(fair, held_out, evidence, p)
             if of_groups and groups.are_relevant:
                 sample = _sample(fair, of_groups, labels, predicted, groups.whole)
-                if len(set(groups.whole[fair.rows[is_counted]])) >= 3:
+                if len(set(groups.whole[fair.counted.rows])) >= 3:
                     found["new_groups"] = stated(sample.micro_f1(0, 2 * _MICRO_SPREAD), MICRO)
     return found | {"labels_needed": max(0, LEAST_LABELS - found["labels"])}
 
@@ -115,7 +114,7 @@ def _sample(
     predicted: Predictions,
     groups: np.ndarray | None = None,
 ) -> TagSample:
-    fair = fair.take(fair.is_fair & (fair.labeled_at >= 0))
+    fair = fair.counted
     places = np.searchsorted(held_out.rows, fair.rows)
     truth, chosen = (
         held_out.labels[places],

@@ -31,6 +31,4 @@ def on_test_set(model: Model, split: Split[CustomDataset]) -> tuple[Sample, Held
     if untaught is not None:
         p = np.vstack([p, model.predict_proba(untaught)])
     truth = np.pad(test.y, (0, len(p) - len(test.y)), constant_values=UNLABELED)
-    return Sample.plain(
-        truth, p, costs=split.dataset.costs, basis=f"{len(p):,} test rows"
-    ), held_out
+    return Sample.plain(truth, p, costs=split.dataset.costs, is_test_set=True), held_out
