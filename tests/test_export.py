@@ -103,7 +103,7 @@ def test_the_default_model_of_a_table_in_onnx(wine, capsys):
     assert np.mean(found == ssl_graph.load("run").predict("wine.csv")) == 1
     assert "feature vectors" in capsys.readouterr().out
     assert found == by_the_example("wine.csv")
-    assert "is for onnxruntime" in refused(capsys, "predict model.onnx wine.csv")
+    assert "is for onnxruntime" in refused(capsys, "predict model.onnx wine.csv --out p.csv")
 
 
 @pytest.mark.slow
