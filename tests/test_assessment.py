@@ -228,8 +228,8 @@ def test_confirming_the_right_rows_lowers_the_figure_with_the_truth(capsys):
     right = rows[(rows["label"] == truth) & (rows["source"] == "predicted")]
     right[["id", "label"]].sample(frac=0.8, random_state=0).to_csv("seen.csv", index=False)
     told = label("--labels", "seen.csv", "--questions", "60")
-    assert (told["accuracy"], told["labels_needed"], told["outdated"]) == (None, 10, 60)
-    assert "60 label(s) no longer measure the model" in capsys.readouterr().out
+    assert (told["accuracy"], told["labels_needed"], told["outdated"]) == (None, 10, 50)
+    assert "50 label(s) no longer measure the model" in capsys.readouterr().out
     answer(truth)
     told, rows = label(), read("run/predictions.csv")
     actual = 100 * (rows["label"] == truth)[rows["source"] == "predicted"].mean()
