@@ -208,6 +208,19 @@ def test_review_and_classes(serve, visit):
 
 
 @pytest.mark.slow
+def test_the_page_says_why_a_review_ended_the_accuracy(serve, visit):
+    truth = blobs(known=9)
+    run("label --out run --questions 40", *TABLE)
+    asked = read("run/label_next.csv")
+    asked.assign(label=truth[asked["id"] - 1]).to_csv("run/label_next.csv", index=False)
+    run("label --out run", *TABLE)
+    read("run/predictions.csv")[["id", "label"]][:150].to_csv("seen.csv", index=False)
+    (server := serve(*TABLE, "--labels", "seen.csv")).settled()
+    said = visit(server).page.locator("#estimate:has-text('Unknown')").inner_text()
+    assert "no longer measure the model" in said
+
+
+@pytest.mark.slow
 def test_a_hundred_classes_are_found_by_typing(serve, visit):
     x = np.random.default_rng(0).normal(size=(300, 3))
     np.savez("a.npz", x=x, y=[f"intent_{i:02}" for i in range(100)] + [""] * 200)
