@@ -69,9 +69,9 @@ def test_the_page_gives_the_command_s_predictions_assessment_and_model(truth, re
     assessment = json.loads(Path("run/assessment.json").read_text())
     assert predictions == Path("run/predictions.csv").read_bytes()
     assert {"format": 1, **whole} == assessment and shown["words"] == verdict(assessment)
-    assert 40 < shown["accuracy"] < 100 and ("test rows" in assessment["basis"]) == (
-        "test" in recipe
-    )
+    # The questions depend on when the refits end, and two dozen answers can all be predicted right.
+    assert assessment["low"] < shown["accuracy"] <= assessment["high"] and shown["accuracy"] > 40
+    assert ("test rows" in assessment["basis"]) == ("test" in recipe)
     Path("model.zip").write_bytes(model)
     theirs, ours = ssl_graph.load("model.zip"), ssl_graph.load("run")
     np.testing.assert_array_equal(theirs.predict_proba("a.csv"), ours.predict_proba("a.csv"))
