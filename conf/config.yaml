@@ -13,11 +13,6 @@ defaults:
   - dataset: digits
   - optional recipe: ${dataset}_${method}_${model} # Where these three were tuned together.
   - experiment: null
-  # What an experiment sets for one choice only, so that it still runs with others.
-  - optional experiment_method@method: ${experiment}_${method}
-  - optional experiment_model@model: ${experiment}_${model}
-  - optional experiment_graph@graph: ${experiment}_${graph}
-  - optional experiment_propagation@propagation: ${experiment}_${propagation}
   - callbacks: null
   - debug: null
   - sweep: null
@@ -46,8 +41,8 @@ batch: # rows per device
 
 loss:
   scale: 10.0 # the paper's c. The graph loss has the weight c · lambda
-  consistency_weight: ${.scale} # unless the method sets its own
-  consistency_ramp: true # whether w(t) applies to the consistency loss
+  consistency_weight: 1.0 # unless the method's file sets its own
+  consistency_ramp: false # whether w(t) applies to the consistency loss
   mu: 1.0 # where μ(t) ends: the weight of the features in the autoencoder's loss
   pairs: all # or "half": row i of the first half with row i of the second
   graph_rows: unlabeled # the rows of a batch that the graph joins; or "all"
@@ -80,6 +75,10 @@ augment:
   # Your own, each with a _target_. They replace the settings above, but for normalize.
   weak_view: null
   strong_view: null
+
+# What an experiment sets for one choice only, as GROUP: {CHOICE: {KEY: VALUE}}. It holds for every
+# form of that choice, and the experiment still runs with others.
+tuned: {}
 
 compile: false # takes about a minute, and uses CUDA graphs on a GPU
 data_dir: null # $SSL_GRAPH_DATA, else the user's cache folder

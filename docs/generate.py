@@ -50,10 +50,9 @@ def config():
     )
     yield re.sub(r"(?s)\nhydra:.*", "\n```", shown(conf / "config.yaml"))
     for group in sorted(path for path in conf.iterdir() if path.is_dir()):
-        if not group.name.startswith("experiment_"):
-            yield f"## {group.name}"
-            for file in sorted(group.glob("*.yaml")):
-                yield from (f"### `{group.name}={file.stem}`", shown(file))
+        yield f"## {group.name}"
+        for file in sorted(group.glob("*.yaml")):
+            yield from (f"### `{group.name}={file.stem}`", shown(file))
 
 
 def python():

@@ -7,7 +7,10 @@ from torch import Tensor, nn
 
 
 class Run(NamedTuple):
-    """What the `before_step` of a method or a graph builder has to work with."""
+    """What the `before_step` of a method or a graph builder has to work with.
+
+    Its tensors are on the networks' device.
+    """
 
     step: int  # the number of finished steps
     total_steps: int

@@ -1,7 +1,9 @@
 """What the processes of a DDP run say to each other. With one process, each is a no-op."""
 
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch import distributed as dist
@@ -39,6 +41,14 @@ def gather_objects(mine: Any, group: Any = None) -> list[Any]:
     everyone: list[Any] = [None] * dist.get_world_size()
     dist.all_gather_object(everyone, mine, group=group)
     return everyone
+
+
+def shared_among_ranks(work: Callable[[np.ndarray], np.ndarray], rows: np.ndarray) -> np.ndarray:
+    """`work(rows)`, of which each rank does one stretch. Every rank must bring the same rows."""
+    if not is_distributed() or len(rows) < dist.get_world_size():
+        return work(rows)
+    mine = np.array_split(rows, dist.get_world_size())[dist.get_rank()]
+    return np.concatenate(gather_objects(work(mine)))
 
 
 @torch.no_grad()

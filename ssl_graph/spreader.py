@@ -21,9 +21,9 @@ from ssl_graph.estimators.base import Context, fit_storable
 from ssl_graph.estimators.poisson.classifier import PoissonClassifier
 from ssl_graph.features.choice import suited_features
 from ssl_graph.features.maps import FeatureMap
-from ssl_graph.features.transforms import apply_transforms
+from ssl_graph.features.transforms import Transform, apply_transforms
 from ssl_graph.hooks import Run
-from ssl_graph.ranks import is_first_rank
+from ssl_graph.ranks import gather_objects, is_first_rank, shared_among_ranks
 
 _CHUNK = 1024
 
@@ -42,13 +42,12 @@ class Spreader:
     def probabilities(self, run: Run) -> Tensor:
         """(pool, classes). Every rank must call this, but only the first gets more than zeros.
 
-        One rank solves for all, so that they cannot disagree.
+        The ranks share the work on the features. One solves for all, so that they cannot disagree.
         """
-        learned = _learned_features(run)
-        result = np.zeros((len(run.pool), self.num_classes), np.float32)
+        pool, labels = _pool_and_labels(run)
+        features, learned = self._fixed_features(pool, labels), _learned_features(run)
+        result = np.zeros((len(pool), self.num_classes), np.float32)
         if is_first_rank():
-            labels = run.labels[run.pool].numpy()
-            features = self._fixed_features(run.pool.numpy(), labels)
             poisson = clone(self.poisson)
             if learned is not None:
                 features = np.hstack([learned, self.fixed_weight * features])
@@ -62,21 +61,26 @@ class Spreader:
     def _fixed_features(self, pool: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """With a mean square length of 1. A resumed run computes them again."""
         if self._fixed is None:
-            known = np.flatnonzero(labels >= 0)
-            known = known[:: 1 + len(known) // _CHUNK]
-            chosen = self.feature_map or suited_features(
-                self.store.take(pool[known]), labels[known]
-            )
-            most = self.fit_rows
-            if isinstance(self.store, OnDisk):
-                most = 4 * rows_at_a_time(self.store.shape, 2500)
-            sample = np.sort(np.random.default_rng(self.seed).permutation(pool)[:most])
-            x = np.concatenate([*in_chunks(self.store, sample, _CHUNK)])
-            transforms = chosen.fit(x, self.seed)
-            chunks = in_chunks(self.store, pool, _CHUNK)
-            features = np.concatenate([apply_transforms(transforms, chunk) for chunk in chunks])
+            fitted = self._fit_transforms(pool, labels) if is_first_rank() else None
+            transforms = gather_objects(fitted)[0]
+
+            def transformed(rows: np.ndarray) -> np.ndarray:
+                chunks = in_chunks(self.store, rows, _CHUNK)
+                return np.concatenate([apply_transforms(transforms, chunk) for chunk in chunks])
+
+            features = shared_among_ranks(transformed, pool)
             self._fixed = features / (float(np.sqrt(features.var(axis=0).sum())) or 1.0)
         return self._fixed
+
+    def _fit_transforms(self, pool: np.ndarray, labels: np.ndarray) -> list[Transform]:
+        known = np.flatnonzero(labels >= 0)
+        known = known[:: 1 + len(known) // _CHUNK]
+        chosen = self.feature_map or suited_features(self.store.take(pool[known]), labels[known])
+        most = self.fit_rows
+        if isinstance(self.store, OnDisk):
+            most = 4 * rows_at_a_time(self.store.shape, 2500)
+        sample = np.sort(np.random.default_rng(self.seed).permutation(pool)[:most])
+        return chosen.fit(np.concatenate([*in_chunks(self.store, sample, _CHUNK)]), self.seed)
 
 
 @dataclass
@@ -93,8 +97,8 @@ class BlendSpreader:
         learned = _learned_features(run)
         result = np.zeros((len(run.pool), self.num_classes), np.float32)
         if is_first_rank():
-            labels, x = run.labels[run.pool].numpy(), self.frozen.train.store.take(run.pool.numpy())
-            blend = clone(self.blend)
+            pool, labels = _pool_and_labels(run)
+            x, blend = self.frozen.train.store.take(pool), clone(self.blend)
             found = fit_storable(blend, x, labels, Context(self.frozen.parts))
             if learned is not None:
                 # As one view: the network has seen the labels, so cross-validation would favour it.
@@ -121,9 +125,18 @@ class BlendSpreader:
         }
 
 
+def _pool_and_labels(run: Run) -> tuple[np.ndarray, np.ndarray]:
+    return run.pool.cpu().numpy(), run.labels[run.pool].cpu().numpy()
+
+
 def _learned_features(run: Run) -> np.ndarray | None:
     if not run.step:
         return None
-    if not (features := run.predict(run.pool)[0]).isfinite().all():
+
+    def embedded(rows: np.ndarray) -> np.ndarray:
+        return F.normalize(run.predict(torch.from_numpy(rows))[0]).cpu().numpy()
+
+    features = shared_among_ranks(embedded, run.pool.cpu().numpy())
+    if not np.isfinite(features).all():
         raise RunError("the network's features became non-finite. Try a lower optimizer.lr.")
-    return F.normalize(features).cpu().numpy()
+    return features

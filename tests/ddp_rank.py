@@ -3,6 +3,7 @@
 import os
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import torch
 from lightning import Callback
@@ -12,6 +13,7 @@ from lightning.pytorch.strategies import DDPStrategy
 from support import choices, fitted, module, network_methods
 from torch.distributed.algorithms.ddp_comm_hooks.default_hooks import allreduce_hook
 
+from ssl_graph.features.transforms import apply_transforms
 from ssl_graph.training.fit import fit
 from ssl_graph.training.placement import place
 
@@ -63,6 +65,28 @@ def under_an_own_trainer():
     return {"reductions": reductions.count(0), "marks": found, "state": built.state_dict()}
 
 
+def sharing_a_propagation():
+    """How many rows this rank embedded and transformed, and what all of them then knew."""
+    keys = "trainer.timeout_minutes=7", "trainer.log_test_error=true", "graph=none"
+    built = module("propagation=pca", "propagation.every=4", *keys, "trainer=ddp")
+    embedded, transformed, predict = [], [], built.predict_rows
+    built.predict_rows = lambda rows: embedded.append(len(rows)) or predict(rows)
+    counted = lambda chain, x: transformed.append(len(x)) or apply_transforms(chain, x)  # noqa: E731
+    seen = {}
+
+    def note(trainer, trained):
+        test = trained.data.split.held_out()["test"]
+        wrong = trained.predictor.predict(test.x)[1].argmax(1) != test.y
+        seen["test errors"] = trained.test_error(), 100 * float(wrong.mean())
+        seen["timeout"] = trainer.strategy._timeout.total_seconds()
+
+    with patch("ssl_graph.spreader.apply_transforms", counted):
+        fit(built, place(built.settings.trainer), [LambdaCallback(on_train_end=note)])
+    spreader = built.objective.method.spreader
+    rows = {"embedded": sum(embedded), "transformed": sum(transformed)}
+    return seen | rows | {"fixed": torch.from_numpy(spreader._fixed)}
+
+
 if __name__ == "__main__":
     torch.distributed.init_process_group("gloo")
     torch.distributed.destroy_process_group = lambda: None  # One group serves all cases.
@@ -72,5 +96,6 @@ if __name__ == "__main__":
         fit(built, place(built.settings.trainer), [witness])
         seen[" ".join(case)] = witness.seen
     seen["own trainer"] = under_an_own_trainer()
+    seen["propagation"] = sharing_a_propagation()
     torch.save(seen, Path(sys.argv[1], f"rank{os.environ['RANK']}.pt"))
     torch.distributed.barrier()

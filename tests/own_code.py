@@ -4,10 +4,13 @@ import numpy as np
 import torch
 from lightning import Callback
 from torch import nn
+from torch.nn import functional as F
 
 from ssl_graph.data.dataset import Dataset, Rows
 from ssl_graph.data.digits import digits
+from ssl_graph.graphs.autoencoder import AutoencoderGraph
 from ssl_graph.methods.method import Nodes, Outcome, supervised_loss
+from ssl_graph.methods.pi import PiModel
 from ssl_graph.networks.cnn13 import CNN13
 
 
@@ -29,6 +32,69 @@ class Headed(nn.Module):
 
     def before_step(self, run):
         self.runs.append((run, run.predict(run.pool[:3])[1]))
+
+
+class MyFixMatch(nn.Module):
+    """Written from the manual alone."""
+
+    def __init__(self, threshold=0.95):
+        super().__init__()
+        self.threshold = threshold
+
+    def forward(self, step):
+        rows, labeled = len(step.x), len(step.labels)
+        both = step.student(torch.cat([step.weak(step.x), step.strong(step.x[labeled:])]))
+        weak = both.rows(slice(rows))
+        confidence, guesses = weak.logits[labeled:].detach().softmax(1).max(1)
+        errors = F.cross_entropy(both.logits[rows:], guesses, reduction="none")
+        losses = {
+            "supervised": supervised_loss(weak.logits, step.labels),
+            "consistency": (errors * (confidence >= self.threshold).float()).mean(),
+        }
+        return Outcome(losses, Nodes(weak, weak))
+
+
+class MyPi(PiModel):
+    pass
+
+
+class MyAutoencoder(AutoencoderGraph):
+    pass
+
+
+class Careless(PiModel):
+    """Each of its slips passes on a CPU, and fails on a GPU."""
+
+    def __init__(self, slip):
+        super().__init__()
+        self.slip, self.no_buffer = slip, torch.ones(10)
+
+    def before_step(self, run):
+        if self.slip == "array" and run.step == run.total_steps // 2:
+            run.pool.numpy()
+        if self.slip == "index":
+            torch.zeros(len(run.labels))[run.pool]
+
+    def forward(self, step):
+        outcome = super().forward(step)
+        logits = outcome.nodes.student.logits
+        if self.slip == "new":
+            logits + torch.zeros(10)
+        if self.slip == "attribute":
+            logits * self.no_buffer
+        if logits.sum().item() != 0:  # This needs a real value.
+            logits + torch.zeros(10, device=logits.device)
+        return outcome
+
+
+class StopAt(Callback):
+    """It ends a run as Lightning's Timer does, but at a known step."""
+
+    def __init__(self, step):
+        self.step = step
+
+    def on_train_batch_end(self, trainer, *_):
+        trainer.should_stop |= trainer.global_step == self.step
 
 
 class Broken(nn.Module):

@@ -15,7 +15,9 @@ from support import (
     children,
     command,
     finish,
+    fitted,
     metrics,
+    module,
     result,
     run,
     same,
@@ -56,6 +58,20 @@ def ranks(tmp_path_factory):
     for process in processes:
         finish(process)
     return [torch.load(folder / f"rank{rank}.pt") for rank in range(2)]
+
+
+@pytest.mark.slow
+def test_ranks_share_the_work_of_a_propagation_under_the_chosen_timeout(ranks):
+    alone = module("propagation=pca", "graph=none")
+    fitted(alone, max_steps=1)
+    expected = torch.from_numpy(alone.objective.method.spreader._fixed)
+    found = [rank["propagation"] for rank in ranks]
+    for key in ("embedded", "transformed"):
+        assert [each[key] for each in found] == [567, 566]  # Of 1,133 rows.
+    for each in found:
+        torch.testing.assert_close(each["fixed"], expected, atol=1e-4, rtol=0)
+        assert each["timeout"] == 7 * 60
+        assert each["test errors"][0] == pytest.approx(each["test errors"][1])
 
 
 @pytest.mark.slow

@@ -1,18 +1,15 @@
 import base64
-import csv
 import io
-import json
 import shutil
 import signal
-from html.parser import HTMLParser
-from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from reports import Text, charts, fake_job, refused, report, table
 from scipy.stats import ttest_rel
-from support import ROOT, command, interrupt_at, metrics, result, run, settings, tiny
+from support import command, interrupt_at, metrics, result, run, tiny
 
 from ssl_graph.commands.cli import main
 from ssl_graph.errors import Interrupted
@@ -21,53 +18,6 @@ from ssl_graph.report.tables import as_csv, as_latex, as_markdown
 from ssl_graph.runs.thumbnails import read_thumbnails
 
 HOSTILE = ["<img src=x onerror=alert(1)>", "$\\frac{$ & 100%", "_猫 \x07\"'|"]
-
-
-class Text(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.pieces, self.tags = [], []
-        self.feed(path.read_text("utf-8"))
-
-    def handle_data(self, data):
-        self.pieces.append(data.strip())
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append((tag, dict(attributes)))
-
-
-def report(folder):
-    main(["report", str(folder)])
-    return Text(folder / "report.html")
-
-
-def charts(folder):
-    """The texts of each chart, by its name."""
-    return {
-        file.stem: [node.text for node in ElementTree.parse(file).iterfind(".//{*}text")]
-        for file in (folder / "report-files").glob("*.svg")
-    }
-
-
-def table(folder, name):
-    with (folder / f"report-files/{name}.csv").open() as file:
-        return list(csv.DictReader(file))
-
-
-def refused(capsys, folder):
-    with pytest.raises(SystemExit) as ending:
-        report(folder)
-    assert ending.value.code == 2
-    return capsys.readouterr().err
-
-
-def fake_job(folder, val, test, *overrides, seed=0):
-    stored = json.loads((ROOT / "tests/fixtures/format_1/finished/result.json").read_text())
-    config = settings(*overrides).as_config() | {"seed": seed, "split_seed": seed}
-    labels = 10 * config["dataset"]["labels_per_class"]
-    stored |= {"val_error": val, "test_error": test, "config": config, "train_labels": labels}
-    folder.mkdir(parents=True)
-    (folder / "result.json").write_text(json.dumps(stored))
 
 
 @pytest.fixture(scope="module")

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import wandb
 import yaml
+from reports import report
 from support import (
     ROOT,
     children,
@@ -55,7 +56,9 @@ def test_each_job_of_a_sweep_gets_a_full_record(tmp_path):
     arguments = tiny("logger=wandb", "logger.log_model=true", "method=ict", "lambda=0.2,0.4")
     assert command("-m", *arguments, "hydra.sweep.dir=sweeps/first") == 0
     ids = set()
-    for folder, weight in zip(sorted(tmp_path.glob("sweeps/first/*/")), (0.2, 0.4), strict=True):
+    for folder, weight in zip(
+        sorted(tmp_path.glob("sweeps/first/lambda*/")), (0.2, 0.4), strict=True
+    ):
         found = records(folder)
         about = found["run"][0]
         ids.add(about["run_id"])
@@ -69,6 +72,21 @@ def test_each_job_of_a_sweep_gets_a_full_record(tmp_path):
         assert (summary["predictions.nrows"], summary["confusion_matrix_table.nrows"]) == (32, 100)
         assert "model" in [artifact["type"] for artifact in found["artifact"]]
     assert len(ids) == 2
+
+    sweep = tmp_path / "sweeps/first"
+    about = records(sweep)["run"][0]
+    assert (about["run_group"], about["job_type"]) == ("sweeps/first", "summary")
+    tables = {
+        file.name.partition("_")[0]: json.loads(file.read_text())
+        for file in sweep.glob("wandb/offline-run-*/files/media/table/*.json")
+    }
+    report(sweep)
+    printed = (sweep / "report-files/errors.md").read_text("utf-8")
+    assert len(tables["errors"]["data"]) == 2
+    assert all(cell in printed for row in tables["errors"]["data"] for cell in row)
+    curve = [error for _, label, error in tables["validation error"]["data"] if "0.4" in label]
+    logged = [float(row["val_error"]) for row in metrics(folder) if row["val_error"]]
+    assert curve == pytest.approx(logged)
 
 
 @pytest.mark.slow
@@ -114,7 +132,7 @@ def test_a_sweep_outlives_the_wandb_service(tmp_path):
     [service] = children(process)
     os.kill(service, signal.SIGKILL)
     assert finish(process).count("W&B failed") == 1
-    first, second = sorted(tmp_path.glob("sweep/*/"))
+    first, second = sorted(tmp_path.glob("sweep/seed*/"))
     assert result(first)["steps"] == logged_steps(records(second))[-1] == 150
 
 

@@ -16,3 +16,11 @@ lambda: 0.2
 margin: 1.0
 loss: { scale: 10.0 }
 augment: { shift: 3, noise: 0.0, strong_operations: 0 }
+
+tuned:
+  graph:
+    autoencoder: { propagated_weight: 0.0 } # The network trains on propagated labels already.
+  model:
+    pooled_cnn: { width: 32 }
+  propagation:
+    patches: { every: 800, fixed_weight: 1.0, weight: 5.0, linear_weight: 0.3, sharpening: false }

@@ -16,3 +16,9 @@ lambda: 0.2
 margin: 1.0
 loss: { scale: 10.0, consistency_weight: 1.0 }
 augment: { shift: 1, noise: 0.0, strong_operations: 0 }
+
+tuned:
+  graph:
+    autoencoder: { propagated_weight: 0.0 } # The network trains on propagated labels already.
+  propagation:
+    gradients: { every: 800, fixed_weight: 1.0, weight: 5.0, linear_weight: 0.3, sharpening: false }

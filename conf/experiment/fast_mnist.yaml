@@ -23,3 +23,12 @@ augment:
   shear: 0.2
   noise: 0.0
   strong_operations: 0 # so the strong view only adds Cutout
+
+tuned:
+  graph:
+    autoencoder: { propagated_weight: 0.0 } # The network trains on propagated labels already.
+  propagation:
+    gradients:
+      features: { upright: true }
+      class_shares: equal
+      weight: 5.0 # or the noise of the few labeled rows would swamp the gradient

@@ -20,3 +20,17 @@ lambda: 0.2
 loss: { scale: 1.0 }
 augment:
   { normalize: none, noise: 0.0, flip: true, shift: 4, scale: 0.15, strong: photographs, strong_operations: 1, cutout: 0.3, token_dropout: 0.2 }
+
+tuned:
+  graph:
+    autoencoder: { propagated_weight: 0.0 } # The teacher has learned better ones.
+  model:
+    pretrained:
+      size: ${by_device:224,112,112}
+      train: ${by_device:all,6,6}
+      layers: 4
+  propagation:
+    pretrained:
+      every: ${steps_per_epoch}
+      features:
+        size: ${oc.select:model.size,null}

@@ -14,3 +14,15 @@ lambda: 0.2
 margin: 0.5
 loss: { scale: 100.0, pairs: half, graph_rows: unlabeled }
 augment: { normalize: per_channel, shift: 2, flip: true }
+
+tuned:
+  method:
+    ict: { alpha: 1.0, same_views: true }
+  graph:
+    autoencoder:
+      with_student: true
+      hidden: [500]
+      code: 100
+      input_dropout: 1.0
+      lr: 1.0e-4
+      propagated_weight: 0.0

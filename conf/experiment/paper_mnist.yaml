@@ -14,3 +14,15 @@ lambda: 0.4
 margin: 1.0
 loss: { scale: 100.0, pairs: half, graph_rows: unlabeled }
 augment: { normalize: per_image, shift: 0, rotate: 0.0, scale: 0.0, shear: 0.0 }
+
+tuned:
+  method:
+    ict: { alpha: 1.0, same_views: true }
+  graph:
+    autoencoder:
+      with_student: false
+      hidden: [300, 300]
+      code: 15
+      input_dropout: 0.9
+      lr: 1.0e-4
+      propagated_weight: 0.0

@@ -15,3 +15,15 @@ margin: 0.5
 loss: { scale: 100.0, pairs: half, graph_rows: all }
 average: { decay: 0.999, ramp_up_decay: 0.99 }
 augment: { normalize: per_image, shift: 2, rotate: 0.0, scale: 0.0, shear: 0.0 }
+
+tuned:
+  method:
+    ict: { alpha: 1.0, same_views: true }
+  graph:
+    autoencoder:
+      with_student: true
+      hidden: [500]
+      code: 100
+      input_dropout: 1.0
+      lr: 1.0e-4
+      propagated_weight: 0.0

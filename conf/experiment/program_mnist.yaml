@@ -6,3 +6,9 @@ defaults:
 
 center_logits: true
 ramp: { losses_up: 0.1 } # 30 of 300 epochs
+
+tuned:
+  graph:
+    autoencoder: { label_weight: 0.5 } # averaged over all 200 rows, of which 100 have a label
+  model:
+    cnn13: { last_kernel: 1 }

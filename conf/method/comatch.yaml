@@ -9,5 +9,3 @@ method:
   contrastive_weight: 1.0
   embedding: 64 # the width of the head's output
   memory: 640 # rows; the paper keeps five batches
-
-loss: { consistency_weight: 1.0, consistency_ramp: false }

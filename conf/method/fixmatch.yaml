@@ -5,5 +5,3 @@ method:
   threshold: 0.95
   align_to: null # distribution alignment: "equal", or a list of the class shares
   align_decay: 0.99
-
-loss: { consistency_weight: 1.0, consistency_ramp: false }

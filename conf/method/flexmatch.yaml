@@ -4,5 +4,3 @@ method:
   _target_: ssl_graph.methods.flexmatch.FlexMatch
   threshold: 0.95
   warm_up: true # thresholds stay low while most rows have never been above it
-
-loss: { consistency_weight: 1.0, consistency_ramp: false }

@@ -3,6 +3,5 @@ method:
   name: freematch
   _target_: ssl_graph.methods.freematch.FreeMatch
   decay: 0.999 # of the averages behind the thresholds
+  warm_up: 10 # after n steps, the decay is at most (1 + n)/(warm_up + n). null is the paper's
   fairness: 0.001
-
-loss: { consistency_weight: 1.0, consistency_ramp: false }

@@ -1,2 +1,8 @@
-name: mean_teacher
-_target_: ssl_graph.methods.mean_teacher.MeanTeacher
+# @package _global_
+method:
+  name: mean_teacher
+  _target_: ssl_graph.methods.mean_teacher.MeanTeacher
+
+loss:
+  consistency_weight: ${loss.scale}
+  consistency_ramp: true

@@ -6,4 +6,4 @@ method:
   temperature: 0.5
   views: 2 # of each unlabeled row
 
-loss: { consistency_weight: 75.0 }
+loss: { consistency_weight: 75.0, consistency_ramp: true }

@@ -4,4 +4,4 @@ method:
   _target_: ssl_graph.methods.pseudo_label.PseudoLabel
   threshold: 0.95
 
-loss: { consistency_weight: 1.0 }
+loss: { consistency_weight: 1.0, consistency_ramp: true }

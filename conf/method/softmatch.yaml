@@ -5,5 +5,3 @@ method:
   decay: 0.999 # of the running averages
   n_sigma: 2.0
   align: true # to equal class shares
-
-loss: { consistency_weight: 1.0, consistency_ramp: false }

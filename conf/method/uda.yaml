@@ -5,5 +5,3 @@ method:
   threshold: 0.8
   temperature: 0.4
   annealing: null # of the training signal: linear, exp or log
-
-loss: { consistency_weight: 1.0, consistency_ramp: false }

@@ -7,4 +7,4 @@ method:
   iterations: 1 # of the search for the worst direction
   entropy: 0.0 # the weight of entropy minimisation; 1 gives the paper's VAT+EntMin
 
-loss: { consistency_weight: 1.0 }
+loss: { consistency_weight: 1.0, consistency_ramp: true }

@@ -39,6 +39,8 @@ def parser_of(command: str) -> ArgumentParser:
     labels = "a table of labels with a key, id or path for each, such as a filled label_next.csv"
     if command == "report":
         add("folder", metavar="DIR", type=Path, help="a run, a sweep, or any folder above runs")
+        baseline = "compare a sweep's settings with those that have this, such as method=supervised"
+        add("--baseline", metavar="KEY=VALUE", action="append", default=[], help=baseline)
     elif command == "demo":
         add("--out", metavar="FOLDER", type=Path, default=Path("demo"), help="demo/ by default")
         add("--no-page", action="store_true", help="only write the example files")

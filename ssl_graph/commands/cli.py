@@ -204,7 +204,7 @@ def _export(given: Namespace) -> None:
 def _report(given: Namespace) -> None:
     from ssl_graph.report.page import write_report
 
-    log.info(f"Wrote {write_report(given.folder)}")
+    log.info(f"Wrote {write_report(given.folder, given.baseline)}")
 
 
 def _prepare_output(out: Path, *suffixes: str) -> Path:

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import sysconfig
 import threading
 import traceback
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ssl_graph.errors import InputError, Interrupted, RunError
+from ssl_graph.runs.code import is_installed
 from ssl_graph.training.signals import handled_by, interrupt
 
 _EXPECTED_ERRORS = (InputError, RunError, OSError)
@@ -42,11 +42,10 @@ def explained(error: Exception) -> str:
 def _passed_through_users_code(error: BaseException | None) -> bool:
     if error is None:
         return False
-    installed = (Path(sysconfig.get_path("stdlib")), Path(__file__).parents[1])
     for frame, _ in traceback.walk_tb(error.__traceback__):
         file = Path(frame.f_code.co_filename)
-        is_library = any(map(file.is_relative_to, installed)) or "-packages" in str(file)
-        if file.is_file() and not is_library:
+        is_ours = file.is_relative_to(Path(__file__).parents[1])
+        if file.is_file() and not is_ours and not is_installed(file):
             return True
     return isinstance(error, SyntaxError) or _passed_through_users_code(error.__cause__)
 

@@ -1,26 +1,33 @@
-"""A sweep's closing table.
+"""A sweep's closing table, and its summary in W&B.
 
 Each job leaves its outcome in a ledger folder, since a launcher may run it on another machine.
 """
 
 import json
 import logging
-import math
 import os
 import shlex
 import shutil
+import statistics
 import tempfile
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from filelock import FileLock
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig
 from tabulate import tabulate
 
 from ssl_graph.config.overrides import SWEPT_KEYS
+from ssl_graph.report.settings import Setting, each_draw_once, ranked_settings
+from ssl_graph.report.tables import as_text
 from ssl_graph.runs.atomic import write_json
+from ssl_graph.runs.folder import RunFolder
+from ssl_graph.runs.jobs import find_jobs, read_job
+from ssl_graph.runs.tracking import publish_summary
+from ssl_graph.settings import LoggerSettings
 
 log = logging.getLogger(__name__)
 
@@ -41,39 +48,81 @@ class OpenLedger(Callback):
             os.environ[_LEDGER] = tempfile.mkdtemp(prefix=".jobs-", dir=folder)
 
 
-def record_job(number: int, overrides: list[str], result: dict[str, Any], error: str = "") -> None:
-    outcome = {key: result.get(key) for key in ("val_error", "test_error", "seconds")}
-    outcome |= {"overrides": overrides, "error": error}
-    write_json(Path(os.environ[_LEDGER], f"{number:06}.json"), outcome)
+class Entry(NamedTuple):
+    """One job, in the ledger."""
+
+    overrides: list[str]
+    folder: str
+    error: str = ""  # Why it has no result that counts.
+    logger: dict[str, Any] | None = None
 
 
-def close_ledger(jobs_may_go_on: bool = False) -> int:
+def turn_in(folder: Path) -> FileLock:
+    """A search may suggest one setting twice at once. The second job then waits for the first."""
+    return FileLock(Path(os.environ[_LEDGER], f"{folder.name}.lock"))
+
+
+def record_job(number: int, entry: Entry) -> None:
+    write_json(Path(os.environ[_LEDGER], f"{number:06}.json"), entry._asdict())
+
+
+def close_ledger(is_complete: bool) -> int:
     """Print the table, if a sweep ran. Returns the number of jobs that failed."""
     if _LEDGER not in os.environ:
         return 0
     ledger = Path(os.environ.pop(_LEDGER))
-    jobs = [json.loads(file.read_bytes()) for file in sorted(ledger.glob("[0-9]*.json"))]
-    if not (jobs_may_go_on and _DETACHED in os.environ):
+    files, sweep = sorted(ledger.glob("[0-9]*.json")), ledger.parent
+    entries = [Entry(**json.loads(file.read_bytes())) for file in files]
+    if is_complete or _DETACHED not in os.environ:
         shutil.rmtree(ledger)
-    if jobs:
-        log.info(f"\n{_table(jobs)}\nSweep    {ledger.parent}")
-        log.info(f"Report   ssl-graph report {shlex.quote(str(ledger.parent))}")
-    return sum(bool(job["error"]) for job in jobs)
+    if entries:
+        log.info(f"\n{_table(entries)}\nSweep    {sweep}")
+        if is_complete:
+            _publish(entries, sweep)
+        log.info(f"Report   ssl-graph report {shlex.quote(str(sweep))}")
+    return sum(bool(entry.error) for entry in entries)
 
 
-def _table(jobs: list[dict[str, Any]]) -> str:
-    errors = [job["val_error"] for job in jobs if job["val_error"] is not None]
-    best = min(errors, default=math.nan)
-    common = set.intersection(*(set(job["overrides"]) for job in jobs)) if jobs[1:] else set()
-    rows = [
-        [
-            " ".join(override for override in job["overrides"] if override not in common),
-            job["val_error"],
-            job["test_error"],
-            job["seconds"],
-            "* best by validation error" if job["val_error"] == best else job["error"],
-        ]
-        for job in jobs
-    ]
-    headers = ["job", "val error %", "test error %", "seconds", ""]
-    return tabulate(rows, headers, floatfmt=("", ".2f", ".2f", ".0f"), missingval="-")
+def _table(entries: list[Entry]) -> str:
+    """A row for each setting, as in the report, and then one for each job that does not count."""
+    jobs = {each.folder: read_job(RunFolder(each.folder)) for each in entries if not each.error}
+    settings = ranked_settings(list(each_draw_once(list(jobs.values()))))
+    best, rows = _best(settings), []
+    for setting in settings:
+        figures = (as_text(setting.spread(measure)) for measure in ("val_error", "test_error"))
+        seconds = f"{statistics.fmean(setting.values('seconds')):.0f}"
+        star = "* best by validation error" if setting in best else ""
+        rows.append([setting.name(), setting.title, len(setting.jobs), *figures, seconds, star])
+    header = ["setting", "what ran", "runs", "val error %", "test error %", "seconds", ""]
+    lines = [tabulate(rows, header, disable_numparse=True)] if rows else []
+
+    overrides = [set(entry.overrides) for entry in entries]
+    common = set.intersection(*overrides) if len(entries) > 1 else set()
+    for entry in entries:
+        job = jobs.get(entry.folder)
+        problem = entry.error or (job and job.reason and f"{job.status}: {job.reason}")
+        if problem:
+            name = " ".join(each for each in entry.overrides if each not in common)
+            lines.append(f"{name}  {problem}")
+    return "\n".join(lines)
+
+
+def _best(ranked: list[Setting]) -> list[Setting]:
+    """Of each problem's settings, those with the lowest mean validation error."""
+    errors: dict[tuple, dict[Setting, float]] = {}
+    for setting in ranked:
+        if spread := setting.spread("val_error"):
+            errors.setdefault(setting.problem, {})[setting] = round(spread.mean, 4)
+    contests = [each for each in errors.values() if len(each) > 1 or len(errors) == 1]
+    return [one for each in contests for one in each if each[one] == min(each.values())]
+
+
+def _publish(entries: list[Entry], sweep: Path) -> None:
+    loggers = [LoggerSettings(**entry.logger) for entry in entries if entry.logger]
+    logger = next((each for each in loggers if each.name == "wandb"), None)
+    if logger is None:
+        return
+    from ssl_graph.report.sweep import sweep_summary
+
+    if summary := sweep_summary(find_jobs(sweep)):
+        publish_summary(logger, sweep, summary)

@@ -5,6 +5,7 @@ import math
 import os
 import shlex
 import sys
+from argparse import ArgumentParser
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,16 +18,24 @@ from omegaconf import DictConfig, OmegaConf
 
 from ssl_graph.commands.allocator import reuse_freed_memory
 from ssl_graph.commands.exits import FULL_ERROR, exit_codes, explained
-from ssl_graph.commands.sweep import close_ledger, record_job
-from ssl_graph.config.compose import hydra_errors, to_settings, with_or_without_plus
-from ssl_graph.config.overrides import defining, job_folder, key_of, quote_path
+from ssl_graph.commands.sweep import Entry, close_ledger, record_job, turn_in
+from ssl_graph.config.compose import (
+    compose_config,
+    hydra_errors,
+    key_of,
+    to_settings,
+    with_or_without_plus,
+    with_tuned,
+)
+from ssl_graph.config.overrides import defining, job_folder, quote_path
 from ssl_graph.errors import InputError, Interrupted, RunError, SavedAndStopped
 from ssl_graph.learners.run import run_name, train, train_as_rank
 from ssl_graph.runs.folder import OPERATIONAL_KEYS, PLACEMENT_KEYS, RunFolder, is_operational
+from ssl_graph.runs.jobs import cut_short
 from ssl_graph.runs.launcher import launched_rank
-from ssl_graph.runs.log import logging_to_file, logging_to_terminal
+from ssl_graph.runs.log import logging_to_file, logging_to_terminal, quietly
 from ssl_graph.settings import Settings, parse_settings
-from ssl_graph.settings.targets import CONFIG_DIR, refuse_custom_code
+from ssl_graph.settings.targets import CONFIG_DIR, own_choices, refuse_custom_code
 
 log = logging.getLogger(__name__)
 
@@ -37,20 +46,40 @@ def main(arguments: list[str]) -> None:
     for argument in arguments:
         group, _, choice = argument.partition("=")
         if choice == "null" and (CONFIG_DIR / group).is_dir():
-            choices = sorted(file.stem for file in (CONFIG_DIR / group).glob("*.yaml"))
-            raise InputError(f"{argument}: leave it out, or choose from {', '.join(choices)}")
+            choices = ", ".join(own_choices(group))
+            raise InputError(f"{argument}: leave it out, or choose from {choices}")
+    if _show_config(arguments):
+        return
     try:
         with _as_hydra_expects(arguments), hydra_errors():
             try:
                 hydra.main(str(CONFIG_DIR), "config", version_base="1.3")(_job)()
             except BaseException:
-                close_ledger(jobs_may_go_on=True)
+                close_ledger(is_complete=False)
                 raise
-            failed = close_ledger()
+            failed = close_ledger(is_complete=True)
     except OSError as error:  # A job reports its own. This one is Hydra's, from making a folder.
         raise InputError(f"cannot write to {error.filename}: {error.strerror}") from error
     if failed:
         raise RunError(f"{failed} of the sweep's jobs failed")
+
+
+def _show_config(arguments: list[str]) -> bool:
+    """Answer `--cfg job` with what a run would use. Hydra's would lack the tuned settings."""
+    parser = ArgumentParser(add_help=False, allow_abbrev=False)
+    for option in (("--cfg", "-c"), ("--package", "-p"), ("--config-dir", "-cd")):
+        parser.add_argument(*option)
+    parser.add_argument("--resolve", action="store_true")
+    given, overrides = parser.parse_known_args(arguments)
+    if given.cfg != "job" or any(each.startswith("-") for each in overrides):
+        return False
+    with quietly(), hydra_errors():
+        config = compose_config(map(quote_path, overrides), given.config_dir)
+        shown = OmegaConf.select(config, given.package) if given.package else config
+        if not OmegaConf.is_config(shown):
+            raise InputError(f"--package {given.package}: the config has no such section")
+        print(OmegaConf.to_yaml(shown, resolve=given.resolve), end="")
+    return True
 
 
 @contextmanager
@@ -68,7 +97,7 @@ def _as_hydra_expects(arguments: list[str]) -> Iterator[None]:
 
 
 def _job(config: DictConfig) -> float:
-    """Returns the validation error, for Hydra's optimising sweepers."""
+    """Returns the validation error, for a search. Optuna would give up its study at a NaN."""
     about = HydraConfig.get()
     path = Path(about.runtime.output_dir)
     reuse_freed_memory()
@@ -79,12 +108,16 @@ def _job(config: DictConfig) -> float:
     finally:
         with suppress(OSError):
             path.rmdir()  # Hydra made it, and it stayed empty.
-    return math.nan if result.get("val_error") is None else result["val_error"]
+    return math.inf if result.get("val_error") is None else result["val_error"]
+
+
+def _settings(config: DictConfig) -> Settings:
+    return to_settings(with_tuned(config, HydraConfig.get()))
 
 
 def _single_job(config: DictConfig, path: Path) -> dict[str, Any]:
     if config.resume is None:
-        settings = to_settings(config)
+        settings = _settings(config)
     else:
         path = Path(str(config.resume))
         settings = _resumed_settings(config, RunFolder(path))
@@ -103,20 +136,25 @@ def _sweep_job(config: DictConfig, path: Path) -> dict[str, Any]:
     about = HydraConfig.get()
     number, overrides = about.job.num, defining(about.overrides.task)
     log.info(f"\nJob {number + 1}: {' '.join(overrides)}")
+    entry = Entry(overrides, str(path))
     try:
-        result = train(_sweep_settings(config, path), path, " ".join(overrides))
+        settings = _sweep_settings(config, path)
+        with turn_in(path):
+            result = train(settings, path, " ".join(overrides))
     except Interrupted:
-        record_job(number, overrides, {}, "interrupted")
+        record_job(number, entry._replace(error="interrupted"))
         sweep = shlex.quote(str(path.parent))
         log.info(f"To continue the sweep, repeat it with hydra.sweep.dir={sweep}")
         raise
     except Exception as error:
         reason = explained(error)
         log.error(f"Error: {reason}")
-        record_job(number, overrides, {}, f"failed: {' '.join(reason.split())}")
+        record_job(number, entry._replace(error=f"failed: {' '.join(reason.split())}"))
         return {}
-    record_job(number, overrides, result)
-    return result
+    record_job(number, entry._replace(logger=settings.logger.model_dump()))
+    if result["val_error"] is None and not about.sweeper["_target_"].endswith("BasicSweeper"):
+        raise InputError("a search minimises the validation error: set dataset.validation_size")
+    return {} if cut_short(result) else result
 
 
 def _sweep_settings(config: DictConfig, path: Path) -> Settings:
@@ -125,7 +163,7 @@ def _sweep_settings(config: DictConfig, path: Path) -> Settings:
     with logging_to_file(RunFolder(path).log):
         if config.resume is not None:
             raise InputError("resume: to continue a sweep, repeat it with its hydra.sweep.dir")
-        settings = to_settings(config)
+        settings = _settings(config)
         if launched_rank(settings.trainer):
             raise InputError("torchrun and srun start one run: sweep with a loop around them")
     return settings
@@ -136,7 +174,7 @@ def _resumed_settings(config: DictConfig, folder: RunFolder) -> Settings:
     stored = folder.read_settings()
     if config.allow_custom_code is not True:
         refuse_custom_code(stored, folder.config)
-    merged, given = stored.as_config(), to_settings(config).as_config()
+    merged, given = stored.as_config(), _settings(config).as_config()
     keys = [key_of(override) for override in HydraConfig.get().overrides.task]
     if "trainer" in keys:
         keys.remove("trainer")

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
-from ssl_graph.config.compose import hydra_errors, quoted
+from ssl_graph.config.compose import hydra_errors, key_of, quoted
 from ssl_graph.errors import InputError
 from ssl_graph.runs.folder import is_operational
 
@@ -37,10 +37,6 @@ def listed(overrides: Iterable[str]) -> list[str]:
     if isinstance(overrides, str):
         raise InputError(f"overrides is a list, such as {overrides.split()}")
     return [quote_path(override) for override in overrides]
-
-
-def key_of(override: str) -> str:
-    return override.lstrip("+~").partition("=")[0]
 
 
 def values_under(section: str, keys: Collection[str], overrides: Iterable[str]) -> dict[str, Any]:

@@ -45,6 +45,10 @@ class AutoencoderGraph(WithPropagatedLabels):
         # A linear decoder needs a code of one dimension a class at least; the paper has 15 for 10.
         self.autoencoder = BasisAutoencoder(width, hidden, code or num_classes + 5)
 
+    @property
+    def weights_in_words(self) -> dict[str, str]:
+        return {"autoencoder_labels": f"{self.label_weight:g}", "autoencoder_features": "μ(t)"}
+
     def forward(self, evidence: Evidence, rows: Tensor | None = None) -> Estimate:
         columns = [evidence.teacher_features]
         if self.with_student:

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ssl_graph.config.compose import with_dataset
-from ssl_graph.config.overrides import key_of, listed, values_under
+from ssl_graph.config.compose import key_of, with_dataset
+from ssl_graph.config.overrides import listed, values_under
 from ssl_graph.config.recipe import custom_settings
 from ssl_graph.errors import InputError
 from ssl_graph.inputs.corpus import Corpus, CorpusKeys

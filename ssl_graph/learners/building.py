@@ -11,8 +11,8 @@ from torch import Tensor, nn
 
 from ssl_graph.augment.geometry import moves_pixels
 from ssl_graph.augment.views import Views
-from ssl_graph.config.compose import compose_settings
-from ssl_graph.config.overrides import key_of, listed
+from ssl_graph.config.compose import compose_settings, key_of
+from ssl_graph.config.overrides import listed
 from ssl_graph.data.split import Split
 from ssl_graph.data.stores import OnDisk, in_chunks
 from ssl_graph.errors import InputError, refusing

@@ -4,7 +4,7 @@ import pkgutil
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -35,7 +35,7 @@ class Trained:
     device: str = "cpu"
     processes: int = 1
     arrays: dict[str, np.ndarray] = field(default_factory=dict)  # Its own, for predictions.npz.
-    scores: dict[str, float] = field(default_factory=dict)  # Its own, for result.json.
+    facts: dict[str, Any] = field(default_factory=dict)  # Its own, for result.json.
     findings: "Findings | None" = None  # Of an estimator that this process has fitted.
     # Training rows that stand for the classes with few labels, where voters teach those.
     exemplars: np.ndarray = field(default_factory=lambda: np.zeros(0, int))

@@ -10,7 +10,8 @@ from ssl_graph.models.network import NetworkModel
 from ssl_graph.runs.folder import without_places
 from ssl_graph.settings.targets import construct
 from ssl_graph.spreader import BlendSpreader
-from ssl_graph.training.checks import check_callback, check_trainer_keys
+from ssl_graph.training.checks import check_callback, check_trainer_keys, has_stopped_early
+from ssl_graph.training.device_check import check_devices
 from ssl_graph.training.fit import fit
 from ssl_graph.training.keeper import Keeper
 from ssl_graph.training.placement import place
@@ -29,6 +30,9 @@ class NetworkLearner(Learner):
         self.placement = place(settings.trainer)
         self.module = build_module(settings, self.split, bool(checkpoint and checkpoint.exists()))
         check_trainer_keys(self.module, self.placement)
+        if settings.trainer.stand_in_device and not self.placement.rank:
+            check_devices(build_module(settings, self.split), settings.total_steps)
+            log.info(f"Checked  {settings.total_steps:,} step(s) on a stand-in for a GPU")
         self.callbacks = []
         for name, component in settings.callbacks.items():
             if component:
@@ -59,7 +63,10 @@ class NetworkLearner(Learner):
             log.info(f"Spread   labels from {spread.features.name}, every {spread.every:,} steps")
             if getattr(self.module.objective.method.inner, "labels_only", False):
                 log.warning("Warning: for the labels-only baseline, add propagation=none")
-        log.info(f"Device   {self.placement}")
+        device = str(self.placement)
+        if self.placement.bf16 and self.module.objective.needs_float32:
+            device += f", but {settings.method.name} needs float32"
+        log.info(f"Device   {device}")
         log.info(f"Steps    {settings.total_steps:,} of {batch}{resumed}")
         if settings.trainer.max_steps > settings.total_steps:
             log.warning("Warning: trainer.max_epochs ends the run before max_steps. Set it to -1")
@@ -85,5 +92,13 @@ class NetworkLearner(Learner):
         effort = module.step, self.recorder.seconds, placement.device_name, placement.processes
         spreader = getattr(module.objective.method, "spreader", None)
         frozen = spreader.frozen_errors(self.split) if isinstance(spreader, BlendSpreader) else {}
-        scores = {f"frozen_{name}_error": error for name, error in frozen.items()}
-        return Trained(model, self.keeper.path, *effort, arrays, scores)
+        facts = {f"frozen_{name}_error": error for name, error in frozen.items()} | {
+            "code": self.keeper.header["code"],
+            "cut_short": module.step < self.settings.total_steps and not self._has_converged(),
+            "propagated_labels": getattr(module.objective.graph, "spreader", None) is not None,
+        }
+        return Trained(model, self.keeper.path, *effort, arrays, facts)
+
+    def _has_converged(self) -> bool:
+        """Early stopping is part of a setting, and so finishes a run. A clock cuts it short."""
+        return any(has_stopped_early(callback) for callback in self.callbacks)

@@ -1,20 +1,22 @@
 """From settings to a finished run in a folder."""
 
 import logging
-import shlex
-import sys
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.data.split import Split
 from ssl_graph.errors import Interrupted
 from ssl_graph.inputs.loading import load_split
 from ssl_graph.learners.learner import Learner, Trained, kind_for, make_learner
+from ssl_graph.learners.resuming import resume_command
 from ssl_graph.learners.scoring import training_sample, write_result
 from ssl_graph.models.stored import load_model, stored_kind
+from ssl_graph.runs.code import code_checksum
 from ssl_graph.runs.folder import RunFolder
+from ssl_graph.runs.jobs import cut_short
 from ssl_graph.runs.launcher import launched_rank
 from ssl_graph.runs.log import DETAIL, logging_to_file
 from ssl_graph.runs.metrics import MetricsLog
@@ -78,13 +80,14 @@ def run_name(settings: Settings) -> str:
 def _fit_and_record(learner: Learner, folder: RunFolder, name: str, thumbnails: bool) -> Trained:
     from ssl_graph.report.picking import store_sample_thumbnails
 
-    settings, commit = learner.settings, git_commit()  # Now: the user may commit as it trains.
+    settings = learner.settings
+    provenance = git_commit() | {"code": code_checksum(settings)}  # Now, before the user edits.
     with _tracker(learner, folder, name) as learner.metrics.tracker:
         trained = learner.fit()
         sample = training_sample(trained, learner.split)
         if thumbnails:
             store_sample_thumbnails(folder, learner.split, sample, settings.seed)
-        write_result(learner, trained, sample, folder, commit)
+        write_result(learner, trained, sample, folder, provenance)
     return trained
 
 
@@ -104,6 +107,8 @@ def _finish(
         if folder.result.exists():
             _require_same_processes(settings, folder)
             log.info("This run has already finished.")
+            if folder.read_result().get("code") != code_checksum(settings):
+                log.warning("Warning: other code trained it. To train it again, delete its folder")
             _report(folder)
             return None
         with logging_to_file(folder.log):
@@ -112,7 +117,7 @@ def _finish(
             except (Interrupted, KeyboardInterrupt, OSError):
                 # A caller who holds the data has more to do than a resumed run would.
                 again = "Your labels are kept: run the same command again" if given else ""
-                log.info(f"Stopped. {again or f'To continue: {_resume_command(folder)}'}")
+                log.info(f"Stopped. {again or f'To continue: {resume_command(settings, folder)}'}")
                 raise
             _report(folder, expects_errors=given is None)
             return trained
@@ -146,7 +151,7 @@ def _train_or_launch(
 def _describe(settings: Settings, split: Split) -> None:
     dataset = split.dataset
     shape = "×".join(map(str, dataset.input_shape))
-    tested = len(dataset.test.y) if dataset.test else 0
+    tested = int((dataset.test.y != UNLABELED).sum()) if dataset.test else 0
     log.info(
         f"Data     {settings.dataset.name}: {len(split.pool):,} training rows of size {shape}, "
         f"{len(split.validation):,} validation, {tested:,} test",
@@ -169,12 +174,8 @@ def _report(folder: RunFolder, expects_errors: bool = True) -> None:
 
     if errors("") or expects_errors:
         log.info(f"Error    {errors('') or 'not measured: no labels were held out'}")
+    if reason := cut_short(result):
+        log.warning(f"Warning: {reason[0].lower()}{reason[1:]}, so it counts in no report's mean")
     if frozen := errors("frozen_"):
         log.info(f"Frozen   {frozen}, with method=auto and no training")
     log.info(f"Folder   {folder.path}", extra=DETAIL)
-
-
-def _resume_command(folder: RunFolder) -> str:
-    is_script = Path(sys.argv[0]).name == "train.py"
-    program = f"python {shlex.quote(sys.argv[0])}" if is_script else "ssl-graph train"
-    return f"{program} resume={shlex.quote(str(folder.path))}"

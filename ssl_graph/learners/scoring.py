@@ -24,7 +24,7 @@ def write_result(
     trained: Trained,
     sample: dict[str, np.ndarray],
     folder: RunFolder,
-    commit: dict[str, Any],
+    provenance: dict[str, Any],
 ) -> None:
     settings, split, held_out = learner.settings, learner.split, learner.split.held_out()
     arrays, probabilities = sample | trained.arrays, {}
@@ -50,7 +50,6 @@ def write_result(
     result = {
         "format": FORMAT,
         **measured,
-        **trained.scores,
         "steps": trained.steps,
         "seconds": round(trained.seconds, 2),
         "train_labels": len(split.labeled),
@@ -59,7 +58,8 @@ def write_result(
         "classes": split.dataset.classes,
         "input_dtype": split.dataset.train.store.take(split.pool[:1]).dtype.name,
         "versions": versions(),
-        **commit,
+        **provenance,
+        **trained.facts,
         "hardware": hardware(trained.device, trained.processes),
         "learner": kind_for(settings),
         "config": settings.as_config(),

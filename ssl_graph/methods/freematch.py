@@ -1,27 +1,39 @@
-"""FreeMatch (Wang et al., 2023): FixMatch with a threshold that follows each class's progress."""
+"""FreeMatch (Wang et al., 2023): FixMatch with a threshold that follows each class's progress.
+
+The paper's averages suit a million steps. With `warm_up`, their decay is lower at first, or a short
+run would never leave the threshold of 1/C, which accepts every row.
+"""
 
 import torch
-from pydantic import NonNegativeFloat
+from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ssl_graph.methods.method import Nodes, Outcome, Step, supervised_loss
 from ssl_graph.methods.pseudo_labels import guess, pseudo_label_loss, weak_and_strong
+from ssl_graph.methods.running_average import early_decay
 from ssl_graph.ranks import mean_over_ranks
 from ssl_graph.settings import ProperShare, checked
 
 
 class FreeMatch(nn.Module):
     averages: Tensor
+    steps: Tensor
 
     @checked
     def __init__(
-        self, num_classes: int, decay: ProperShare = 0.999, fairness: NonNegativeFloat = 0.001
+        self,
+        num_classes: int,
+        decay: ProperShare = 0.999,
+        fairness: NonNegativeFloat = 0.001,
+        warm_up: PositiveInt | None = None,
     ) -> None:
         super().__init__()
         self.num_classes, self.decay, self.fairness = num_classes, decay, fairness
         # The mean confidence τ, the mean prediction p and the histogram h, end to end.
         self.register_buffer("averages", torch.full((1 + 2 * num_classes,), 1 / num_classes))
+        self.warm_up = warm_up
+        self.register_buffer("steps", torch.zeros(()), persistent=warm_up is not None)
 
     def forward(self, step: Step) -> Outcome:
         weak, strong_logits = weak_and_strong(step)
@@ -29,7 +41,9 @@ class FreeMatch(nn.Module):
         confidence, guesses = q.max(1)
 
         observed = torch.cat([confidence[:, None], q, self._one_hot(guesses)], dim=1).mean(0)
-        self.averages.lerp_(mean_over_ranks(observed), 1 - self.decay)
+        decay = early_decay(self.decay, self.steps, self.warm_up) if self.warm_up else self.decay
+        self.steps.add_(1)
+        self.averages.lerp_(mean_over_ranks(observed), 1 - decay)
         tau, p, h = self.averages.split([1, self.num_classes, self.num_classes])
         accepted = (confidence >= (tau * p / p.max())[guesses]).float()
 

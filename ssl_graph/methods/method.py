@@ -55,7 +55,8 @@ class Method(Protocol):
     """An `nn.Module` that is built from its keys in conf/method/, and the sizes that it asks for.
 
     Its parameters are trained with the classifier's. It may also have `loss_weights`, a dict with
-    the weights of those losses that should not count once, and `before_step(run: Run)`.
+    the weights of those losses that should not count once, `before_step(run: Run)`, and
+    `needs_float32`, which keeps its networks out of bf16.
     """
 
     def __call__(self, step: Step) -> Outcome: ...

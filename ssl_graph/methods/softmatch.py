@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from ssl_graph.methods.alignment import DistributionAlignment
 from ssl_graph.methods.method import Nodes, Outcome, Step, supervised_loss
 from ssl_graph.methods.pseudo_labels import guess, pseudo_label_loss, weak_and_strong
+from ssl_graph.methods.running_average import early_decay
 from ssl_graph.ranks import gather_over_ranks
 from ssl_graph.settings import ProperShare, checked
 
@@ -41,7 +42,7 @@ class SoftMatch(nn.Module):
         weak, strong_logits = weak_and_strong(step)
         q = guess(step, weak.logits)
         # Lower at first, or a short run would never leave σ² = 1, where every weight is near 1.
-        decay = ((1 + self.steps) / (10 + self.steps)).clamp(max=self.decay)
+        decay = early_decay(self.decay, self.steps)
         self.steps.add_(1)
         aligned = q if self.align is None else self.align(q, decay)
         confidence, guesses = aligned.amax(1), q.argmax(1)

@@ -4,8 +4,8 @@ g = ∇_r KL(p(x) ‖ p(x + r)) at r = ξ·d, for a random d of length 1
 L = KL(p(x) ‖ p(x + ε·g/‖g‖)), with no gradient through p(x)
 
 It was compared with takerum/vat_tf, and differs in this. ξ is 0.01, since 1e-6 is lost to rounding.
-The weight follows `w(t)`. All passes share one dropout mask. `compile=true` leaves it eager. bf16
-blunts its search, so prefer `trainer.precision=32`. `method.epsilon` must suit your inputs.
+The weight follows `w(t)`. All passes share one dropout mask. `compile=true` leaves it eager.
+`method.epsilon` must suit your inputs.
 """
 
 import torch
@@ -26,6 +26,9 @@ from ssl_graph.settings import checked
 
 
 class VAT(nn.Module):
+    # Every pass is a side of the KL, and bf16 would round the effect of ξ·d away.
+    needs_float32 = True
+
     @checked
     def __init__(
         self,

@@ -7,17 +7,18 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ssl_graph.report.canvas import chart, log_scale
+from ssl_graph.report.labels import full_labels, method_labels
+from ssl_graph.report.learning import MEASURES
 from ssl_graph.report.parts import Chart
 from ssl_graph.report.settings import ABSENT, LABELS, Setting
 from ssl_graph.report.sketches import short
 
 _MOST_SETTINGS, _MOST_MAPS, _MOST_LINES = 30, 12, 10
-_NAMES = {"val_error": "validation error", "test_error": "test error"}
 _GRID = ("lambda", "margin")
 
 
 def comparison_charts(settings: list[Setting]) -> list[Chart]:
-    measures = [key for key in _NAMES if any(setting.values(key) for setting in settings)]
+    measures = [key for key in MEASURES if any(setting.values(key) for setting in settings)]
     if not measures:
         return []
     ranking = _ranking(settings, measures)
@@ -26,7 +27,8 @@ def comparison_charts(settings: list[Setting]) -> list[Chart]:
 
 def _ranking(settings: list[Setting], measures: list[str]) -> Chart:
     shown = settings[:_MOST_SETTINGS]
-    names = [_wrapped(setting.name() or "all runs", 30) for setting in shown]
+    labels = full_labels(settings)
+    names = [_wrapped(labels[setting], 34) for setting in shown]
 
     def draw(axes: Axes) -> None:
         for number, measure in enumerate(measures):
@@ -36,7 +38,7 @@ def _ranking(settings: list[Setting], measures: list[str]) -> Chart:
                 axes.plot(errors, [row + shift] * len(errors), ".", color=color, alpha=0.5)
             means = [(setting.spread(measure) or [np.nan])[0] for setting in shown]
             places = np.arange(len(shown)) + shift
-            axes.plot(means, places, "|", color=color, ms=11, mew=2, label=_NAMES[measure])
+            axes.plot(means, places, "|", color=color, ms=11, mew=2, label=MEASURES[measure])
         axes.set_yticks(range(len(shown)), names, size=8)
         axes.set(xlabel="error, %", ylim=(len(shown) - 0.5, -0.5))
         axes.grid(axis="x", alpha=0.25)
@@ -53,15 +55,19 @@ def _ranking(settings: list[Setting], measures: list[str]) -> Chart:
 def _heat_maps(settings: list[Setting]) -> list[Chart]:
     """One for each value of the other keys. A grid serves to choose, so it shows no test error."""
     grids: dict[str, dict[tuple[float, ...], float]] = {}
+    titles: dict[str, str] = {}
     for setting in settings:
         place = [setting.keys.get(key, ABSENT) for key in _GRID]
         if ABSENT not in place and (spread := setting.spread("val_error")):
             grids.setdefault(setting.name(_GRID), {})[tuple(map(float, place))] = spread.mean
+            if float(place[0]):  # At λ = 0, the title leaves the graph out.
+                titles[setting.name(_GRID)] = setting.title
     filled = [(name, grid) for name, grid in grids.items() if len(grid) > 1][:_MOST_MAPS]
     return [
         chart(
             f"lambda-margin-{number}" if filled[1:] else "lambda-margin",
-            f"Mean validation error in percent{name and f', for {name}'}. Darker is better.",
+            f"Mean validation error in percent of {titles.get(name, 'the runs')}"
+            f"{name and f', for {name}'}. Darker is better.",
             partial(_draw_grid, grid),
             height=1 + 0.55 * len({margin for _, margin in grid}),
         )
@@ -85,20 +91,21 @@ def _draw_grid(grid: dict[tuple[float, ...], float], axes: Axes) -> None:
 
 def _by_labels(settings: list[Setting], measure: str) -> list[Chart]:
     lines: dict[str, list[tuple[int, float, float]]] = {}
-    for setting in settings:
+    for setting, label in method_labels(settings).items():
         if LABELS in setting.keys and (spread := setting.spread(measure)):
             point = (setting.results[0]["train_labels"], spread.mean, spread.deviation or 0)
-            lines.setdefault(setting.name((LABELS,)), []).append(point)
+            problem = (f"{key}={value}" for key, value in setting.problem if key != LABELS)
+            lines.setdefault(", ".join([label, *problem]), []).append(point)
     shown = [(name, sorted(line)) for name, line in lines.items() if line[1:]][:_MOST_LINES]
 
     def draw(axes: Axes) -> None:
         drawn = [axes.errorbar(*np.transpose(line), marker="o", capsize=3) for _, line in shown]
         log_scale(axes, "x")
         axes.set_xticks(sorted({point[0] for _, line in shown for point in line}))
-        axes.set(xlabel="labels", ylabel=f"{_NAMES[measure]}, %")
+        axes.set(xlabel="labels", ylabel=f"{MEASURES[measure]}, %")
         axes.grid(alpha=0.25)
-        if names := [_wrapped(name, 60) for name, _ in shown if name]:
-            axes.legend(drawn, names, loc="lower left", bbox_to_anchor=(0, 1))
+        names = [_wrapped(name, 60) for name, _ in shown]
+        axes.legend(drawn, names, loc="lower left", bbox_to_anchor=(0, 1))
 
     caption = "Error against the number of labels: mean and standard deviation."
     return [chart("labels", caption, draw)] if shown else []

@@ -11,6 +11,8 @@ from ssl_graph.report.canvas import chart, log_scale
 from ssl_graph.report.parts import Cell, Chart, Table
 from ssl_graph.report.sketches import short
 
+_ERRORS = {"val_error": "validation", "test_error": "test"}
+
 
 def curve_charts(metrics: pd.DataFrame, graph: str) -> list[Chart]:
     def named(prefix: str) -> pd.DataFrame:
@@ -20,7 +22,7 @@ def curve_charts(metrics: pd.DataFrame, graph: str) -> list[Chart]:
     ramps = named("ramp").rename(columns={"mu": "μ"})
     if "lr/classifier" in metrics:
         ramps["learning rate / its largest"] = metrics["lr/classifier"].pipe(lambda r: r / r.max())
-    errors = metrics.filter(["val_error"]).rename(columns={"val_error": "validation"})
+    errors = metrics.filter(_ERRORS).rename(columns=_ERRORS)
     right = "Unlabeled rows of the batches whose estimated class is right."
     wanted = [
         ("losses", "Losses, before their weights.", named("loss"), "loss", True),

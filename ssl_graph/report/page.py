@@ -2,6 +2,7 @@
 
 import base64
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -19,7 +20,8 @@ log = logging.getLogger(__name__)
 _TABLE_FORMATS = {"csv": as_csv, "md": as_markdown, "tex": as_latex}
 
 
-def write_report(path: Path) -> Path:
+def write_report(path: Path, baseline: Sequence[str] = ()) -> Path:
+    """`baseline` names the settings of a sweep that the others are compared with."""
     folder = RunFolder(path)
     if not folder.path.is_dir():
         raise InputError(f"there is no folder {path}")
@@ -27,13 +29,15 @@ def write_report(path: Path) -> Path:
         raise _not_ours(folder.report)
     jobs = find_jobs(folder.path)
     if folder.holds_a_run() or (folder.config.exists() and not jobs):
+        if baseline:
+            raise InputError(f"--baseline compares the runs of a sweep, and {path} is one run")
         page = run_page(folder)
         if jobs:
             log.warning(f"Warning: {path} is a run, so the {len(jobs)} below it are left out")
     elif jobs:
         from ssl_graph.report.sweep import sweep_page
 
-        page = sweep_page(folder.path, jobs)
+        page = sweep_page(folder.path, jobs, baseline)
     else:
         raise InputError(f"{path} is not a run's folder, and has none below it")
     _replace_files(folder.report_files, _files(page))

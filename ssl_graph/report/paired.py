@@ -1,10 +1,24 @@
-"""Two settings compared seed by seed. A seed picks the labels, so its luck cancels."""
+"""Two settings compared draw by draw. A draw picks the labels, so its luck cancels."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
+import yaml
 from scipy.stats import t as student
 
+from ssl_graph.errors import InputError
+from ssl_graph.report.errors import in_reading_order
+from ssl_graph.report.labels import method_labels, problem_label
 from ssl_graph.report.parts import Cell, Table
-from ssl_graph.report.settings import SEEDS, Setting
+from ssl_graph.report.settings import (
+    ABSENT,
+    CHOICES,
+    Setting,
+    as_typed,
+    draw_of,
+    is_of_the_problem,
+)
 
 _CAPTION = (
     "Each setting's error minus that of the best-ranked one which differs from it in one key, in "
@@ -12,19 +26,59 @@ _CAPTION = (
 )
 _HEADER = ["setting", "against", "where", "seeds"]
 _HEADER += ["validation difference", "test difference", "95% low", "95% high"]
+_HEADER += ["what ran", "against what"]
 
 
 def paired_tables(ranked: list[Setting]) -> list[Table]:
     rows: list[list[Cell]] = []
-    for key in (key for key in ranked[0].keys if key != "dataset"):
-        best: dict[str, Setting] = {}
-        for setting in ranked:
-            reference = best.setdefault(where := setting.name(without=(key,)), setting)
-            if reference is not setting and (cells := _compared(setting, reference)):
-                rows.append(
-                    [*(f"{key}={s.keys[key]}" for s in (setting, reference)), where, *cells]
-                )
+    for key, setting, reference in _neighbors(ranked):
+        validation = _differences(setting, reference, "val_error")
+        test = _differences(setting, reference, "test_error")
+        if len(test) > 1:
+            rows.append(
+                [
+                    *(f"{key}={one.keys[key]}" for one in (setting, reference)),
+                    setting.name(without=[key]) or reference.name(without=[key]),
+                    len(test),
+                    float(np.mean(validation)) if validation else None,
+                    *mean_with_interval(test),
+                    *(one.title for one in (setting, reference)),
+                ]
+            )
     return [Table("paired", _CAPTION, _HEADER, rows)] if rows else []
+
+
+def baseline_table(ranked: list[Setting], words: Sequence[str]) -> Table:
+    """Every other setting against the nearest of those that have these `KEY=VALUE`s."""
+    wanted = _parsed(words)
+    baselines = [one for one in ranked if _has(one, wanted)]
+    if not baselines:
+        names = "; ".join(one.name() or one.title for one in ranked[:8])
+        raise InputError(f"--baseline {' '.join(words)} fits no setting. There are: {names}")
+    pairs = {one: _nearest(one, baselines, wanted) for one in ranked if one not in baselines}
+    labels, rows = method_labels(ranked), list[list[Cell]]()
+    for setting in sorted(pairs, key=lambda one: _place(one, labels[one])):
+        if reference := pairs[setting]:
+            test = _differences(setting, reference, "test_error")
+            figures = mean_with_interval(test) if len(test) > 1 else (*test, None, None, None)[:3]
+            method, data = labels[setting], problem_label(setting)
+            rows.append([method, data, labels[reference], len(test), *figures])
+    if not rows:
+        raise InputError(
+            f"--baseline {' '.join(words)} leaves no setting with its data and labels to compare"
+        )
+    header = ["Method", "Data", "Baseline", "Pairs", "Difference", "95% low", "95% high"]
+    against = "its baseline"
+    if len({row[2] for row in rows}) == 1:
+        against = f"“{rows[0][2]}”"
+        del header[2]
+        for row in rows:
+            del row[2]
+    caption = (
+        f"Test error minus that of {against}, in points, over pairs of runs with the same seed "
+        "and labels. The 95% intervals are Student's, without a correction for their number."
+    )
+    return Table("baseline", caption, header, rows, is_for_print=True)
 
 
 def mean_with_interval(differences: list[float]) -> tuple[float, float, float]:
@@ -34,21 +88,65 @@ def mean_with_interval(differences: list[float]) -> tuple[float, float, float]:
     return mean, mean - half, mean + half
 
 
-def _compared(setting: Setting, reference: Setting) -> list[Cell]:
-    validation, test = (_differences(setting, reference, m) for m in ("val_error", "test_error"))
-    if len(test) < 2:
-        return []
-    on_validation = float(np.mean(validation)) if validation else None
-    return [len(test), on_validation, *mean_with_interval(test)]
+def _neighbors(ranked: list[Setting]) -> Iterator[tuple[str, Setting, Setting]]:
+    """For each key, each setting with the best-ranked one that differs from it in no other."""
+    for key in (key for key in ranked[0].keys if key != "dataset"):
+        for setting in ranked:
+            reference = next(one for one in ranked if _differing(one, setting) <= {key})
+            if _differing(reference, setting):
+                yield key, setting, reference
+
+
+def _differing(first: Setting, second: Setting) -> set[str]:
+    """A key that one of them lacks, as a run without a graph lacks λ, follows from a choice."""
+    return {
+        key
+        for key, value in first.keys.items()
+        if value != second.keys[key] and (key in CHOICES or ABSENT not in (value, second.keys[key]))
+    }
+
+
+def _nearest(setting: Setting, baselines: list[Setting], wanted: dict[str, str]) -> Setting | None:
+    """Of equally near ones the first, which has the lowest validation error."""
+    fair = [
+        one
+        for one in baselines
+        if all(key in wanted for key in _differing(one, setting) if is_of_the_problem(key))
+    ]
+    return min(fair, key=lambda one: len(_differing(one, setting)), default=None)
+
+
+def _parsed(words: Sequence[str]) -> dict[str, str]:
+    wanted = {}
+    for word in words:
+        key, is_assignment, value = word.partition("=")
+        if not is_assignment:
+            raise InputError(f"--baseline takes KEY=VALUE, such as method=supervised, not {word}")
+        wanted[key] = value
+    return wanted
+
+
+def _has(setting: Setting, wanted: dict[str, str]) -> bool:
+    return all(setting.all_keys.get(key, ABSENT) in _spellings(v) for key, v in wanted.items())
+
+
+def _spellings(typed: str) -> set[str]:
+    """So that 1.0 finds 1, 1e-3 finds 0.001, and [8,9] finds [8, 9]."""
+    found = {typed}
+    with suppress(yaml.YAMLError, TypeError):
+        found.add(as_typed(yaml.safe_load(typed)))
+    with suppress(ValueError):
+        found.add(as_typed(float(typed)))
+    return found
+
+
+def _place(setting: Setting, label: str) -> tuple:
+    return setting.all_keys["dataset"], setting.results[0]["train_labels"], in_reading_order(label)
 
 
 def _differences(setting: Setting, reference: Setting, measure: str) -> list[float]:
     mine, theirs = (
-        {
-            tuple(result["config"][key] for key in SEEDS): result[measure]
-            for result in each.results
-            if result[measure] is not None
-        }
+        {draw_of(result): result[measure] for result in each.results if result[measure] is not None}
         for each in (setting, reference)
     )
-    return [mine[seeds] - theirs[seeds] for seeds in mine if seeds in theirs]
+    return [mine[draw] - theirs[draw] for draw in mine if draw in theirs]

@@ -17,6 +17,8 @@ class Spread(NamedTuple):
 
     mean: float
     deviation: float | None
+    runs: int | None = None  # Only where a table's cells differ in that.
+    is_best: bool = False
 
 
 Cell = str | int | float | Spread | None
@@ -27,6 +29,7 @@ class Table(NamedTuple):
     caption: str
     header: list[str]
     rows: list[list[Cell]]
+    is_for_print: bool = False  # Its Markdown and LaTeX then have the caption too.
 
 
 class Gallery(NamedTuple):

@@ -59,6 +59,7 @@ def run_page(folder: RunFolder) -> Page:
     result, arrays = job.result, read_predictions(folder.predictions_npz)
     machine = _listing("Hardware and versions.", result["hardware"] | result["versions"])
     sections = [
+        Section("Cut short", note=job.reason and f"{job.reason}."),
         training,
         *(
             ()

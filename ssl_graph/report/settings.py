@@ -3,26 +3,46 @@
 import json
 import math
 import statistics
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from ssl_graph.report.parts import Spread
+from ssl_graph.report.titles import title_of
 from ssl_graph.runs.folder import identity
+from ssl_graph.runs.jobs import Job
 from ssl_graph.settings import parse_settings
 
-SEEDS = ("seed", "split_seed")
+INDEX_FILE = "split.labeled_indices"
+DRAW = ("seed", "split_seed", INDEX_FILE)  # Runs that differ in these alone are one setting.
 LABELS = "dataset.labels_per_class"
+CODE = "code"
 ABSENT = "none"
-_CHOICES = ("dataset", "method", "graph", "propagation", "model", "features", "optimizer")
+CHOICES = ("dataset", "method", "graph", "propagation", "model", "features", "optimizer")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Setting:
-    """The results of runs that differ in their seeds alone."""
+    """The runs that differ in their draw alone."""
 
+    title: str  # What ran.
     keys: dict[str, str]  # Those that tell it from the sweep's other settings.
     implied: dict[str, str]  # Those that differ too, but only along with a choice.
-    results: list[dict[str, Any]]
+    all_keys: dict[str, str]
+    jobs: list[Job]
+
+    @property
+    def results(self) -> list[dict[str, Any]]:
+        return [job.result for job in self.jobs if job.result]
+
+    @property
+    def problem(self) -> tuple[tuple[str, str], ...]:
+        """Its data and labels. Only settings of one problem compete."""
+        return tuple((key, value) for key, value in self.keys.items() if is_of_the_problem(key))
+
+    @property
+    def is_network(self) -> bool:
+        return self.results[0]["config"]["lambda"] is not None
 
     def values(self, measure: str) -> list[float]:
         return [result[measure] for result in self.results if result.get(measure) is not None]
@@ -32,47 +52,109 @@ class Setting:
             return None
         return Spread(statistics.fmean(values), statistics.stdev(values) if values[1:] else None)
 
-    def name(self, without: tuple[str, ...] = ()) -> str:
-        return " ".join(f"{key}={value}" for key, value in self.keys.items() if key not in without)
+    def name(self, without: Collection[str] = ()) -> str:
+        """As one types it. A key that this setting does not have is left out."""
+        return " ".join(
+            f"{key}={value}"
+            for key, value in self.keys.items()
+            if key not in without and (value != ABSENT or key in CHOICES)
+        )
 
 
-def ranked_settings(results: list[dict[str, Any]]) -> list[Setting]:
+def is_of_the_problem(key: str) -> bool:
+    return key.partition(".")[0] in ("dataset", "split")
+
+
+def each_draw_once(jobs: list[Job]) -> Iterator[Job]:
+    """Two sweeps may share a run, which would pass for a further seed."""
+    firsts: dict[str, Job] = {}
+    for job in jobs:
+        if job.result is None or job.status != "finished":
+            yield job
+            continue
+        run = repr((sorted(setting_of(job.result).items()), draw_of(job.result)))
+        first = firsts.setdefault(run, job)
+        if first is job:
+            yield job
+        else:
+            where = "/".join(first.folder.path.parts[-2:])
+            yield Job(job.folder, "repeated", reason=f"The same run as {where}")
+
+
+def ranked_settings(jobs: list[Job]) -> list[Setting]:
     """Within each data set, and by validation error alone: the test set never picks a setting."""
-    described = [setting_of(result) for result in results]
+    runs = [(job, job.result) for job in jobs if job.result and job.status == "finished"]
+    described = [setting_of(result) for _, result in runs]
+    _drop_code_where_it_is_one(described)
     telling, implied = _varying_keys(described)
     settings: dict[str, Setting] = {}
-    for keys, result in zip(described, results, strict=True):
+    for keys, (job, result) in zip(described, runs, strict=True):
         own, others = ({key: keys.get(key, ABSENT) for key in part} for part in (telling, implied))
-        settings.setdefault(repr(own), Setting(own, others, [])).results.append(result)
+        if repr(own) not in settings:
+            settings[repr(own)] = Setting(title_of(result), own, others, keys, [])
+        settings[repr(own)].jobs.append(job)
     return sorted(
         settings.values(),
         key=lambda one: (one.keys.get("dataset"), (one.spread("val_error") or [math.inf])[0]),
     )
 
 
+def draw_of(result: dict[str, Any]) -> tuple[int, int, str]:
+    config = result["config"]
+    index_file = config.get("split", {}).get("labeled_indices") or ""
+    return config["seed"], config["split_seed"], index_file
+
+
+def code_of(result: dict[str, Any]) -> str:
+    """A result without a checksum of its code has at most a commit."""
+    return result.get("code") or f"commit {(result.get('git_commit') or 'unknown')[:8]}"
+
+
 def setting_of(result: dict[str, Any]) -> dict[str, str]:
-    """All that makes it this run, but its seeds, in the words that one types."""
+    """All that makes it this run, but its draw, in the words that one types."""
     # Through the schema, so that a run from an earlier release gets the later keys' defaults.
-    keys = identity(parse_settings(result["config"]))
-    keys |= {"compile": result["config"]["compile"], "processes": result["hardware"]["processes"]}
-    keys[LABELS] = keys[LABELS] or "all"
+    settings = parse_settings(result["config"])
+    keys = identity(settings)
+    keys |= {"compile": settings.compile, "processes": result["hardware"]["processes"]}
+    keys[CODE] = code_of(result)
+    keys[LABELS] = f"{result['train_labels']} listed" if keys[INDEX_FILE] else keys[LABELS] or "all"
     keys["propagation"] = keys.pop("propagation.features.name", None)
+    if settings.graph is None:
+        del keys["lambda"], keys["margin"]  # They have no effect.
     return {
-        key.removesuffix(".name"): (
-            value if isinstance(value, str) else json.dumps(value).removesuffix(".0")
-        )
+        key.removesuffix(".name"): as_typed(value)
         for key, value in keys.items()
-        if key not in SEEDS and value is not None
+        if key not in DRAW and value is not None
     }
+
+
+def as_typed(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value).removesuffix(".0")
+
+
+def _drop_code_where_it_is_one(described: list[dict[str, str]]) -> None:
+    """Each method has code of its own, so the code tells only runs of the same choices apart."""
+    by_choices: dict[tuple[str | None, ...], list[dict[str, str]]] = {}
+    for run in described:
+        by_choices.setdefault(tuple(map(run.get, CHOICES)), []).append(run)
+    for runs in by_choices.values():
+        if len({run[CODE] for run in runs}) == 1:
+            for run in runs:
+                del run[CODE]
 
 
 def _varying_keys(described: list[dict[str, str]]) -> tuple[list[str], list[str]]:
     def kinds(*keys: str) -> int:
         return len({tuple(run.get(key) for key in keys) for run in described})
 
+    def tells(key: str) -> bool:
+        known = ["dataset"] if is_of_the_problem(key) else choices
+        return key == LABELS or kinds(*known, key) > kinds(*known)
+
     choices: list[str] = []
-    for key in _CHOICES:
-        choices += [key] * (kinds(*choices, key) > kinds(*choices))
+    for key in CHOICES:
+        if kinds(*choices, key) > kinds(*choices):
+            choices.append(key)
     varying = [key for key in dict.fromkeys(k for run in described for k in run) if kinds(key) > 1]
-    telling = choices + [k for k in varying if k == LABELS or kinds(*choices, k) > kinds(*choices)]
+    telling = choices + [key for key in varying if tells(key)]
     return telling, [key for key in varying if key not in telling]

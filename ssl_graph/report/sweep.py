@@ -1,15 +1,28 @@
 """The page of a sweep, or of any folder with runs below it."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from ssl_graph.report.comparisons import comparison_charts
-from ssl_graph.report.paired import paired_tables
+from ssl_graph.report.errors import error_table
+from ssl_graph.report.learning import MEASURES, learning_charts, learning_curves
+from ssl_graph.report.paired import baseline_table, paired_tables
 from ssl_graph.report.parts import Cell, Page, Section, Table
-from ssl_graph.report.settings import ABSENT, SEEDS, Setting, ranked_settings, setting_of
+from ssl_graph.report.settings import (
+    ABSENT,
+    CODE,
+    DRAW,
+    Setting,
+    draw_of,
+    each_draw_once,
+    ranked_settings,
+)
+from ssl_graph.report.tables import as_text
 from ssl_graph.runs.jobs import Job
+from ssl_graph.runs.tracking import Summary
 
 _MEASURES = {"val_error": "validation error %", "test_error": "test error %", "seconds": "seconds"}
 _BALANCED = {
@@ -18,23 +31,45 @@ _BALANCED = {
 }
 
 
-def sweep_page(path: Path, found: list[Job]) -> Page:
-    jobs = list(_each_seed_once(path, found))
-    settings = ranked_settings([job.result for job in jobs if job.result])
+def sweep_page(path: Path, found: list[Job], baseline: Sequence[str] = ()) -> Page:
+    jobs = list(each_draw_once(found))
+    settings = ranked_settings(jobs)
     headline = {"settings": str(len(settings))}
     headline |= {f"{status} runs": str(n) for status, n in Counter(j.status for j in jobs).items()}
-    sections = [_left_out(path, jobs)]
+    sections = [_left_out(path, jobs), _other_code(settings)]
     is_long_tailed = any(_is_long_tailed(result) for one in settings for result in one.results)
     measures = _MEASURES | (_BALANCED if is_long_tailed else {})
     if settings:
+        errors = error_table(settings)
         sections += [
+            Section("Errors", [errors] if errors else []),
+            Section(
+                "Against the baseline", [baseline_table(settings, baseline)] if baseline else []
+            ),
             Section("Settings", [_summary(settings, measures)]),
             Section("Paired differences", paired_tables(settings)),
-            Section("Comparisons", charts=comparison_charts(settings)),
+            Section("Comparisons", charts=comparison_charts(settings) + learning_charts(settings)),
             Section("Runs", [_runs(settings, measures)]),
             _further_differences(settings),
         ]
     return Page(f"Sweep {path.name}", headline, sections)
+
+
+def sweep_summary(found: list[Job]) -> Summary | None:
+    """The page's table of errors and its learning curves, for W&B."""
+    settings = ranked_settings(list(each_draw_once(found)))
+    table = error_table(settings)
+    if table is None:
+        return None
+    means = {
+        name: {
+            label: (curve.index.tolist(), curve.mean(axis=1).tolist())
+            for label, curve in curves.items()
+        }
+        for measure, name in MEASURES.items()
+        if (curves := learning_curves(settings, measure))
+    }
+    return Summary(table.header, [list(map(as_text, row)) for row in table.rows], means)
 
 
 def _is_long_tailed(result: dict[str, Any]) -> bool:
@@ -46,46 +81,37 @@ def _is_long_tailed(result: dict[str, Any]) -> bool:
     return isinstance(labels, list) or ratios != {1}
 
 
-def _seeds(result: dict[str, Any]) -> list[int]:
-    return [result["config"][key] for key in SEEDS]
-
-
-def _each_seed_once(path: Path, jobs: list[Job]) -> Iterator[Job]:
-    """Two sweeps may share a run, which would pass for a further seed."""
-    firsts: dict[str, Job] = {}
-    for job in jobs:
-        run = job.result and repr((sorted(setting_of(job.result).items()), _seeds(job.result)))
-        if run and (first := firsts.setdefault(run, job)) is not job:
-            reason = f"The settings and seeds of {first.folder.path.relative_to(path).as_posix()}"
-            yield Job(job.folder, "repeated", reason=reason)
-        else:
-            yield job
-
-
 def _summary(settings: list[Setting], measures: dict[str, str]) -> Table:
     ranks: Counter[str | None] = Counter()
     rows: list[list[Cell]] = []
     for setting in settings:
         ranks[dataset := setting.keys.get("dataset")] += 1
         rank = ranks[dataset] if setting.values("val_error") else None
-        # The errors come first, so that no width hides them.
-        rows.append(
-            [rank, *map(setting.spread, measures), len(setting.results), *setting.keys.values()]
-        )
+        # The errors come before the keys, so that no width hides them.
+        figures = *map(setting.spread, measures), len(setting.results)
+        rows.append([rank, setting.title, *figures, *setting.keys.values()])
     ranked = any(row[0] for row in rows)
     caption = "Mean ± standard deviation over seeds, " + (
         "ranked by validation error." if ranked else "unranked for want of validation labels."
     )
-    return Table("summary", caption, ["rank", *measures.values(), "runs", *settings[0].keys], rows)
+    header = ["rank", "what ran", *measures.values(), "runs", *settings[0].keys]
+    return Table("summary", caption, header, rows)
 
 
 def _runs(settings: list[Setting], measures: dict[str, str]) -> Table:
+    has_index_files = any(draw_of(result)[2] for one in settings for result in one.results)
+    shown = len(DRAW) if has_index_files else 2
     rows: list[list[Cell]] = [
-        [*(result.get(key) for key in measures), *_seeds(result), *setting.keys.values()]
+        [
+            setting.title,
+            *map(result.get, measures),
+            *list(draw_of(result))[:shown],
+            *setting.keys.values(),
+        ]
         for setting in settings
-        for result in sorted(setting.results, key=_seeds)
+        for result in sorted(setting.results, key=draw_of)
     ]
-    header = [*measures.values(), *SEEDS, *settings[0].keys]
+    header = ["what ran", *measures.values(), *DRAW[:shown], *settings[0].keys]
     return Table("runs", "Every finished run.", header, rows)
 
 
@@ -102,11 +128,26 @@ def _further_differences(settings: list[Setting]) -> Section:
     return Section("Further differences", [table] if rows else [])
 
 
+def _other_code(settings: list[Setting]) -> Section:
+    def last_written(setting: Setting) -> str:
+        seconds = max(job.folder.result.stat().st_mtime for job in setting.jobs)
+        return datetime.fromtimestamp(seconds).isoformat(" ", "seconds")
+
+    rows: list[list[Cell]] = [
+        [one.title, one.name(), len(one.jobs), last_written(one)]
+        for one in sorted(settings, key=last_written)
+        if CODE in one.all_keys
+    ]
+    caption = "The code changed between these runs, so they share no mean. The newest come last."
+    table = Table(None, caption, ["what ran", "setting", "runs", "last result"], rows)
+    return Section("Runs of different code", [table] if rows else [])
+
+
 def _left_out(path: Path, jobs: list[Job]) -> Section:
     rows: list[list[Cell]] = [
         [job.folder.path.relative_to(path).as_posix(), job.status, job.reason]
         for job in jobs
-        if job.result is None
+        if job.status != "finished"
     ]
     table = Table(None, "They are in no mean on this page.", ["folder", "state", "reason"], rows)
     return Section("Jobs that do not count", [table] if rows else [])

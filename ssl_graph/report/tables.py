@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable
+from string import Template
 
 from tabulate import tabulate
 
@@ -21,12 +22,33 @@ _LATEX = {
     "*": "{*}",
     "±": r"$\pm$",
     "–": "--",
+    "“": "``",
+    "”": "''",
+    "λ": r"$\lambda$",
+    "Π": r"$\Pi$",
 }
+# The rules are those of booktabs, where the paper loads it.
+_LATEX_FLOAT = Template(r"""\begin{table}[t]
+\providecommand{\toprule}{\hline}\providecommand{\midrule}{\hline}\providecommand{\bottomrule}{\hline}
+\centering\small
+\caption{$caption}
+\label{tab:$name}
+\begin{tabular}{$columns}
+\toprule
+$header \\
+\midrule
+$rows
+\bottomrule
+\end{tabular}
+\end{table}
+""")
 
 
 def as_text(cell: Cell) -> str:
     if isinstance(cell, Spread):
-        return f"{cell.mean:.2f}" + ("" if cell.deviation is None else f" ± {cell.deviation:.2f}")
+        deviation = "" if cell.deviation is None else f" ± {cell.deviation:.2f}"
+        runs = "" if cell.runs is None else f" ({cell.runs})"
+        return f"{cell.mean:.2f}{deviation}{runs}"
     if isinstance(cell, float):
         return f"{cell:.2f}"
     return "–" if cell is None else str(cell)
@@ -38,7 +60,7 @@ def as_csv(table: Table) -> str:
     for number, title in enumerate(table.header):
         cells = [row[number] for row in table.rows]
         if any(isinstance(cell, Spread) for cell in cells):
-            pairs = [cell if isinstance(cell, Spread) else (None, None) for cell in cells]
+            pairs = [cell[:2] if isinstance(cell, Spread) else (None, None) for cell in cells]
             columns[title], columns[f"{title} std"] = map(list, zip(*pairs, strict=True))
         else:
             columns[title] = list(cells)
@@ -51,15 +73,37 @@ def as_csv(table: Table) -> str:
 
 
 def as_markdown(table: Table) -> str:
-    special = re.compile(r"[\\`*\[\]<>|&$~]|\b_|_\b")
-    return _tabulated(table, "github", lambda text: special.sub(r"\\\g<0>", text))
+    header, *rows = _lines(table, _in_markdown, "**{}**")
+    text = tabulate(rows, header, "github", disable_numparse=True) + "\n"
+    return f"{_in_markdown(table.caption)}\n\n{text}" if table.is_for_print else text
 
 
 def as_latex(table: Table) -> str:
-    return _tabulated(table, "latex_raw", lambda text: text.translate(str.maketrans(_LATEX)))
+    header, *rows = _lines(table, _in_latex, r"{{\bfseries\boldmath {}}}")
+    if not table.is_for_print:
+        return tabulate(rows, header, "latex_raw", disable_numparse=True) + "\n"
+    columns = "".join("l" if isinstance(cell, str) else "r" for cell in table.rows[0])
+    return _LATEX_FLOAT.substitute(
+        caption=_in_latex(table.caption),
+        name=table.name,
+        columns=columns,
+        header=" & ".join(header),
+        rows="\n".join(" & ".join(row) + r" \\" for row in rows),
+    )
 
 
-def _tabulated(table: Table, style: str, escape: Callable[[str], str]) -> str:
-    lines = [table.header, *(map(as_text, row) for row in table.rows)]
-    header, *rows = ([escape(" ".join(text.split())) for text in line] for line in lines)
-    return tabulate(rows, header, style, disable_numparse=True) + "\n"
+def _in_markdown(text: str) -> str:
+    return re.sub(r"[\\`*\[\]<>|&$~]|\b_|_\b", r"\\\g<0>", text)
+
+
+def _in_latex(text: str) -> str:
+    return re.sub(r"^-(?=\d)", "$-$", text.translate(str.maketrans(_LATEX)))
+
+
+def _lines(table: Table, escape: Callable[[str], str], bold: str) -> list[list[str]]:
+    def written(cell: Cell) -> str:
+        text = escape(" ".join(as_text(cell).split()))
+        return bold.format(text) if isinstance(cell, Spread) and cell.is_best else text
+
+    rows = [[written(cell) for cell in row] for row in table.rows]
+    return [[written(title) for title in table.header], *rows]

@@ -26,6 +26,9 @@ OPERATIONAL_KEYS = (
     "trainer.enable_progress_bar",
     "trainer.data_on_device",
     "trainer.max_time",
+    "trainer.timeout_minutes",
+    "trainer.log_test_error",
+    "trainer.stand_in_device",
     "trainer.profiler",
     "trainer.detect_anomaly",
     "trainer.enable_model_summary",
@@ -49,6 +52,8 @@ def flatten(config: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 def identity(settings: Settings) -> dict[str, Any]:
     """The keys that tell one run from another."""
     keys = flatten(settings.as_config())
+    if not settings.has_consistency_loss:
+        del keys["loss.consistency_weight"], keys["loss.consistency_ramp"]
     return {k: v for k, v in keys.items() if not is_operational(k) and k != _NOT_TELLING}
 
 
@@ -70,18 +75,24 @@ def without_places(settings: Settings) -> dict[str, Any]:
     return config | {"logger": {"name": "csv"}}
 
 
-def require_same_run(stored: Settings, wanted: Settings, place: Path) -> None:
+def differences(stored: Settings, wanted: Settings, ignored: tuple[str, ...] = ()) -> str:
+    """What makes them different runs, in words. Keys that start with `ignored` do not count."""
     there, here = identity(stored), identity(wanted)
     changes = [
         f"{key} is {there.get(key)} there and {here.get(key)} here"
         for key in there | here
-        if there.get(key) != here.get(key)
+        if there.get(key) != here.get(key) and not key.startswith(ignored)
     ]
-    if changes:
-        more = f"; and {len(changes) - 8} more" * (len(changes) > 8)
+    if len(changes) > 8:
+        changes[8:] = [f"and {len(changes) - 8} more"]
+    return "; ".join(changes)
+
+
+def require_same_run(stored: Settings, wanted: Settings, place: Path) -> None:
+    if changes := differences(stored, wanted):
         raise InputError(
-            f"{place} holds a different run: {'; '.join(changes[:8])}{more}. To go on with that "
-            "run as it was, give only resume=FOLDER"
+            f"{place} holds a different run: {changes}. To go on with that run as it was, give "
+            "only resume=FOLDER"
         )
 
 

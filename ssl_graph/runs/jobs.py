@@ -20,9 +20,21 @@ _MESSAGE = re.compile(r"^\d{4}-\d\d-\d\d [\d:,]+ (.*)", re.MULTILINE)
 
 class Job(NamedTuple):
     folder: RunFolder
-    status: Literal["finished", "failed", "unfinished", "unreadable", "repeated"]
+    status: Literal["finished", "cut short", "failed", "unfinished", "unreadable", "repeated"]
     result: dict[str, Any] | None = None
     reason: str = ""
+
+
+def cut_short(result: dict[str, Any]) -> str:
+    """Where a callback, such as a Timer, ended the run before its time. Else nothing."""
+    settings = parse_settings(result["config"])
+    targets = [each.target for each in settings.callbacks.values() if each]
+    has_ended_early = bool(targets) and result["steps"] < settings.total_steps
+    # A result that does not say why it ended is judged by its callbacks.
+    may_have_converged = any(target.endswith("EarlyStopping") for target in targets)
+    if result.get("cut_short", has_ended_early and not may_have_converged):
+        return f"It ended at step {result['steps']:,} of {settings.total_steps:,}"
+    return ""
 
 
 def read_job(folder: RunFolder) -> Job:
@@ -32,6 +44,8 @@ def read_job(folder: RunFolder) -> Job:
             parse_settings(result["config"])
         except (InputError, OSError) as error:
             return Job(folder, "unreadable", reason=str(error))
+        if reason := cut_short(result):
+            return Job(folder, "cut short", result, reason)
         return Job(folder, "finished", result)
     text = folder.log.read_text("utf-8", "replace") if folder.log.exists() else ""
     last = ["", *_MESSAGE.findall(text)][-1]

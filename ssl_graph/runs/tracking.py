@@ -1,24 +1,33 @@
-"""A run's record in Weights & Biases. No failure of W&B may stop a run."""
+"""A run's and a sweep's record in Weights & Biases. No failure of W&B may stop a run."""
 
 import logging
 import os
+import secrets
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ssl_graph.data.dataset import Rows, is_picture
 from ssl_graph.runs.folder import RunFolder
-from ssl_graph.settings import Settings
+from ssl_graph.settings import LoggerSettings, Settings
 
 log = logging.getLogger(__name__)
 
 _SAMPLE_ROWS = 32
 _FINISH_SECONDS = 120
+
+
+class Summary(NamedTuple):
+    """Of a sweep."""
+
+    header: list[str]
+    rows: list[list[str]]
+    curves: dict[str, dict[str, tuple[list[float], list[float]]]]  # By measure, then by setting.
 
 
 @dataclass
@@ -31,19 +40,21 @@ class Tracker:
 
     def __enter__(self) -> "Tracker":
         with self._tolerating_failure():
-            self._run = self._start()
+            logger, config = self.settings.logger, self.settings.as_config()
+            name = logger.run_name or os.environ.get("WANDB_NAME") or self.name
+            about = {"id": self.folder.read_id(), "name": name, "config": config}
+            self._run = _start(logger, self.folder.path, **about)
             # W&B's own step restarts when an offline run resumes.
             self._run.define_metric("step")
             self._run.define_metric("*", step_metric="step")
-            where = f"offline, in {self.folder.path / 'wandb'}" if self._run.offline else None
-            log.info(f"W&B      {where or self._run.url or 'disabled'}")
+            log.info(f"W&B      {_place_of(self._run, self.folder.path)}")
         return self
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         # Without `finish`, the next job of a sweep would continue this record.
         with self._tolerating_failure():
             if self._run is not None:
-                self._finish(1 if error_type else 0)
+                _finish(self._run, 1 if error_type else 0)
         if self._failed:
             with self._tolerating_failure():
                 import wandb
@@ -90,48 +101,6 @@ class Tracker:
             )
             self._run.log({"confusion_matrix": matrix, "predictions": table})
 
-    def _finish(self, exit_code: int) -> None:
-        record = Path(self._run.dir).parent
-        try:
-            self._run.finish(exit_code=exit_code)
-        except TimeoutError:
-            log.warning(
-                f"Warning: W&B stopped uploading after {_FINISH_SECONDS} seconds, so its record "
-                f"may be incomplete. To send the rest: wandb sync {shlex.quote(str(record))}"
-            )
-
-    def _start(self) -> Any:
-        import wandb
-
-        logger = self.settings.logger
-        options = wandb.Settings(
-            silent=True, console="off", finish_timeout=_FINISH_SECONDS, finish_timeout_raises=True
-        )
-        arguments: dict[str, Any] = {
-            "id": self.folder.read_id(),
-            "name": logger.run_name or os.environ.get("WANDB_NAME") or self.name,
-            "notes": logger.notes,
-            "dir": self.folder.path,
-            "config": self.settings.as_config(),
-            "project": logger.project,
-            "entity": logger.entity,
-            "group": logger.group,
-            "tags": logger.tags or None,  # An empty list would discard $WANDB_TAGS.
-            "resume": "allow",  # Offline too, or syncing a resumed run would start it anew.
-            "reinit": "create_new",
-            "settings": options,
-        }
-        mode = wandb.setup(options).settings.mode
-        if mode in ("offline", "dryrun", "disabled"):
-            return wandb.init(**arguments)
-        # Decided here, since `init` would wait at a prompt for ever.
-        if wandb.login(prompt=False, verify=False):
-            try:
-                return wandb.init(**arguments)
-            except wandb.Error as error:
-                log.warning(f"W&B cannot be reached, so the record is kept offline: {error}")
-        return wandb.init(**arguments, mode="offline")
-
     @contextmanager
     def _tolerating_failure(self) -> Iterator[None]:
         try:
@@ -140,3 +109,66 @@ class Tracker:
             if not self._failed:
                 log.warning(f"W&B failed, and the run goes on with metrics.csv alone: {error!r}")
             self._failed = True
+
+
+def publish_summary(logger: LoggerSettings, sweep: Path, summary: Summary) -> None:
+    """A further run in the sweep's group, with the table and the curves of the sweep's report."""
+    try:
+        import wandb
+
+        shown: dict[str, Any] = {"errors": wandb.Table([*summary.header], data=summary.rows)}
+        for name, curves in summary.curves.items():
+            steps, errors = zip(*curves.values(), strict=True)
+            shown[name] = wandb.plot.line_series(
+                list(steps), list(errors), keys=list(curves), title=name, xname="step"
+            )
+        run = _start(logger, sweep, id=secrets.token_hex(6), name="summary", job_type="summary")
+        run.log(shown)
+        log.info(f"W&B      {_place_of(run, sweep)}")
+        _finish(run, 0)
+    except Exception as error:
+        log.warning(f"W&B failed, so the sweep's summary is only in its report: {error!r}")
+
+
+def _start(logger: LoggerSettings, folder: Path, **arguments: Any) -> Any:
+    import wandb
+
+    options = wandb.Settings(
+        silent=True, console="off", finish_timeout=_FINISH_SECONDS, finish_timeout_raises=True
+    )
+    arguments |= {
+        "notes": logger.notes,
+        "dir": folder,
+        "project": logger.project,
+        "entity": logger.entity,
+        "group": logger.group,
+        "tags": logger.tags or None,  # An empty list would discard $WANDB_TAGS.
+        "resume": "allow",  # Offline too, or syncing a resumed run would start it anew.
+        "reinit": "create_new",
+        "settings": options,
+    }
+    mode = wandb.setup(options).settings.mode
+    if mode in ("offline", "dryrun", "disabled"):
+        return wandb.init(**arguments)
+    # Decided here, since `init` would wait at a prompt for ever.
+    if wandb.login(prompt=False, verify=False):
+        try:
+            return wandb.init(**arguments)
+        except wandb.Error as error:
+            log.warning(f"W&B cannot be reached, so the record is kept offline: {error}")
+    return wandb.init(**arguments, mode="offline")
+
+
+def _place_of(run: Any, folder: Path) -> str:
+    return f"offline, in {folder / 'wandb'}" if run.offline else run.url or "disabled"
+
+
+def _finish(run: Any, exit_code: int) -> None:
+    record = Path(run.dir).parent
+    try:
+        run.finish(exit_code=exit_code)
+    except TimeoutError:
+        log.warning(
+            f"Warning: W&B stopped uploading after {_FINISH_SECONDS} seconds, so its record "
+            f"may be incomplete. To send the rest: wandb sync {shlex.quote(str(record))}"
+        )

@@ -145,7 +145,8 @@ class OptimizerSettings(Section):
     final_momentum: ProperShare = 0.0
     nesterov: bool = False
     weight_decay: NonNegativeFloat = 0.0
-    schedule: Literal["ramp", "cosine"] = "ramp"
+    schedule: Literal["ramp", "constant", "cosine", "fixmatch"] = "ramp"
+    warm_up: ProperShare = 0.0
     cosine_end: ProperShare = 0.0
 
     @model_validator(mode="after")
@@ -196,6 +197,12 @@ class Settings(Section):
     compile: bool
     logger: LoggerSettings
     data_dir: str | None
+
+    @property
+    def has_consistency_loss(self) -> bool:
+        """False for the labels alone, and for methods on fixed features, which have no lambda."""
+        is_supervised = self.method.target == "ssl_graph.methods.supervised.Supervised"
+        return self.graph_weight is not None and not is_supervised
 
     @property
     def epoch_batches(self) -> int:

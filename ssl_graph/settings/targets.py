@@ -32,7 +32,7 @@ def locate(key: str, component: Component) -> Any:
 def construct(key: str, component: Component, /, *first: Any, **offered: Any) -> Any:
     """Call the target with the component's keys, and with those of `offered` that it names."""
     target, arguments = locate(key, component), component.arguments
-    if component.target not in own_targets() and any(_targets(arguments)):
+    if component.target not in own_targets() and any(targets_under(arguments)):
         from hydra.utils import instantiate
 
         # A user's arguments may hold targets of their own. Ours never pass through OmegaConf,
@@ -72,9 +72,13 @@ def is_backbone(settings: Settings) -> bool:
     return is_chosen and not is_estimator(settings.method)
 
 
+def foreign_targets(settings: Settings) -> list[str]:
+    return sorted(set(targets_under(settings.as_config())) - own_targets())
+
+
 def refuse_custom_code(settings: Settings, source: Path) -> None:
     """A `_target_` gets called, so one from a file must be one that conf/ names."""
-    if foreign := sorted(set(_targets(settings.as_config())) - own_targets()):
+    if foreign := foreign_targets(settings):
         raise InputError(
             f"{source} would run code that is not part of ssl-graph: {', '.join(foreign)}. "
             "If you trust it, add allow_custom_code=true (--allow-custom-code for predict, "
@@ -87,15 +91,21 @@ def own_targets() -> set[str]:
     return {target for file in CONFIG_DIR.rglob("*.yaml") for target in targets_in(file)}
 
 
+def own_choices(group: str) -> list[str]:
+    return sorted(file.stem for file in (CONFIG_DIR / group).glob("*.yaml"))
+
+
 def targets_in(file: Path) -> Iterator[str]:
-    return _targets(yaml.load(file.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
+    return targets_under(
+        yaml.load(file.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    )
 
 
-def _targets(node: Any) -> Iterator[str]:
+def targets_under(node: Any) -> Iterator[str]:
     if isinstance(node, dict):
         if node.get("_target_") is not None:
             yield str(node["_target_"])
         node = list(node.values())
     if isinstance(node, list):
         for child in node:
-            yield from _targets(child)
+            yield from targets_under(child)

@@ -71,6 +71,9 @@ class TrainerSettings(LightningKeys):
     checkpoint_minutes: NonNegativeFloat
     enable_progress_bar: bool
     data_on_device: bool | Literal["auto"]
+    log_test_error: bool = False
+    timeout_minutes: PositiveFloat = 30.0
+    stand_in_device: bool = False
     # Not Lightning's own, which would pass a run that it cut short for a finished one.
     max_time: Annotated[str, Field(pattern=r"^\d+:\d\d:\d\d:\d\d$")] | None = None
 

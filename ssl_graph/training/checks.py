@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from lightning import Callback
+from lightning.pytorch.callbacks import EarlyStopping
 
 from ssl_graph.errors import InputError
 from ssl_graph.networks.layers import MeanOnlyBatchNorm
@@ -19,7 +20,7 @@ def check_callback(
         raise InputError(f"{key} must be a subclass of lightning.pytorch.Callback")
     monitor = getattr(callback, "monitor", None) or ""
     if monitor.startswith("test_"):
-        raise InputError(f"{key}.monitor={monitor}: the test set is scored once, after training")
+        raise InputError(f"{key}.monitor={monitor}: the test set is scored once, and never picks")
     if monitor.startswith("val_"):
         _check_validation_monitor(f"{key}.monitor={monitor}", callback, module)
     if folder and (own := getattr(callback, "dirpath", None)) and Path(own) == folder.resolve():
@@ -48,6 +49,8 @@ def check_trainer_keys(module: SemiSupervisedModule, placement: Placement) -> No
                 f"trainer.sync_batchnorm=true cannot reach the mean-only normalisation of "
                 f"model={settings.model.name}"
             )
+    if keys.log_test_error and "test" not in module.data.split.held_out():
+        raise InputError("trainer.log_test_error=true, but the data set has no labeled test rows")
     if not settings.epoch_batches:
         raise InputError("trainer.limit_train_batches or overfit_batches leaves an epoch no batch")
     interval, by_epoch = keys.val_check_interval, keys.check_val_every_n_epoch is not None
@@ -56,3 +59,10 @@ def check_trainer_keys(module: SemiSupervisedModule, placement: Placement) -> No
             f"trainer.val_check_interval={interval} is longer than an epoch. To count across "
             "epochs, add trainer.check_val_every_n_epoch=null"
         )
+
+
+def has_stopped_early(callback: Callback) -> bool:
+    """Whether an EarlyStopping has ended the run by its own rule."""
+    if not isinstance(callback, EarlyStopping):
+        return False
+    return callback.stopped_epoch > 0 or callback.wait_count >= callback.patience

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,6 +61,7 @@ class SemiSupervisedData(LightningDataModule):
         self.device, self.rank, self.ranks = torch.device("cpu"), 0, 1
         self.resident: Tensor | None = None
         self._copy_stream: torch.cuda.Stream | None = None
+        self._visible: tuple[Tensor, Tensor] | None = None
 
     def setup(self, stage: str) -> None:
         self.place(self.trainer)
@@ -92,10 +92,13 @@ class SemiSupervisedData(LightningDataModule):
             return self._send(torch.from_numpy(self.store.take(rows)))
         return self.resident.index_select(0, self._send(torch.from_numpy(rows)))
 
-    @cached_property
+    @property
     def visible(self) -> tuple[Tensor, Tensor]:
-        """The pool, and the labels that training may see."""
-        return torch.tensor(self.split.pool), torch.tensor(self.split.visible_labels())
+        """The pool, and the labels that training may see, on the device."""
+        if self._visible is None or self._visible[0].device != self.device:
+            pool = torch.tensor(self.split.pool, device=self.device)
+            self._visible = pool, torch.tensor(self.split.visible_labels(), device=self.device)
+        return self._visible
 
     def statistics_batches(self) -> Iterator[Tensor]:
         """The same training rows on every rank, for batch normalisation's statistics."""

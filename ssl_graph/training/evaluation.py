@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import torch
 from lightning import LightningModule
 from torch import Tensor
@@ -74,6 +75,13 @@ class Evaluation(LightningModule):
         outputs = (self.predictor.evaluate(torch.from_numpy(x)) for x in chunks)
         features, probabilities = zip(*outputs, strict=True)
         return torch.cat(features), torch.cat(probabilities)
+
+    def test_error(self) -> float:
+        """Not through `self.log`, where a callback could pick by it. Every rank must call this."""
+        self.prepare_average()
+        batches = self.data.test_dataloader()
+        mine = [(self(x).argmax(1).cpu() != labels).numpy() for x, labels in batches]
+        return 100 * float(np.concatenate(gather_objects(np.concatenate(mine))).mean())
 
     on_validation_start = on_test_start = on_predict_start = prepare_average
 

@@ -5,6 +5,7 @@ import signal
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -49,13 +50,14 @@ def fit(
     if keys["benchmark"] is None:
         keys["benchmark"] = placement.accelerator == "cuda" and not keys["deterministic"]
     find_unused = "find_unused" in module.settings.trainer.strategy
+    timeout = timedelta(minutes=module.settings.trainer.timeout_minutes)
     with _without_advice(), _keeping_torchs_flags(), refusing("trainer", MisconfigurationException):
         trainer = Trainer(
             accelerator=placement.accelerator,
             devices=placement.devices,
             num_nodes=placement.nodes,
             precision="bf16-mixed" if placement.bf16 else "32-true",
-            strategy=_DDP(find_unused) if placement.ddp else "auto",
+            strategy=_DDP(find_unused, timeout) if placement.ddp else "auto",
             plugins=[_environment(placement), AtomicIO()],
             callbacks=[Position(module), *callbacks] if module.step else list(callbacks),
             logger=logger or False,
@@ -80,8 +82,8 @@ def fit(
 
 
 class _DDP(DDPStrategy):
-    def __init__(self, find_unused: bool) -> None:
-        super().__init__()
+    def __init__(self, find_unused: bool, timeout: timedelta) -> None:
+        super().__init__(timeout=timeout)
         self.find_unused = find_unused
 
     def configure_ddp(self) -> None:

@@ -3,6 +3,7 @@
 import logging
 import signal
 import time
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from torch import distributed as dist
 from ssl_graph.errors import InputError, RunError, SavedAndStopped
 from ssl_graph.models.checkpoint import load_checkpoint
 from ssl_graph.ranks import gather_objects, is_distributed
+from ssl_graph.runs.code import code_checksum
 from ssl_graph.runs.folder import identity, require_same_run
 from ssl_graph.settings import parse_settings
 from ssl_graph.training.checkpoint import CheckpointWriter
@@ -45,6 +47,7 @@ class Keeper(Callback):
             "input_shape": list(split.dataset.input_shape),
             "data_checksum": split.fingerprint(),
             "processes": place.processes,
+            "code": code_checksum(self.settings),
         }
         if split.dataset.origin:
             self.header["origin_checksum"] = split.fingerprint(split.dataset.origin())
@@ -72,6 +75,16 @@ class Keeper(Callback):
         self._callback_states = stored.get("callbacks", {})
         self.has_finished = stored.get("finished", stored["step"] == self.settings.total_steps)
         self.recorder.restore(stored)
+        self._continue_code(stored.get("code", "unknown"))
+
+    def _continue_code(self, earlier: str) -> None:
+        """A run that two versions of the code have trained shares a mean with neither's runs."""
+        present = self.header["code"]
+        if self.has_finished or earlier.endswith(present):
+            self.header["code"] = earlier
+        else:
+            self.header["code"] = f"{earlier}+{present}"
+            log.warning("Warning: other code began this run, so a report will list it apart")
 
     def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         """After their `setup`, or ModelCheckpoint would take its state for another folder's."""
@@ -82,7 +95,8 @@ class Keeper(Callback):
         self._saved_at, self._saved_step = time.monotonic(), self.module.step
         if is_distributed():
             # On the CPU, so that agreeing on a stop never waits for the GPU.
-            self._group = dist.new_group(backend="gloo")
+            timeout = timedelta(minutes=self.settings.trainer.timeout_minutes)
+            self._group = dist.new_group(backend="gloo", timeout=timeout)
             mine = (identity(self.settings), self.header[self._checksum_key], self.module.step)
             if any(theirs != mine for theirs in gather_objects(mine, self._group)):
                 raise InputError(

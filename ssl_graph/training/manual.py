@@ -103,6 +103,8 @@ class ManualModule(LightningModule):
             loop = checkpoint["loops"]["fit_loop"]
             counted = loop["epoch_loop.automatic_optimization.optim_progress"]["optimizer"]["step"]
             loop["epoch_loop.manual_optimization.optim_step_progress"] = counted
+        if "loops" in checkpoint:
+            _reopen_cut_epoch(checkpoint["loops"]["fit_loop"], self.trainer.accumulate_grad_batches)
 
     def _clear_gradients(self) -> None:
         for optimizer in self.trainer.optimizers:
@@ -129,6 +131,18 @@ class _AsAutomatic:
 
     def __call__(self, *inputs: Any) -> Any:
         return self._module(*inputs)
+
+
+def _reopen_cut_epoch(loop: dict[str, Any], batches_a_step: int) -> None:
+    """Lightning counts an epoch that was stopped as finished, and would skip the rest of it."""
+    epochs, batches = loop["epoch_progress"], loop["epoch_loop.batch_progress"]
+    is_closed = epochs["total"]["processed"] == epochs["total"]["ready"] > 0
+    if not is_closed or batches["is_last_batch"]:
+        return
+    unfinished = batches["current"]["completed"] % batches_a_step  # Their gradients are lost.
+    for span in ("total", "current"):
+        epochs[span]["processed"] = epochs[span]["completed"] = epochs[span]["processed"] - 1
+        batches[span] = {stage: count - unfinished for stage, count in batches[span].items()}
 
 
 def _clip_gradients(module: Any, optimizer: Optimizer, clip_val: Any, **keys: Any) -> None:

@@ -22,7 +22,8 @@ from ssl_graph.networks.statistics import (
     stop_tracking_statistics,
 )
 from ssl_graph.ranks import copy_from_first_rank
-from ssl_graph.settings import Settings
+from ssl_graph.runs.folder import differences
+from ssl_graph.settings import Settings, parse_settings
 from ssl_graph.training.datamodule import Batch, SemiSupervisedData
 from ssl_graph.training.evaluation import Evaluation
 from ssl_graph.training.manual import ManualModule
@@ -33,6 +34,7 @@ from ssl_graph.training.schedule import schedule_at
 from ssl_graph.training.step_metrics import StepMetrics
 
 _UNSET_MAX_EPOCHS = 1000  # What Lightning puts in its place.
+_OF_THE_TRAINER = ("trainer.", "callbacks", "init_from")  # These may differ on a resume.
 
 log = logging.getLogger(__name__)
 
@@ -53,6 +55,7 @@ class SemiSupervisedModule(Evaluation, ManualModule):
         self.least_steps = 0  # or this many steps, if the Trainer stops sooner.
         self.step_metrics = StepMetrics()
         self.last_logged: dict[str, float] = {}
+        self.loss_names: list[str] = []  # Known once the method has seen a batch.
         self.stored_optimizers: list[dict[str, Any]] = []  # From a run's last.ckpt.
 
     def configure_optimizers(self) -> list[Optimizer]:
@@ -85,6 +88,7 @@ class SemiSupervisedModule(Evaluation, ManualModule):
             torch.compiler.cudagraph_mark_step_begin()
         losses = self.objective(batch.x, batch.labels, self._weights, batch.rows, self._progress)
         self.step_metrics.add(self.step + 1, losses, batch.hidden)
+        self.loss_names = self.loss_names or losses.names
         return losses
 
     @torch.no_grad()
@@ -103,6 +107,18 @@ class SemiSupervisedModule(Evaluation, ManualModule):
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["classes"] = self.data.split.dataset.classes
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """Other settings may score a checkpoint's weights, but not continue its run."""
+        super().on_load_checkpoint(checkpoint)
+        if self.trainer.state.fn != "fit" or "hyper_parameters" not in checkpoint:
+            return
+        stored = parse_settings(dict(checkpoint["hyper_parameters"]))
+        if changes := differences(stored, self.settings, ignored=_OF_THE_TRAINER):
+            raise InputError(
+                f"the checkpoint is of a different run: {changes}. Build the module with that "
+                "run's overrides, or start a new run from its weights with init_from=FILE"
+            )
 
     def teardown(self, stage: str) -> None:
         self.stored_optimizers = []
@@ -158,9 +174,14 @@ class SemiSupervisedModule(Evaluation, ManualModule):
         if not isinstance(batch, Batch):
             raise InputError("train on the data module. Your own data is a dataset._target_")
         super().on_train_batch_start(batch, batch_idx)
+        if self.starts_step:
+            self.call_hooks()
+
+    def call_hooks(self) -> None:
+        """The `before_step` of the method and of the graph builder."""
         parts = self.objective.method, self.objective.graph
         hooks = [hook for part in parts if (hook := getattr(part, "before_step", None))]
-        if hooks and self.starts_step:
+        if hooks:
             seed_noise(self.settings.seed, self.step, 0, self.device, HOOK)
             networks = self.objective.student, self.objective.averaged
             run = Run(self.step, self.total_steps, *self.data.visible, *networks, self.predict_rows)

@@ -36,6 +36,10 @@ class Losses(NamedTuple):
     estimates: dict[str, Tensor]  # the unlabeled rows' classes: by the teacher, the graph and so on
     accepted: Tensor | None  # the weights of the method's pseudo-labels
 
+    @property
+    def names(self) -> list[str]:
+        return [name.removeprefix("loss/") for name in self.metrics if name.startswith("loss/")]
+
 
 class Objective(nn.Module):
     def __init__(
@@ -53,6 +57,7 @@ class Objective(nn.Module):
         self.margin, self.pairs = settings.margin, settings.loss.pairs
         self.labeled_nodes = settings.loss.graph_rows == "all"
         self.bf16 = False
+        self.needs_float32 = any(getattr(m, "needs_float32", False) for m in method.modules())
         self._graph_takes_rows = graph is not None and "rows" in signature(graph.forward).parameters
         stop_tracking_statistics(self)
 
@@ -114,6 +119,7 @@ class Objective(nn.Module):
 
     def run(self, network: nn.Module, x: Tensor) -> Output:
         """Only the classifier runs in bf16: distances, thresholds and averages need float32."""
-        with torch.autocast(x.device.type, torch.bfloat16, enabled=self.bf16, cache_enabled=False):
+        bf16 = self.bf16 and not self.needs_float32
+        with torch.autocast(x.device.type, torch.bfloat16, enabled=bf16, cache_enabled=False):
             features, logits = network(x)
         return Output(features.float(), logits.float())

@@ -12,6 +12,7 @@ from lightning.pytorch.loggers import Logger
 from tqdm import tqdm
 
 from ssl_graph.runs.metrics import MetricsLog, Row
+from ssl_graph.training.loss_weights import weights_in_words
 from ssl_graph.training.module import SemiSupervisedModule
 
 log = logging.getLogger(__name__)
@@ -54,6 +55,7 @@ class Recorder(Callback):
         self._started = time.perf_counter()
         self._first_steps: dict[int, float] = {}
         self._bar: tqdm | None = None
+        self._has_named_losses = False
 
     @property
     def seconds(self) -> float:
@@ -86,6 +88,17 @@ class Recorder(Callback):
             if "val_error" in row:
                 self._bar.set_postfix_str(f"val error {row['val_error']:.2f}%", refresh=False)
             self._bar.update(step - self._bar.n)
+
+    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
+        """The last of the start-up lines, since only a step tells which losses a method has."""
+        if trainer.is_global_zero and not self._has_named_losses:
+            self._has_named_losses, module = True, self.module
+            weights = weights_in_words(module.loss_names, module.objective, self.settings)
+            log.info(f"Losses   {weights}")
+
+    def on_train_epoch_end(self, *_: Any) -> None:
+        if self.settings.trainer.log_test_error:
+            self.logger.values["test_error"] = self.module.test_error()
 
     def _announce_duration(self) -> None:
         """From the 2nd to the 12th step of this process. The first one also sets things up."""

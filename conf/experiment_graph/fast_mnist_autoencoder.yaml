@@ -1,1 +1,0 @@
-propagated_weight: 0.0 # the recipe trains the network on propagated labels already

@@ -1,1 +1,0 @@
-defaults: [paper_svhn_autoencoder]

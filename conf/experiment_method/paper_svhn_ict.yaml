@@ -1,2 +1,0 @@
-alpha: 1.0
-same_views: true

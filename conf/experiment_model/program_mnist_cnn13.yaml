@@ -1,1 +1,0 @@
-last_kernel: 1
