@@ -17,6 +17,7 @@ nav:
       - how-to/ship.md
       - how-to/cluster.md
       - how-to/several-gpus.md
+      - how-to/search.md
       - how-to/add-a-method.md
   - Concepts:
       - concepts/accuracy.md
