@@ -99,19 +99,15 @@ def _summary(settings: list[Setting], measures: dict[str, str]) -> Table:
 
 
 def _runs(settings: list[Setting], measures: dict[str, str]) -> Table:
-    has_index_files = any(draw_of(result)[2] for one in settings for result in one.results)
-    shown = len(DRAW) if has_index_files else 2
-    rows: list[list[Cell]] = [
-        [
-            setting.title,
-            *map(result.get, measures),
-            *list(draw_of(result))[:shown],
-            *setting.keys.values(),
-        ]
-        for setting in settings
-        for result in sorted(setting.results, key=draw_of)
-    ]
-    header = ["what ran", *measures.values(), *DRAW[:shown], *settings[0].keys]
+    draws = [draw_of(result) for one in settings for result in one.results]
+    shown = DRAW if any(index_file for *_, index_file in draws) else DRAW[:2]
+    rows: list[list[Cell]] = []
+    for setting in settings:
+        for result in sorted(setting.results, key=draw_of):
+            draw: list[Cell] = [*draw_of(result)]
+            figures = map(result.get, measures)
+            rows.append([setting.title, *figures, *draw[: len(shown)], *setting.keys.values()])
+    header = ["what ran", *measures.values(), *shown, *settings[0].keys]
     return Table("runs", "Every finished run.", header, rows)
 
 
