@@ -77,8 +77,8 @@ def test_a_run_says_what_it_does_and_little_else(tmp_path):
         for line in output.splitlines()
         if line.strip() and "step/s]" not in line and "val error" not in line
     ]
-    words = ["Data", "Labels", "Method", "Graph", "Device", "Steps", "W&B", "Error", "Folder"]
-    assert [line.split()[0] for line in lines] == words, output
+    words = "Data Labels Method Graph Device Steps W&B Losses Error Folder"
+    assert " ".join(line.split()[0] for line in lines) == words, output
     assert "6/6" in output and "offline" in output
     [folder] = tmp_path.glob("outputs/*/*")
     assert f"{result(folder)['test_error']:.2f}% test" in output
@@ -158,7 +158,12 @@ def test_a_sweep_survives_a_failed_job_and_marks_its_best(tmp_path, capsys):
 @pytest.mark.slow
 def test_each_grid_is_a_sweep(monkeypatch, sweep):
     jobs = []
-    monkeypatch.setattr("ssl_graph.commands.train.train", lambda s, *_: jobs.append(s) or {})
+
+    def train(settings, *_):
+        jobs.append(settings)
+        return {"config": settings.as_config(), "val_error": None}
+
+    monkeypatch.setattr("ssl_graph.commands.train.train", train)
     assert command(f"sweep={sweep}") == 0
     seen = {(s.graph_weight, s.margin, s.split_seed, s.dataset.labels_per_class) for s in jobs}
     grid = [0.2, 0.4, 0.6, 0.8, 1]

@@ -57,7 +57,7 @@ def test_each_job_of_a_sweep_gets_a_full_record(tmp_path):
     assert command("-m", *arguments, "hydra.sweep.dir=sweeps/first") == 0
     ids = set()
     for folder, weight in zip(
-        sorted(tmp_path.glob("sweeps/first/lambda*/")), (0.2, 0.4), strict=True
+        sorted(tmp_path.glob("sweeps/first/*lambda*/")), (0.2, 0.4), strict=True
     ):
         found = records(folder)
         about = found["run"][0]
@@ -132,7 +132,7 @@ def test_a_sweep_outlives_the_wandb_service(tmp_path):
     [service] = children(process)
     os.kill(service, signal.SIGKILL)
     assert finish(process).count("W&B failed") == 1
-    first, second = sorted(tmp_path.glob("sweep/seed*/"))
+    first, second = sorted(tmp_path.glob("sweep/*seed*/"))
     assert result(first)["steps"] == logged_steps(records(second))[-1] == 150
 
 
