@@ -52,6 +52,10 @@ def test_the_stand_in_has_values_which_reach_numpy_only_through_the_cpu():
         x = torch.arange(3, device=device) * 2
         assert x.is_cuda and x.tolist() == x.cpu().numpy().tolist() == [0, 2, 4]
         on_the_cpu = torch.ones(5)
+        assert (
+            on_the_cpu.type(x.type()).type(torch.half).is_cuda
+            and not x.type(torch.FloatTensor).is_cuda
+        )
         slips = lambda: np.asarray(x), lambda: on_the_cpu[x], lambda: on_the_cpu[0].add_(x[0])
         for slip in (x.numpy, *slips):
             with pytest.raises(WrongDevice):

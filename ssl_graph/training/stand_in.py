@@ -52,6 +52,8 @@ class _Marking(TorchFunctionMode):
             return _ANSWERS[name]
         if name in ("numpy", "__array__") and _is_marked(first) and not keywords.get("force"):
             raise WrongDevice("a tensor on a GPU cannot become an array: call .cpu() first")
+        if name == "type":
+            return _typed(*arguments, **keywords)
         if name in ("to", "cpu", "cuda", "type_as"):
             return _moved(name, arguments, keywords)
 
@@ -97,6 +99,19 @@ def _moved(name: str, arguments: tuple, keywords: dict[str, Any]) -> Tensor:
     is_marked = _is_marked(tensor) if device is None else device.type != "cpu"
     copy = keywords.get("copy", False) or is_marked != _is_marked(tensor)
     return _marked(tensor.to(dtype or tensor.dtype, copy=copy), is_marked, [tensor])
+
+
+def _typed(tensor: Tensor, dtype: Any = None, **_: Any) -> Any:
+    """A type's name, such as torch.cuda.FloatTensor, holds the device too."""
+    if dtype is None:
+        return (
+            tensor.type().replace("torch.", "torch.cuda.") if _is_marked(tensor) else tensor.type()
+        )
+    if isinstance(dtype, torch.dtype):
+        return _moved("to", (tensor, dtype), {})
+    name = dtype if isinstance(dtype, str) else f"{dtype.__module__}.{dtype.__name__}"
+    on_cpu = torch.empty(0).type(name.replace(".cuda", ""))
+    return _moved("to", (tensor, STAND_IN if ".cuda" in name else _CPU, on_cpu.dtype), {})
 
 
 def _marked(result: Any, is_marked: bool, inputs: list[Tensor]) -> Any:
