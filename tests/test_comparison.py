@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import yaml
 from reports import charts, fake_job, refused, report, table
@@ -15,7 +16,9 @@ from scipy.stats import ttest_rel
 from support import command, finish, result, run, settings, start, stop_run, tiny
 
 from ssl_graph.report.learning import learning_curves
+from ssl_graph.report.parts import Table
 from ssl_graph.report.settings import ranked_settings
+from ssl_graph.report.tables import as_latex
 from ssl_graph.runs.code import code_checksum
 from ssl_graph.runs.jobs import find_jobs
 
@@ -101,9 +104,36 @@ def test_runs_of_mended_code_share_no_mean_with_the_earlier_ones(edit_my_method,
     assert capsys.readouterr().out.count("other code trained it") == 2
     edit_my_method("THRESHOLD = 0.1  # A comment changes no result.")
     assert sweep(*chosen, "seed=3,4") == 0
-    assert "Runs of different code" in report(SWEEP).pieces
+    assert "Runs of different code or data" in report(SWEEP).pieces
     assert sorted(row["runs"] for row in table(SWEEP, "summary")) == ["2", "3"]
-    assert sum("Mine, code = " in label for label in printed()) == 2
+    runs = {row["code"].split()[0]: row["runs"] for row in table(SWEEP, "summary")}
+    assert runs == {"older": "2", "latest": "3"} and "Mine, code = latest" in printed()
+
+
+def test_older_code_is_neither_the_best_nor_the_baseline():
+    for day, (code, error) in enumerate({"aaaa": 1.0, "bbbb": 5.0}.items(), 1):
+        facts = {"code": code, "finished_at": f"2027-01-0{day}"}
+        fake_job(SWEEP / code, error, error, "graph=none", **facts)
+    fake_job(SWEEP / "vat", 3.0, 3.0, "graph=none", "method=vat")
+    report(SWEEP, "--baseline", "method=pi")
+    assert [name for name, cells in printed().items() if "**" in cells[0]] == ["VAT"]
+    assert [float(row["Difference"]) for row in table(SWEEP, "baseline")] == [-2]
+
+
+@pytest.mark.parametrize("column", ["x", "y"])
+def test_runs_on_edited_data_share_no_mean_and_no_pair(column, capsys):
+    rows = pd.DataFrame({"x": np.arange(60.0) % 7, "z": np.arange(60.0) % 11, "y": ["a", "b"] * 30})
+    data = "dataset=custom", "dataset.path=t.csv", "dataset.test_path=t.csv", "model=mlp"
+    data += "dataset.target_column=y", "dataset.labels_per_class=3"
+    rows.to_csv("t.csv", index=False)
+    assert sweep(*data, "method=supervised", "seed=0,1") == 0
+    rows.loc[0, column] = rows.loc[1, column]
+    rows.to_csv("t.csv", index=False)
+    assert sweep(*data, "method=supervised,poisson", "seed=0,1,2") == 0
+    assert capsys.readouterr().out.count("t.csv has been written since") == 2
+    report(SWEEP, "--baseline", "method=supervised")
+    assert sorted(row["runs"] for row in table(SWEEP, "summary")) == ["1", "2", "3"]
+    assert [row["Pairs"] for row in table(SWEEP, "baseline")] == ["1"]
 
 
 def test_an_edit_during_a_sweep_does_not_relabel_the_code_that_is_running(edit_my_method):
@@ -183,6 +213,14 @@ def test_an_index_file_is_a_draw():
     assert sorted(row["runs"] for row in table(SWEEP, "summary")) == ["1", "3", "3"]
     assert [row["seeds"] for row in table(SWEEP, "paired")] == ["3"]
     assert printed()["Method"] == ["60 labels from a file", "90 labels from a file"]
+
+    np.save("usb0.npy", np.arange(500, 560))  # The same name, and another draw.
+    assert sweep(files, "method=vat", "graph=none", "seed=0,1") == 0
+    report(SWEEP, "--baseline", "method=supervised")
+    assert {row["Method"]: row["Pairs"] for row in table(SWEEP, "baseline")} == {
+        "Π model": "3",
+        "VAT": "1",
+    }
 
 
 def test_the_closing_table_stars_the_best_setting_and_not_the_best_seed(monkeypatch, capsys):
@@ -286,13 +324,18 @@ def test_the_settings_learning_curves_share_a_figure():
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_printed_tables_compile_as_they_stand(methods_by_labels):
-    fake_jobs([(1, 1), (2, 2)], "lambda=0.2")
+    for weight in (0.123456789012, 0.3):
+        fake_jobs([(11, 11), (22, 22)], f"lambda={weight}", "dataset.labels_per_class=2")
     report(SWEEP, "--baseline", "method=supervised")
     inputs = "".join(rf"\input{{sweep/report-files/{name}}}" for name in ("errors", "baseline"))
+    header = ["Method", "50 labels, validation", "50 labels, test"]
+    row = ["ICT + autoencoder graph + propagated labels, λ = 0.2", 4.0, 2.6]
+    inputs += as_latex(Table("short", "Long headings.", header, [row], True))
     Path("paper.tex").write_text(
         rf"\documentclass{{article}}\begin{{document}}{inputs}\end{{document}}"
     )
     subprocess.run(["pdflatex", "-halt-on-error", "paper"], stdin=subprocess.DEVNULL, check=True)
+    assert "Overfull" not in Path("paper.log").read_text("latin-1")
 
 
 @pytest.mark.slow

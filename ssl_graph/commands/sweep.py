@@ -111,7 +111,8 @@ def _best(ranked: list[Setting]) -> list[Setting]:
     """Of each problem's settings, those with the lowest mean validation error."""
     errors: dict[tuple, dict[Setting, float]] = {}
     for setting in ranked:
-        if spread := setting.spread("val_error"):
+        spread = setting.spread("val_error")
+        if spread and not setting.has_older_code:
             errors.setdefault(setting.problem, {})[setting] = round(spread.mean, 4)
     contests = [each for each in errors.values() if len(each) > 1 or len(errors) == 1]
     return [one for each in contests for one in each if each[one] == min(each.values())]

@@ -29,7 +29,7 @@ from ssl_graph.config.compose import (
 )
 from ssl_graph.config.overrides import defining, job_folder, quote_path
 from ssl_graph.errors import InputError, Interrupted, RunError, SavedAndStopped
-from ssl_graph.learners.run import run_name, train, train_as_rank
+from ssl_graph.learners.run import run_name, train, train_as_rank, why_outdated
 from ssl_graph.runs.folder import OPERATIONAL_KEYS, PLACEMENT_KEYS, RunFolder, is_operational
 from ssl_graph.runs.jobs import cut_short
 from ssl_graph.runs.launcher import launched_rank
@@ -152,8 +152,11 @@ def _sweep_job(config: DictConfig, path: Path) -> dict[str, Any]:
         record_job(number, entry._replace(error=f"failed: {' '.join(reason.split())}"))
         return {}
     record_job(number, entry._replace(logger=settings.logger.model_dump()))
-    if result["val_error"] is None and not about.sweeper["_target_"].endswith("BasicSweeper"):
-        raise InputError("a search minimises the validation error: set dataset.validation_size")
+    if not about.sweeper["_target_"].endswith("BasicSweeper"):
+        if result["val_error"] is None:
+            raise InputError("a search minimises the validation error: set dataset.validation_size")
+        if reason := why_outdated(settings, RunFolder(path)):
+            raise InputError(f"{path}: {reason}, so search in another hydra.sweep.dir")
     return {} if cut_short(result) else result
 
 

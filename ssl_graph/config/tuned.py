@@ -37,7 +37,10 @@ class Tuning:
             if self.config.get(group) is None:
                 unused.append(f"{group}={choice}")
                 continue
-            usual = self.config_with(f"{group}={choice}")[group] or {}
+            try:
+                usual = self.config_with(f"{group}={choice}")[group] or {}
+            except InputError as error:
+                raise InputError(f"tuned.{group}.{choice}: {error}") from error
             if not _is_form_of(group, self.config[group], usual):
                 unused.append(f"{group}={choice}")
                 continue

@@ -1,5 +1,6 @@
 """What every reader returns."""
 
+import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -85,6 +86,7 @@ class Dataset:
     # row with any answer. The test rows have further columns for tags that are no class.
     tags: np.ndarray | None = None
     test_tags: np.ndarray | None = None
+    unembedded: "Dataset | None" = None  # The same, before a pretrained model made vectors of it.
 
     @property
     def needs_labels(self) -> bool:
@@ -98,6 +100,17 @@ class Dataset:
     @property
     def is_fully_labeled(self) -> bool:
         return bool((self.train.y != UNLABELED).all())
+
+    def checksum(self) -> int:
+        """Of its examples and labels, whichever method or features a run has."""
+        if self.unembedded:
+            return self.unembedded.checksum()
+        parts = [part for part in (self.train, self.test) if part is not None]
+        labels = b"".join(part.y.tobytes() for part in parts)
+        return zlib.crc32(labels + repr(self._example_checksums()).encode())
+
+    def _example_checksums(self) -> list[Any]:
+        return [part.store.fingerprint() for part in (self.train, self.test) if part is not None]
 
     def preview(self, row: int) -> tuple[str, Preview | None]:
         """A training row's name, and its picture if it is an image."""

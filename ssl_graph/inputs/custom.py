@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import InstanceOf, PositiveInt
 
 from ssl_graph.data.dataset import UNLABELED, Dataset, Preview, Rows
+from ssl_graph.data.stores import OnDisk
 from ssl_graph.embedding.choice import Backbone, Pretrained
 from ssl_graph.errors import InputError
 from ssl_graph.inputs.arrays.source import Arrays
@@ -39,6 +40,13 @@ class CustomDataset(Dataset):
 
     def preview(self, row: int) -> tuple[str, Preview | None]:
         return self.corpus.preview(int(self.train_rows[row]))
+
+    def _example_checksums(self) -> list[Any]:
+        """Of the user's rows as they are, unless they are too many to read for that."""
+        if isinstance(self.train.store, OnDisk):
+            return super()._example_checksums()
+        sources = [each.source for each in (self.corpus, self.corpus.test) if each]
+        return [source.checksums(range(len(source.ids))) for source in sources]
 
 
 @checked
@@ -194,5 +202,6 @@ def embedded(dataset: Dataset, pretrained: Pretrained) -> Dataset:
         test=dataset.test and same_rows(corpus.test or corpus, test_rows, dataset.test.y),
         inputs=corpus.stored_encoder,
         origin=corpus.checksum,
+        unembedded=dataset,
         parts=corpus.encoder.parts,
     )

@@ -1,7 +1,9 @@
 """From settings to a finished run in a folder."""
 
 import logging
+import zlib
 from contextlib import AbstractContextManager, nullcontext
+from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -67,7 +69,7 @@ def train_as_rank(
     if not writes and kind_for(settings) == "fixed":
         return  # It has done its share of the embedding.
     if writes:
-        _fit_and_record(learner, folder, name, thumbnails=given is None)
+        _fit_and_record(learner, folder, name, is_experiment=given is None)
     else:
         learner.fit()
 
@@ -77,15 +79,20 @@ def run_name(settings: Settings) -> str:
     return f"{settings.dataset.name} {settings.method.name}{graph} seed={settings.seed}"
 
 
-def _fit_and_record(learner: Learner, folder: RunFolder, name: str, thumbnails: bool) -> Trained:
+def _fit_and_record(learner: Learner, folder: RunFolder, name: str, is_experiment: bool) -> Trained:
+    """A caller who holds the data, as `label` does, makes the thumbnails, and compares no runs."""
     from ssl_graph.report.picking import store_sample_thumbnails
 
     settings = learner.settings
     provenance = git_commit() | {"code": code_checksum(settings)}  # Now, before the user edits.
+    if is_experiment:
+        provenance["data"] = f"{learner.split.dataset.checksum():08x}"
+        provenance["labeled_rows"] = f"{zlib.crc32(learner.split.labeled.tobytes()):08x}"
     with _tracker(learner, folder, name) as learner.metrics.tracker:
         trained = learner.fit()
         sample = training_sample(trained, learner.split)
-        if thumbnails:
+        provenance["finished_at"] = datetime.now(UTC).isoformat()
+        if is_experiment:
             store_sample_thumbnails(folder, learner.split, sample, settings.seed)
         write_result(learner, trained, sample, folder, provenance)
     return trained
@@ -107,8 +114,8 @@ def _finish(
         if folder.result.exists():
             _require_same_processes(settings, folder)
             log.info("This run has already finished.")
-            if folder.read_result().get("code") != code_checksum(settings):
-                log.warning("Warning: other code trained it. To train it again, delete its folder")
+            if reason := why_outdated(settings, folder):
+                log.warning(f"Warning: {reason}. To train it again, delete {folder.path}")
             _report(folder)
             return None
         with logging_to_file(folder.log):
@@ -121,6 +128,20 @@ def _finish(
                 raise
             _report(folder, expects_errors=given is None)
             return trained
+
+
+def why_outdated(settings: Settings, folder: RunFolder) -> str:
+    """Why a finished run may not be the one that these settings would train now. Else nothing."""
+    if folder.read_result().get("code") != code_checksum(settings):
+        return "other code trained it"
+    named = [settings.dataset.arguments.get(key) for key in ("path", "test_path", "labels")]
+    paths = [
+        Path(p).expanduser() for p in (*named, settings.split.labeled_indices) if isinstance(p, str)
+    ]
+    for path in filter(Path.exists, paths):
+        if path.stat().st_mtime > folder.result.stat().st_mtime:
+            return f"{path} has been written since"
+    return ""
 
 
 def _require_same_processes(settings: Settings, folder: RunFolder) -> None:
@@ -140,7 +161,7 @@ def _train_or_launch(
     _describe(settings, split)
     learner.describe()
     if not (workers := learner.workers):
-        return _fit_and_record(learner, folder, name, thumbnails=given is None)
+        return _fit_and_record(learner, folder, name, is_experiment=given is None)
     from ssl_graph.training.launch import run_workers
 
     del learner, split  # They served to check the input. Each worker makes its own.

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from pathlib import PurePath
 
 from ssl_graph.report.labels import method_labels, problem_label
 from ssl_graph.report.parts import Cell, Spread, Table
@@ -15,7 +16,8 @@ def error_table(ranked: list[Setting]) -> Table | None:
     if not shown:
         return None
     labels, columns = method_labels(shown), _by_problem(shown)
-    is_search = any(len({one.title for one in column}) < len(column) for column in columns)
+    titles = [[one.title for one in column if not one.has_older_code] for column in columns]
+    is_search = any(len(set(each)) < len(each) for each in titles)
     with_validation = is_search and has_test and any(one.values("val_error") for one in shown)
     counts = {len(one.values(measure)) for one in shown}
     best = {one for column in columns for one in _best_of(column, measure)}
@@ -42,6 +44,8 @@ def error_table(ranked: list[Setting]) -> Table | None:
         caption += " Bold marks the best method, at the setting that validation error chooses."
     elif best:
         caption += " The lowest of each column is in bold."
+    if best and any(one.has_older_code for one in shown):
+        caption += " Older code does not compete."
     return Table("errors", caption, header, rows, is_for_print=True)
 
 
@@ -64,8 +68,9 @@ def _by_problem(settings: list[Setting]) -> list[list[Setting]]:
 
 def _best_of(ranked: list[Setting], measure: str) -> list[Setting]:
     """Each method enters with the one setting that validation ranks first, or not at all."""
+    ranked = [one for one in ranked if not one.has_older_code]
     counts, entrants = Counter(one.title for one in ranked), dict[str, Setting]()
-    if len(ranked) == 1 or any(counts[s.title] > 1 and not s.values("val_error") for s in ranked):
+    if len(ranked) <= 1 or any(counts[s.title] > 1 and not s.values("val_error") for s in ranked):
         return []
     for one in ranked:
         entrants.setdefault(one.title, one)
@@ -77,7 +82,10 @@ def _best_of(ranked: list[Setting], measure: str) -> list[Setting]:
 
 def _shared(settings: list[Setting]) -> str:
     """The data set and the network, where all rows have the same."""
-    datasets = {one.all_keys["dataset"] for one in settings}
+    datasets = {
+        PurePath(one.all_keys.get("dataset.path", "")).name or one.all_keys["dataset"]
+        for one in settings
+    }
     networks = {one.all_keys["model"] if one.is_network else None for one in settings}
     words = f" on {datasets.pop()}" if len(datasets) == 1 else ""
     if len(networks) == 1 and None not in networks:

@@ -1,5 +1,6 @@
 """What a printed table or a legend calls a sweep's settings, and their data."""
 
+import re
 from collections import defaultdict
 
 from ssl_graph.report.settings import ABSENT, CHOICES, LABELS, Setting, is_of_the_problem
@@ -12,6 +13,10 @@ def method_labels(settings: list[Setting]) -> dict[Setting, str]:
     """What ran, with the keys that vary. Settings that differ in their problem alone share one."""
     keys = {one: _keys_to_show(one) for one in settings}
     labels = {one: _label(one, keys[one]) for one in settings}
+    # A search gives values of 17 digits. They are cut to four, unless two would then look alike.
+    short = {one: re.sub(r"\d\.\d{7,}(e-\d+)?", _rounded, label) for one, label in labels.items()}
+    if len(set(short.values())) == len(set(labels.values())):
+        labels = short
     namesakes = defaultdict(list)
     for one in settings:
         namesakes[labels[one], one.problem].append(one)
@@ -42,6 +47,10 @@ def full_labels(settings: list[Setting]) -> dict[Setting, str]:
         one: f"{label}; {problem_label(one)}" if one.problem else label
         for one, label in method_labels(settings).items()
     }
+
+
+def _rounded(number: re.Match[str]) -> str:
+    return f"{float(number[0]):.4g}"
 
 
 def _keys_to_show(setting: Setting) -> list[str]:

@@ -14,6 +14,7 @@ from ssl_graph.report.parts import Cell, Table
 from ssl_graph.report.settings import (
     ABSENT,
     CHOICES,
+    DATA,
     Setting,
     as_typed,
     draw_of,
@@ -30,7 +31,7 @@ _HEADER += ["what ran", "against what"]
 
 
 def paired_tables(ranked: list[Setting]) -> list[Table]:
-    rows: list[list[Cell]] = []
+    labels, rows = method_labels(ranked), list[list[Cell]]()
     for key, setting, reference in _neighbors(ranked):
         validation = _differences(setting, reference, "val_error")
         test = _differences(setting, reference, "test_error")
@@ -42,7 +43,7 @@ def paired_tables(ranked: list[Setting]) -> list[Table]:
                     len(test),
                     float(np.mean(validation)) if validation else None,
                     *mean_with_interval(test),
-                    *(one.title for one in (setting, reference)),
+                    *(labels[one] for one in (setting, reference)),
                 ]
             )
     return [Table("paired", _CAPTION, _HEADER, rows)] if rows else []
@@ -90,7 +91,7 @@ def mean_with_interval(differences: list[float]) -> tuple[float, float, float]:
 
 def _neighbors(ranked: list[Setting]) -> Iterator[tuple[str, Setting, Setting]]:
     """For each key, each setting with the best-ranked one that differs from it in no other."""
-    for key in (key for key in ranked[0].keys if key != "dataset"):
+    for key in (key for key in ranked[0].keys if key not in ("dataset", DATA)):
         for setting in ranked:
             reference = next(one for one in ranked if _differing(one, setting) <= {key})
             if _differing(reference, setting):
@@ -113,7 +114,9 @@ def _nearest(setting: Setting, baselines: list[Setting], wanted: dict[str, str])
         for one in baselines
         if all(key in wanted for key in _differing(one, setting) if is_of_the_problem(key))
     ]
-    return min(fair, key=lambda one: len(_differing(one, setting)), default=None)
+    return min(
+        fair, key=lambda one: (one.has_older_code, len(_differing(one, setting))), default=None
+    )
 
 
 def _parsed(words: Sequence[str]) -> dict[str, str]:

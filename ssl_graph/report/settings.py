@@ -3,7 +3,7 @@
 import json
 import math
 import statistics
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +16,8 @@ from ssl_graph.settings import parse_settings
 INDEX_FILE = "split.labeled_indices"
 DRAW = ("seed", "split_seed", INDEX_FILE)  # Runs that differ in these alone are one setting.
 LABELS = "dataset.labels_per_class"
-CODE = "code"
+CODE, DATA = "code", "dataset.version"
+OLDER = "older"
 ABSENT = "none"
 CHOICES = ("dataset", "method", "graph", "propagation", "model", "features", "optimizer")
 
@@ -39,6 +40,15 @@ class Setting:
     def problem(self) -> tuple[tuple[str, str], ...]:
         """Its data and labels. Only settings of one problem compete."""
         return tuple((key, value) for key, value in self.keys.items() if is_of_the_problem(key))
+
+    @property
+    def has_older_code(self) -> bool:
+        """Then it is shown, but is never the best, nor a baseline beside the latest."""
+        return self.all_keys.get(CODE, "").startswith(OLDER)
+
+    @property
+    def cells(self) -> list[str]:
+        return ["" if key in (CODE, DATA) and v == ABSENT else v for key, v in self.keys.items()]
 
     @property
     def is_network(self) -> bool:
@@ -85,7 +95,11 @@ def ranked_settings(jobs: list[Job]) -> list[Setting]:
     """Within each data set, and by validation error alone: the test set never picks a setting."""
     runs = [(job, job.result) for job in jobs if job.result and job.status == "finished"]
     described = [setting_of(result) for _, result in runs]
-    _drop_code_where_it_is_one(described)
+    times = [result.get("finished_at", "") for _, result in runs]
+    _name_versions(CODE, described, times, lambda key: key in CHOICES)
+    _name_versions(
+        DATA, described, times, lambda key: is_of_the_problem(key) and key not in (DATA, LABELS)
+    )
     telling, implied = _varying_keys(described)
     settings: dict[str, Setting] = {}
     for keys, (job, result) in zip(described, runs, strict=True):
@@ -99,10 +113,16 @@ def ranked_settings(jobs: list[Job]) -> list[Setting]:
     )
 
 
-def draw_of(result: dict[str, Any]) -> tuple[int, int, str]:
+def draw_of(result: dict[str, Any]) -> tuple[int, int, str, str]:
+    """The values of `DRAW`, and the rows that the index file had then."""
     config = result["config"]
     index_file = config.get("split", {}).get("labeled_indices") or ""
-    return config["seed"], config["split_seed"], index_file
+    return (
+        config["seed"],
+        config["split_seed"],
+        index_file,
+        index_file and result.get("labeled_rows", ""),
+    )
 
 
 def code_of(result: dict[str, Any]) -> str:
@@ -116,7 +136,7 @@ def setting_of(result: dict[str, Any]) -> dict[str, str]:
     settings = parse_settings(result["config"])
     keys = identity(settings)
     keys |= {"compile": settings.compile, "processes": result["hardware"]["processes"]}
-    keys[CODE] = code_of(result)
+    keys |= {CODE: code_of(result), DATA: result.get("data")}
     keys[LABELS] = f"{result['train_labels']} listed" if keys[INDEX_FILE] else keys[LABELS] or "all"
     keys["propagation"] = keys.pop("propagation.features.name", None)
     if settings.graph is None:
@@ -132,15 +152,26 @@ def as_typed(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value).removesuffix(".0")
 
 
-def _drop_code_where_it_is_one(described: list[dict[str, str]]) -> None:
-    """Each method has code of its own, so the code tells only runs of the same choices apart."""
-    by_choices: dict[tuple[str | None, ...], list[dict[str, str]]] = {}
-    for run in described:
-        by_choices.setdefault(tuple(map(run.get, CHOICES)), []).append(run)
-    for runs in by_choices.values():
-        if len({run[CODE] for run in runs}) == 1:
-            for run in runs:
-                del run[CODE]
+def _name_versions(
+    name: str, described: list[dict[str, str]], times: list[str], shares: Callable[[str], bool]
+) -> None:
+    """A checksum tells runs apart only among those that share some keys, and have several.
+
+    Each method has code of its own, for example. The checksum becomes words, or goes.
+    """
+    groups: dict[str, list[tuple[str, dict[str, str]]]] = {}
+    for time, run in zip(times, described, strict=True):
+        if name in run:
+            shared = sorted(pair for pair in run.items() if shares(pair[0]))
+            groups.setdefault(repr(shared), []).append((time, run))
+    for runs in groups.values():
+        time, latest = max((time, run[name]) for time, run in runs)
+        is_one = len({run[name] for _, run in runs}) == 1
+        for _, run in runs:
+            if is_one:
+                del run[name]
+            elif time:  # Without any times, the bare checksums are all that can be said.
+                run[name] = "latest" if run[name] == latest else f"{OLDER} {run[name]}"
 
 
 def _varying_keys(described: list[dict[str, str]]) -> tuple[list[str], list[str]]:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from ssl_graph.report.parts import Cell, Page, Section, Table
 from ssl_graph.report.settings import (
     ABSENT,
     CODE,
+    DATA,
     DRAW,
     Setting,
     draw_of,
@@ -36,7 +36,7 @@ def sweep_page(path: Path, found: list[Job], baseline: Sequence[str] = ()) -> Pa
     settings = ranked_settings(jobs)
     headline = {"settings": str(len(settings))}
     headline |= {f"{status} runs": str(n) for status, n in Counter(j.status for j in jobs).items()}
-    sections = [_left_out(path, jobs), _other_code(settings)]
+    sections = [_left_out(path, jobs), _other_versions(settings)]
     is_long_tailed = any(_is_long_tailed(result) for one in settings for result in one.results)
     measures = _MEASURES | (_BALANCED if is_long_tailed else {})
     if settings:
@@ -89,7 +89,7 @@ def _summary(settings: list[Setting], measures: dict[str, str]) -> Table:
         rank = ranks[dataset] if setting.values("val_error") else None
         # The errors come before the keys, so that no width hides them.
         figures = *map(setting.spread, measures), len(setting.results)
-        rows.append([rank, setting.title, *figures, *setting.keys.values()])
+        rows.append([rank, setting.title, *figures, *setting.cells])
     ranked = any(row[0] for row in rows)
     caption = "Mean ± standard deviation over seeds, " + (
         "ranked by validation error." if ranked else "unranked for want of validation labels."
@@ -100,13 +100,13 @@ def _summary(settings: list[Setting], measures: dict[str, str]) -> Table:
 
 def _runs(settings: list[Setting], measures: dict[str, str]) -> Table:
     draws = [draw_of(result) for one in settings for result in one.results]
-    shown = DRAW if any(index_file for *_, index_file in draws) else DRAW[:2]
+    shown = DRAW if any(draw[2] for draw in draws) else DRAW[:2]
     rows: list[list[Cell]] = []
     for setting in settings:
         for result in sorted(setting.results, key=draw_of):
             draw: list[Cell] = [*draw_of(result)]
             figures = map(result.get, measures)
-            rows.append([setting.title, *figures, *draw[: len(shown)], *setting.keys.values()])
+            rows.append([setting.title, *figures, *draw[: len(shown)], *setting.cells])
     header = ["what ran", *measures.values(), *shown, *settings[0].keys]
     return Table("runs", "Every finished run.", header, rows)
 
@@ -124,19 +124,19 @@ def _further_differences(settings: list[Setting]) -> Section:
     return Section("Further differences", [table] if rows else [])
 
 
-def _other_code(settings: list[Setting]) -> Section:
-    def last_written(setting: Setting) -> str:
-        seconds = max(job.folder.result.stat().st_mtime for job in setting.jobs)
-        return datetime.fromtimestamp(seconds).isoformat(" ", "seconds")
+def _other_versions(settings: list[Setting]) -> Section:
+    def last_finished(setting: Setting) -> str:
+        times = (result.get("finished_at", "") for result in setting.results)
+        return max(times)[:19].replace("T", " ")
 
     rows: list[list[Cell]] = [
-        [one.title, one.name(), len(one.jobs), last_written(one)]
-        for one in sorted(settings, key=last_written)
-        if CODE in one.all_keys
+        [one.title, one.name(), len(one.jobs), last_finished(one) or None]
+        for one in sorted(settings, key=last_finished)
+        if CODE in one.all_keys or DATA in one.all_keys
     ]
-    caption = "The code changed between these runs, so they share no mean. The newest come last."
-    table = Table(None, caption, ["what ran", "setting", "runs", "last result"], rows)
-    return Section("Runs of different code", [table] if rows else [])
+    caption = "The code or the data changed between these runs, so they share no mean."
+    table = Table(None, caption, ["what ran", "setting", "runs", "last finished, UTC"], rows)
+    return Section("Runs of different code or data", [table] if rows else [])
 
 
 def _left_out(path: Path, jobs: list[Job]) -> Section:

@@ -27,21 +27,25 @@ _LATEX = {
     "λ": r"$\lambda$",
     "Π": r"$\Pi$",
 }
-# The rules are those of booktabs, where the paper loads it.
+# It needs no package. With booktabs it has those rules, and with graphicx it never overflows.
 _LATEX_FLOAT = Template(r"""\begin{table}[t]
 \providecommand{\toprule}{\hline}\providecommand{\midrule}{\hline}\providecommand{\bottomrule}{\hline}
-\centering\small
+\providecommand{\resizebox}[3]{#3}
+\centering
 \caption{$caption}
 \label{tab:$name}
-\begin{tabular}{$columns}
+\medskip
+\sbox0{$size\begin{tabular}{$columns}
 \toprule
 $header \\
 \midrule
 $rows
 \bottomrule
-\end{tabular}
+\end{tabular}}
+\ifdim\wd0>\linewidth \resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi
 \end{table}
 """)
+_LETTERS_A_LINE = 80  # In the small type of a page with one column.
 
 
 def as_text(cell: Cell) -> str:
@@ -50,7 +54,7 @@ def as_text(cell: Cell) -> str:
         runs = "" if cell.runs is None else f" ({cell.runs})"
         return f"{cell.mean:.2f}{deviation}{runs}"
     if isinstance(cell, float):
-        return f"{cell:.2f}"
+        return f"{cell:z.2f}"
     return "–" if cell is None else str(cell)
 
 
@@ -82,11 +86,24 @@ def as_latex(table: Table) -> str:
     header, *rows = _lines(table, _in_latex, r"{{\bfseries\boldmath {}}}")
     if not table.is_for_print:
         return tabulate(rows, header, "latex_raw", disable_numparse=True) + "\n"
-    columns = "".join("l" if isinstance(cell, str) else "r" for cell in table.rows[0])
+    columns = ["l" if isinstance(cell, str) else "r" for cell in table.rows[0]]
+    widths = [
+        max(len(as_text(cell)) for cell in cells) + 3 for cells in zip(*table.rows, strict=True)
+    ]
+    is_wide = sum(map(max, widths, (len(title) + 3 for title in table.header))) > _LETTERS_A_LINE
+    if is_wide:  # The names wrap, and so do the headings.
+        headings = [max(map(len, title.split(", "))) + 3 for title in table.header]
+        figures = sum(map(max, widths[1:], headings[1:]))
+        share = max(0.2, 0.95 - figures / (1.1 * _LETTERS_A_LINE))
+        columns[0] = rf"p{{{share:.2f}\linewidth}}"
+        for row in rows:
+            row[0] = rf"\raggedright {row[0]}"
+        header = [r"\shortstack{" + title.replace(", ", r",\\ ") + "}" for title in header]
     return _LATEX_FLOAT.substitute(
         caption=_in_latex(table.caption),
         name=table.name,
-        columns=columns,
+        size=r"\footnotesize\setlength{\tabcolsep}{2.5pt}" if is_wide else r"\small",
+        columns="".join(columns),
         header=" & ".join(header),
         rows="\n".join(" & ".join(row) + r" \\" for row in rows),
     )
