@@ -177,7 +177,7 @@ def _of_the_team(team: dict[str, Any]) -> str:
     if team["alpha"] is not None:
         text += f", on which Krippendorff's alpha is {team['alpha']:.2f} (1 is full agreement)"
     if count := team["disputed_rows"]:
-        text += f". {count:,} disputed row(s) have no label until you settle them in disputes.csv"
+        text += f". {count:,} disputed row(s) wait for you to settle them in disputes.csv"
     return text
 
 

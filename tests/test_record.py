@@ -1,5 +1,6 @@
 """One record of labels: the later change wins, wherever it was made."""
 
+import inspect
 import json
 import shutil
 import sqlite3
@@ -11,12 +12,14 @@ import pandas as pd
 import pytest
 from commands import files, read, refused, run
 from examples import blobs
+from support import ROOT
 from workspaces import labels_in, opened, type_into
 
 import ssl_graph
 from ssl_graph.errors import InputError
 from ssl_graph.inputs.corpus import Corpus
 from ssl_graph.labeling.class_edits import ClassEdits
+from ssl_graph.labeling.file_changes import changes_in
 from ssl_graph.labeling.history import history
 from ssl_graph.labeling.reasons import Question
 
@@ -80,18 +83,6 @@ def test_a_deleted_row_s_label_returns_with_it(keyed, capsys, again):
     assert labels_in("run") == whole
 
 
-def test_a_changed_row_needs_a_word(keyed, capsys):
-    run(f"{LABEL} --labels l.csv")
-    keyed.assign(a=keyed["a"].mask(keyed.index == 2, 0.5)).to_csv("t.csv", index=False)
-    assert "other content" in refused(capsys, f"{LABEL} --labels l.csv")
-    given = read("run/given_labels.csv")
-    given.loc[2, ["label", "check"]] = "c1", ""
-    given.to_csv("run/given_labels.csv", index=False)
-    for _ in range(2):
-        run(f"{LABEL} --labels l.csv")
-        assert labels_in("run")["P102"] == "c1" and len(labels_in("run")) == 12
-
-
 def test_row_numbers_are_not_read_again_after_sorting(keyed, capsys):
     Path("n.csv").write_text("row,label\n1,c0\n2,c1\n3,c0\n")
     run(f"{LABEL} --labels n.csv")
@@ -117,22 +108,71 @@ def test_an_export_that_was_opened_before_later_answers_changes_only_what_was_ed
     stale = read("run/given_labels.csv")
     answers.give({20: "c0", 1: "c5"})
     answers.store.save()
-    stale.loc[0, "label"] = "c0"
-    stale.drop(index=2).to_csv("run/given_labels.csv", index=False)
+    stale.loc[[0, 2], "label"] = "c0", ""
+    stale.drop(index=3).to_csv("run/given_labels.csv", index=False)
     run(LABEL)
     found = labels_in("run")
-    assert [found.get(f"P{n}") for n in (100, 101, 102, 120)] == ["c0", "c5", None, "c0"]
+    assert [found.get(f"P{n}") for n in (100, 101, 102, 103, 120)] == ["c0", "c5", None, "c1", "c0"]
 
 
-def test_deleting_every_line_deletes_every_label_but_a_lost_export_none(keyed):
+@pytest.mark.parametrize("kept", [None, 0, 5])
+def test_a_missing_line_removes_nothing(keyed, kept):
     run(f"{LABEL} --labels l.csv")
-    Path("run/given_labels.csv").unlink()
+    before = labels_in("run")
+    for path in map(Path, ("run/given_labels.csv", "l.csv")):
+        lines = path.read_text().splitlines(keepends=True)
+        path.write_text("".join(lines[: 1 + (kept or 0)]))
+    if kept is None:
+        Path("run/given_labels.csv").unlink()
+    run(LABEL + " --labels l.csv" * bool(kept))
+    assert labels_in("run") == before and len(read("run/given_labels.csv")) == 12
+
+
+def test_half_a_line_changes_nothing_and_a_typed_one_needs_no_line_break(keyed):
+    store, path = opened("t.csv", "l.csv").store, Path("run/given_labels.csv")
+    whole, before = path.read_bytes().rstrip(), list(store.labels.names)
+    for end in range(whole.rindex(b"\n"), len(whole) + 1):
+        path.write_bytes(whole[:end])
+        store.take_in()
+        assert list(store.labels.names) == before, whole[:end]
+    path.write_bytes(whole + b"\n30,c1")
+    store.take_in()
+    assert store.labels.names[29] == "c1"
+
+
+def test_an_export_from_another_machine_adds_its_labels_and_removes_none(keyed):
+    run(f"{LABEL} --labels l.csv")
+    before = labels_in("run")
+    shutil.copytree("run", "laptop")
+    Path("there.csv").write_text("part_id,label\nP120,c0\nP121,c1\nP100,c0\n")
+    run(f"{LABEL} --out laptop --labels there.csv")
+    opened("t.csv").give({30: "c0", 31: "c1", 1: "c5"})
+    shutil.copy("laptop/given_labels.csv", "run")
     run(LABEL)
-    given = read("run/given_labels.csv")
-    assert len(given) == 12
-    given[:0].to_csv("run/given_labels.csv", index=False)
+    both = {"P100": "c0", "P120": "c0", "P121": "c1", "P101": "c5", "P130": "c0", "P131": "c1"}
+    assert labels_in("run") == before | both
+
+
+def test_an_old_export_undoes_no_edit_but_the_page_sees_one_that_is_taken_back(keyed):
     run(f"{LABEL} --labels l.csv")
-    assert read("run/given_labels.csv").empty
+    path = Path("run/given_labels.csv")
+    old = path.read_bytes()
+    type_into(path.name, {1: "c0"})
+    run(LABEL)
+    path.write_bytes(old)
+    store = opened("t.csv").store
+    assert store.labels.names[0] == "c0"
+    for label in ("c7", "c1"):
+        type_into(path.name, {2: label})
+        store.take_in()
+        assert store.labels.names[1] == label
+
+
+def test_an_emptied_cell_of_a_label_file_removes_its_label(keyed):
+    run(f"{LABEL} --labels l.csv")
+    Path("l.csv").write_text(Path("l.csv").read_text().replace("P103,c1", "P103,"))
+    run(f"{LABEL} --labels l.csv")
+    assert len(labels_in("run")) == 11 and "P103" not in labels_in("run")
 
 
 def test_a_later_label_of_the_data_wins():
@@ -280,6 +320,33 @@ def test_the_record_is_only_added_to_and_a_damaged_one_says_how_to_go_on(keyed, 
     assert len(history(Path("run"))) == len(labels_in("run")) == 12
 
 
+@pytest.mark.parametrize("is_older", [False, True])
+def test_a_running_process_writes_again_what_the_record_s_file_has_lost(keyed, is_older):
+    answers, path = opened("t.csv", "l.csv"), Path("run/labels.sqlite")
+    older = path.read_bytes()
+    answers.give({20: "c0"})
+    path.write_bytes(older) if is_older else path.unlink()
+    answers.give({21: "c1"})
+    run(LABEL)
+    assert len(labels_in("run")) == len(history(Path("run"))) == 14
+
+
+def test_a_record_that_went_between_rounds_is_missed_aloud(keyed, capsys):
+    run(f"{LABEL} --labels l.csv")
+    Path("run/labels.sqlite").unlink()
+    run(LABEL)
+    assert "labels.sqlite is missing" in capsys.readouterr().out and len(labels_in("run")) == 12
+
+
+@pytest.mark.parametrize("damaged", [b'{"label": "c0"', b'{"label"; "c1"', b'{"label": "c\xff"'])
+def test_one_changed_byte_is_found(keyed, capsys, damaged):
+    run(f"{LABEL} --labels l.csv")
+    path = Path("run/labels.sqlite")
+    path.write_bytes(path.read_bytes().replace(b'{"label": "c1"', damaged, 1))
+    for line in LABEL, "history run":
+        assert "is damaged" in refused(capsys, line)
+
+
 def test_labels_typed_while_the_data_is_embedded_are_taken(keyed, monkeypatch):
     run(f"{LABEL} --labels l.csv")
     read_corpus = Corpus.read
@@ -321,7 +388,7 @@ def test_a_label_returns_when_it_stops_being_a_mark_and_a_removal_is_said(keyed,
     assert "P100" not in labels_in("run")
     run(f"{LABEL} --unlabeled other")
     assert labels_in("run")["P100"] == "c2"
-    read("run/given_labels.csv")[:5].to_csv("run/given_labels.csv", index=False)
+    type_into("given_labels.csv", dict.fromkeys(range(6, 13), ""))
     run(LABEL)
     assert "removed 7 label(s)" in capsys.readouterr().out
 
@@ -331,7 +398,7 @@ def test_a_row_whose_change_is_accepted_keeps_its_history(keyed):
     type_into("label_next.csv", dict.fromkeys(read("run/label_next.csv")["id"][:6], "c0"))
     run(LABEL)
     before, changes = opened("t.csv").labels, len(history(Path("run")))
-    keyed.assign(c=range(40, 0, -1)).to_csv("t.csv", index=False)
+    keyed.assign(a=keyed["a"] + 1).to_csv("t.csv", index=False)
     read("run/given_labels.csv").assign(check="").to_csv("run/given_labels.csv", index=False)
     after = opened("t.csv", "l.csv").labels
     assert (after.names == before.names).all() and len(history(Path("run"))) == changes
@@ -358,3 +425,7 @@ def test_an_unfinished_round_names_the_command_that_repeats_it(keyed, capsys):
     run(f"{LABEL} --labels l.csv")
     Path("run/result.json").unlink()
     assert refused(capsys, "predict run t.csv --out p.csv").endswith("run method=poisson")
+
+
+def test_the_manual_shows_the_function_that_turns_a_file_into_changes():
+    assert inspect.getsource(changes_in) in (ROOT / "docs/code.md").read_text("utf-8")

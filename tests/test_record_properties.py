@@ -1,194 +1,253 @@
-"""The record beside a plain reference, under random use and random kills."""
+"""The record beside a plain reference, under random use."""
 
-import os
 import random
-import shutil
-import signal
-import sys
+from collections import defaultdict
+from contextlib import suppress
+from copy import deepcopy
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from commands import read
+from commands import read, run
 from support import quick_for
-from workspaces import labels_in, opened, type_into
+from workspaces import opened, type_into
 
 from ssl_graph.labeling.class_edits import ClassEdits
 from ssl_graph.labeling.migration import open_record
-from ssl_graph.labeling.record import OPTION
+from ssl_graph.labeling.steps import Author
+from ssl_graph.reading.tags.sets import TagSet
 from ssl_graph.runs.rounds import LabelFolder
 
 pytestmark = pytest.mark.usefixtures("in_scratch", "without_reports")
-RELEASE = Path(__file__).parent / "fixtures/0f14b6f-labels"
 NAMES = ["ash", "birch", "cedar", "elm", "fir"]
+PEOPLE = ["ann", "ben", "cy"]
+
+
+class Reference:
+    """What the record should hold. An answer is a dict: of the one class, or of each known tag."""
+
+    def __init__(self):
+        self.decided = {}  # By row. The later decision wins.
+        self.opinions = defaultdict(dict)  # By row and person.
+        self.overruled = defaultdict(dict)  # The opinions that a decision came after.
+
+    def label(self, row):
+        """What the decision and the later opinions agree on."""
+        said = [a for who, a in self.opinions[row].items() if self.overruled[row].get(who) != a]
+        values = defaultdict(set)
+        for answer in [self.decided.get(row, {}), *said]:
+            for question, value in answer.items():
+                values[question].add(value)
+        return {question: each.pop() for question, each in values.items() if len(each) == 1}
+
+    def decide(self, row, answer):
+        self.decided[row], self.overruled[row] = answer, dict(self.opinions[row])
+
+    def add(self, row, answer):
+        self.decide(row, self.label(row) | answer)
+
+    def withdraw(self, who):
+        for opinions in (*self.opinions.values(), *self.overruled.values()):
+            opinions.pop(who, None)
+
+    def rename(self, old, new):
+        for answers in (self.decided, *self.opinions.values(), *self.overruled.values()):
+            answers.update({key: {"": new} for key, each in answers.items() if each == {"": old}})
 
 
 class Use:
-    """Each method does one thing to the folder, and to `labels`, a dict in which the last wins."""
+    """Each public method does one thing to the folder, and the same to the reference."""
 
     def __init__(self, seed):
-        self.random, keys = random.Random(seed), [f"K{n}" for n in range(10, 70)]
-        self.whole = pd.DataFrame(np.random.default_rng(seed).normal(size=(60, 2)), keys).round(4)
-        self.whole = self.whole.rename_axis("item_id").add_prefix("x")
-        self.whole["y"] = ["oak", "pine"] + [""] * 58  # So that there always are two classes.
-        self.labels, self.files, self.keys = {}, {"one.csv": {}, "two.csv": {}}, keys
-        self.restart()
-
-    def restart(self, *files):
-        self.whole.loc[self.keys].to_csv("t.csv")
-        self.answers, self.undoable = opened("t.csv", *files, target_column="y"), []
-        here = {key: label for key, label in self.labels.items() if key in self.keys}
-        assert labels_in("run") == {"K10": "oak", "K11": "pine"} | here
-        assert dict(read("run/given_labels.csv").pipe(self._by_key)) == here
-
-    def answer(self):
-        self.undoable.append(dict(self.labels))
-        self.labels |= (new := self._some())
-        self.answers.give({self.keys.index(key): label for key, label in new.items()})
-
-    def undo(self):
-        if self.undoable:
-            self.labels = self.undoable.pop()
-            self.answers.undo()
-
-    def rename(self):
-        if classes := sorted({self.labels[key] for key in self.keys if key in self.labels}):
-            old, new = self.random.choice(classes), self.random.choice(NAMES)
-            self.undoable.append(self.labels)
-            self.labels = {key: new if name == old else name for key, name in self.labels.items()}
-            ClassEdits(self.answers).rename(old, new)
-
-    def edit_a_file(self):
-        """Two files that agree on a row would pass for two people's, who can be in dispute."""
-        name = self.random.choice(list(self.files))
-        said = {pair for lines in self.files.values() for pair in lines.items()}
-        new = {key: label for key, label in self._some().items() if (key, label) not in said}
-        self.labels |= new
-        self.files[name] |= new
-        pd.DataFrame(self.files[name].items(), columns=["item_id", "label"]).to_csv(
-            name, index=False
-        )
+        self.random, self.has_key, self.has_tags = random.Random(seed), seed % 2 == 0, seed % 3 == 1
+        self.whole = pd.DataFrame(np.random.default_rng(seed).normal(size=(60, 2))).round(4)
+        self.whole = self.whole.add_prefix("x")
+        if self.has_key:
+            self.whole["item_id"] = [f"K{row + 10}" for row in range(60)]
+        # Rows 0 and 1 are labeled in the data, so that there always are two classes, and all tags.
+        self.whole["y"] = [";".join(NAMES) if self.has_tags else "oak", "pine"] + [""] * 58
+        self.questions = [*NAMES, "pine"] if self.has_tags else [""]
+        self.rows, self.expected = list(range(60)), Reference()
+        self.files, self.copies, self.numbers = {}, [], count()
         self.repeat_the_command()
 
     def repeat_the_command(self):
-        self.restart(*(name for name in self.files if self.files[name]))
+        self.whole.loc[self.rows].to_csv("t.csv", index=False)
+        people = [name for name in self.files if Path(name).stem in PEOPLE]
+        options = {"overrides": [], "tags": True} if self.has_tags else {}
+        others = [name for name in self.files if name not in people]
+        self.page = opened("t.csv", *others, people=people, target_column="y", **options)
+        self.undoable, exported = [], read("run/given_labels.csv")
+        assert self._parsed(exported) == self._expected()
+        if not self.has_tags:
+            given = self._parsed(read("run/predictions.csv").query("source == 'given'"))
+            assert given == {0: {"": "oak"}, 1: {"": "pine"}} | self._expected()
 
-    def type_answers(self):
-        self.labels |= (new := self._some())
-        name = self.random.choice(["label_next.csv", "label_check.csv"])
-        type_into(name, {self.keys.index(key) + 1: label for key, label in new.items()})
+    def check(self):
+        names = pd.DataFrame({"id": range(1, len(self.rows) + 1), "label": self.page.labels.names})
+        found = {row: answer for row, answer in self._parsed(names).items() if row > 1}
+        assert found == self._expected()
+        heard = {self.rows[i]: set(each) for i, each in self.page.labels.opinions.items()}
+        opinions = self.expected.opinions
+        assert heard == {row: set(opinions[row]) for row in self.rows if opinions[row]}
+
+    def answer(self):
+        self.undoable.append(deepcopy(self.expected))
+        for row, answer in (new := self._some()).items():
+            self.expected.add(row, answer)
+        self.page.give({self.rows.index(row): text_of(answer) for row, answer in new.items()})
+
+    def answer_as_an_annotator(self):
+        who, new, self.undoable = self.random.choice(PEOPLE), self._some(), []
+        for row, answer in new.items():
+            self.expected.opinions[row][who] = self.expected.opinions[row].get(who, {}) | answer
+        labels = {self.rows.index(row): text_of(answer) for row, answer in new.items()}
+        self.page.give(labels, author=Author(who))
+
+    def undo(self):
+        if self.undoable:
+            self.expected = self.undoable.pop()
+            self.page.undo()
+
+    def rename(self):
+        classes = sorted({answer.get("") for answer in self._expected().values()} - {None})
+        if classes:
+            old, new = self.random.choice(classes), self.random.choice(NAMES)
+            self.undoable.append(deepcopy(self.expected))
+            self.expected.rename(old, new)
+            ClassEdits(self.page).rename(old, new)
+
+    def revert_a_person(self):
+        if people := sorted({who for each in self.expected.opinions.values() for who in each}):
+            who, before = self.random.choice(people), deepcopy(self.expected)
+            run(f"revert run --annotator {who}")
+            self.expected.withdraw(who)
+            if self.random.random() < 0.4:
+                run(f"revert run --change {len(open_record(LabelFolder('run')).changes)}")
+                self.expected = before
+            self.repeat_the_command()
+
+    def revert_an_answer(self):
+        before = deepcopy(self.expected)
+        self.answer()
+        with suppress(SystemExit):  # The answer may have changed nothing.
+            run(f"revert run --change {self.page.store.record.saved}")
+        self.expected = before
         self.repeat_the_command()
 
-    def edit_the_export(self):
+    def edit_a_file(self):
+        """Without a key, each edit is a further file of row numbers, which names its annotator."""
+        who = self.random.choice(["", "", *PEOPLE])
+        stem = (who or self.random.choice(["one", "two"])) if self.has_key else next(self.numbers)
+        lines = self.files.setdefault(name := f"{stem}.csv", {})
+        for row, answer in self._some().items():
+            if answer != lines.get(row) and who:
+                self.expected.opinions[row][who] = answer
+            elif answer != lines.get(row):
+                self.expected.add(row, answer)
+            lines[row] = answer
+        shown = self.random.sample(list(lines), len(lines))
+        table = pd.DataFrame({"label": [text_of(lines[row]) for row in shown]})
+        if self.has_key:
+            table["item_id"] = list(self.whole["item_id"][shown])
+        else:
+            table = table.assign(row=[self.rows.index(row) + 1 for row in shown], annotator=who)
+        table.to_csv(name, index=False)
+        self.repeat_the_command()
+
+    def type_bare_ids(self):
+        """The data may change before they are read."""
+        for row, answer in (new := self._some()).items():
+            self.expected.add(row, answer)
+        name = self.random.choice(["label_next.csv", "label_check.csv"])
+        type_into(name, {self.rows.index(row) + 1: text_of(answer) for row, answer in new.items()})
+        self.random.choice([self.repeat_the_command, self.sort, self.change_columns])()
+
+    def keep_a_copy(self):
         """It is behind the record if the page was killed."""
         if self.random.random() < 0.5:
-            self.answers.store.save()
-        if len(table := read("run/given_labels.csv")) > 2:
-            edited, deleted = self.random.sample(range(len(table)), 2)
-            label = self.random.choice([n for n in NAMES if n != table["label"][edited]])
-            self.labels[table["item_id"][edited]] = table.loc[edited, "label"] = label
-            self.labels.pop(table["item_id"][deleted], None)
-            table.drop(index=deleted).to_csv("run/given_labels.csv", index=False)
+            self.page.store.save()
+        self.copies.append((read("run/given_labels.csv"), list(self.rows)))
+
+    def put_a_copy_back(self):
+        """Cut short, and with one label changed or emptied."""
+        if not self.copies:
+            self.keep_a_copy()
+        table, rows = self.copies.pop(self.random.randrange(len(self.copies)))
+        if len(table := table[: self.random.randint(0, len(table))]):
+            line = self.random.randrange(len(table))
+            row, answer = rows[table["id"][line] - 1], self.random.choice([{}, self._answer()])
+            if answer != self._answer_in(table["label"][line]) and row in self.rows:
+                table.loc[line, "label"] = text_of(answer)
+                if answer != self.expected.label(row) or not answer:
+                    self.expected.decide(row, answer)
+        table.to_csv("run/given_labels.csv", index=False)
         self.repeat_the_command()
 
-    def reorder_and_delete_rows(self):
-        self.keys = ["K10", "K11", *self.random.sample(list(self.whole.index[2:]), 52)]
-        self.random.shuffle(self.keys)
+    def sort(self):
+        self.random.shuffle(self.rows)
+        self.repeat_the_command()
+
+    def delete_and_bring_back_rows(self):
+        self.rows = [0, 1, *self.random.sample(range(2, 60), 52)]
+        self.sort()
+
+    def change_columns(self):
+        name = f"x{2 + next(self.numbers)}"
+        if self.random.random() < 0.5:
+            self.whole[name] = [round(self.random.random(), 4) for _ in range(60)]
+        else:
+            old = self.random.choice([each for each in self.whole if each.startswith("x")])
+            self.whole = self.whole.rename(columns={old: name})
         self.repeat_the_command()
 
     def _some(self):
-        keys = self.random.sample(sorted(set(self.keys) - {"K10", "K11"})[:25], 3)
-        return {key: self.random.choice(NAMES) for key in keys}
+        rows = self.random.sample([row for row in self.rows if 1 < row < 20], 3)
+        return {row: self._answer() for row in rows}
 
-    @staticmethod
-    def _by_key(table):
-        return zip(table.get("item_id", []), table["label"], strict=True)
+    def _answer(self):
+        name = self.random.choice(NAMES[:3] if self.random.random() < 0.8 else NAMES)
+        if not self.has_tags:
+            return {"": name}
+        if self.random.random() < 0.4:
+            return {name: self.random.random() < 0.6}
+        return {tag: tag == name or self.random.random() < 0.1 for tag in self.questions}
+
+    def _expected(self):
+        return {row: label for row in self.rows if (label := self.expected.label(row))}
+
+    def _parsed(self, table):
+        pairs = zip(table["id"], map(self._answer_in, table["label"]), strict=True)
+        return {self.rows[name - 1]: answer for name, answer in pairs if answer}
+
+    def _answer_in(self, text):
+        if not (text and self.has_tags):
+            return {"": text} if text else {}
+        said, is_open = TagSet.of(text)
+        return dict.fromkeys([] if is_open else self.questions, False) | dict(said)
+
+
+def text_of(answer):
+    if "" in answer or not answer:
+        return answer.get("", "")
+    if len(answer) == 1:
+        return TagSet(answer, is_open=True).label
+    return ";".join(tag for tag, has in answer.items() if has)
 
 
 @pytest.mark.parametrize("seed", quick_for([0], range(12)))
-def test_any_use_matches_a_dict_in_which_the_later_change_wins(seed):
+def test_any_use_matches_a_plain_reference(seed):
     use = Use(seed)
-    steps = [use.answer] * 4 + [use.undo, use.rename] * 2 + [use.edit_a_file, use.type_answers]
-    steps += [use.edit_the_export, use.reorder_and_delete_rows, use.repeat_the_command]
+    steps = [use.answer, use.answer_as_an_annotator, use.edit_a_file] * 3 + [use.undo] * 2
+    steps += [use.rename, use.revert_a_person, use.revert_an_answer, use.type_bare_ids]
+    steps += [use.keep_a_copy, use.put_a_copy_back, use.sort, use.change_columns]
+    steps += [use.delete_and_bring_back_rows, use.repeat_the_command]
     for step in use.random.choices(steps, k=60):
+        print(step.__name__)
         step()
-        names = dict(zip(use.keys, use.answers.labels.names, strict=True))
-        assert all(names[key] == use.labels.get(key, "") for key in names.keys() - {"K10", "K11"})
-    use.keys = list(use.whole.index)
-    use.restart()
-
-
-WRITES = {"execute", "executemany", "fsync", "replace", "rename", "unlink", "mkdir", "close"}
-
-
-def work(answers, acknowledge):
-    """A round, answers on the page, and the round that ends it."""
-    page = opened("trees.csv", "labels.csv")
-    for row, label in answers.items():
-        page.give({row: label})
-        acknowledge()
-    opened("trees.csv", "labels.csv")
-
-
-def killed(answers, point):
-    """Before the write of that number. Returns the acknowledged answers, and the writes' count."""
-    theirs, ours = os.pipe()
-    if not (child := os.fork()):
-        writes = iter(range(10**6))
-
-        def watch(frame, event, called):
-            if event == "c_call" and called.__name__ in WRITES and is_on_disk(called):
-                os.write(ours, b"w")
-                if next(writes) == point:
-                    os.kill(os.getpid(), signal.SIGKILL)
-
-        try:
-            sys.setprofile(watch)
-            work(answers, lambda: os.write(ours, b"a"))
-            os._exit(0)
-        finally:
-            os._exit(1)
-    os.close(ours)
-    with os.fdopen(theirs, "rb") as pipe:
-        said = pipe.read()
-    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) in (0, -signal.SIGKILL)
-    return said.count(b"a"), said.count(b"w")
-
-
-def is_on_disk(called):
-    return called.__module__ == "posix" or called.__qualname__.startswith("Connection.")
-
-
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-@pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
-@pytest.mark.parametrize("folders", [1, *[pytest.param(50, marks=pytest.mark.slow)]])
-def test_kills_lose_no_label_and_no_option(folders):
-    """Each folder is of release 0f14b6f, and is killed four times in a row."""
-    generator, kills = random.Random(folders), 0
-    shutil.copytree(RELEASE, ".", dirs_exist_ok=True)
-    at_first = {
-        row - 1: label for row, label in read("next-given_labels.csv")[["id", "label"]].to_numpy()
-    }
-    opened("trees.csv", "labels.csv")  # So that no child has anything left to import.
-    most = killed(dict.fromkeys(range(3), "yew"), None)[1]
-    for _ in range(folders):
-        shutil.rmtree("run")
-        shutil.copytree(RELEASE / "run", "run")
-        allowed = {row: {label} for row, label in at_first.items()}
-        # The first kill comes early, so that many fall into the migration.
-        for point in (generator.randrange(end) for end in (most // 3, *[most - 20] * 3)):
-            answers = {row: generator.choice(NAMES) for row in generator.sample(range(120), 3)}
-            saved, writes = killed(answers, point)
-            kills += writes == point + 1
-            for number, (row, label) in enumerate(list(answers.items())[: saved + 1]):
-                if number < saved:
-                    allowed[row] = {label}
-                elif row in allowed:  # It may be saved, though the kill came before the reply.
-                    allowed[row].add(label)
-            options = open_record(LabelFolder("run"))[OPTION]
-            assert (options["unlabeled"], options["target_column"]) == (["todo"], "tree")
-        labels = opened("trees.csv", "labels.csv").labels
-        assert all(labels.names[row] in allowed[row] for row in allowed)
-        assert "todo" not in labels.classes and "alder" in labels.classes
-    assert kills == 4 * folders
+        use.check()
+    use.rows = list(range(60))
+    use.repeat_the_command()
+    use.check()

@@ -44,16 +44,22 @@ def test_an_onnx_file_names_the_classes_of_its_run(name):
 @pytest.mark.parametrize(("name", "data"), [("team", "tickets.csv"), ("tags", "tagged.csv")])
 def test_a_record_goes_on_with_every_label_opinion_vote_and_line_of_history(name, data):
     run(f"label {data} --out {name} features.model=encoder")
-    for file, columns in {
-        "given_labels.csv": ["id", "label"],
-        "disputes.csv": ["id", "disputed answers"],
-    }.items():
-        ours, theirs = read(f"{name}/{file}"), read(STORED / name / file)
-        pd.testing.assert_frame_equal(ours[columns], theirs[columns])
+    ours, theirs = (read(p / name / "disputes.csv") for p in (Path(), STORED))
+    pd.testing.assert_frame_equal(*(each[["id", "disputed answers"]] for each in (ours, theirs)))
+    disputed = set(theirs["id"])
+    ours, theirs = (
+        dict(read(p / name / "given_labels.csv")[["id", "label"]].to_numpy())
+        for p in (Path(), STORED)
+    )
+    # A disputed row now has the tags on which nobody differs.
+    assert ours.keys() - theirs.keys() == (disputed if name == "tags" else set())
+    assert theirs.items() <= ours.items()
 
     ours, theirs = (
         json.loads((p / name / "assessment.json").read_text()) for p in (Path(), STORED)
     )
+    if name == "tags":  # Their agreement now goes tag by tag.
+        del ours["team"]["alpha"], theirs["team"]["alpha"]
     assert ours["team"] == theirs["team"]
     assert [each["name"] for each in ours["voters"]] == [each["name"] for each in theirs["voters"]]
 

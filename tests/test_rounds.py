@@ -47,16 +47,15 @@ def test_the_target_s_name_comes_before_class_and_na_is_reported(capsys):
 def test_a_deleted_row_s_label_does_not_pass_to_the_next(capsys):
     label("id,label\n5,b\n")
     Path("t.csv").write_text(TABLE.replace("5.2,\n", ""))
-    with pytest.raises(SystemExit):
-        label()
-    assert "otherwise delete the label" in capsys.readouterr().err
+    assert label() == {1: "a", 4: "b"}
+    assert "1 labeled row(s) are gone" in capsys.readouterr().out
 
 
 def test_answers_saved_in_another_format_are_pointed_out(capsys):
     label()
-    pd.read_csv("run/label_next.csv").assign(label="a").to_excel("run/label_next.xlsx", index=False)
+    pd.read_csv("run/label_next.csv").assign(label="a").to_json("run/label_next.json")
     label()
-    assert "label_next.xlsx is not read unless" in capsys.readouterr().out
+    assert "label_next.json is not read unless" in capsys.readouterr().out
 
 
 def test_both_ways_to_correct_a_prediction():

@@ -10,22 +10,21 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from commands import read, run
+from commands import read, refused, run
 from examples import blobs
 from server import saved
-from workspaces import type_into
+from workspaces import Page, labels_in, type_into
 
+import ssl_graph
 from ssl_graph import LabelingSession
 from ssl_graph.errors import InputError
 from ssl_graph.labeling import seats
 from ssl_graph.labeling.assessment.agreement import krippendorff_alpha
 from ssl_graph.labeling.history import history
 from ssl_graph.labeling.steps import Author
-from ssl_graph.labeling.workspace import Workspace
 from ssl_graph.page import changes
-from ssl_graph.page.api import Api
-from ssl_graph.page.requests import Answer, ClassEdit, Review, Undo
-from ssl_graph.runs.rounds import LabelFolder
+from ssl_graph.page.requests import ClassEdit, Review
+from ssl_graph.reading.tags.sets import TagSet
 
 pytestmark = pytest.mark.usefixtures("in_scratch", "without_reports")
 LABEL = "label a.csv --target tree --out run method=poisson"
@@ -54,14 +53,19 @@ def answers():
     return truth
 
 
+def files_of(names):
+    flag = "--labels" if names == "both" else "--annotator-file"
+    return " ".join(f"{flag} {name}.csv" for name in names.split())
+
+
 def team():
     return json.loads(Path("run/assessment.json").read_text())["team"]
 
 
-@pytest.mark.parametrize("rounds", [["both"], ["ann ben"], ["ann", "ann ben"]])
+@pytest.mark.parametrize("rounds", [["both"], ["ann ben"], ["ann", "ben"]])
 def test_a_column_or_a_file_for_each_person_gives_the_same_figures(answers, rounds):
     for names in rounds:
-        run(f"{LABEL} {' '.join(f'--labels {name}.csv' for name in names.split())}")
+        run(f"{LABEL} {files_of(names)}")
     pairs = [[label, label] for label in answers[3:20]] + [[label, "elm"] for label in answers[:3]]
     assert team()["alpha"] == round(krippendorff_alpha(pairs), 4)
     assert team()["people"] == {
@@ -75,30 +79,129 @@ def test_a_column_or_a_file_for_each_person_gives_the_same_figures(answers, roun
     alpha = team()["alpha"]
     type_into("disputes.csv", {2: answers[1]})
     for _ in range(2):
-        run(f"{LABEL} {' '.join(f'--labels {name}.csv' for name in rounds[-1].split())}")
+        run(f"{LABEL} {files_of(rounds[-1])}")
         assert saved()["2"] == answers[1] and (team()["disputed_rows"], team()["alpha"]) == (
             2,
             alpha,
         )
 
 
-def test_a_later_file_that_agrees_with_the_team_is_a_further_person(answers):
-    run(f"{LABEL} --labels ann.csv --labels ben.csv")
+def test_a_later_person_joins_the_team(answers):
+    run(f"{LABEL} --annotator-file ann.csv --annotator-file ben.csv")
     pd.DataFrame({"row": [1, 4, 5], "tree": ["elm", answers[3], "elm"]}).to_csv(
         "cy.csv", index=False
     )
-    run(f"{LABEL} --labels cy.csv")
+    run(f"{LABEL} --annotator-file cy.csv")
     assert list(read("run/disputes.csv")["id"]) == [1, 2, 3, 5] and len(team()["people"]) == 3
 
 
 def test_a_person_who_changes_their_file_ends_the_dispute(answers):
-    run(f"{LABEL} --labels ann.csv --labels ben.csv")
+    run(f"{LABEL} --annotator-file ann.csv --annotator-file ben.csv")
     read("ben.csv").replace("elm", np.nan).fillna({"tree": answers[0]})[:1].to_csv(
         "ben.csv", index=False
     )
-    run(f"{LABEL} --labels ben.csv")
+    run(LABEL)
     assert team()["disputed_rows"] == 2 and saved()["1"] == answers[0]
     assert {"ann", "ben"} <= set(history(Path("run"))["who"])
+
+
+def test_files_of_labels_are_never_taken_for_people(answers, capsys):
+    assert "--annotator-file" in refused(capsys, f"{LABEL} --labels ann.csv --labels ben.csv")
+    run(f"{LABEL} --labels ann.csv")
+    for _ in range(2):
+        run(f"{LABEL} --labels ann.csv --labels ben.csv")
+        assert [labels_in("run")[row] for row in (1, 4, 30)] == ["elm", answers[3], answers[29]]
+    assert not json.loads(Path("run/assessment.json").read_text()).get("team")
+
+
+def test_a_name_is_one_person_in_any_case_and_never_the_owner(monkeypatch):
+    monkeypatch.setenv("LOGNAME", "ann")
+    blobs(known=9)
+    Path("l.csv").write_text(
+        "row,tree,annotator\n20,ash,Ａｎｎ\n21,ash,ann.\n22,birch,Ann\n23,ash, Ann\n"
+    )
+    run(f"{LABEL} --labels l.csv")
+    (page := Page()).answer("", "20", "birch")
+    found = page.api.team(Author())
+    assert {who: each["answers"] for who, each in found["people"].items()} == {
+        "(owner)": 1,
+        "Ann": 4,
+    }
+    assert found["disputed_rows"] == 1
+
+
+def test_annotators_never_become_classes_and_each_may_have_a_column(capsys):
+    blobs(known=0)
+    read("a.csv").drop(columns="tree").to_csv("a.csv", index=False)
+    line = "label a.csv --out run method=poisson --labels l.csv"
+    Path("l.csv").write_text("row,annotator\n1,Ann\n2,Ben\n3,Ann\n")
+    assert "label" in refused(capsys, line)
+    Path("l.csv").write_text("row,coder1,coder2\n1,ash,birch\n2,ash,ash\n3,birch,\n")
+    run(line)
+    assert saved() == {"2": "ash", "3": "birch"} and team()["disputed_rows"] == 1
+    assert list(team()["people"]) == ["coder1", "coder2"]
+
+
+def tagged(**people):
+    """Each person's tags of the rows from 1. Returns the labels of the first two."""
+    for name, labels in people.items():
+        table = pd.DataFrame({"row": range(1, len(labels) + 1), "tree": labels})
+        table.to_csv(f"{name}.csv", index=False)
+    run(f"{LABEL} method=auto --tags {files_of(' '.join(people))}")
+    return [TagSet.of(saved().get(row, "?")) for row in "12"]
+
+
+def test_tags_are_compared_tag_by_tag():
+    blobs(known=0)
+    rest = ["card", "credit", "loan", "card;loan"]
+    first, second = tagged(ann=["card;?", "card;loan", *rest], ben=["card;credit", "card", *rest])
+    assert set(first.given) == {"card", "credit"} and not first.is_open
+    assert dict(second.said) == {"card": True, "credit": False} and second.is_open
+    assert list(read("run/disputes.csv")["id"]) == [2] and 0.85 < team()["alpha"] < 1
+
+
+def test_a_tag_of_one_person_stays_in_dispute_through_rounds_and_reverts(capsys):
+    blobs(known=0)
+    tagged(ann=["card", "credit"], ben=["card;junk", "credit"])
+    before = team()
+    run("revert run --annotator ben")
+    again = capsys.readouterr().out.split("back: ssl-graph ")[1].splitlines()[0]
+    tagged()
+    assert ssl_graph.load("run").classes == ["card", "credit"]
+    run(again)
+    for _ in range(2):
+        tagged()
+        assert team() == before and before["disputed_rows"] == 1
+
+
+def test_an_answer_says_nothing_of_a_tag_that_came_later():
+    blobs(known=0)
+    tagged(ann=["card", "credit", "card"])
+    first, _ = tagged(ben=["card;loan", "credit"])
+    assert set(first.given) == {"card", "loan"} and team()["disputed_rows"] == 0
+
+
+def test_rejecting_a_tag_keeps_the_others_and_leaves_an_unknown_row_open():
+    blobs(known=0)
+    tagged(ann=["card;loan", "credit", "loan"], ben=["card", "credit"])
+    page = Page("method=auto")
+    rejected = dict.fromkeys(["1", "40"], "not:loan;?")
+    page.do("", changes.review, Review, labels=rejected, shown={"1": saved()["1"]})
+    labels = page.api.answers.labels
+    assert labels.has(["card", "credit", "loan"])[[0, 39]].tolist() == [[1, 0, 0], [-1, -1, 0]]
+    assert not labels.is_disputed.any() and list(labels.is_unanswered[[0, 39]]) == [False, True]
+    run(f"{LABEL} method=auto --questions 300")
+    assert 40 in set(read("run/label_next.csv")["id"])
+
+
+def test_a_random_question_is_still_one_after_a_restart():
+    truth, page = blobs(known=9), Page()
+    while (question := page.question("ann"))["reason"] != "random":
+        page.answer("ann", question["id"], truth[int(question["id"]) - 1])
+    again = {"instance": page.api.instance, "request": "1"}
+    Page().answer("ann", question["id"], "ash", checks={question["id"]: question["check"]}, **again)
+    last = history(Path("run")).iloc[-1]
+    assert last["question"] == "random" and 0 < last["chance"] < 1
 
 
 def test_an_export_gives_the_figures_as_data_and_as_labels(real_data):
@@ -112,30 +215,6 @@ def test_an_export_gives_the_figures_as_data_and_as_labels(real_data):
     for found in (as_data.fit().assessment["team"], as_labels.fit().assessment["team"]):
         assert found["alpha"] == round(krippendorff_alpha(opinions), 4)
         assert found["disputed_rows"] == sum(len(set(each)) > 1 for each in opinions) > 0
-
-
-class Page:
-    """The page's server, without its sockets."""
-
-    def __init__(self):
-        about = ["method=poisson"], None, None, {"target_column": "tree"}
-        (workspace := Workspace("a.csv", LabelFolder("run"), *about)).round()
-        self.api = Api(workspace)
-        self.api.answers.is_team = True
-        self.api.mirror.stop(), self.api.live.stop()
-
-    def question(self, person):
-        return self.api.state(Author(person, "tab"))["question"]
-
-    def do(self, person, action, kind, **fields):
-        asked = kind(**{"instance": self.api.instance, "tab": "tab"} | fields)
-        return changes.made(action, self.api, asked, person)
-
-    def answer(self, person, name, label, **fields):
-        return self.do(person, changes.answer, Answer, id=name, label=label, **fields)
-
-    def undo(self, person, action=changes.undo):
-        return self.do(person, action, Undo)
 
 
 def test_people_get_other_questions_and_a_tenth_go_to_two_unannounced():
@@ -182,6 +261,7 @@ def test_undo_is_each_person_s_own_through_disputes_and_restarts():
     (page := Page()).undo("ann", changes.redo)
     page.do("", changes.review, Review, labels={"50": "cedar"})
     assert "changed since" in page.undo("ann")["note"] and saved()["50"] == "cedar"
+    assert page.undo("ann", changes.redo)["changed_nothing"]
     page.undo("")
     page.do("", changes.edit_class, ClassEdit, old="birch", name="ash")
     assert saved()["50"] == "ash" and page.api.state()["lists"]["disputes"] == 0

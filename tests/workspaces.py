@@ -8,7 +8,11 @@ from commands import read
 
 from ssl_graph.config.recipe import custom_settings
 from ssl_graph.labeling.answers import Answers
+from ssl_graph.labeling.steps import Author
 from ssl_graph.labeling.workspace import Workspace
+from ssl_graph.page import changes
+from ssl_graph.page.api import Api
+from ssl_graph.page.requests import Answer, Undo
 from ssl_graph.runs.rounds import LabelFolder
 
 
@@ -26,9 +30,9 @@ def without_reports(monkeypatch):
     monkeypatch.setattr("ssl_graph.labeling.workspace.custom_settings", settings)
 
 
-def opened(data, *labels, overrides=("method=poisson",), **reading):
+def opened(data, *labels, overrides=("method=poisson",), people=(), **reading):
     """What the page answers through, after its first round."""
-    workspace = Workspace(data, LabelFolder("run"), overrides, None, None, reading)
+    workspace = Workspace(data, LabelFolder("run"), overrides, None, None, reading, {}, people)
     workspace.add_labels(*labels)
     workspace.round()
     return Answers(workspace.store, workspace.fit.corpus.splits == "train")
@@ -47,3 +51,27 @@ def labels_in(folder):
     table = read(f"{folder}/predictions.csv").query("source == 'given'")
     key = table.columns[-1] if len(table.columns) > 5 else "id"
     return dict(zip(table[key], table["label"], strict=True))
+
+
+class Page:
+    """The page's server, without its sockets."""
+
+    def __init__(self, method="method=poisson"):
+        about = [method], None, None, {"target_column": "tree"}
+        (workspace := Workspace("a.csv", LabelFolder("run"), *about)).round()
+        self.api = Api(workspace)
+        self.api.answers.is_team = True
+        self.api.mirror.stop(), self.api.live.stop()
+
+    def question(self, person):
+        return self.api.state(Author(person, "tab"))["question"]
+
+    def do(self, person, action, kind, **fields):
+        asked = kind(**{"instance": self.api.instance, "tab": "tab"} | fields)
+        return changes.made(action, self.api, asked, person)
+
+    def answer(self, person, name, label, **fields):
+        return self.do(person, changes.answer, Answer, id=name, label=label, **fields)
+
+    def undo(self, person, action=changes.undo):
+        return self.do(person, action, Undo)

@@ -12,6 +12,7 @@ SUMMARIES = {
     "label": "Label your own table, text, images, audio or arrays from a few labels.",
     "serve": "Label your own data on a local web page, with a model that learns as you go.",
     "history": "List every change of a label: which row, what, who, when and from where.",
+    "revert": "Take back one annotator's work, or one change, as a further change.",
     "predict": "Label new data with a finished run.",
     "evaluate": "Score a finished run on data that has labels.",
     "export": "Write a run's model as one file: a .zip for predict and load, or ONNX.",
@@ -54,6 +55,12 @@ def parser_of(command: str) -> ArgumentParser:
     elif command == "history":
         add("run", metavar="RUN", type=Path, help="the folder that label or serve has written")
         add("--out", metavar="FILE", type=Path, help="a .csv file to write, in place of printing")
+    elif command == "revert":
+        add("run", metavar="RUN", type=Path, help="the folder that label or serve has written")
+        either = parser.add_mutually_exclusive_group(required=True).add_argument
+        either("--annotator", metavar="NAME", help="take back all that this person has done")
+        either("--change", metavar="N", type=int, help="take back this change of the history")
+        add("--dry-run", action="store_true", help="count the rows, and stop there")
     elif command in ("label", "serve"):
         data = "a table, an .npz with x and y, or files in a folder for each class and unlabeled/"
         out = "the folder for the results. Name it again to go on with more labels"
@@ -62,6 +69,8 @@ def parser_of(command: str) -> ArgumentParser:
         add("data", metavar="DATA", type=Path, help=data)
         add("--out", metavar="RUN", type=Path, required=True, help=out)
         add("--labels", metavar="FILE", type=Path, action="append", default=[], help=labels)
+        signed = "one person's labels. The person is called after the file, and none ends them all"
+        add("--annotator-file", metavar="FILE", action="append", default=[], help=signed)
         add("--target", metavar="COLUMN", help="the column of labels, in the table or in --labels")
         if command == "label":
             add("--questions", metavar="N", type=int, help="how many rows to ask about next")

@@ -40,6 +40,7 @@ def main(arguments: list[str] | None = None) -> None:
                 "label": _label,
                 "serve": _serve,
                 "history": _history,
+                "revert": _revert,
                 "predict": _predict,
                 "evaluate": _evaluate,
                 "export": _export,
@@ -54,7 +55,7 @@ def _workspace(given: Namespace, folder: "LabelFolder") -> "Workspace":
 
     reading = reading_keys(given) | {"target_column": given.target}
     about = given.overrides, given.config_dir, getattr(given, "questions", None), reading
-    workspace = Workspace(given.data, folder, *about, voter_keys(given))
+    workspace = Workspace(given.data, folder, *about, voter_keys(given), given.annotator_file)
     workspace.add_labels(*given.labels)
     return workspace
 
@@ -95,6 +96,12 @@ def _history(given: Namespace) -> None:
         raise InputError(f"--out {out} holds something other than a history: choose another")
     write_atomically(out, spreadsheet_csv(table))
     log.info(f"Wrote {len(table):,} change(s) to {out}")
+
+
+def _revert(given: Namespace) -> None:
+    from ssl_graph.labeling.revert import revert
+
+    revert(given.run, given.annotator, given.change, given.dry_run)
 
 
 def _serve(given: Namespace) -> None:

@@ -5,16 +5,17 @@ from collections.abc import Mapping
 import numpy as np
 
 from ssl_graph.errors import InputError
+from ssl_graph.labeling import reverting
 from ssl_graph.labeling.class_names import Unconfirmed, spelled
 from ssl_graph.labeling.labels import Labels
-from ssl_graph.labeling.opinions import is_settled, opinion_entries
+from ssl_graph.labeling.opinions import OWNER_NAME, Team
 from ssl_graph.labeling.reasons import REVIEW, Question
-from ssl_graph.labeling.record import CLASSES, OPINION, account
+from ssl_graph.labeling.record import CLASSES
 from ssl_graph.labeling.steps import Author, Step, Steps
 from ssl_graph.labeling.store import LabelStore
 from ssl_graph.reading.tables.names import listing
 from ssl_graph.reading.tags.sets import TagSet
-from ssl_graph.runs.journal import LABEL, Entry
+from ssl_graph.runs.journal import Entry
 
 OWNER = Author()
 
@@ -33,8 +34,13 @@ class Answers:
     def takes_opinion(self, row: int, person: str) -> bool:
         """Whether only others have answered it, so that a further answer overrules nobody."""
         opinions, handle = self.labels.opinions.get(row, {}), self.store.handles.get(row)
-        is_new = self.is_team and bool(opinions) and name_of(person) not in opinions
-        return is_new and not is_settled(self.store.record, handle, self.labels.naming)
+        team = self.store.team(self.labels.naming, self.labels.classes)
+        is_new = self.is_team and bool(opinions) and team.name_of(person) not in opinions
+        return is_new and not team.is_settled(handle)
+
+    def name_of(self, person: str) -> str:
+        """As their opinions are signed."""
+        return self.store.team(self.labels.naming).name_of(person)
 
     def give(
         self,
@@ -50,14 +56,19 @@ class Answers:
         if not is_confirmed and (new := classes[len(now.classes) :]):
             raise Unconfirmed(f"No class is called “{new[0]}”")
         # A random question that was passed over is answered now, wherever that happens.
-        is_new = now.is_unanswered & (True if question else ~now.passed_over)
+        is_new = now.is_unanswered & (True if question else ~now.passed_over & (now.names == ""))
         asked = {row: question or Question(REVIEW) for row in labels if is_new[row]}
         entries = store.handles.name(labels)
         entries += store.asking(asked, {r: suggestions[r] for r in labels if r in suggestions})
-        whole = self._with_earlier({row: names[label] for row, label in labels.items()}, question)
-        for row, label in whole.items():
-            entries += self._labeling(row, label, name_of(author.person), bool(question))
-        self.require_a_way_on({row: names[label] for row, label in labels.items()}, classes)
+        team, given = store.team(now.naming, classes), {r: names[n] for r, n in labels.items()}
+        decided = {
+            r: n for r, n in given.items() if not self._is_opinion(r, author, question, team)
+        }
+        for row in (row for row in given if row not in decided):
+            entries += self._opinion(row, given[row], team.name_of(author.person), question, team)
+        for row, label in self._with_earlier(decided).items():
+            entries += self._decision(row, label, team)
+        self.require_a_way_on(given, classes)
         rows = (
             store.source.title(next(iter(labels))) if len(labels) == 1 else f"{len(labels):,} rows"
         )
@@ -74,10 +85,22 @@ class Answers:
         rows = self.store.handles.rows
         return [rows[handle] for handle in handles if handle in rows], kept
 
-    def _with_earlier(self, labels: dict[int, str], question: Question | None) -> dict[int, str]:
+    def revert(self, name: str, author: Author = OWNER, is_confirmed: bool = True) -> None:
+        """Take back all of a person's work."""
+        reversal = reverting.of_person(self.store.record, name, self.labels.naming)
+        if not reversal.changes(self.store.record):
+            raise InputError(f"Nothing of the work of {name} is left to take back")
+        if not is_confirmed:
+            raise Unconfirmed(
+                f"Take back the work of {name} on {len(reversal.rows):,} row(s)? Undo restores it."
+            )
+        self.steps.save(author, "page: Team", f"taking back the work of {name}", reversal.entries)
+        self.store.relabel()
+
+    def _with_earlier(self, labels: dict[int, str]) -> dict[int, str]:
         """An answer for one tag adds to a row's others. One for all covers the later tags too."""
         now = self.labels
-        if not now.naming.has_tags or (self.is_team and question):
+        if not now.naming.has_tags or not labels:
             return labels
         naming, has = now.naming.knowing(now.classes), now.has(now.classes)
         for row, label in labels.items():
@@ -91,25 +114,35 @@ class Answers:
             labels[row] = naming.overlaid(now.names[row], label)
         return labels
 
-    def _labeling(self, row: int, label: str, who: str, is_answer: bool) -> list[Entry]:
-        now, handle = self.labels, self.store.handles.get(row)
-        opinions, own = now.opinions.get(row, {}), now.meaning.own[row]
-        if self.is_team and is_answer:
-            return opinion_entries(handle, {**opinions, who: label}, own, now.naming)
-        is_checked = now.is_disputed[row] or bool(
-            now.names[row] and not now.naming.answer(now.names[row])
+    def _is_opinion(self, row: int, author: Author, question: Question | None, team: Team) -> bool:
+        """All that an annotator does is. The owner decides, but answers as one of the team."""
+        if author.person or (self.is_team and question):
+            return True
+        is_own_row = self.labels.opinions.get(row, {}).keys() <= {OWNER_NAME}
+        is_decided = self.labels.meaning.own[row] or team.is_settled(self.store.handles.get(row))
+        return self.is_team and is_own_row and not is_decided
+
+    def _opinion(
+        self, row: int, label: str, who: str, question: Question | None, team: Team
+    ) -> list[Entry]:
+        now, opinions = self.labels, self.labels.opinions.get(row, {})
+        label = now.naming.knowing(now.classes).overlaid(opinions.get(who, ""), label)
+        about = now.meaning.own[row], now.meaning.opinions.get(row, {})
+        is_review = question is None and self._has_label(row)
+        return team.hearing(
+            self.store.handles.get(row), {**opinions, who: label}, *about, is_review
         )
-        entries = [
-            Entry(
-                LABEL,
-                handle,
-                {"label": label, "own": own} | ({"checked": True} if is_checked else {}),
-            )
-        ]
-        # Settling a dispute leaves the opinions, or the agreement would look better than it was.
-        if self.is_team and (now.is_unanswered[row] or opinions.keys() == {who}):
-            entries.append(Entry(OPINION, handle, {who: label}))
-        return entries
+
+    def _decision(self, row: int, label: str, team: Team) -> list[Entry]:
+        """Settling a dispute leaves the opinions, or the agreement would look too good."""
+        entry: dict = {"label": label, "own": self.labels.meaning.own[row]}
+        if self.labels.is_disputed[row] or self._has_label(row):
+            entry["checked"] = True
+        return team.deciding(self.store.handles.get(row), entry)
+
+    def _has_label(self, row: int) -> bool:
+        name = self.labels.names[row]
+        return bool(name) and not self.labels.naming.answer(name)
 
     def save(
         self,
@@ -142,7 +175,3 @@ class Answers:
             name = spelled(each, classes, naming)
             classes += [name] * (name not in classes and not naming.answer(name))
         return naming.among(classes, " ".join(label.split())) or label
-
-
-def name_of(person: str) -> str:
-    return person or account() or "owner"

@@ -9,11 +9,21 @@ import pandas as pd
 from ssl_graph.errors import InputError
 from ssl_graph.labeling.answers import OWNER, Answers
 from ssl_graph.labeling.class_names import Unconfirmed, misspelled, spelled
-from ssl_graph.labeling.opinions import opinion_entries
-from ssl_graph.labeling.record import ALIAS, BORN, DESCRIPTION, DOUBT, NAMED, OPINION, RULE
+from ssl_graph.labeling.opinions import Team
+from ssl_graph.labeling.record import (
+    ALIAS,
+    BORN,
+    DESCRIPTION,
+    DOUBT,
+    NAMED,
+    OPINION,
+    RULE,
+    STANDING,
+    folded,
+)
 from ssl_graph.labeling.steps import Author
 from ssl_graph.labeling.voters.rules import rules_of
-from ssl_graph.runs.journal import LABEL, Entry
+from ssl_graph.runs.journal import LABEL, Change, Entry
 
 _LONGEST_DESCRIPTION = 2000
 _NAMES_VOTE = Entry(NAMED, "", True)
@@ -71,6 +81,8 @@ class ClassEdits:
         rows = np.flatnonzero(pd.Index(now.names).isin(naming)).tolist()
         self._answers.require_a_way_on(dict.fromkeys(rows, name), classes)
         entries = [*self._answers.store.handles.name(rows), *self._renaming(old, name, rows)]
+        if is_merged:
+            entries += self._ended_disputes(entries, classes)
         self._answers.save(author, "Classes", f"{old!r} to {name!r}", entries, classes, {old: name})
         self._answers.store.relabel()
         return name
@@ -87,10 +99,14 @@ class ClassEdits:
             partial(now.naming.knowing(now.classes).renamed, old=old, new=new),
         )
         for handle, opinions in record[OPINION].items():
-            opinions = {who: anew(o) for who, o in opinions.items()}
-            entries = opinion_entries(handle, opinions, "", now.naming)
-            is_disputed = handle in handles.rows and now.is_disputed[handles.rows[handle]]
-            yield from entries if is_disputed else entries[:1]  # A merge may end the dispute.
+            yield Entry(OPINION, handle, {who: anew(label) for who, label in opinions.items()})
+        for handle, standing in record[STANDING].items():
+            entry = standing["entry"] or {"label": standing["label"], "own": standing["own"]}
+            overruled = {who: anew(label) for who, label in standing["overruled"].items()}
+            about: dict = {"label": anew(standing["label"]), "overruled": overruled}
+            if about["label"] != standing["label"]:
+                about["entry"] = entry | {"label": about["label"]}
+            yield Entry(STANDING, handle, standing | about)
         renamed = {
             handles.get(row): {"label": now.names[row], "own": now.meaning.own[row]} for row in rows
         }
@@ -111,6 +127,26 @@ class ClassEdits:
         yield from (Entry(ALIAS, theirs, new) for theirs, ours in aliases.items() if ours == old)
         yield Entry(DESCRIPTION, old, None)
         yield Entry(DESCRIPTION, new, now.descriptions.get(new) or now.descriptions.get(old))
+
+    def _ended_disputes(self, entries: list[Entry], classes: list[str]) -> list[Entry]:
+        """Those that were between two classes which `entries` merge."""
+        store, now = self._answers.store, self._answers.labels
+        merge = Change(store.record.saved + 1, "", "", "", "", entries)
+        merged, found = folded([*store.record.changes, merge]), []
+        team = Team(merged, now.naming, merge.number, classes)
+        before, rows = store.team(now.naming, now.classes), store.handles.rows
+        disputed = [*map(store.handles.get, np.flatnonzero(now.is_disputed).tolist())]
+        for handle, opinions in store.record[OPINION].items():  # A row that has gone may return.
+            label = store.record[LABEL].get(handle, {}).get("label", "")
+            if handle not in rows and before.open_conflicts(handle, opinions, label):
+                disputed.append(handle)
+        for handle in disputed:
+            parties = team.parties(handle, merged[OPINION].get(handle, {}))
+            is_decided = merged[LABEL].get(handle, {}).get("decided")
+            if not is_decided and (label := team.agreed(handle, parties)):
+                own = now.meaning.own[rows[handle]] if handle in rows else ""
+                found.append(Entry(LABEL, handle, {"label": label, "own": own, "decided": False}))
+        return found
 
     def _existing(self, name: str) -> str:
         if name not in self._answers.labels.classes:

@@ -85,7 +85,8 @@ class Fit:
     def askable_among(self, labels: Labels) -> np.ndarray:
         """Copies of an answered row, and questions that were passed over, come only at the end."""
         is_open = labels.is_unanswered & (self.corpus.splits == "train")
-        is_new = is_open & (self.groups.copy_among((labels.names != "") | labels.passed_over) < 0)
+        is_answered = (labels.names != "") & ~labels.is_partial
+        is_new = is_open & (self.groups.copy_among(is_answered | labels.passed_over) < 0)
         return np.flatnonzero(is_new if is_new.any() else is_open)
 
     @property
@@ -202,7 +203,7 @@ def _with_the_data(assessment: dict[str, Any], fit: Fit) -> dict[str, Any]:
         found["groups"] = {"all": len(set(groups.stated)), "labeled": labeled}
     if fit.labels.opinions:
         disputed, ids = np.flatnonzero(fit.labels.is_disputed)[:LISTED], fit.corpus.source.ids
-        disputes = [{"id": ids[row], "answers": dict(fit.labels.opinions[row])} for row in disputed]
+        disputes = [{"id": ids[row], "answers": dict(fit.labels.parties[row])} for row in disputed]
         found["team"] = agreement(fit.labels) | {"disputes": disputes}
     if fit.poll.voters:
         rows = int(np.sum(fit.corpus.splits == "train"))

@@ -11,13 +11,15 @@ import pandas as pd
 from ssl_graph.inputs.source import Source
 from ssl_graph.labeling.assessment.summary import cross_validated_errors
 from ssl_graph.labeling.engine import LISTED, Fit
-from ssl_graph.labeling.reasons import Question
+from ssl_graph.labeling.reasons import RANDOM, Question
 from ssl_graph.labeling.task import Doubt
 from ssl_graph.labeling.voters.voter import CALLED, NAMES_KIND, Voter
+from ssl_graph.labeling.workbook import questions_workbook
 from ssl_graph.models.decision import OneOf
 from ssl_graph.models.pipeline import Pipeline, pipeline_of
 from ssl_graph.models.predictions import predictions_table
 from ssl_graph.reading.labels.checked import shown_name, with_key
+from ssl_graph.reading.labels.rewritten import witness
 from ssl_graph.reading.naming import NO_CLASS, SKIP
 from ssl_graph.reading.tables.safe_csv import spreadsheet_csv
 from ssl_graph.report.picking import Picker
@@ -36,7 +38,8 @@ class Round:
 
     Attributes:
         predictions: a DataFrame, as predictions.csv.
-        questions: the rows that are most worth labeling next, as label_next.csv.
+        questions: the rows that are most worth labeling next, as label_next.csv. It has a
+            `suggestion` for all. Show none to a person where the `reason` is random.
         assessment: a dict, as assessment.json.
         model: as `load` returns it. It is None until two classes have a label or a vote.
         doubtful_labels: as label_check.csv. To correct one, fill in `label` and pass it back.
@@ -55,7 +58,7 @@ def as_csv(table: pd.DataFrame) -> bytes:
 
 def write_round(fit: Fit, questions: dict[int, Question], folder: LabelFolder) -> Round:
     finished, corpus = _as_values(fit, questions), fit.corpus
-    tables = {folder.label_next: finished.questions}
+    tables = {folder.label_next: _without_bias(finished.questions)}
     if fit.model:
         tables[folder.predictions_csv] = finished.predictions
         tables[folder.label_check] = finished.doubtful_labels
@@ -70,12 +73,16 @@ def write_round(fit: Fit, questions: dict[int, Question], folder: LabelFolder) -
         listed["given"] = fit.labels.names[rows]
         tables[folder.duplicates] = with_key(pd.DataFrame(listed), corpus.source, rows)
     if disputed := np.flatnonzero(fit.labels.is_disputed).tolist():
-        said = [in_words(fit.labels.opinions[row]) for row in disputed]
+        said = [in_words(fit.labels.parties[row]) for row in disputed]
         tables[folder.disputes] = _to_fill_in(corpus.source, disputed, {"disputed answers": said})
     if voters := [voter for voter in fit.poll.voters if voter.kind != NAMES_KIND]:
         tables[folder.voted_labels] = _voted(voters, corpus.source)
     for path, table in tables.items():
-        write_atomically(path, as_csv(table))
+        further = witness(fit.labels.classes) if path in folder.questions else {}
+        write_atomically(path, as_csv(table.assign(**further)))
+    answers = [*fit.labels.classes, *dict.fromkeys([*fit.labels.naming.answers, NO_CLASS])]
+    questions_table = tables[folder.label_next].assign(**witness(fit.labels.classes))
+    write_atomically(folder.label_next_xlsx, questions_workbook(questions_table, answers))
     if errors := fit.held_out and cross_validated_errors(fit.held_out):
         write_json(folder.cross_validation, {"format": FORMAT, **errors})
     if corpus.preview(int(corpus.is_readable.argmax()))[1] is not None:
@@ -83,6 +90,13 @@ def write_round(fit: Fit, questions: dict[int, Question], folder: LabelFolder) -
     write_json(folder.assessment, {"format": FORMAT, **fit.assessment})
     _tell(finished, folder)
     return finished
+
+
+def _without_bias(questions: pd.DataFrame) -> pd.DataFrame:
+    """A suggestion would bias the answers that measure the model."""
+    is_random = questions["reason"] == RANDOM
+    hidden = {name: questions[name].mask(is_random) for name in ("suggestion", "confidence")}
+    return questions.assign(**hidden)
 
 
 def _as_values(fit: Fit, questions: dict[int, Question]) -> Round:
@@ -149,6 +163,6 @@ def _tell(finished: Round, folder: LabelFolder) -> None:
     if len(finished.questions):
         what = "tags joined by ;" if finished.assessment.get("tags") else "a class"
         log.info(
-            f"Next     Fill in the column label of {folder.label_next} with {what}, {SKIP!r} or "
-            f"{NO_CLASS!r}, and run this again"
+            f"Next     Fill in the column label of {folder.label_next} (or .xlsx) with {what}, "
+            f"{SKIP!r} or {NO_CLASS!r}, and run this again"
         )

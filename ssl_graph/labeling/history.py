@@ -7,7 +7,18 @@ import pandas as pd
 
 from ssl_graph.errors import InputError
 from ssl_graph.labeling.migration import open_record
-from ssl_graph.labeling.record import CLASSES, DESCRIPTION, OPINION, QUESTION, ROW, State, folded
+from ssl_graph.labeling.opinions import OWNER_NAME, person_called
+from ssl_graph.labeling.record import (
+    CLASSES,
+    DESCRIPTION,
+    OPINION,
+    PEOPLE,
+    QUESTION,
+    ROW,
+    STEP,
+    State,
+    folded,
+)
 from ssl_graph.runs.journal import LABEL, Change
 from ssl_graph.runs.rounds import LabelFolder
 
@@ -30,6 +41,8 @@ def _lines(change: Change, state: State) -> Iterator[dict]:
     handles = (entry.subject for entry in change.entries if entry.kind in (LABEL, OPINION))
     before = {handle: state[LABEL].get(handle) for handle in handles}
     folded([change], state)
+    is_owners = any(kind == STEP and not value["person"] for kind, _, value in change.entries)
+    who = OWNER_NAME if is_owners else person_called(change.who, state[PEOPLE])
     for handle, old in before.items():
         row, new = state[ROW][handle], state[LABEL].get(handle)
         question = state[QUESTION].get(handle, {}) if new else {}
@@ -38,7 +51,7 @@ def _lines(change: Change, state: State) -> Iterator[dict]:
             "key": next(iter(row["key"].values()), ""),
             "label": new and new["label"],
             "before": old["label"] if old else new and new["own"],
-            "answer": state[OPINION].get(handle, {}).get(change.who),
+            "answer": state[OPINION].get(handle, {}).get(who),
             "question": question.get("reason"),
             "chance": question.get("chance"),
             "check": row["check"],

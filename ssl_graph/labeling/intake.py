@@ -1,16 +1,16 @@
-"""From the data and from label files to changes of the record.
-
-A file counts only for what differs from its last reading, so repeating a command undoes nothing.
-"""
+"""From the data and from label files to changes of the record."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from ssl_graph.labeling.handles import Handles, known_as
-from ssl_graph.labeling.migration import migrated_labels
-from ssl_graph.labeling.opinions import by_person, is_dispute, opinion_entries
+from ssl_graph.errors import InputError
+from ssl_graph.labeling.file_changes import changes_in
+from ssl_graph.labeling.finding import RowFinder
+from ssl_graph.labeling.handles import Handles
+from ssl_graph.labeling.opinions import Team, person_called
 from ssl_graph.labeling.reasons import REVIEW, Question
 from ssl_graph.labeling.record import (
     ALIAS,
@@ -19,131 +19,170 @@ from ssl_graph.labeling.record import (
     CLASSES,
     GROUP,
     OPINION,
+    PEOPLE,
     QUESTION,
-    REPLACED,
-    ROW,
     Record,
 )
-from ssl_graph.labeling.rereading import Reader, Said, Typed, is_export
 from ssl_graph.reading.catalog import Catalog
-from ssl_graph.reading.labels.checked import other_content
-from ssl_graph.reading.labels.files import ADDED, LabelFile, Line
+from ssl_graph.reading.labels.lines import ADDED, LabelFile, Line
 from ssl_graph.reading.labels.merging import Meaning, require_agreement, row_names
-from ssl_graph.reading.tables.names import listing
 from ssl_graph.reading.tags.sets import TagSet
 from ssl_graph.runs.journal import LABEL, Entry
 from ssl_graph.runs.rounds import LabelFolder
+
+_SEVERAL_PEOPLE = "If these are different people's labels, give each file with --annotator-file"
 
 log = logging.getLogger(__name__)
 
 
 @dataclass
 class Intake:
+    """Lines that name nobody are one voice, in which the later change wins."""
+
     source: Catalog
     meaning: Meaning
     record: Record
     handles: Handles
     folder: LabelFolder
+    team: Team
 
     def __post_init__(self) -> None:
         self._key = cache(self.meaning.naming.key)
+        self._rows = RowFinder(
+            self.source, self.meaning.naming, self.record, self.handles, self.folder
+        )
+        self._heard: set[str] = set()  # The handles that have got an opinion.
 
     def take(self, saved: list[LabelFile], added: Sequence[list[LabelFile]]) -> None:
-        """First the data, then the files `saved` in the folder, then each call's `added` files."""
+        """First the files `saved` in the folder, then each call's `added` files."""
         born, files = self.record[BORN], [*saved, *(file for call in added for file in call)]
         labels = {line.label for file in files for line in file.lines if not born}
         given = {self._key(tag) for label in labels for tag in TagSet.of(label).given}
         self._first_tags = given | {key for key, at in born.items() if not at}
-        reader = Reader(self.source, self.meaning.naming, self.record, self.handles, self.folder)
-        before = dict(self.record[LABEL])
-        self._follow_data()
-        typed: dict[str, LabelFile] = {}  # By handle: the folder's latest new line, as a file.
-        for file in saved:
-            said = reader.read(file, is_in_folder=True)
-            self._add(said, news := [each for each in said.news if self._prevails(each, said.file)])
-            typed |= {new.handle: replace(file, lines=[self._against_own(new)]) for new in news}
-            if not is_export(file, self.folder):
-                self._tell_of_outdated(said, {new.handle for new in said.news})
 
-        taken, calls, naming = set[str](), [], self.meaning.naming
-        rows = self.handles.rows
-        people = {rows[h]: said for h, said in self.record[OPINION].items() if h in rows}
-        for files in reversed(added):  # A later call replaces an earlier one's labels.
-            call = [
-                reader.read(file, is_in_folder=False) for file in by_person(files, people, naming)
-            ]
-            calls.append([(said, self._still_new(said, before, taken)) for said in call])
-            taken |= {each.handle for _, news in calls[-1] for each in news}
-        pairs = [pair for call in reversed(calls) for pair in call]
-        files = [replace(said.file, lines=[*map(self._against_own, news)]) for said, news in pairs]
-        filed = {new.handle for said, news in pairs if said.file.path != ADDED for new in news}
-        files += [typed[handle] for handle in sorted(filed & typed.keys())]
-        unsigned = [file for file in files if not file.annotator]
-        for group in (unsigned, *([file] for file in files if file.annotator)):
-            require_agreement(self.source, group, self.meaning.own, naming)
-        for said, news in pairs:
-            self._note_review(said.file, {typed.handle for typed in news})
-            self._add(said, news)
-        self._warn_of_disputes({new.handle for _, news in pairs for new in news})
-        self._settle_lost_rows(before)
+        typed = {line.handle: (file, line) for file in saved for line in self._take(file)}
+        filed: dict[str, list[tuple[LabelFile, Line]]] = {}  # By handle.
+        for call in added:
+            claims: dict[str, list[tuple[LabelFile, Line]]] = {}
+            for file in call:
+                for line in self._take(file):
+                    claims.setdefault(line.handle, []).append((file, line))
+            filed |= claims  # A later call replaces an earlier one's labels.
+        for handle in filed.keys() & typed.keys():
+            if filed[handle][0][0].path != ADDED:
+                filed[handle].append(typed[handle])
+        self._require_one_voice([claim for claims in filed.values() for claim in claims])
+        self._warn_of_disputes()
 
-    def _follow_data(self) -> None:
-        """A label holds until the data's own label of that row changes."""
-        entries = []
-        for handle, entry in self.record[LABEL].items():
-            if (row := self.handles.rows.get(handle)) is None:
-                continue
-            own, label = self.meaning.own[row], entry["label"]
-            if not self._key(label):  # It counts again if --unlabeled stops naming it.
-                continue
-            if own and self._key(own) not in (self._key(entry["own"]), self._key(label)):
-                log.info(f"{self.source.ids[row]}: {own!r} replaces the earlier {label!r}")
-                entries.append(Entry(LABEL, handle, None))
-            elif entry["own"] and self._key(own) != self._key(entry["own"]):
-                entries.append(Entry(LABEL, handle, entry | {"own": own}))
-        self.record.add(str(self.source.path), "changed the data", entries)
+    def _take(self, file: LabelFile) -> list[Line]:
+        """Returns the new labels that name nobody."""
+        groups = [Entry(GROUP, *pair) for pair in self._groups(file).items()]
+        self.record.add(str(file.path), "gave groups", groups)
+        decided: list[Line] = []
+        for who, lines in self._voices(file).items():
+            news, unchanged, entries = changes_in(file, who, lines, self._rows)
+            self._warn_of_old_names({line.label for line in news}, file)
+            if who:
+                entries += [entry for line in news for entry in self._opinion(who, line)]
+            else:
+                decided = [
+                    line for line in map(self._against_own, news) if self._prevails(line, file)
+                ]
+                self._tell_of(file, unchanged, decided)
+                self._note_review(file, {line.handle for line in decided if line.label})
+                entries += [entry for line in decided for entry in self._decision(line, file)]
+            self.record.add(str(file.path), "gave labels", entries, who)
+        return [line for line in decided if line.label]
 
-    def _prevails(self, typed: Typed, file: LabelFile) -> bool:
-        """Not an answer to a question about a row that the data has labeled since."""
-        line = self._against_own(typed)
-        own = self._own(typed)
-        if (
-            own
-            and line.check
-            and not is_export(file, self.folder)
-            and self._key(line.given) != self._key(own)
-        ):
-            if self._key(line.label) != self._key(own):
-                log.warning(
-                    f"Warning: {line.id} keeps its own {own!r}, not {line.label!r} of {file.path}"
-                )
-            return False
-        return True
+    def _groups(self, file: LabelFile) -> dict[str, str]:
+        self.record.add(str(file.path), "named rows", self.handles.name(file.groups))
+        return {self.handles.get(row): name for row, name in file.groups.items()}
 
-    def _still_new(self, said: Said, before: dict, taken: set[str]) -> list[Typed]:
-        """A file that is read for the first time may be an old one, with labels corrected since."""
-        now, news, migrated = self.record[LABEL], [], migrated_labels(self.record)
-        known = sum(migrated.get(typed.handle) == typed.line.label for typed in said.lines)
-        is_old = said.is_first and known >= max(2, 0.8 * min(len(said.lines), len(migrated)))
-        for typed in said.news:
-            old = before[typed.handle]["label"] if typed.handle in before else None
-            outdated = [old] * (old != now.get(typed.handle, {}).get("label"))
-            outdated += [self.record[REPLACED].get(typed.handle)] * said.is_first
-            outdated += [migrated.get(typed.handle)] * is_old
-            if typed.handle not in taken and typed.line.label not in outdated:
-                news.append(typed)
-        if not said.file.annotator:
-            self._tell_of_outdated(said, {typed.handle for typed in news} | taken)
-        self._warn_of_old_names({typed.line.label for typed in news}, said.file)
-        return news
+    def _voices(self, file: LabelFile) -> dict[str, list[Line]]:
+        """The lines by their person, with "" for those that name nobody."""
+        names = Counter(line.who or file.annotator for line in file.all_lines)
+        people: dict[str, str] = {}
+        for name, _ in names.most_common():  # A new person gets their commonest spelling.
+            people[name] = person_called(name, [*self.record[PEOPLE], *people.values()])
+        voices: dict[str, list[Line]] = {}
+        for line in file.all_lines:
+            voices.setdefault(people[line.who or file.annotator], []).append(line)
+        return voices
 
-    def _tell_of_outdated(self, said: Said, fresh: set[str]) -> None:
-        now = self.record[LABEL]
-        labels = (
-            (now.get(t.handle, {}).get("label", ""), t) for t in said.lines if t.handle not in fresh
-        )
-        if count := sum(not self.meaning.naming.agree(label, t.line.label) for label, t in labels):
-            log.info(f"{count:,} label(s) of {said.file.path} have been changed since, and stay so")
+    def _opinion(self, who: str, line: Line) -> list[Entry]:
+        of_data = {} if line.row is None else self.meaning.opinions.get(line.row, {})
+        before = {**of_data, **self.record[OPINION].get(line.handle, {})}
+        opinions = {name: label for name, label in before.items() if name != who}
+        if line.label:
+            opinions = before | {who: line.label}
+        self._heard.add(line.handle)
+        if opinions == before:
+            return []
+        return self.team.hearing(line.handle, opinions, self._own(line), of_data)
+
+    def _decision(self, line: Line, file: LabelFile) -> list[Entry]:
+        now, own = self.record[LABEL].get(line.handle, {}), self._own(line)
+        if not line.label:
+            return self.team.deciding(line.handle, None)
+        if line.version or file.path == self.folder.given_labels:  # It shows the whole label.
+            entry = {"label": line.label, "own": own}
+        else:
+            earlier = now.get("label", own)
+            label = self.meaning.naming.overlaid(earlier, line.label, self._first_tags)
+            entry = {"label": label, "own": own}
+            if line.given or file.path == self.folder.disputes:
+                return self.team.deciding(line.handle, entry | {"checked": True})
+        if now.get("label") != entry["label"]:
+            return self.team.deciding(line.handle, entry)
+        # The same label now stands by itself, should the opinions behind it be taken back.
+        is_answer = not file.is_ours or file.path in self.folder.questions
+        follows_opinions = line.handle in self.record[OPINION]
+        return self.team.deciding(line.handle, now) if follows_opinions and is_answer else []
+
+    def _prevails(self, line: Line, file: LabelFile) -> bool:
+        """False if the data labeled this row after the question was written."""
+        own, is_question = self._own(line), line.check and file.path in self.folder.questions
+        if not (own and is_question) or self._key(line.given) == self._key(own):
+            return True
+        if self._key(line.label) != self._key(own):
+            log.warning(
+                f"Warning: {line.id} keeps its own {own!r}, not {line.label!r} of {file.path}"
+            )
+        return False
+
+    def _against_own(self, line: Line) -> Line:
+        """A line that knows of a correction of the data's own label knows of that label too."""
+        now, own = self.record[LABEL].get(line.handle, {}).get("label"), self._own(line)
+        knows = own and now and self._key(now) in (self._key(line.given), self._key(line.label))
+        return line._replace(given=own) if knows else line
+
+    def _own(self, line: Line) -> str:
+        return "" if line.row is None else self.meaning.own[line.row]
+
+    def _require_one_voice(self, claims: list[tuple[LabelFile, Line]]) -> None:
+        """New labels that came together have no later one, so they must agree."""
+        lines: dict[int, list[Line]] = {}
+        for file, line in claims:
+            lines.setdefault(id(file), []).append(line)
+        files = {id(file): file for file, _ in claims}
+        news = [replace(file, lines=lines[key]) for key, file in files.items()]
+        try:
+            require_agreement(self.source, news, [""] * len(self.source.ids), self.meaning.naming)
+        except InputError as error:
+            raise InputError(f"{error}. {_SEVERAL_PEOPLE}") from None
+        require_agreement(self.source, news, self.meaning.own, self.meaning.naming)
+
+    def _tell_of(self, file: LabelFile, unchanged: list[Line], news: list[Line]) -> None:
+        labels, agree = self.record[LABEL], self.meaning.naming.agree
+        now = ((labels.get(line.handle, {}).get("label", ""), line) for line in unchanged)
+        outdated = sum(not line.version and not agree(label, line.label) for label, line in now)
+        if outdated and file.path != self.folder.given_labels:
+            log.info(f"{outdated:,} label(s) of {file.path} have been changed since, and stay so")
+        if removed := sum(not line.label and line.handle in labels for line in news):
+            log.warning(
+                f"Warning: removed {removed:,} label(s), whose cells were emptied in {file.path}. "
+                "`ssl-graph history` lists them"
+            )
 
     def _warn_of_old_names(self, labels: set[str], file: LabelFile) -> None:
         classes = set(map(self._key, self.record[CLASSES].get("", [])))
@@ -156,6 +195,8 @@ class Intake:
 
     def _note_review(self, file: LabelFile, labeled: set[str]) -> None:
         """A file that is mostly about other rows answers some open questions only by accident."""
+        if file.path in self.folder.label_files():
+            return
         record, labeled = self.record, labeled - self.record[LABEL].keys()
         waiting = {
             h: int(record[ASKED_AT][h]) for h in record[QUESTION].keys() - record[LABEL].keys()
@@ -166,74 +207,17 @@ class Intake:
             entries = (Entry(QUESTION, handle, Question(REVIEW).stored()) for handle in picked)
             record.add(str(file.path), "chose its own rows", entries)
 
-    def _against_own(self, typed: Typed) -> Line:
-        """A line that knows of a correction of the data's own label knows of that label too."""
-        line, now = typed.line, self.record[LABEL].get(typed.handle, {}).get("label")
-        knows = now and self._key(now) in (self._key(line.given), self._key(line.label))
-        return line._replace(given=self._own(typed)) if knows else line
+    def _warn_of_disputes(self) -> None:
+        def is_disputed(handle: str) -> bool:
+            label = self.record[LABEL].get(handle, {}).get("label", "")
+            return bool(self.team.open_conflicts(handle, self.record[OPINION][handle], label))
 
-    def _own(self, typed: Typed) -> str:
-        return "" if typed.line.row is None else self.meaning.own[typed.line.row]
-
-    def _add(self, said: Said, news: list[Typed]) -> None:
-        groups = said.file.groups
-        entries = [*self.handles.name(groups), *said.entries]
-        entries += [Entry(GROUP, self.handles.get(row), name) for row, name in groups.items()]
-        entries += [Entry(LABEL, handle, None) for handle in said.deleted]
-        if count := sum(handle in self.record[LABEL] for handle in said.deleted):
+        rows = self.handles.rows
+        heard = self._heard & self.record[OPINION].keys() & rows.keys()
+        if disputed := sorted(rows[handle] for handle in heard if is_disputed(handle)):
+            names = ", ".join(row_names(disputed[:30], self.source))
+            more = ", …" if len(disputed) > 30 else ""
             log.warning(
-                f"Warning: removed {count:,} label(s), whose lines were deleted from "
-                f"{said.file.path}. `ssl-graph history` lists them"
-            )
-        if who := said.file.annotator:
-            entries += self._opinions(who, said.lines, {typed.handle for typed in news})
-        for typed in () if who else news:
-            now, label = self.record[LABEL].get(typed.handle, {}), typed.line.label
-            if not is_export(said.file, self.folder):
-                earlier = now.get("label", self._own(typed))
-                label = self.meaning.naming.overlaid(earlier, label, self._first_tags)
-            entry = {"label": label, "own": self._own(typed)}
-            is_decision = typed.line.given or said.file.path == self.folder.disputes
-            if is_decision and not is_export(said.file, self.folder):
-                entries.append(Entry(LABEL, typed.handle, entry | {"checked": True}))
-            elif now.get("label") != entry["label"]:
-                entries.append(Entry(LABEL, typed.handle, entry))
-        self.record.add(str(said.file.path), "gave labels", entries, who)
-
-    def _opinions(self, who: str, lines: list[Typed], fresh: set[str]) -> Iterator[Entry]:
-        """A line that is no news changes no label, but is known to be this person's from now on."""
-        for typed in lines:
-            opinions = self.record[OPINION].get(typed.handle, {})
-            now = opinions | {who: typed.line.label}
-            entries = opinion_entries(typed.handle, now, self._own(typed), self.meaning.naming)
-            yield from entries if typed.handle in fresh else entries[: who not in opinions]
-
-    def _warn_of_disputes(self, handles: set[str]) -> None:
-        opinions, rows = self.record[OPINION], self.handles.rows
-        handles = (handles & opinions.keys() & rows.keys()) - self.record[LABEL].keys()
-        disputed = sorted(rows[h] for h in handles if is_dispute(opinions[h], self.meaning.naming))
-        if disputed:
-            log.warning(
-                f"Warning: people disagree on {len(disputed):,} row(s), which get no label: "
-                f"{', '.join(row_names(disputed[:30], self.source))}{', …' * (len(disputed) > 30)}"
-            )
-
-    def _settle_lost_rows(self, before: dict) -> None:
-        """A row that has gone keeps its label. One with other content needs the user's word."""
-        labels, rows, handles = self.record[LABEL], self.record[ROW], self.handles
-        changed = {
-            handle: handles.get(row) for handle, row in handles.changed.items() if handle in labels
-        }
-        if unsettled := [old for old, new in changed.items() if labels.get(new) == before.get(new)]:
-            raise other_content(
-                [rows[h]["id"] for h in unsettled], self.folder.given_labels, self.source
-            )
-        gone = [rows[h] for h in labels if h not in handles.rows and h not in changed]
-        entries = [*handles.whereabouts(), *(Entry(LABEL, handle, None) for handle in changed)]
-        self.record.add(str(self.source.path), "moved or changed rows", entries)
-        if gone:
-            warning = "Warning: " * (not all(row["gone"] for row in gone))
-            log.warning(
-                f"{warning}{len(gone):,} labeled row(s) are gone from {self.source.path}: "
-                f"{listing(map(known_as, gone))}. A label returns if its row does"
+                f"Warning: people disagree on {len(disputed):,} row(s), which "
+                f"{self.folder.disputes.name} lists: {names}{more}"
             )

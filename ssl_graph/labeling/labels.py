@@ -9,7 +9,7 @@ import numpy as np
 
 from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.labeling.handles import Handles
-from ssl_graph.labeling.opinions import Opinions, is_dispute
+from ssl_graph.labeling.opinions import Opinions, Statements, Team
 from ssl_graph.labeling.record import (
     ALIAS,
     ASKED_AT,
@@ -23,6 +23,7 @@ from ssl_graph.labeling.record import (
     OWN_AT,
     QUESTION,
     ROUNDS,
+    STANDING,
     VOTED_AT,
     VOTERS,
     Record,
@@ -53,9 +54,13 @@ class Labels:
         self.is_recorded = self.checked.copy()  # Or else the data's own, if any.
         self.groups, self.descriptions = self.reasons.copy(), dict(record[DESCRIPTION])
         self.opinions: dict[int, Opinions] = {}  # By row, where annotators are known.
-        self.is_disputed = self.checked.copy()  # Then it has no label.
+        self.statements: dict[int, Statements] = {}  # What those say, where there are several.
+        self.parties: dict[int, Opinions] = {}  # To each dispute.
+        self.is_disputed = self.checked.copy()  # Then its class, or a tag, is unknown.
+        self._is_open = self.checked.copy()  # Whether its label leaves the other tags unknown.
+        team = Team(record, self.naming, record.saved + 1)
         for row, opinions in meaning.opinions.items():
-            self._hear(row, opinions)
+            self._hear(row, "", opinions, team)
         # As the record has them. A weight is that of a random question.
         self.labeled_at, self.asked_at, self.weights = np.zeros((3, len(self.names)))
         self._has_chance = self.checked.copy()  # Earlier releases kept none.
@@ -65,7 +70,7 @@ class Labels:
         self._rounds = list(record[ROUNDS].values())
         self.voters = {kind: dict(record[kind]) for kind in VOTERS}
         self._voted_at = list(record[VOTED_AT].values())
-        self._read(handles.rows, record, handles)
+        self._read(handles.rows, record, handles, team)
         self.classes = self._classes(record[CLASSES].get("", []))  # Some may have no label yet.
         self._spell(np.flatnonzero(self.names != ""))
 
@@ -74,25 +79,26 @@ class Labels:
     ) -> None:
         """Catch up with the entries for these handles, at a cost that no other label adds to."""
         self.classes, self._born = classes, dict(record[BORN])
-        self._spell(self._read(changed, record, handles))
+        team = Team(record, self.naming, record.saved + 1, classes)
+        self._spell(self._read(changed, record, handles, team))
 
-    def has(self, classes: list[str]) -> np.ndarray:
+    def has(self, classes: list[str], rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """(rows, classes): 1, 0 or UNLABELED. A label leaves a tag that came later unknown."""
-        found = self.naming.matrix(self.names, classes)
+        found = self.naming.matrix(self.names[rows], classes)
         born = np.array([self._born.get(self.naming.key(name), 0) for name in classes])
         if isinstance(self.naming, TagNaming) and born.any():
-            is_late = (np.maximum(self.labeled_at, self._own_at)[:, None] <= born) & (born > 0)
-            is_named = self.naming.matrix(self.names, classes, UNLABELED) != UNLABELED
+            is_late = (np.maximum(self.labeled_at, self._own_at)[rows, None] <= born) & (born > 0)
+            is_named = self.naming.matrix(self.names[rows], classes, UNLABELED) != UNLABELED
             found[is_late & ~is_named] = UNLABELED
         return found
 
     @property
     def is_partial(self) -> np.ndarray:
-        """Where a row is answered for some tags only, by its labeler's choice."""
-        if not self.naming.has_tags:
-            return np.zeros(len(self.names), bool)
-        is_open = np.array([TagSet.of(label).is_open for label in self.names]) & self.has_class
-        return is_open & (self.has(self.classes) == UNLABELED).any(axis=1)
+        """Where a row is answered for some tags only."""
+        found = self._is_open.copy()
+        if len(rows := np.flatnonzero(found)):
+            found[rows] = (self.has(self.classes, rows) == UNLABELED).any(axis=1)
+        return found
 
     def counts(self, rows: np.ndarray | slice = slice(None)) -> Counter[str]:
         """How many of these rows have each class."""
@@ -134,7 +140,8 @@ class Labels:
 
     @property
     def is_unanswered(self) -> np.ndarray:
-        return (self.names == "") & ~self.is_disputed
+        """Where a question is still worth asking."""
+        return ((self.names == "") | self.is_partial) & ~self.is_disputed
 
     @property
     def came_blind(self) -> np.ndarray:
@@ -162,7 +169,9 @@ class Labels:
             names[names == answer] = ""
         return names
 
-    def _read(self, changed: Iterable[str], record: Record, handles: Handles) -> list[int]:
+    def _read(
+        self, changed: Iterable[str], record: Record, handles: Handles, team: Team
+    ) -> list[int]:
         rows = []
         for handle in changed:
             rows.append(row := handles.rows[handle])
@@ -184,23 +193,38 @@ class Labels:
             )
             self.asked_at[row] = record[ASKED_AT].get(handle, 0)
             self.doubts[row] = record[DOUBT].get(handle, "")
-            self._hear(
-                row, {**self.meaning.opinions.get(row, {}), **record[OPINION].get(handle, {})}
-            )
+            opinions = {**self.meaning.opinions.get(row, {}), **record[OPINION].get(handle, {})}
+            # An annotator may dispute the data's own label too.
+            if (
+                not entry
+                and handle in record[STANDING]
+                and team.open_conflicts(handle, opinions, "")
+            ):
+                self.names[row] = ""
+            self._hear(row, handle, opinions, team)
         return rows
 
-    def _hear(self, row: int, opinions: Opinions) -> None:
-        self.is_disputed[row] = not self.names[row] and is_dispute(opinions, self.naming)
+    def _hear(self, row: int, handle: str, opinions: Opinions, team: Team) -> None:
+        for by_row in (self.opinions, self.statements, self.parties):
+            by_row.pop(row, None)
+        self.is_disputed[row] = bool(
+            opinions and team.open_conflicts(handle, opinions, self.names[row])
+        )
         if opinions:
             self.opinions[row] = opinions
-        else:
-            self.opinions.pop(row, None)
+        if len(opinions) > 1:
+            self.statements[row] = team.statements(handle, opinions)
+        if self.is_disputed[row]:
+            self.parties[row] = team.parties(handle, opinions)
 
     def _classes(self, listed: list[str]) -> list[str]:
         """Each is spelled as on the page, or else as in the data, or else as most often typed."""
         counts, names_in = Counter[str](), self.naming.names_in
         for label, count in Counter(self.names.tolist()).items():
             counts.update(dict.fromkeys(names_in(label), count))
+        if self.naming.has_tags:  # A tag that is in dispute everywhere exists all the same.
+            opinions = {label for each in self.opinions.values() for label in each.values()}
+            counts.update({name: 0 for label in sorted(opinions) for name in names_in(label)})
         own = {name for label in set(self.meaning.own) for name in names_in(label)}
         names = [n for n in {*counts, *listed} if self.naming.key(n) and not self.naming.answer(n)]
         first = {name: -i for i, name in enumerate(counts)}
@@ -214,3 +238,5 @@ class Labels:
             label: self.naming.among(self.classes, label) or "" for label in set(self.names[rows])
         }
         self.names[rows] = [spellings[label] for label in self.names[rows]]
+        if self.naming.has_tags:
+            self._is_open[rows] = [bool(n) and TagSet.of(n).is_open for n in self.names[rows]]

@@ -1,31 +1,38 @@
-"""A folder from before the record, as the record's first changes. Its files are only read."""
+"""What earlier releases stored in a folder, as today's record. Their files are only read."""
 
 from collections import defaultdict
+from contextlib import suppress
 
+from ssl_graph.errors import InputError
 from ssl_graph.labeling.handles import described
+from ssl_graph.labeling.opinions import OWNER_NAME, Team
 from ssl_graph.labeling.options import keeping
+from ssl_graph.labeling.order import RowOrder
 from ssl_graph.labeling.reasons import Question
 from ssl_graph.labeling.record import (
     CLASSES,
     DOUBT,
     FILE,
+    OPINION,
     OPTION,
     QUESTION,
     REPLACED,
     ROW,
+    STEP,
     Record,
     folded,
+    line_name,
 )
-from ssl_graph.labeling.rereading import line_name
 from ssl_graph.reading.labels.checked import cells_of
-from ssl_graph.reading.labels.files import VERSION, version_of
+from ssl_graph.reading.labels.columns import VERSION
+from ssl_graph.reading.labels.lines import Line
+from ssl_graph.reading.labels.rewritten import WITNESS
 from ssl_graph.reading.naming import Naming
 from ssl_graph.reading.options import Reading
 from ssl_graph.reading.table_files import read_table
 from ssl_graph.reading.tables.names import fold
-from ssl_graph.runs.folder import RunFolder
 from ssl_graph.runs.formats import read_json
-from ssl_graph.runs.journal import LABEL, ROUND, Entry
+from ssl_graph.runs.journal import LABEL, ROUND, Change, Entry
 from ssl_graph.runs.rounds import LabelFolder
 
 _ACTION = "kept from before the record"
@@ -33,7 +40,7 @@ _ACTION = "kept from before the record"
 
 def open_record(folder: LabelFolder) -> Record:
     """With a migration among its unsaved changes, if the folder needs one."""
-    record = Record(folder.record)
+    record = Record(folder.record, _upgraded)
     if not record.changes and folder.given_labels.exists():
         options = _options(folder)
         record.add(folder.config.name, _ACTION, (Entry(OPTION, *o) for o in options.items()))
@@ -48,16 +55,84 @@ def open_record(folder: LabelFolder) -> Record:
     return record
 
 
-def migrated_labels(record: Record) -> dict[str, str]:
-    """By handle, as they were before the record. No one knows which file each came from."""
-    labels = folded(change for change in record.changes[:3] if change.action == _ACTION)[LABEL]
-    return {handle: entry["label"] for handle, entry in labels.items()}
+def last_order(folder: LabelFolder, record: Record) -> RowOrder:
+    """A round that wrote no rows.json is known by its recorded rows, and its questions' columns."""
+    if order := RowOrder.read(folder.order):
+        return order
+    columns = []
+    with suppress(InputError, ValueError):
+        header = list(read_table(folder.label_next, ["id", "label"], may_be_empty=True).cells)
+        columns = [name.removesuffix(" (data)") for name in header[header.index("reason") + 1 :]]
+    return RowOrder(columns, [], [row["check"] for row in record[ROW].values()], {})
+
+
+def judge_tags_apart(record: Record, team: Team) -> None:
+    """Sets of tags that differed at all were once a dispute. Now the agreed tags count."""
+    if not (team.naming.has_tags and record.saved and record.changes[record.saved - 1].is_old):
+        return
+    entries = []
+    for handle, opinions in record[OPINION].items():
+        differ = len(set(map(team.naming.key, opinions.values()))) > 1
+        if differ and handle not in record[LABEL] and (label := team.agreed(handle, opinions)):
+            entries.append(Entry(LABEL, handle, {"label": label, "own": "", "decided": False}))
+    record.add("tags", "kept the tags that people agree on", entries)
+
+
+class LabelsBefore:
+    """What a file said to an earlier release, which has left the record no memory of it."""
+
+    def __init__(self, record: Record, is_unknown_file: bool) -> None:
+        self._record, self._is_unknown_file = record, is_unknown_file
+        self._read_then: dict[str, str] = {}
+        self._by_version: dict[str, dict[str, dict]] = {}
+
+    def recognize(self, lines: list[Line]) -> None:
+        """A file is where the folder's first labels came from if it mostly has those."""
+        first = (change for change in self._record.changes[:3] if change.action == _ACTION)
+        labels = {handle: entry["label"] for handle, entry in folded(first)[LABEL].items()}
+        known = sum(labels.get(line.handle) == line.label for line in lines)
+        if known >= max(2, 0.8 * min(len(lines), len(labels))):
+            self._read_then = labels
+
+    def of(self, line: Line) -> str | None:
+        if line.version.isdecimal():  # Such a version is the number of the record's last change.
+            if line.version not in self._by_version:
+                then = folded(self._record.changes[: int(line.version)])
+                self._by_version[line.version] = then[LABEL]
+            return self._by_version[line.version].get(line.handle, {}).get("label")
+        earlier = self._record[REPLACED].get(line.handle), self._read_then.get(line.handle)
+        return line.label if self._is_unknown_file and line.label in earlier else None
+
+
+def _upgraded(changes: list[Change]) -> list[Change]:
+    """In memory alone, since the record is only ever added to."""
+    old = [change for change in changes if change.is_old]
+    steps = [entry.value for change in old for entry in change.entries if entry.kind == STEP]
+    by_owner = {step["change"] for step in steps if not step["person"]}
+    signed = [change for change in old if any(entry.kind == OPINION for entry in change.entries)]
+    annotators = {change.who for change in signed if change.number not in by_owner}
+    # The owner's opinions stood under their account's name.
+    accounts = [change.who or "owner" for change in signed if change.number in by_owner]
+    owner = next((name for name in reversed(accounts) if name not in annotators), None)
+
+    def upgraded(entry: Entry) -> Entry:
+        kind, _, value = entry
+        if kind == OPINION and value:
+            value = {OWNER_NAME if who == owner else who: label for who, label in value.items()}
+        elif kind == FILE and value and (version := value.get("version")):
+            lines = value["lines"].items()
+            value = value | {
+                "lines": {n: [*each, str(version)] if " r" in n else each for n, each in lines}
+            }
+            del value["version"]
+        return entry._replace(value=value)
+
+    return [c._replace(entries=[*map(upgraded, c.entries)]) if c.is_old else c for c in changes]
 
 
 def _options(folder: LabelFolder) -> dict:
     """A kill may have left the last config in an earlier round's folder."""
-    rounds = sorted(folder.path.glob("round-*"), key=lambda path: (len(path.name), path.name))
-    runs = [folder, *map(RunFolder, reversed(rounds))]
+    runs = folder.rounds()
     keys = next((run.read_settings().dataset.arguments for run in runs if run.config.exists()), {})
     options = {key: keys.get(key) for key in ("path", *Reading.model_fields)}
     results = [run for run in runs if run.result.exists()]
@@ -69,16 +144,18 @@ def _labels(folder: LabelFolder, reading: Reading) -> list[Entry]:
     """Lines without a checksum were added by hand, and are left to the next round."""
     path = folder.given_labels
     table = read_table(path, ["id", "label"], reading.for_another_file, may_be_empty=True).cells
-    ours = ("id", "check", "label", "given")
-    keys = {n: cells_of(table, n) for n in table.columns if fold(n) not in (*ours, VERSION)}
+    ours = ("id", "check", "label", "given", VERSION)
+    others = (name for name in table.columns if fold(name) not in map(fold, (*ours, WITNESS)))
+    keys = {name: cells_of(table, name) for name in others}
     entries, lines = [], dict[str, list[str]]()
     columns = zip(*(cells_of(table, column) for column in ours), strict=True)
-    for i, (name, check, label, own) in enumerate(columns):
+    for i, (name, check, label, own, version) in enumerate(columns):
         if check and label and line_name(name, check) not in lines:
             lines[line_name(name, check)] = [handle := str(len(lines) + 1), label]
+            lines[line_name(name, check)] += [version] if version else []
             row = described(name, check, {column: cells[i] for column, cells in keys.items()})
             entries += [Entry(ROW, handle, row), Entry(LABEL, handle, {"label": label, "own": own})]
-    memory = {"how": "", "version": version_of(table), "lines": lines}
+    memory = {"how": "", "lines": lines}
     return [*entries, Entry(FILE, path.name, memory)]
 
 

@@ -23,11 +23,19 @@ class Mirror:
     def stop(self) -> None:
         self._stopped.set()
         self._thread.join()
+        self._restore_record()
+
+    def _restore_record(self) -> None:
+        """Saving writes again whatever the file has lost."""
+        with self._live.changed:
+            self._store.record.save()
 
     def _follow(self) -> None:
         while not self._stopped.wait(_PERIOD):
             try:
-                # A file that is still being saved would seem to have lost its last lines.
+                if not self._store.folder.record.exists():
+                    self._restore_record()
+                # A file that is still being saved may end in half a line.
                 self._seen, before = self._store.folder.stamps(), self._seen
                 if self._seen == before != self._read:
                     self._take_in()
@@ -54,11 +62,11 @@ class Mirror:
 
     def _export(self) -> None:
         with self._live.changed:
-            version, export = self._live.version, Export.of(self._store.record, self._store.handles)
+            version, export = self._live.version, Export.of(self._store.record)
         content, path = export.content(), self._store.folder.given_labels
         if self._store.folder.stamps() == self._read:
             write_atomically(path, content)
             self._read = self._seen = self._read | {path: self._store.folder.stamps()[path]}
             with self._live.changed:
-                self._store.note_exported(export)
+                self._store.note_exported()
             self._exported = version

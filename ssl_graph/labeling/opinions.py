@@ -1,71 +1,195 @@
-"""Several people's answers about one row. The row has a label only while they all agree."""
+"""Several people's answers about one row, and the label that follows from them.
 
-import logging
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+A row of one class has a label while all agree. Tags go tag by tag: those on which people differ
+are unknown, and the others count. A label that was there before, from the data or from the owner,
+is a party too, and returns when the opinions that challenged it are taken back.
+"""
 
-from ssl_graph.labeling.record import OPINION, Record
-from ssl_graph.reading.labels.files import ADDED, LabelFile
-from ssl_graph.reading.naming import SKIP, Naming
-from ssl_graph.reading.tables.names import listing
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from ssl_graph.labeling.record import (
+    BORN,
+    CLASSES,
+    LABELED_AT,
+    OPINION,
+    OPINION_AT,
+    PEOPLE,
+    STANDING,
+    Record,
+    State,
+)
+from ssl_graph.reading.naming import Naming, spelling_key
+from ssl_graph.reading.tags.sets import TagSet
 from ssl_graph.runs.journal import LABEL, Entry
 
+OWNER_NAME = "(owner)"  # Whoever started the server. No annotator can have this name.
+EARLIER = "(earlier label)"
 Opinions = Mapping[str, str]  # Each person's label, by name.
-
-log = logging.getLogger(__name__)
-
-
-def stated(opinions: Opinions, naming: Naming) -> dict[str, str]:
-    """Each as its class's key. Whoever skips a row has no opinion of it."""
-    keys = {who: naming.key(label) for who, label in opinions.items()}
-    return {who: key for who, key in keys.items() if key and naming.answer(key) != SKIP}
+Statements = Mapping[str, Mapping[str, Any]]  # By person, as `Naming.statements` has them.
 
 
-def is_dispute(opinions: Opinions, naming: Naming) -> bool:
-    return len(set(stated(opinions, naming).values())) > 1
+def person_called(name: str, known: Collection[str]) -> str:
+    """Ann and ann are one person, who keeps the spelling that came first."""
+    if name in known:
+        return name
+    return next((each for each in known if spelling_key(each) == spelling_key(name)), name)
 
 
-def agreed(opinions: Opinions, naming: Naming) -> str | None:
-    if not opinions or is_dispute(opinions, naming):
-        return None
-    return opinions[next(iter(stated(opinions, naming) or opinions))]
+def conflicts(statements: Statements) -> set[str]:
+    """The questions that these people answer differently."""
+    return {question for question, each in _by_question(statements).items() if len(each) > 1}
 
 
-def opinion_entries(handle: str, opinions: Opinions, own: str, naming: Naming) -> list[Entry]:
-    """With the label that follows from them. `own` is the data's."""
-    label = agreed(opinions, naming)
-    return [
-        Entry(OPINION, handle, dict(opinions) or None),
-        Entry(LABEL, handle, label and {"label": label, "own": own}),
-    ]
+def _by_question(statements: Statements) -> dict[str, set[Any]]:
+    answers = defaultdict(set)
+    for said in statements.values():
+        for question, answer in said.items():
+            answers[question].add(answer)
+    return answers
 
 
-def is_settled(record: Record, handle: str, naming: Naming) -> bool:
-    """Whether someone has since decided the row's label, so that it no longer follows opinions."""
-    entry, label = record[LABEL].get(handle, {}), agreed(record[OPINION].get(handle, {}), naming)
-    return entry.get("checked", False) or entry.get("label") != label
+@dataclass
+class Team:
+    """Reads the record's opinions, and makes the entries that change them."""
 
+    state: Record | State
+    naming: Naming
+    now: int  # The number of the next change that will be saved.
+    tags: Collection[str] | None = None  # Those that exist. By default, the record's.
 
-def by_person(
-    files: Sequence[LabelFile], earlier: Mapping[int, Opinions], naming: Naming
-) -> Iterator[LabelFile]:
-    """Files that are named together, each as one person's where it is. `earlier` is by row."""
-    plain = [f for f in files if not f.people and f.path != ADDED and f.version is None]
-    said = [{(row, naming.key(label)) for row, label in file.labels.items()} for file in plain]
-    known = {who for opinions in earlier.values() for who in opinions}
-    labels = {(row, naming.key(agreed(each, naming) or "")) for row, each in earlier.items()}
-    # A file that shares rows only to contradict them holds corrections, or is joined wrongly.
-    plain_paths = list(dict.fromkeys(file.path for file in plain))
-    are_people = len(plain_paths) > 1 and sum(map(len, said)) > len(set().union(*said))
-    are_people |= any(labels & lines for lines in said)
-    has_twins = len({path.stem for path in plain_paths}) < len(plain_paths)
-    names = {path: f"{path.parent.name}/" * has_twins + path.stem for path in plain_paths}
-    if are_people:
-        log.info(f"Team     each of these files is read as one person's: {listing(names.values())}")
-    for file in files:
-        if file.people:
-            yield from (replace(file, lines=ls, annotator=who) for who, ls in file.people.items())
-        elif file.path in names and (are_people or names[file.path] in known):
-            yield replace(file, annotator=names[file.path])
+    def name_of(self, person: str) -> str:
+        return person_called(person, self.state[PEOPLE]) if person else OWNER_NAME
+
+    def parties(self, handle: str, opinions: Opinions) -> dict[str, str]:
+        """Those whose labels decide the row's."""
+        return _parties(opinions, self.state[STANDING].get(handle))
+
+    def statements(self, handle: str, parties: Opinions, standing: Any = None) -> Statements:
+        """What each says. A label says nothing of a tag that was made after it."""
+        standing = standing or self.state[STANDING].get(handle)
+        found, known = {}, self._tags | self._spelled(parties.values())
+        for who, label in parties.items():
+            at = standing["at"] if who == EARLIER else self.state[OPINION_AT].get(f"{handle} {who}")
+            tags = [key for key in known if not self._is_later(key, at or self.now)]
+            found[who] = self.naming.statements(label, tags)
+        return found
+
+    def open_conflicts(self, handle: str, opinions: Opinions, label: str) -> set[str]:
+        """Those that the row's `label` leaves undecided. Any makes the row disputed."""
+        parties = self.parties(handle, opinions)
+        if len(parties) < 2 or self.naming.answer(label):
+            return set()
+        found = conflicts(self.statements(handle, parties))
+        return found.difference(self.naming.statements(label, found))
+
+    def is_settled(self, handle: str) -> bool:
+        """Whether the row's label was decided, and does not just follow from the opinions."""
+        entry, opinions = self.state[LABEL].get(handle), self.state[OPINION].get(handle, {})
+        if handle in self.state[STANDING]:
+            return True
+        if entry and "decided" in entry:
+            return entry["decided"]
+        follows = self.agreed(handle, opinions) or ""
+        if entry is None:  # Then a label that they agree on has been removed.
+            return bool(follows) and not conflicts(self.statements(handle, opinions))
+        return entry.get("checked", False) or self.naming.key(entry["label"]) != self.naming.key(
+            follows
+        )
+
+    def hearing(
+        self,
+        handle: str,
+        opinions: Opinions,
+        own: str,
+        of_data: Opinions | None = None,
+        is_review: bool = False,
+    ) -> list[Entry]:
+        """The entries that give the row these opinions. `own` and `of_data` are the data's."""
+        standing = self.state[STANDING].get(handle) or self._standing(handle, own, of_data or {})
+        if standing:  # Whoever has withdrawn is heard anew.
+            overruled = {
+                who: each for who, each in standing["overruled"].items() if who in opinions
+            }
+            standing = standing | {"overruled": overruled}
+        parties = _parties(opinions, standing)
+        if standing and parties.keys() <= {EARLIER}:
+            entry, standing = standing["entry"], None
+        elif not (label := self.agreed(handle, parties, standing)):
+            entry = None
+        elif is_review and not conflicts(self.statements(handle, parties, standing)):
+            entry = {"label": label, "own": own, "decided": False, "checked": True}
+        elif standing and self.naming.key(label) == self.naming.key(standing["label"]):
+            entry = standing["entry"]
         else:
-            yield file
+            entry = {"label": label, "own": own, "decided": False}
+        return [
+            Entry(OPINION, handle, dict(opinions) or None),
+            Entry(STANDING, handle, standing),
+            Entry(LABEL, handle, entry),
+        ]
+
+    def deciding(self, handle: str, entry: dict | None) -> list[Entry]:
+        """The entries that give the row a label, or none, whatever the opinions say."""
+        if entry and handle in self.state[OPINION]:
+            entry = entry | {"decided": True}
+        return [Entry(STANDING, handle, None), Entry(LABEL, handle, entry)]
+
+    def _standing(self, handle: str, own: str, of_data: Opinions) -> dict | None:
+        """The row's present label, unless opinions made it, with the opinions that it overrules."""
+        entry = self.state[LABEL].get(handle)
+        if not (self.is_settled(handle) or (own and entry is None)):
+            return None
+        return {
+            "label": entry["label"] if entry else own,
+            "entry": entry,
+            "own": own,
+            "at": self.state[LABELED_AT].get(handle, 1) if entry else 1,
+            "overruled": {**of_data, **self.state[OPINION].get(handle, {})},
+        }
+
+    def agreed(self, handle: str, parties: Opinions, standing: dict | None = None) -> str | None:
+        """The label that follows from these, if any does."""
+        statements = self.statements(handle, parties, standing)
+        labels = [parties[who] for who, said in statements.items() if said] or [*parties.values()]
+        if len(set(map(self.naming.key, labels))) <= 1:
+            return next(iter(labels), None)
+        if not self.naming.has_tags:
+            return None
+        names = self._tags | self._spelled(labels)
+        answers = _by_question(statements)
+        said = {names[key]: min(each) for key, each in answers.items() if len(each) == 1}
+        if len(said) < len(names):
+            return TagSet(said, is_open=True).label
+        # A closed label has to name the later tags that it denies.
+        is_late = {name: self._is_later(key, 1) for key, name in names.items()}
+        return TagSet({name: has for name, has in said.items() if has or is_late[name]}).label
+
+    def _is_later(self, tag: str, at: float) -> bool:
+        born = self.state[BORN]
+        return bool(born) and at <= born.get(tag, self.now - 1)
+
+    @cached_property
+    def _tags(self) -> dict[str, str]:
+        """Their names, by their keys."""
+        if not self.naming.has_tags:
+            return {}
+        if self.tags is not None:
+            return self._spelled(self.tags)
+        labels = {entry["label"] for entry in self.state[LABEL].values()}
+        labels |= {label for each in self.state[OPINION].values() for label in each.values()}
+        names = self._spelled([*sorted(labels), *self.state[CLASSES].get("", [])])
+        return {key: names.get(key, key) for key in self.state[BORN]}
+
+    def _spelled(self, labels: Iterable[str]) -> dict[str, str]:
+        return {self.naming.key(n): n for label in labels for n in self.naming.names_in(label)}
+
+
+def _parties(opinions: Opinions, standing: dict | None) -> dict[str, str]:
+    if standing is None:
+        return dict(opinions)
+    heard = {who: each for who, each in opinions.items() if standing["overruled"].get(who) != each}
+    return ({EARLIER: standing["label"]} if standing["label"] else {}) | heard

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ssl_graph.errors import InputError
 from ssl_graph.inputs.source import Source
 from ssl_graph.labeling.labels import Labels
 from ssl_graph.reading.naming import KEEP, NO_CLASS, SKIP, Naming, spelling_key
 from ssl_graph.reading.options import FORMAT_KEYS, Reading
-from ssl_graph.reading.tables.names import find_column
+from ssl_graph.reading.tables.names import find_column, listing
 
 
 def reading_from(
@@ -24,6 +25,24 @@ def reading_from(
     reading = Reading.of({"scaling": "auto", "ignore": [], **kept, **stated})
     before = Naming.of(Reading(unlabeled=earlier.get("unlabeled")))
     return reading.but(unlabeled=keeping(reading.unlabeled, before))
+
+
+def without_lost_key(reading: Reading, stated: Mapping[str, Any], source: Source) -> Reading:
+    """A key that only carries over from the last round may have been renamed since."""
+    key = reading.id_column
+    is_lost = key is not None and find_column(source.cells([]), [key]) is None
+    return reading.but(id_column=None) if is_lost and "id_column" not in stated else reading
+
+
+def require_target(source: Source, earlier: Mapping[str, Any], columns: list[str]) -> None:
+    """Under a new name, the data's labels would be lost, and become a feature."""
+    target = earlier.get("target_column")
+    new = [name for name in source.columns if name not in columns]
+    if target and source.target is None and columns and new:
+        raise InputError(
+            f"{source.path} no longer has the column {target!r}, but has {listing(new)}. Name the "
+            f"column of labels with --target, or put an empty {target!r} back"
+        )
 
 
 def settled(reading: Reading, source: Source, labels: Labels) -> dict[str, Any]:

@@ -25,6 +25,7 @@ class Queue:
     def __init__(self, answers: Answers, fit: Fit, seed: int) -> None:
         self._answers, self._store, self._seed, self._fit = answers, answers.store, seed, fit
         self.seats = Seats()
+        self.seats.read(self._store.folder.seats, self._store.source)
         training = np.flatnonzero(fit.corpus.splits == "train")
         # First the rows that the blend's graph holds, so that an answer seldom calls for a new one.
         y = np.where(fit.labels.has_class[training], 0, UNLABELED)
@@ -39,7 +40,17 @@ class Queue:
             seat.ask(None)
             held = self.seats.questions(are_abandoned=False)
             seat.ask(self._shared(author.person, held) or self._next(held))
+            if seat.asking:
+                self.seats.write(self._store.folder.seats, self._store.handles)
         return seat.asking
+
+    def note_answered(self, row: int, author: Author) -> None:
+        """A row with unknown tags stays open, but is not asked again at once."""
+        if self._store.labels.is_unanswered[row]:
+            self._planned = {each: why for each, why in self._planned.items() if each != row}
+        seat = self.seats.visit(author)
+        if seat.asking and seat.asking[0] == row:
+            seat.ask(None)
 
     def ask_again(self, author: Author, row: int, undone: Change) -> None:
         stored = next((e.value for e in undone.entries if e.kind == QUESTION), None)
@@ -64,8 +75,7 @@ class Queue:
 
     def _awaits(self, row: int, person: str) -> bool:
         labels = self._store.labels
-        is_new = not (labels.names[row] or labels.is_disputed[row])
-        return is_new or self._answers.takes_opinion(row, person)
+        return bool(labels.is_unanswered[row]) or self._answers.takes_opinion(row, person)
 
     def _shared(self, person: str, held: dict[int, Question]) -> tuple[int, Question] | None:
         """Only questions without a suggestion, since the model would repeat the first answer."""

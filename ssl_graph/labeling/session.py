@@ -26,6 +26,7 @@ class LabelingSession:
         overrides: settings as for `train.py`, such as `["method=ict"]`.
         config_dir: a folder with your own choices, as for `--config-dir`.
         questions: how many rows each round asks about. By default 20, or two for each class.
+        annotator_file: one person's labels, or a list of such files, as for `--annotator-file`.
         classes: names, descriptions by name, a DataFrame or a path, as for `--classes`.
         rules, votes: a DataFrame or a path, as for `--rules` and `--votes`.
         ask, ask_url, ask_limit: a language model that votes, as for `--ask`.
@@ -48,6 +49,7 @@ class LabelingSession:
         ask: str | None = None,
         ask_url: str | None = None,
         ask_limit: int | None = None,
+        annotator_file: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] = (),
         **reading: Any,
     ) -> None:
         self._scratch = TemporaryDirectory(prefix="ssl-graph-") if out is None else None
@@ -55,7 +57,8 @@ class LabelingSession:
         reading["target_column"] = target
         voters: dict[str, Any] = {"classes": classes, "rules": rules, "votes": votes}
         voters |= {"ask": ask, "ask_url": ask_url, "ask_limit": ask_limit}
-        self._workspace = Workspace(data, folder, overrides, config_dir, questions, reading, voters)
+        about = overrides, config_dir, questions, reading, voters, annotator_file
+        self._workspace = Workspace(data, folder, *about)
 
     def add_labels(
         self, *labels: Mapping[Any, Any] | pd.Series | pd.DataFrame | str | os.PathLike[str]

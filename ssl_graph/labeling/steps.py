@@ -4,12 +4,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from ssl_graph.labeling.opinions import is_settled, opinion_entries
-from ssl_graph.labeling.record import DOUBT, OPINION, QUESTION, ROW, STEP, Record, folded
+from ssl_graph.labeling import reverting
+from ssl_graph.labeling.record import REVERTED, STEP, Record
 from ssl_graph.reading.naming import Naming
-from ssl_graph.runs.journal import LABEL, Change, Entry
-
-_OF_A_ROW = (LABEL, OPINION, QUESTION, DOUBT)
+from ssl_graph.runs.journal import Change, Entry
 
 
 class Author(NamedTuple):
@@ -23,6 +21,11 @@ class Step(NamedTuple):
     tab: str
     what: str  # For people.
     renamed: dict[str, str]  # Each old name's new one.
+
+    @property
+    def is_empty(self) -> bool:
+        """As an undo is that found everything changed since."""
+        return all(entry.kind in (STEP, REVERTED) for entry in self.change.entries)
 
 
 class Steps:
@@ -64,42 +67,10 @@ class Steps:
 
     def reverse(self, author: Author, step: Step, naming: Naming) -> tuple[list[str], int]:
         """Returns the handles of its rows, and how many stay since they have been changed again."""
-        record, entries = self._record, step.change.entries
-        before = folded(record.changes[: step.change.number - 1])
-        is_current = {e[:2]: record[e.kind].get(e.subject) == e.value for e in entries}
-        renames = {about["change"] for about in record[STEP].values() if about["renamed"]}
-        later = (c for c in record.changes[step.change.number :] if c.number not in renames)
-        touched = {
-            e.subject for change in later for e in change.entries if e.kind in (LABEL, OPINION)
-        }
-        for kind, subject in is_current:  # A first label is the same one under a new name.
-            if kind in (LABEL, OPINION) and subject not in touched and subject not in before[kind]:
-                is_current[kind, subject] = True
-        rows = {subject: True for kind, subject, _ in entries if kind in (LABEL, OPINION)}
-        moved = {
-            s for (kind, s), is_so in is_current.items() if kind in (LABEL, OPINION) and not is_so
-        }
-        inverse = [
-            Entry(kind, subject, before[kind].get(subject))
-            for (kind, subject), is_so in is_current.items()
-            if is_so and kind not in (ROW, STEP) and not (kind in _OF_A_ROW and subject in moved)
-        ]
-        # An opinion is taken back from among later ones, unless the row has been settled.
-        for _, handle, left in (e for e in entries if e.kind == OPINION and e.subject in moved):
-            now, then, left = (
-                record[OPINION].get(handle, {}),
-                before[OPINION].get(handle, {}),
-                left or {},
-            )
-            mine = [who for who in {*then, *left} if then.get(who) != left.get(who) == now.get(who)]
-            if mine and not is_settled(record, handle, naming):
-                kept = {who: label for who, label in now.items() if who not in mine}
-                kept |= {who: then[who] for who in mine if who in then}
-                inverse += opinion_entries(handle, kept, "", naming)
-                moved.remove(handle)
+        inverse, rows, kept = reverting.of_change(self._record, step.change, naming)
         back = {new: old for old, new in step.renamed.items()}
         self.save(author, step.change.origin, step.what, inverse, back, step)
-        return list(rows), len(moved)
+        return rows, kept
 
     def _follow(self, about: dict) -> None:
         done, undone = self._done[about["person"]], self._undone[about["person"]]

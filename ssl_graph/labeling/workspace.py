@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from pathlib import Path
@@ -23,13 +24,14 @@ from ssl_graph.inputs.overview import require_two_classes
 from ssl_graph.inputs.source import Source
 from ssl_graph.inputs.tables.source import TableRows
 from ssl_graph.labeling import engine
+from ssl_graph.labeling.annotator_files import PathLike, annotator_files, entries_for
 from ssl_graph.labeling.files import Round, write_round
+from ssl_graph.labeling.memory import last_reading
 from ssl_graph.labeling.migration import open_record
-from ssl_graph.labeling.options import reading_from
+from ssl_graph.labeling.options import reading_from, without_lost_key
 from ssl_graph.labeling.questions.plan import questions_for
 from ssl_graph.labeling.questions.typical import typical_rows
 from ssl_graph.labeling.record import BORN, OPTION, VOTER_OPTION, Record
-from ssl_graph.labeling.rereading import last_reading
 from ssl_graph.labeling.store import LabelStore
 from ssl_graph.labeling.task import Task
 from ssl_graph.labeling.tasks.one_class import OneClass
@@ -39,7 +41,8 @@ from ssl_graph.labeling.voters.intake import is_ended, take_voters
 from ssl_graph.learners.learner import learner_for, require_tag_learner
 from ssl_graph.learners.run import train_on
 from ssl_graph.reading.catalog import FRAME
-from ssl_graph.reading.labels.files import LabelFile, labels_of, naming_of, read_label_file
+from ssl_graph.reading.labels.files import labels_of, naming_of, read_label_file
+from ssl_graph.reading.labels.lines import LabelFile
 from ssl_graph.reading.options import Reading
 from ssl_graph.report.page import write_report
 from ssl_graph.runs.log import briefly, logging_to_file
@@ -67,6 +70,7 @@ class Workspace:
         questions: int | None,
         reading: Mapping[str, Any],
         voters: Mapping[str, Any] = {},
+        annotator_file: PathLike | Sequence[PathLike] = (),
     ) -> None:
         overrides = _checked(overrides)
         if questions is not None and not (isinstance(questions, Integral) and questions >= 0):
@@ -78,7 +82,7 @@ class Workspace:
         }
         self._source, self._record = _open(data, self._stated, folder)
         own = None if config_dir is None else Path(config_dir).expanduser()
-        self._voters = voters
+        self._voters, self._annotator_file = voters, annotator_file
         overrides += _model_for_names(self._source, self._record, voters, overrides)
         self.settings = custom_settings(self._source.recipe, overrides, own)
         self._arguments = [*overrides, *(["--config-dir", str(own.absolute())] if own else [])]
@@ -97,7 +101,7 @@ class Workspace:
         self._added.append([file for file in files if file.path.resolve() not in ours])
 
     def dry_run(self) -> None:
-        store = LabelStore(self.folder, self._source, self._stated, self._added)
+        store = self._open_store()
         take_voters(store, self._voters)
         if asking := asking_options(store, self._voters):
             log.info(
@@ -112,7 +116,7 @@ class Workspace:
         with folder.held(), embedding_as(self.settings.trainer), briefly():
             _warn_of_unread_labels(folder, [file.path for call in self._added for file in call])
             stamps = folder.stamps()
-            store = LabelStore(folder, self._source, self._stated, self._added)
+            store = self._open_store()
             take_voters(store, self._voters)
             asking, corpus = asking_options(store, self._voters), self._corpus_for(store)
             if asking:
@@ -124,7 +128,7 @@ class Workspace:
             settings = with_dataset(self.settings, **store.options, labels=str(folder.given_labels))
             fit = self._fit(corpus, store, settings)
             self.store, self.fit, self.settings, self._added = store, fit, settings, []
-            self._voters = {}  # The record has them now.
+            self._voters, self._annotator_file = {}, ()  # The record has them now.
             with logging_to_file(folder.log):
                 questions = questions_for(fit, fit.askable, self._questions, settings.seed)
                 store.note_asked(questions, {row: d.suggestion for row, d in fit.doubts.items()})
@@ -135,6 +139,20 @@ class Workspace:
                 except InputError as error:
                     log.warning(f"Warning: no report was written: {error}")
         return finished
+
+    def _open_store(self) -> LabelStore:
+        people = annotator_files(self._annotator_file, self._latest_record)
+        if ours := people.keys() & {path.resolve() for path in self.folder.label_files()}:
+            raise InputError(f"--annotator-file {min(ours)}: copy it, under its person's name")
+        signed = [replace(self._read_labels(p, who), annotator=who) for p, who in people.items()]
+        calls = [[f for f in call if f.path.resolve() not in people] for call in self._added]
+        store = LabelStore(self.folder, self._source, self._stated, [*calls, signed])
+        store.record.add("options", "set options", entries_for(people, store.record))
+        return store
+
+    @property
+    def _latest_record(self) -> Record:
+        return self.store.record if hasattr(self, "store") else self._record
 
     def _fit(self, corpus: Corpus, store: LabelStore, settings: Settings) -> engine.Fit:
         folder = self.folder
@@ -165,16 +183,16 @@ class Workspace:
             self._corpora = {key: Corpus.read(_with_given(store), *keys)}
         return self._corpora[key]
 
-    def _read_labels(self, labels: Any) -> LabelFile:
-        source, is_known = self._source, False
-        record = self.store.record if hasattr(self, "store") else self._record
+    def _read_labels(self, labels: Any, who: str = "") -> LabelFile:
+        source, is_known, record = self._source, False, self._latest_record
         naming = naming_of(source).knowing(record[BORN])
         if isinstance(labels, str | os.PathLike):
             file = read_label_file(Path(labels).expanduser(), source, naming)
-            is_known = last_reading(file, self._record)[1] is not None
+            people = {"", who, *(line.who for line in file.all_lines)}
+            is_known = any(last_reading(file.path, each, record)[2] for each in people)
         else:
             file = labels_of(labels, source, naming, by_own_id="id_column" not in self._stated)
-        if not is_known and not any(line.check for line in file.lines):
+        if not is_known and not file.landmarks:
             file.require_rows(source)  # Or else the record may know rows that have gone since.
         return file
 
@@ -217,7 +235,8 @@ def _open(data: Any, stated: dict[str, Any], folder: LabelFolder) -> tuple[Sourc
         record = open_record(folder)
     has_columns = not path or kind_of(path).has_columns
     reading = reading_from(stated, record[OPTION], path or FRAME, has_columns)
-    return read_source(path, reading) if path else TableRows.of(data, reading), record
+    source = read_source(path, reading) if path else TableRows.of(data, reading)
+    return source.read_as(without_lost_key(reading, stated, source)), record
 
 
 def _require_open_rows(fit: engine.Fit) -> None:
@@ -233,7 +252,7 @@ def _require_open_rows(fit: engine.Fit) -> None:
 def _warn_of_unread_labels(folder: LabelFolder, label_files: Sequence[Path]) -> None:
     """A spreadsheet program likes to save label_next.csv in its own format."""
     if folder.label_next.exists():
-        read = {path.resolve() for path in (folder.label_next, *label_files)}
+        read = {path.resolve() for path in (*folder.questions, *label_files)}
         for path in sorted(folder.path.glob("label_next*")):
             is_newer = path.stat().st_mtime >= folder.label_next.stat().st_mtime
             if is_newer and path.resolve() not in read:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ssl_graph.data.dataset import Clip
 from ssl_graph.errors import InputError
-from ssl_graph.labeling.answers import OWNER, Answers, name_of
+from ssl_graph.labeling.answers import OWNER, Answers
 from ssl_graph.labeling.assessment.agreement import agreement
 from ssl_graph.labeling.class_names import offered, spelled
 from ssl_graph.labeling.files import as_csv
@@ -64,7 +64,7 @@ class Api:
                 "learning": live.is_learning,
                 "problem": live.problem or self.mirror.problem,
                 "rows": len(self._rows),
-                "labeled": int(labels.has_class.sum()),
+                "labeled": int((labels.has_class & ~labels.is_partial).sum()),
                 "last_change": undo and undo.what,
                 "undo": undo and {"change": undo.change.number, "what": undo.what},
                 "redo": redo and {"change": redo.change.number, "what": redo.what},
@@ -125,7 +125,7 @@ class Api:
     def team(self, author: Author) -> dict[str, Any]:
         with self.live.changed:
             labels = self.answers.labels.copy()
-        return agreement(labels) | {"you": name_of(author.person)}
+        return agreement(labels) | {"you": self.answers.name_of(author.person)}
 
     def media(self, name: str, side: int) -> tuple[bytes, str]:
         preview = self.source.preview(self.row(name))

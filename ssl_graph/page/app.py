@@ -146,6 +146,7 @@ def make_app(site: Site) -> Starlette:
             change("review", changes.review, requests.Review),
             change("class", changes.edit_class, requests.ClassEdit),
             change("rule", changes.edit_rule, requests.RuleEdit),
+            change("revert", changes.revert, requests.Revert),
             change("undo", changes.undo, requests.Undo),
             change("redo", changes.redo, requests.Undo),
         ]

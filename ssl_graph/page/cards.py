@@ -22,7 +22,7 @@ def cards(rows: list[int], fit: Fit, labels: Labels, whole: bool = False) -> lis
             "id": source.ids[row],
             "label": labels.names[row] or None,
             "title": source.title(row),
-            "opinions": dict(labels.opinions.get(row, {})),
+            "opinions": dict(labels.parties.get(row) or labels.opinions.get(row, {})),
             "is_disputed": bool(labels.is_disputed[row]),
             "likely": [],
         }

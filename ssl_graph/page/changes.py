@@ -10,7 +10,7 @@ from ssl_graph.labeling.rule_edits import add_rule, remove_rule
 from ssl_graph.labeling.steps import Author
 from ssl_graph.labeling.voters.rules import Rule
 from ssl_graph.page.api import Api
-from ssl_graph.page.requests import Answer, Change, ClassEdit, Review, RuleEdit, Undo
+from ssl_graph.page.requests import Answer, Change, ClassEdit, Revert, Review, RuleEdit, Undo
 
 C = TypeVar("C", bound=Change)
 _RESTARTED = "The server has restarted, and the rows may have moved. Please look again"
@@ -36,9 +36,9 @@ def answer(api: Api, asked: Answer, author: Author) -> None:
     if not (labels.is_unanswered[row] or api.answers.takes_opinion(row, author.person)):
         given = f" with “{labels.names[row]}”" * bool(labels.names[row])
         raise Stale(f"{api.source.title(row)} has been answered{given} elsewhere")
-    asking = api.live.queue.seats.visit(author).asking
-    question = asking[1] if asking and asking[0] == row else Question(REVIEW)
+    question = api.live.queue.seats.question_about(row, author) or Question(REVIEW)
     api.answers.give({row: asked.label}, question, {}, author, asked.confirmed)
+    api.live.queue.note_answered(row, author)
     api.live.note_change()
 
 
@@ -52,10 +52,14 @@ def review(api: Api, asked: Review, author: Author) -> dict:
     labels = dict(zip(rows, asked.labels.values(), strict=True))
     api.answers.give(labels, None, suggestions, author, asked.confirmed)
     api.live.note_change()
-    return _labels_of(api, rows)
+    disputed, note = int(api.answers.labels.is_disputed[rows].sum()), None
+    if author.person and disputed:
+        note = f"Your opinion is saved. {disputed:,} row(s) are disputed, for the owner to settle."
+    return _labels_of(api, rows) | {"note": note}
 
 
 def edit_class(api: Api, asked: ClassEdit, author: Author) -> None:
+    _require_owner(author, "edit the classes")
     edits, renamed = ClassEdits(api.answers), None
     if asked.remove:
         edits.remove(asked.name, author)
@@ -78,6 +82,12 @@ def edit_rule(api: Api, asked: RuleEdit, author: Author) -> None:
     api.live.note_change()
 
 
+def revert(api: Api, asked: Revert, author: Author) -> None:
+    _require_owner(author, "take back a person's work")
+    api.answers.revert(asked.name, author, asked.confirmed)
+    api.live.note_change()
+
+
 def undo(api: Api, asked: Undo, author: Author, is_redo: bool = False) -> dict:
     if (step := api.last_step(author, is_redo)) is None:
         raise InputError(f"There is nothing to {'redo' if is_redo else 'undo'}")
@@ -90,11 +100,17 @@ def undo(api: Api, asked: Undo, author: Author, is_redo: bool = False) -> dict:
     api.live.note_change({new: old for old, new in step.renamed.items() if new not in classes})
     note = f"{kept:,} row(s) have been changed since, and stay as they are." if kept else None
     touched = [] if step.renamed else rows
-    return _labels_of(api, touched) | {"note": note, "changed_nothing": 0 < len(rows) == kept}
+    changed_nothing = 0 < len(rows) == kept or (is_redo and step.is_empty)
+    return _labels_of(api, touched) | {"note": note, "changed_nothing": changed_nothing}
 
 
 def redo(api: Api, asked: Undo, author: Author) -> dict:
     return undo(api, asked, author, is_redo=True)
+
+
+def _require_owner(author: Author, what: str) -> None:
+    if author.person:
+        raise InputError(f"Only whoever started the server can {what}")
 
 
 def _rows(api: Api, asked: Change, names: Iterable[str]) -> list[int]:
@@ -106,4 +122,8 @@ def _rows(api: Api, asked: Change, names: Iterable[str]) -> list[int]:
 
 
 def _labels_of(api: Api, rows: list[int]) -> dict:
-    return {"labels": {api.source.ids[row]: api.answers.labels.names[row] for row in rows}}
+    ids, now = api.source.ids, api.answers.labels
+    return {
+        "labels": {ids[row]: now.names[row] for row in rows},
+        "disputes": {ids[row]: now.parties[row] for row in rows if now.is_disputed[row]},
+    }

@@ -6,7 +6,7 @@ import numpy as np
 
 from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.errors import InputError
-from ssl_graph.labeling.answers import Answers, name_of
+from ssl_graph.labeling.answers import Answers
 from ssl_graph.labeling.engine import Fit
 from ssl_graph.labeling.task import Predictions
 from ssl_graph.models.familiarity import STRANGE
@@ -44,7 +44,7 @@ class Lists:
     def rows(self, name: str, of_class: str = "") -> np.ndarray:
         fit, labels = self._fit, self._labels
         if name in ("answers", "mine"):
-            return self._answered(name_of(self._person) if name == "mine" else None)
+            return self._answered(self._answers.name_of(self._person) if name == "mine" else None)
         plain = {"all": True, "skipped": labels.answered(SKIP), "disputes": labels.is_disputed}
         if name in plain:
             return np.flatnonzero(self._is_readable & plain[name])

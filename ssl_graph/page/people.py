@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ssl_graph.errors import InputError, refusing
+from ssl_graph.labeling.opinions import EARLIER, OWNER_NAME
+from ssl_graph.reading.naming import spelling_key
 from ssl_graph.runs.atomic import write_atomically
 
 _LONGEST = 60
@@ -52,6 +54,8 @@ class People:
         name = " ".join(name.split())
         if not name or not name.isprintable() or len(name) > _LONGEST:
             raise InputError(f"An annotator's name takes 1 to {_LONGEST} printable characters")
-        if name.casefold() in map(str.casefold, self.team):
+        if spelling_key(name) in map(spelling_key, (OWNER_NAME, EARLIER)):
+            raise InputError(f"“{name}” cannot be an annotator's name")
+        if spelling_key(name) in map(spelling_key, self.team):
             raise InputError(f"Two annotators are called “{name}”")
         return name

@@ -73,6 +73,10 @@ class Undo(Change):
     change: int | None = None  # As the page named it.
 
 
+class Revert(Change):
+    name: str
+
+
 class Invitation(Change):
     name: str
     withdraw: bool = False

@@ -69,6 +69,15 @@ class Catalog(ABC):
         return self.ids
 
     @property
+    def columns(self) -> list[str]:
+        """Those of a table that make a row's content."""
+        return []
+
+    def in_columns(self, names: Mapping[str, str]) -> Self:
+        """With only these columns. Each key of `names` is the new name of its value."""
+        return self
+
+    @property
     def key_candidates(self) -> list[str]:
         """The columns of `cells` that a label file's ids could come from."""
         return []

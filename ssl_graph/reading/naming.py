@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -88,6 +88,11 @@ class Naming:
 
     def agree(self, label: str, other: str) -> bool:
         return self.key(label) == self.key(other)
+
+    def statements(self, label: str, tags: Iterable[str]) -> dict[str, Any]:
+        """Its answer to each question that it answers. Here the one question is the row's class."""
+        key = self.key(label)
+        return {"class": key} if key and self.answer(label) != SKIP else {}
 
     def overlaid(self, earlier: str, label: str, plain: Collection[str] = ()) -> str:
         """A row's label once `label` is given after an `earlier` one."""

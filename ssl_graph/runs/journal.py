@@ -2,8 +2,9 @@
 
 import json
 import sqlite3
+import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 from ssl_graph.errors import InputError
 
 LABEL, ROUND = "label", "round"
+_CHECKSUM = "checksum"  # The last entry of a change. It never leaves this module.
 _VERSION = 1
 _SCHEMA = (
     "CREATE TABLE changes (number INTEGER PRIMARY KEY, time, who, origin, action)",
@@ -38,27 +40,53 @@ class Change(NamedTuple):
     origin: str  # A file or a screen.
     action: str  # For people.
     entries: list[Entry]
+    is_old: bool = False  # Whether a release without checksums wrote it.
 
 
 def read_changes(path: Path) -> list[Change]:
-    entries = defaultdict(list)
-    for number, kind, subject, value in _select(path, "* FROM entries ORDER BY rowid"):
-        entries[number].append(Entry(kind, subject, json.loads(value)))
-    heads = _select(path, "* FROM changes ORDER BY number")
-    return [Change._make([*head, entries[head[0]]]) for head in heads]
+    stored = defaultdict(list)
+    for number, *line in _select(path, "* FROM entries ORDER BY rowid"):
+        stored[number].append(line)
+    changes: list[Change] = []
+    for head in _select(path, "* FROM changes ORDER BY number"):
+        number, lines = head[0], stored[head[0]]
+        checksum = lines.pop()[2] if lines and lines[-1][0] == _CHECKSUM else None
+        if number != len(changes) + 1 or checksum not in (None, _checksum(head, lines)):
+            raise _damaged(path, f"change {len(changes) + 1} is not as it was written")
+        try:
+            entries = [Entry(kind, subject, json.loads(value)) for kind, subject, value in lines]
+        except (ValueError, TypeError) as error:
+            raise _damaged(path, f"change {number} cannot be read") from error
+        changes.append(Change._make([*head, entries, checksum is None]))
+    return changes
 
 
-def append_changes(path: Path, changes: Iterable[Change]) -> None:
-    """All of them reach the disk, or none."""
+def write_changes(path: Path, changes: Sequence[Change]) -> int:
+    """Add those that the file lacks: all of them, or none. Returns how many it had."""
     with _connected(path) as (database, is_empty):
         database.execute("BEGIN IMMEDIATE")
         for statement in _SCHEMA if is_empty else ():
             database.execute(statement)
-        for change in changes:
-            database.execute("INSERT INTO changes VALUES (?, ?, ?, ?, ?)", change[:-1])
-            lines = ((change.number, *e[:2], json.dumps(e.value)) for e in change.entries)
-            database.executemany("INSERT INTO entries VALUES (?, ?, ?, ?)", lines)
+        last = database.execute("SELECT * FROM changes ORDER BY number DESC LIMIT 1").fetchone()
+        count = last[0] if last else 0
+        if last and (count > len(changes) or last != changes[count - 1][:5]):
+            raise OSError(
+                f"{path} has been replaced by another record. Put the right one back, or move "
+                "this one away"
+            )
+        for change in changes[count:]:
+            database.execute("INSERT INTO changes VALUES (?, ?, ?, ?, ?)", change[:5])
+            lines = [[*entry[:2], json.dumps(entry.value)] for entry in change.entries]
+            lines.append([_CHECKSUM, "", _checksum(change[:5], lines)])
+            numbered = ((change.number, *line) for line in lines)
+            database.executemany("INSERT INTO entries VALUES (?, ?, ?, ?)", numbered)
         database.execute("COMMIT")
+    return count
+
+
+def _checksum(head: Sequence[Any], lines: list[list[str]]) -> str:
+    """SQLite does not notice a damaged value."""
+    return str(zlib.crc32(ascii([list(head), lines]).encode()))
 
 
 class LastRound(NamedTuple):
@@ -71,7 +99,7 @@ def last_round(path: Path) -> LastRound | None:
     def last(what: str, where: str) -> Any:
         return _select(path, f"{what} FROM entries WHERE {where} ORDER BY rowid DESC LIMIT 1")[0][0]
 
-    with suppress(InputError, OSError, IndexError):  # A model does not need the record.
+    with suppress(InputError, OSError, IndexError, ValueError):  # A model does not need the record.
         data = json.loads(last("value", "kind = 'option' AND subject = 'path'"))
         began = json.loads(last("value", f"kind = '{ROUND}'"))
         is_behind = last("kind", f"kind IN ('{LABEL}', '{ROUND}')") == LABEL
@@ -95,10 +123,16 @@ def _connected(path: Path) -> Iterator[tuple[sqlite3.Connection, bool]]:
             if version > _VERSION:
                 raise InputError(f"{path} is from a later release. Upgrade ssl-graph.")
             yield database, version == 0
-    except sqlite3.OperationalError as error:
-        raise OSError(f"{path}: {error}") from error
     except sqlite3.DatabaseError as error:
-        raise InputError(
-            f"{path} is damaged: {error}. Put back a copy of it. Or move it away, and the next "
-            "round takes the labels from given_labels.csv, without their history"
-        ) from error
+        # A damaged text or table name is an OperationalError too, but not one of the system's.
+        code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR)
+        if isinstance(error, sqlite3.OperationalError) and code != sqlite3.SQLITE_ERROR:
+            raise OSError(f"{path}: {error}") from error
+        raise _damaged(path, str(error)[:100]) from error
+
+
+def _damaged(path: Path, reason: str) -> InputError:
+    return InputError(
+        f"{path} is damaged: {reason}. Put back a copy of it. Or move it away, and the next "
+        "round takes the labels from given_labels.csv, without their history"
+    )

@@ -21,6 +21,9 @@ class LabelFolder(RunFolder):
         super().__init__(path)
         self.given_labels = self.path / "given_labels.csv"
         self.label_next = self.path / "label_next.csv"
+        self.label_next_xlsx = self.path / "label_next.xlsx"
+        self.order = self.path / "rows.json"  # The rows that the ids of this round's files mean.
+        self.seats = self.path / ".seats.json"  # The question that each of the page's tabs holds.
         self.predictions_csv = self.path / "predictions.csv"
         self.label_check = self.path / "label_check.csv"
         self.disputes = self.path / "disputes.csv"
@@ -31,7 +34,13 @@ class LabelFolder(RunFolder):
         # Before there was a record, these held what given_labels.csv did not.
         self.asked, self.classes = self.path / "asked.json", self.path / "classes.json"
         self.skipped, self.duplicates = self.path / "skipped.csv", self.path / "duplicates.csv"
+        self.questions = self.label_next, self.label_next_xlsx, self.label_check, self.disputes
         self._is_held = False
+
+    def rounds(self) -> list["LabelFolder"]:
+        """This folder and those of its earlier rounds, the latest first."""
+        paths = sorted(self.path.glob("round-*"), key=lambda path: (len(path.name), path.name))
+        return [self, *map(LabelFolder, reversed(paths))]
 
     def round_files(self) -> list[Path]:
         """Those of a round's files that exist. The user's other files here are never touched."""
@@ -41,9 +50,7 @@ class LabelFolder(RunFolder):
             self.predictions_csv,
             self.skipped,
             self.duplicates,
-            self.label_next,
-            self.label_check,
-            self.disputes,
+            *self.questions,
             self.voted_labels,
             self.assessment,
         )
@@ -52,9 +59,7 @@ class LabelFolder(RunFolder):
 
     def label_files(self) -> list[Path]:
         """Those that a user can type labels into, in the order in which they were saved."""
-        found = filter(
-            Path.exists, (self.given_labels, self.label_next, self.label_check, self.disputes)
-        )
+        found = filter(Path.exists, (self.given_labels, *self.questions))
         return sorted(found, key=lambda path: path.stat().st_mtime_ns)
 
     def stamps(self) -> dict[Path, tuple[int, int]]:
@@ -106,29 +111,47 @@ class LabelFolder(RunFolder):
 
     @contextmanager
     def new_round(self, save_labels: Callable[[], None]) -> Iterator[None]:
-        """Move the last round into a subfolder. If the new one's input is refused, undo it all."""
-        lasting = (self.given_labels, self.record)
+        """Move the last round into a subfolder. If that fails, or the input is refused, undo it."""
+        lasting = (self.given_labels, self.order, self.record)
         before = {path: path.read_bytes() for path in lasting if path.exists()}
         archive = next(p for n in count(1) if not (p := self.path / f"round-{n}").exists())
+        moved: list[Path] = []
+
+        def put_back() -> None:
+            for path in reversed(moved):
+                (archive / path.name).rename(path)
+            for path in lasting:
+                if path not in before:
+                    path.unlink(missing_ok=True)
+                elif path.read_bytes() != before[path]:
+                    write_atomically(path, before[path])
+            if before:
+                shutil.rmtree(archive)
+
         if before:
             archive.mkdir()
-        if self.given_labels in before:
-            write_atomically(archive / self.given_labels.name, before[self.given_labels])
-        save_labels()  # First, so that what was typed into the round's files outlasts any kill.
-        outdated = [path for path in (self.asked, self.classes) if before and path.exists()]
-        for path in (moved := [*self.round_files(), *outdated]):
-            path.rename(archive / path.name)
+        try:
+            for path in before.keys() - {self.record}:
+                write_atomically(archive / path.name, before[path])
+            save_labels()  # First, so that what was typed into the round's files outlasts any kill.
+            outdated = [path for path in (self.asked, self.classes) if before and path.exists()]
+            for path in [*self.round_files(), *outdated]:
+                path.rename(archive / path.name)
+                moved.append(path)
+        except OSError as error:
+            put_back()
+            if not isinstance(error, PermissionError):
+                raise
+            raise InputError(
+                f"cannot replace {error.filename}: {error.strerror}. If a spreadsheet has it open, "
+                "close it, and run this again. Nothing has moved"
+            ) from error
         try:
             yield
         except InputError:
             for path in self.round_files():
                 path.unlink()
-            for path in reversed(moved):
-                (archive / path.name).rename(path)
-            for path in lasting:
-                write_atomically(path, before[path]) if path in before else path.unlink()
-            if before:
-                shutil.rmtree(archive)
+            put_back()
             raise
         if before:
             log.info(f"Kept     the earlier round in {archive}")

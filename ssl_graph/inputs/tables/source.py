@@ -1,7 +1,7 @@
 """A table, from a file or a DataFrame."""
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -161,6 +161,16 @@ class TableRows(Tabular):
     @cached_property
     def keys(self) -> list[Any]:
         return self.index.tolist()
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.table.columns)
+
+    def in_columns(self, names: Mapping[str, str]) -> Self:
+        readings = self.readings.in_columns(names)
+        twin = replace(self, table=readings.table, reading=self.reading.but(text_columns=None))
+        vars(twin)["readings"] = readings  # Reading the numbers again would take long.
+        return twin
 
     @cached_property
     def identifiers(self) -> list[str]:

@@ -5,35 +5,51 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from ssl_graph.labeling.labels import Labels
-from ssl_graph.labeling.opinions import stated
+from ssl_graph.labeling.opinions import conflicts
 
 
-def krippendorff_alpha(rows: Iterable[Collection[str]]) -> float | None:
-    """1 − observed / expected disagreement, for unordered classes. None without any variety."""
-    totals, disagreeing = Counter[str](), 0.0
-    for answers in (answers for answers in rows if len(answers) > 1):
-        totals.update(counts := Counter(answers))
-        disagreeing += (len(answers) ** 2 - sum(n * n for n in counts.values())) / (
-            len(answers) - 1
-        )
-    expected = totals.total() ** 2 - sum(n * n for n in totals.values())
-    return 1 - (totals.total() - 1) * disagreeing / expected if expected else None
+def krippendorff_alpha(*questions: Iterable[Collection[Any]]) -> float | None:
+    """1 − observed / expected disagreement, for unordered classes. None without any variety.
+
+    Each question has its rows' answers. Each tag is one, and has its own chance agreement.
+    """
+    disagreements = [_disagreement(rows) for rows in questions]
+    expected = sum(each for _, each in disagreements)
+    return 1 - sum(observed for observed, _ in disagreements) / expected if expected else None
+
+
+def _disagreement(rows: Iterable[Collection[Any]]) -> tuple[float, float]:
+    """As it was observed, and as chance would have it."""
+
+    def differing_pairs(counts: Counter[Any]) -> float:
+        pairs = counts.total() ** 2 - sum(n * n for n in counts.values())
+        return pairs / max(1, counts.total() - 1)
+
+    by_row = [Counter(answers) for answers in rows if len(answers) > 1]
+    totals = Counter[Any]()
+    for counts in by_row:
+        totals.update(counts)
+    return sum(map(differing_pairs, by_row)), differing_pairs(totals)
 
 
 def agreement(labels: Labels) -> dict[str, Any]:
     """`shared` counts rows that others answered too, and `agreed` those without a difference."""
-    people, shared = defaultdict[str, Counter[str]](Counter), []
-    for opinions in labels.opinions.values():
-        keys = stated(opinions, labels.naming)
+    people, shared_rows = defaultdict[str, Counter[str]](Counter), 0
+    answers = defaultdict[str, defaultdict[int, list]](lambda: defaultdict(list))
+    for row, opinions in labels.opinions.items():
+        statements = {who: said for who, said in labels.statements.get(row, {}).items() if said}
+        shared_rows += len(statements) > 1
         for who in opinions:
-            is_shared = who in keys and len(keys) > 1
-            is_agreed = is_shared and len(set(keys.values())) == 1
+            is_shared = who in statements and len(statements) > 1
+            is_agreed = is_shared and not conflicts(statements)
             people[who].update(answers=1, shared=int(is_shared), agreed=int(is_agreed))
-        shared += [list(keys.values())] * (len(keys) > 1)
-    alpha = krippendorff_alpha(shared)
+        for said in statements.values():
+            for question, answer in said.items():
+                answers[question][row].append(answer)
+    alpha = krippendorff_alpha(*(rows.values() for rows in answers.values()))
     return {
         "alpha": None if alpha is None else round(alpha, 4),
-        "shared_rows": len(shared),
+        "shared_rows": shared_rows,
         "disputed_rows": int(labels.is_disputed.sum()),
         "people": {who: dict(people[who]) for who in sorted(people)},
     }

@@ -14,11 +14,12 @@ import numpy as np
 from ssl_graph.errors import InputError
 from ssl_graph.inputs.corpus import Corpus
 from ssl_graph.labeling.labels import Labels
+from ssl_graph.labeling.order import row_keys
 from ssl_graph.labeling.record import VOTER_OPTION, VOTES, Record
 from ssl_graph.labeling.store import LabelStore
 from ssl_graph.labeling.voters.chat import Chat
 from ssl_graph.labeling.voters.intake import is_ended
-from ssl_graph.labeling.voters.listed import row_keys, votes_entry
+from ssl_graph.labeling.voters.listed import votes_entry
 from ssl_graph.labeling.voters.voter import MODEL_KIND
 from ssl_graph.reading.labels.classes import label_text
 from ssl_graph.runs.journal import Entry

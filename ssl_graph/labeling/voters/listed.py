@@ -15,6 +15,7 @@ import pandas as pd
 from ssl_graph.errors import InputError
 from ssl_graph.inputs.source import Source
 from ssl_graph.labeling.labels import Labels
+from ssl_graph.labeling.order import row_keys
 from ssl_graph.labeling.record import VOTES
 from ssl_graph.labeling.voters.voter import FILE_KIND, Said, table_of, title_of
 from ssl_graph.reading.labels.classes import label_text, read_minus_one
@@ -28,13 +29,6 @@ from ssl_graph.runs.journal import Entry
 from ssl_graph.runs.log import quietly
 
 log = logging.getLogger(__name__)
-
-
-def row_keys(source: Source) -> pd.Index:
-    """Each row's checksum. Copies of a row are told apart by their order."""
-    checks = pd.Series(source.checksums(range(len(source.ids))), dtype=object)
-    copies = checks.groupby(checks).cumcount()
-    return pd.Index(checks.where(copies == 0, checks + " " + copies.astype(str)))
 
 
 def votes_entry(voter: str, kind: str, votes: Mapping[str, str]) -> Entry:

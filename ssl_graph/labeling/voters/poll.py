@@ -11,8 +11,8 @@ from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.data.votes import Votes
 from ssl_graph.inputs.corpus import Corpus
 from ssl_graph.labeling.labels import Labels
+from ssl_graph.labeling.order import row_keys
 from ssl_graph.labeling.record import VOTES
-from ssl_graph.labeling.voters.listed import row_keys
 from ssl_graph.labeling.voters.names import name_vectors, tag_vectors
 from ssl_graph.labeling.voters.rules import TooSlow, rules_of
 from ssl_graph.labeling.voters.voter import NAMES_KIND, RULE_KIND, Voter

@@ -62,7 +62,17 @@ export const handlers = {
     ),
   withdraw(s, { name }) {
     const change = { path: "invite", body: { name, withdraw: true }, what: `withdrawing ${name}` };
-    ask(s, `Withdraw the address of ${name}? Their answers stay.`, "Withdraw", change);
+    ask(
+      s,
+      `Withdraw the address of ${name}? Their answers stay, unless you take them back.`,
+      "Withdraw",
+      change,
+    );
+  },
+  /** The server counts the rows first, and asks. */
+  revert(s, { name, isRepeat }) {
+    if (!isRepeat)
+      save(s, { path: "revert", body: { name }, what: `taking back the work of ${name}` });
   },
   copy(s, { address }) {
     effect(s, "copy", { text: address });

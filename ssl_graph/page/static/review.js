@@ -31,9 +31,9 @@ export function lists({ server }) {
 /** What confirming a row saves: its label, or else its prediction. A dispute has neither.
  * @param {State} s @param {Row} row */
 export function shownClass(s, row) {
-  if (s.server.has_tags && !row.is_disputed) return shownTags(s, row);
-  if (row.label && row.label !== SKIP) return row.label;
   if (row.is_disputed) return undefined;
+  if (s.server.has_tags) return shownTags(s, row);
+  if (row.label && row.label !== SKIP) return row.label;
   return s.review.from.startsWith("class:") && !row.is_guest
     ? s.review.from.slice(6)
     : row.likely[0]?.[0];
@@ -181,14 +181,16 @@ export function described(s, rows, choice = undefined, isRejected = false) {
 }
 
 /** In a list of labels the rows stay. From the others they go, and the next ones move up.
- * @param {State} s @param {Record<string, string>} labels */
-export function saved(s, labels) {
+ * @param {State} s @param {Record<string, string>} labels
+ * @param {Server["disputes"]} disputes */
+export function saved(s, labels, disputes = {}) {
   const { review } = s;
   const isDone = (/** @type {Row} */ row) => Object.hasOwn(labels, row.id);
   const count = review.rows.length;
   const before = review.rows.slice(0, review.at).filter(isDone).length;
   for (const row of review.rows.filter(isDone)) {
-    [row.label, row.is_disputed] = [labels[row.id], false];
+    [row.label, row.is_disputed] = [labels[row.id], Object.hasOwn(disputes, row.id)];
+    if (row.is_disputed) row.opinions = disputes[row.id];
     row.tags &&= tags.shownAfter(row, row.label);
   }
   if (!["all", "answers", "mine"].includes(review.from)) {

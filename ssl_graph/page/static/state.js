@@ -101,7 +101,11 @@ function succeed(s, { path, body, what, typed, draft }, server) {
   if (path === "undo" || path === "redo") s.reversedAt = s.now;
   if (s.screen !== "review") SCREENS[s.screen].open(s);
   else if (path === "review")
-    review.saved(s, server.labels ?? /** @type {Record<string, string>} */ (body.labels));
+    review.saved(
+      s,
+      server.labels ?? /** @type {Record<string, string>} */ (body.labels),
+      server.disputes,
+    );
   else review.refresh(s, Object.keys(server.labels ?? {}));
 }
 
@@ -111,6 +115,9 @@ function fail(s, change, status, error) {
   s.waiting = s.waiting.filter((each) => typeof each === "object");
   if (status === 422 && change.path === "class") {
     editing.ask(s, error, change.body.old ? "Merge" : "Add", change);
+  } else if (status === 422 && change.path === "revert") {
+    s.said = "";
+    editing.ask(s, error, "Take back", change);
   } else if (status === 422 && change.typed && change.typed === s.picker.typed) {
     picker.askWhichIsMeant(s, error);
   } else {

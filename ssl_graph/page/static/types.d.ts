@@ -60,6 +60,7 @@ interface Server {
   note?: string;
   changed_nothing?: boolean;
   labels?: Record<string, string>;
+  disputes?: Record<string, Record<string, string>>;
 }
 
 interface Team {

@@ -15,6 +15,7 @@ function field(s, id, saved, label, focusout = undefined) {
     placeholder: label,
     autocomplete: "off",
     dir: "auto",
+    readonly: Boolean(s.server.person),
     on,
   });
 }
@@ -42,6 +43,7 @@ function form(type, input, verb) {
 /** @param {State} s */
 export function classesView(s) {
   const { classes, assessment, learning } = s.server;
+  const isOwner = !s.server.person;
   const figure = (name, key) => {
     const [value, low, high] = ["", "_low", "_high"].map((end) =>
       assessment?.classes[name]?.[key + end]?.toFixed(0),
@@ -72,6 +74,7 @@ export function classesView(s) {
       ["precision", "recall", "share"].map((key) => figure(name, key)),
       cell(
         labeled === 0 &&
+          isOwner &&
           button({ type: "remove", name }, { "aria-label": `Remove ${name}` }, "Remove"),
       ),
     );
@@ -79,12 +82,14 @@ export function classesView(s) {
     .slice(0, 5)
     .map((p) => `“${p.class}” for “${p.taken_for}” (${p.labels})`);
   return [
-    form("add", field(s, fieldOf("class"), "", "A new class"), "Add"),
-    note(
-      "Edit a name to rename its class, or give it another class’s name to merge the two. Descriptions are shown while answering.",
-      s.server.takes_phrases &&
-        " Once you add a class here, the names and descriptions teach the model too.",
-    ),
+    isOwner && form("add", field(s, fieldOf("class"), "", "A new class"), "Add"),
+    isOwner
+      ? note(
+          "Edit a name to rename its class, or give it another class’s name to merge the two. Descriptions are shown while answering.",
+          s.server.takes_phrases &&
+            " Once you add a class here, the names and descriptions teach the model too.",
+        )
+      : note("Only whoever started the server can edit the classes."),
     classes.length > 0 &&
       table(
         ["Class", "Labeled", "Predicted", "Precision", "Recall", "Share", ""],
@@ -109,6 +114,14 @@ export function teamView(s) {
       cell(name, name === you && " (you)"),
       [answers, shared].map((count) => cell(number(count))),
       cell(shared ? percent(agreed / shared) : "unknown"),
+      cell(
+        !s.server.person &&
+          button(
+            { type: "revert", name },
+            { "aria-label": `Take back the work of ${name}` },
+            "Take back",
+          ),
+      ),
     );
   const access = ([name, address]) =>
     h(
@@ -128,7 +141,7 @@ export function teamView(s) {
   const disputes = h(
     "a",
     { href: "#review?list=disputes" },
-    `Settle ${number(disputed_rows)} disputed row(s)`,
+    `${s.server.person ? "See" : "Settle"} ${number(disputed_rows)} disputed row(s)`,
   );
   return [
     h("h2", {}, "Agreement"),
@@ -136,10 +149,11 @@ export function teamView(s) {
     note(
       `Krippendorff’s alpha, from the ${number(shared_rows)} row(s) that several people have answered. 1 is full agreement, and 0 is chance.`,
     ),
-    disputed_rows > 0 && h("p", {}, disputes, ". They have no label until then."),
+    disputed_rows > 0 &&
+      h("p", {}, disputes, ". What is in dispute has no label until the owner settles it."),
     Object.keys(people).length > 0 &&
       table(
-        ["Person", "Answers", "Shared with others", "Of those, agreed"],
+        ["Person", "Answers", "Shared with others", "Of those, agreed", ""],
         Object.entries(people).map(person),
       ),
     !s.server.person && [

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from ssl_graph.errors import InputError
-from ssl_graph.reading.catalog import FRAME, Catalog
+from ssl_graph.reading.catalog import Catalog
 from ssl_graph.reading.labels.classes import label_text
 from ssl_graph.reading.labels.keys import Join, Lookup, by_number
 from ssl_graph.reading.labels.paths import FileFinder
@@ -52,7 +52,7 @@ def is_ours(table: pd.DataFrame, source: Catalog) -> bool:
 
 def join_ours(table: pd.DataFrame, source: Catalog, path: Path) -> Join:
     ids, checks = cells_of(table, "id"), cells_of(table, "check")
-    how = "by their id"
+    how, numbered = "by their id", set[int]()
     if source.has_folders:
         find = FileFinder(source, path)
         unchecked = find.join(
@@ -61,7 +61,7 @@ def join_ours(table: pd.DataFrame, source: Catalog, path: Path) -> Join:
         loose = dict(zip(unchecked.ids, unchecked.rows, strict=True))
         rows = [loose.get(name, find.exact.get(name)) for name in ids]
     else:
-        rows = by_number(ids, source).rows
+        rows, numbered = by_number(ids, source).rows, set(range(len(ids)))
         # The key outlasts sorting and editing the table.
         key = source.key_column(source.reading.id_column)
         if key is not None and any(keys := cells_of(table, shown_name(key))):
@@ -69,20 +69,20 @@ def join_ours(table: pd.DataFrame, source: Catalog, path: Path) -> Join:
             for i, value in enumerate(keys):
                 if len(found := by_key(value)) == 1:
                     rows[i] = found[0]
+                    numbered.remove(i)
                 elif value and not found:
                     ids[i], rows[i] = ids[i] if checks[i] else value, None
-        elif not any(checks) and source.path != FRAME:
-            how = "by row number, which holds only if the rows have kept their order"
+                    numbered.remove(i)
     held = _held_to(checks, rows, source)
     changed = {i: row for i, row in enumerate(rows) if row is not None and held[i] is None}
-    return Join(ids, held, how, changed=changed)
+    return Join(ids, held, how, changed=changed, numbered=numbered)
 
 
 def other_content(ids: list[str], path: Path, source: Catalog) -> InputError:
     return InputError(
-        f"{path}: the id(s) {listing(ids)} had other content when labeled than in "
-        f"{source.path}, or another target column. Where the label holds for what has that "
-        "id, or key, now, empty its cell in the column check; otherwise delete the label"
+        f"the row(s) {listing(ids)} of {source.path} had other content when they were labeled, or "
+        f"other columns. To keep such a label, empty its check in {path}. To drop it, empty its "
+        "label there"
     )
 
 

@@ -2,13 +2,11 @@
 
 import json
 import logging
-import re
-import sys
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,7 +14,8 @@ import pandas as pd
 from ssl_graph.errors import InputError, refusing
 from ssl_graph.reading.catalog import Catalog
 from ssl_graph.reading.exports.tools import TASK_ID, Export
-from ssl_graph.reading.labels.checked import cells_of, is_ours, join_ours, other_content
+from ssl_graph.reading.labels.annotators import without_annotators
+from ssl_graph.reading.labels.checked import cells_of, is_ours, join_ours
 from ssl_graph.reading.labels.classes import label_text
 from ssl_graph.reading.labels.columns import LABEL_COLUMNS, VERSION, classes_of, tags_in
 from ssl_graph.reading.labels.keys import (
@@ -27,8 +26,11 @@ from ssl_graph.reading.labels.keys import (
     is_id_name,
     join_to_rows,
 )
+from ssl_graph.reading.labels.lines import ADDED, LabelFile, Line, landmarks_of
 from ssl_graph.reading.labels.paths import FileFinder, join_to_files
-from ssl_graph.reading.naming import NO_CLASS, Naming
+from ssl_graph.reading.labels.rewritten import WITNESS
+from ssl_graph.reading.naming import NO_CLASS, Naming, spelling_key
+from ssl_graph.reading.options import ROW_NUMBERS
 from ssl_graph.reading.table_files import read_table
 from ssl_graph.reading.tables.header import NoHeader
 from ssl_graph.reading.tables.names import find_column, fold, listing
@@ -36,53 +38,13 @@ from ssl_graph.reading.tables.nested import JOINER
 from ssl_graph.reading.tables.typed import tidy
 from ssl_graph.reading.tags.cells import united
 from ssl_graph.reading.tags.sets import TagNaming, naming_for
+from ssl_graph.runs.log import quietly
 
-ADDED = Path("add_labels")  # In place of the path of labels that came as values.
-LATEST = sys.maxsize  # The version of an export whose every line has been deleted.
-_ANNOTATOR = re.compile(
-    r"(annotator|labell?er|rater|coder|worker)([ _-]?(id|name))?|(annotated|labell?ed)[ _-]?by"
-)
+_ASKING = ("reason", "suggestion", "disputed answers")  # Only our files of questions have these.
+_OUR_CELLS = ("check", "given", VERSION, WITNESS, *_ASKING)
 C = TypeVar("C", bound=Catalog)
 
 log = logging.getLogger(__name__)
-
-
-class Line(NamedTuple):
-    id: str
-    check: str  # In our own files.
-    row: int | None  # Of the source.
-    label: str
-    given: str = ""  # The label that it was typed against.
-    is_changed: bool = False  # Whether it has no row because its row has other content now.
-
-
-@dataclass(frozen=True)
-class LabelFile:
-    path: Path
-    lines: list[Line]  # Those that have a label.
-    how: str = ""  # They were joined to the rows.
-    suggestions: list[str] = field(default_factory=list)  # The classes of the run that asked.
-    column: str | None = None  # Of the labels. None in our own files.
-    key: str | None = None  # The source's column that it was joined on,
-    numbered: dict[int, str] = field(default_factory=dict)  # and its labels by row number.
-    version: int | None = None  # Of the record, if it is an export.
-    groups: dict[int, str] = field(default_factory=dict)  # By row, from the column of --group.
-    people: dict[str, list[Line]] = field(default_factory=dict)  # If it names its annotators.
-    annotator: str = ""  # If all of `lines` are one person's.
-
-    @property
-    def labels(self) -> dict[int, str]:
-        return {line.row: line.label for line in self.lines if line.row is not None}
-
-    def require_rows(self, source: Catalog) -> None:
-        if changed := [line.id for line in self.lines if line.is_changed]:
-            raise other_content(changed, self.path, source)
-        if absent := [line.id for line in self.lines if line.row is None]:
-            raise InputError(
-                f"{self.path} labels {len(absent)} that {source.path} does not have: "
-                f"{listing(absent)}. They were looked for {self.how.removeprefix('joined ')}; "
-                "see --id"
-            )
 
 
 def naming_of(source: Catalog) -> Naming:
@@ -177,8 +139,9 @@ def labels_in(
     opinions: Mapping[int, Mapping[str, str]] = {},
 ) -> LabelFile:
     """`path` names the table in messages. An export knows its `column` and its `opinions`."""
-    signed = None if earlier or column else _annotator_column(table, source)
-    annotators, table = cells_of(table, signed or ""), table.drop(columns=signed or [])
+    annotators = [""] * len(table)
+    if not (earlier or column):
+        table, annotators = without_annotators(table, source)
     group = find_column(table, filter(None, [source.reading.group]))
     group = None if group is None or find_column(source.cells([]), [group]) else group
     names, table = cells_of(table, group or ""), table.drop(columns=group or [])
@@ -191,12 +154,14 @@ def labels_in(
     else:
         columns, labels = classes_of(table, source, path, column)
     keys = {label: naming.key(label) for label in set(labels)}
-    typed = [i for i, label in enumerate(labels) if keys[label]]
     if markers := sorted(label for label, key in keys.items() if label and not key):
         log.info(f"{path.name}: read {listing(markers)} as unlabeled")
+    counted = list(range(len(table)))
     if find_column(table, ["confidence"]) and "predicted" in (origins := cells_of(table, "source")):
-        typed = [i for i in typed if origins[i] != "predicted"]
+        counted = [i for i in counted if origins[i] != "predicted"]
         log.warning(f"{path.name}: passed over the rows whose source is 'predicted', not 'given'")
+    typed = [i for i in counted if keys[labels[i]]]
+    own = {name: cells_of(table, name) if ours else [""] * len(table) for name in _OUR_CELLS}
 
     def joined(lines: list[int]) -> Join:
         if not lines:
@@ -208,52 +173,66 @@ def labels_in(
         find = join_to_files if source.has_folders else join_to_rows
         return find(table.iloc[lines].drop(columns=columns), source, path)
 
+    def lines_of(places: list[int], join: Join) -> list[Line]:
+        return [
+            Line(
+                *(join.ids[n], own["check"][i], join.rows[n], labels[i], own["given"][i]),
+                is_changed=n in join.changed,
+                who=annotators[i],
+                version=spelling_key(own[VERSION][i]),
+                is_by_number=n in join.numbered,
+                was_written=any(own[name][i] for name in (VERSION, *_ASKING)),
+            )
+            for n, i in enumerate(places)
+        ]
+
     join, grouped = joined(typed), [i for i, name in enumerate(names) if name and group]
     groups = {
         r: names[i] for r, i in zip(joined(grouped).rows, grouped, strict=True) if r is not None
     }
-    checks, given = (cells_of(table, n) if ours else [""] * len(table) for n in ("check", "given"))
-    lines = [
-        Line(join.ids[n], checks[i], join.rows[n], labels[i], given[i], n in join.changed)
-        for n, i in enumerate(typed)
+    lines, blanks, how = lines_of(typed, join), [], join.how
+    # In a file of questions, an empty cell is a question that has not been answered.
+    asks = ours and any(find_column(table, [name]) for name in _ASKING)
+    if len(typed) < len(counted) and not (asks or column):
+        with suppress(InputError), quietly():  # Lines without a label need not name a row.
+            whole = joined(counted)
+            if not typed or whole.how == how:
+                every, how = lines_of(counted, whole), whole.how
+                blanks = [line for line in every if not keys[line.label]]
+    heard = list(opinions)
+    said = [
+        line._replace(label=label, who=who)
+        for i, line in zip(heard, lines_of(heard, joined(heard)), strict=True)
+        for who, label in opinions[i].items()
     ]
-    if naming.has_tags:
-        lines = _united(lines, [annotators[i] if signed else "" for i in typed])
-    people, heard = defaultdict(list), list(opinions)
-    for line, i in zip(lines, typed, strict=True) if signed else ():
-        people[annotators[i] or "unnamed"].append(line)
-    for i, name, row in zip(heard, *joined(heard)[:2], strict=True):
-        for who, label in opinions[i].items():
-            people[who].append(Line(name, checks[i], row, label))
     numbered = {}
     if join.key is not None and source.reading.id_column is None:
         rows = by_number(join.ids, source).rows
         numbered = {row: labels[i] for row, i in zip(rows, typed, strict=True) if row is not None}
-    if (count := len({*join.rows} - {None})) or not earlier:
+    # The record finds the rows of our own files later, should the data have changed.
+    if (count := len(set(join.ids if ours else join.rows) - {None})) or not earlier:
         log.info(f"Joined   {count:,} label(s) from {listing(columns)} of {path}, {join.how}")
-    about = cells_of(table, "suggestion"), None if ours else columns[0], join.key, numbered
-    return LabelFile(path, lines, join.how, *about, version_of(table), groups, dict(people))
+    is_stated = source.reading.id_column in ROW_NUMBERS or path == ADDED
+    return LabelFile(
+        path,
+        _united(lines) if naming.has_tags else lines,
+        how,
+        suggestions=cells_of(table, "suggestion"),
+        column=None if ours else columns[0],
+        key=join.key,
+        numbered=numbered,
+        groups=groups,
+        blanks=blanks,
+        opinions=said,
+        landmarks=landmarks_of(table) if ours else [],
+        may_be_cut_from_ours=bool(has_our_columns and join.numbered and not is_stated),
+        witness=own[WITNESS],
+    )
 
 
-def _annotator_column(table: pd.DataFrame, source: Catalog) -> str | None:
-    """Not one of the data's own, which a table of questions shows too."""
-    named = (name for name in table.columns if _ANNOTATOR.fullmatch(fold(name)))
-    taken = [*source.cells([]).columns, source.reading.target_column, source.reading.id_column]
-    free = (name for name in named if fold(name) not in (fold(each or "") for each in taken))
-    return next(free, None) if len(table.columns) > 2 else None
-
-
-def version_of(table: pd.DataFrame) -> int | None:
-    """The oldest, should lines of two exports have been put together."""
-    if find_column(table, [VERSION]) is None:
-        return None
-    versions = pd.to_numeric(pd.Series(cells_of(table, VERSION)), errors="coerce").dropna()
-    return int(versions.min()) if len(versions) else LATEST
-
-
-def _united(lines: list[Line], annotators: list[str]) -> list[Line]:
+def _united(lines: list[Line]) -> list[Line]:
     """Where a person has a line for each tag of a row, every such line gets them all."""
-    labels, keys = defaultdict(list), [*zip(annotators, (each[:3] for each in lines), strict=True)]
+    labels, keys = defaultdict(list), [(line.who, line[:3]) for line in lines]
     for key, line in zip(keys, lines, strict=True):
         labels[key].append(line.label)
     return [line._replace(label=united(labels[k])) for k, line in zip(keys, lines, strict=True)]

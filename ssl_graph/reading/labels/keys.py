@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,6 +27,7 @@ class Join(NamedTuple):
     how: str  # For the user.
     key: str | None = None  # The source's column that names its rows, if that was used.
     changed: Mapping[int, int] = {}  # By line: the row that has its id, but other content.
+    numbered: Collection[int] = ()  # The lines whose id is a row's place, and no key.
 
 
 class Lookup:
@@ -83,7 +84,8 @@ def by_number(ids: list[str], source: Catalog, first: int = 1) -> Join:
     how = (
         "by the index" if source.path == FRAME and first else f"by row number, counted from {first}"
     )
-    return Join(ids, [next(iter(find(name)), None) for name in ids], how)
+    rows = [next(iter(find(name)), None) for name in ids]
+    return Join(ids, rows, how, numbered=range(len(ids)))
 
 
 def join_to_rows(file: pd.DataFrame, source: Catalog, path: Path) -> Join:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ssl_graph.errors import InputError
 from ssl_graph.reading.catalog import Catalog
 from ssl_graph.reading.labels.classes import label_text, read_minus_one
-from ssl_graph.reading.labels.files import LabelFile
+from ssl_graph.reading.labels.lines import LabelFile
 from ssl_graph.reading.naming import KEEP, NO_CLASS, SKIP, Naming, spelling_key
 from ssl_graph.reading.tables.names import find_column, fold, listing
 from ssl_graph.reading.tags.flags import flag_columns
@@ -93,7 +93,7 @@ def require_agreement(
     """The files' labels. One may differ from the data's `own` only if it was typed against that."""
     label_key, claims, contradicted = cache(naming.key), [], []
     for file in files:
-        for _, _, row, label, given, _ in file.lines:
+        for _, _, row, label, given, *_ in file.lines:
             if row is not None and label_key(label):
                 claims.append(Claim(row, label, file.path))
                 if own[row] and label_key(given) != label_key(own[row]):

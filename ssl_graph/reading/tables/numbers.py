@@ -4,6 +4,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
+from copy import copy
 from functools import cached_property
 from typing import Self
 
@@ -35,6 +36,15 @@ class Readings:
     @cached_property
     def numbers(self) -> dict[str, np.ndarray]:
         return self.with_commas(self.commas)
+
+    def in_columns(self, names: Mapping[str, str]) -> Self:
+        """With only these columns, each read as it is here. A key is the new name of its value."""
+        twin = copy(self)
+        twin.table = self.table[list(names.values())].set_axis(list(names), axis=1)
+        twin.both = {new: self.both[old] for new, old in names.items()}
+        twin.commas = {new for new, old in names.items() if old in self.commas}
+        twin.numbers = twin.with_commas(twin.commas)
+        return twin
 
     def with_commas(self, commas: Collection[str]) -> dict[str, np.ndarray]:
         """Each cell as a finite number, or NaN where it is not one."""

@@ -7,7 +7,7 @@ and a closing `?` leaves all that are not named unknown.
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import lru_cache
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -99,6 +99,13 @@ class TagNaming(Naming):
             == two.get(key, one.get(key) if is_too else False)
             for key in {*one, *two}
         )
+
+    def statements(self, label: str, tags: Iterable[str]) -> dict[str, Any]:
+        """Each tag is a question. A closed label denies those of `tags` that it does not name."""
+        if not self.key(label) or self.answer(label):
+            return {}
+        said, is_open = self._keyed(label)
+        return dict(said) if is_open else dict.fromkeys(tags, False) | dict(said)
 
     def overlaid(self, earlier: str, label: str, plain: Collection[str] = ()) -> str:
         """An open label adds to the earlier one, and is closed once every tag is answered.
