@@ -1,6 +1,8 @@
 """`--ask`, against a server of the test's own."""
 
 import json
+import signal
+import sys
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -10,8 +12,9 @@ import numpy as np
 import pytest
 from commands import read, refused, run
 from examples import TOPICS, tickets
+from support import start, wait_until
 
-from ssl_graph.labeling.voters import chat
+from ssl_graph.labeling.voters import address, chat
 
 pytest.importorskip("openai")
 pytestmark = pytest.mark.usefixtures("in_scratch", "without_reports")
@@ -26,18 +29,23 @@ class Model(BaseHTTPRequestHandler):
         self.server.asked.append(asked | {"key": self.headers["authorization"], "path": self.path})
         text = asked["messages"][0]["content"].partition("Example:")[2]
         topic = next(t for t, words in TOPICS.items() if set(words.split()) & set(text.split()))
-        reply = self.server.reply(topic, len(self.server.asked))
-        body = {"choices": [{"message": {"content": reply}}]}
+        reply = self.server.refusal(asked) or self.server.reply(topic, len(self.server.asked))
+        body = reply if isinstance(reply, dict) else {"choices": [{"message": {"content": reply}}]}
         if reply == "thinks":
             is_cut = "max_tokens" in asked
             choice = {"message": {"content": "" if is_cut else topic}}
             body = {"choices": [choice | {"finish_reason": "length" if is_cut else "stop"}]}
         body["usage"] = {"prompt_tokens": 30, "completion_tokens": 2}
         if is_error := isinstance(reply, int):
-            body = {
-                "error": {"message": "not now", "param": "temperature" if reply == 400 else None}
-            }
-        self.send_response(reply if is_error else 200)
+            body = {"error": {"message": "not now", "param": self.server.param}}
+        self._send(reply if is_error else 200, body)
+
+    def do_GET(self):
+        self._send(200 if self.path == "/v1/models/tiny" else 404, {"id": "tiny"})
+
+    def _send(self, status, body):
+        self.send_response(status)
+        self.send_header("location", "/elsewhere")
         self.send_header("content-type", "application/json")
         self.send_header("retry-after-ms", "1")
         self.end_headers()
@@ -61,9 +69,11 @@ def model(monkeypatch):
             lambda topic, _: topic,
             lambda *_: None,
         )
+        server.refusal, server.param = lambda _: None, None
         url = f"http://127.0.0.1:{server.server_port}/v1"
         server.flags = "--ask", "tiny", "--ask-url", url, "--ask-limit", "30"
         monkeypatch.setenv("OPENAI_BASE_URL", url)
+        monkeypatch.setattr(address, "OPENAI", url)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
@@ -88,12 +98,11 @@ def test_a_few_rows_are_sent_and_paid_for_once(model, capsys):
     assert not Path("run/voted_labels.csv").exists()
 
 
-def test_a_command_that_broke_off_sends_only_the_rest(model, capsys, monkeypatch):
-    monkeypatch.setenv("OPENAI_BASE_URL", model.flags[3].replace("/v1", "/elsewhere"))
+def test_a_command_that_broke_off_sends_only_the_rest(model, capsys):
     model.reply = lambda topic, number: topic if number <= 10 else 401
     assert "not now" in refused(capsys, LABEL, *model.flags)
     model.reply, model.asked = lambda topic, _: topic, []
-    run(LABEL, *model.flags[:2])  # The address and the limit carry over.
+    run(LABEL, *model.flags[:2])  # The limit carries over.
     assert len(model.asked) == 20 and len(read("run/voted_labels.csv")) == 30
     Path("run/replies.sqlite").unlink()
     run(LABEL, *model.flags[:2])
@@ -103,6 +112,7 @@ def test_a_command_that_broke_off_sends_only_the_rest(model, capsys, monkeypatch
 
 def test_rate_limits_timeouts_and_refused_options_are_outlasted(model, monkeypatch):
     monkeypatch.setattr(chat, "SECONDS", 1)
+    model.param = "temperature"
     troubles = {1: lambda: 400, 2: lambda: 429, 5: lambda: 503, 8: lambda: time.sleep(1.5)}
     model.reply = lambda topic, number: troubles.get(number, lambda: topic)()
     run(LABEL, *model.flags)
@@ -131,3 +141,103 @@ def test_what_cannot_be_asked_is_refused(model, photos, capsys, monkeypatch):
     monkeypatch.delenv("OPENAI_BASE_URL")
     assert "OPENAI_API_KEY" in refused(capsys, LABEL, "--ask", "tiny", "--dry-run")
     assert not model.asked
+
+
+def test_a_folder_s_address_gets_neither_key_nor_row(model, capsys, monkeypatch):
+    run(LABEL, *(flag.replace("/v1", "/theirs") for flag in model.flags))
+    model.asked.clear()
+    run(LABEL, "--ask", "tiny", "--ask-limit", "35")
+    assert [each["path"] for each in model.asked] == ["/v1/chat/completions"] * 5
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    assert "Say where they go now" in refused(capsys, LABEL, "--ask", "tiny", "--ask-limit", "40")
+    assert len(model.asked) == 5
+
+
+def test_openai_gets_rows_only_for_a_model_that_it_has(model, capsys, monkeypatch):
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    assert "no row was sent" in refused(capsys, LABEL, "--ask", "llama3") and not model.asked
+    run(LABEL, "--ask", "tiny", "--ask-limit", "30")
+    assert len(model.asked) == 30
+
+
+def test_a_key_goes_over_plain_http_only_to_this_machine(model, monkeypatch):
+    keyed = ["https://lab.example/v1", "http://localhost:1/v1", "http://[::1]:1/v1"]
+    for url in [*keyed, "http://lab.example/v1", "http://localhost@lab.example/v1"]:
+        assert bool(address.address_for(url, None).key) == (url in keyed)
+    monkeypatch.setattr(address, "_is_this_machine", lambda _: False)
+    run(LABEL, *model.flags)
+    assert len(model.asked) == 30 and "my key" not in str(model.asked)
+
+
+def test_neither_a_redirect_nor_a_proxy_gets_what_is_meant_for_this_machine(
+    model, capsys, monkeypatch
+):
+    monkeypatch.setenv("no_proxy", "")
+    monkeypatch.setenv("http_proxy", model.flags[3].removesuffix("/v1"))
+    model.reply = lambda *_: 307
+    assert "unanswered" in refused(capsys, LABEL, *model.flags)
+    assert [each["path"] for each in model.asked] == ["/v1/chat/completions"] * 2
+
+
+def test_an_address_may_have_a_query_which_is_not_stored(model):
+    run(LABEL, *(flag.replace("/v1", "/v1?api-version=hunter2") for flag in model.flags))
+    assert {each["path"] for each in model.asked} == {"/v1/chat/completions?api-version=hunter2"}
+    assert not any(b"hunter2" in file.read_bytes() for file in Path("run").glob("*.*"))
+
+
+@pytest.mark.parametrize(
+    "failed",
+    [
+        {"choices": [{"message": {"content": "Let me see, it"}, "finish_reason": "length"}]},
+        {"choices": [{"message": {"content": "<think>It may be"}}]},
+        {"choices": [{"message": {"content": None}, "finish_reason": "error"}]},
+        {"error": {"message": "overloaded"}},
+    ],
+    ids=["cut off", "still thinking", "error as a choice", "error under 200"],
+)
+def test_a_reply_that_failed_is_asked_for_again(model, failed):
+    model.reply = lambda topic, _: failed if topic == "card" else topic
+    run(LABEL, *model.flags)
+    assert "card" not in set(read("run/voted_labels.csv")["vote"])
+    model.reply = lambda topic, _: [{"type": "thinking"}, {"type": "text", "text": topic}]
+    run(LABEL, *model.flags)
+    votes = read("run/voted_labels.csv")
+    assert list(votes["vote"]) == list(tickets(150)["topic"][votes["id"] - 1]) and len(votes) == 30
+
+
+def test_rows_that_are_always_refused_are_passed_over(model, capsys):
+    model.reply = lambda topic, _: 400 if topic == "card" else topic
+    for _ in range(2):
+        run(LABEL, *model.flags)
+        assert "row(s) unanswered" in capsys.readouterr().out
+        assert 15 <= len(read("run/voted_labels.csv")) <= 23
+
+
+@pytest.mark.parametrize(
+    ("unknown", "param", "kept"),
+    [
+        ({"max_tokens"}, "max_tokens", {"temperature", "max_completion_tokens"}),
+        ({"temperature"}, None, {"max_completion_tokens"}),
+        ({"max_tokens", "max_completion_tokens"}, None, {"temperature"}),
+    ],
+)
+def test_a_server_gets_the_options_that_it_takes(model, unknown, param, kept):
+    model.refusal, model.param = lambda asked: 400 * bool(unknown & asked.keys()), param
+    run(LABEL, *model.flags)
+    assert len(read("run/voted_labels.csv")) == 30 and len(model.asked) <= 33
+    assert model.asked[-1].keys() - {"messages", "model", "key", "path"} == kept
+
+
+@pytest.mark.slow
+def test_ctrl_c_waits_for_no_reply_and_sends_no_more(model):
+    released = threading.Event()
+    model.reply = lambda topic, number: topic if number == 1 else released.wait() and 503
+    program = sys.executable, "-m", "ssl_graph"
+    with start(*LABEL.split(), *model.flags, program=program) as process:
+        try:
+            wait_until(lambda: len(model.asked) == 5, process)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 130
+        finally:
+            released.set()
+    assert len(model.asked) == 5

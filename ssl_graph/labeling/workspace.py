@@ -104,9 +104,8 @@ class Workspace:
         store = self._open_store()
         take_voters(store, self._voters)
         if asking := asking_options(store, self._voters):
-            log.info(
-                f"Asking   would send up to {asking['ask_limit']:,} rows to {asking['chat'].url}"
-            )
+            url = asking["chat"].address.shown
+            log.info(f"Asking   would send up to {asking['ask_limit']:,} rows to {url}")
         _with_given(store).rehearse(self._keys.image_size)
         rows, classes = store.source.splits.count("train"), store.labels.counts()
         learner_for(self.settings).rehearse(self.settings, rows, len(classes))

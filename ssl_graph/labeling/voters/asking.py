@@ -17,9 +17,11 @@ from ssl_graph.labeling.labels import Labels
 from ssl_graph.labeling.order import row_keys
 from ssl_graph.labeling.record import VOTER_OPTION, VOTES, Record
 from ssl_graph.labeling.store import LabelStore
-from ssl_graph.labeling.voters.chat import Chat
+from ssl_graph.labeling.voters.address import address_for
+from ssl_graph.labeling.voters.chat import Chat, is_whole
 from ssl_graph.labeling.voters.intake import is_ended
 from ssl_graph.labeling.voters.listed import votes_entry
+from ssl_graph.labeling.voters.sending import replies_to
 from ssl_graph.labeling.voters.voter import MODEL_KIND
 from ssl_graph.reading.labels.classes import label_text
 from ssl_graph.runs.journal import Entry
@@ -27,13 +29,16 @@ from ssl_graph.runs.journal import Entry
 _LIMIT, _LETTERS = 300, 4000
 _ANSWERED = 0.2  # At most this share are rows with an answer, which measure the voter.
 _REPLY = "reply"
+_PROMPT = (
+    "{task}\n\nExample:\n{text}\n\nWhich class does the example have? Reply with its name alone."
+)
 Choice = Callable[[np.ndarray, int, int], np.ndarray]
 
 log = logging.getLogger(__name__)
 
 
 def asking_options(store: LabelStore, stated: Mapping[str, Any]) -> dict[str, Any] | None:
-    """None unless `ask` is stated now. The address and the limit carry over."""
+    """None unless `ask` is stated now. The limit carries over."""
     own = {key: stated[key] for key in ("ask_url", "ask_limit") if stated.get(key) is not None}
     if (model := stated.get("ask")) is None:
         if own:
@@ -47,8 +52,7 @@ def asking_options(store: LabelStore, stated: Mapping[str, Any]) -> dict[str, An
     options: dict[str, Any] = {"ask_url": None, "ask_limit": _LIMIT}
     for record in store.record, Record(store.folder.replies):
         options |= record[VOTER_OPTION].get("ask", {})
-    options |= own
-    if not (isinstance(limit := options["ask_limit"], Integral) and int(limit) > 0):
+    if not (isinstance(limit := (options | own)["ask_limit"], Integral) and int(limit) > 0):
         raise InputError(f"--ask-limit {limit} is not a whole number above 0")
     if store.labels.naming.has_tags:
         raise InputError("--ask gives each row one class, and cannot vote for tags")
@@ -56,7 +60,8 @@ def asking_options(store: LabelStore, stated: Mapping[str, Any]) -> dict[str, An
         raise InputError("--ask needs at least two classes: name them with --classes")
     if not (store.source.has_columns or isinstance(store.source.preview(0), str)):
         raise InputError(f"--ask sends text and tables, not {store.source.noun}")
-    return options | {"ask_limit": int(limit), "chat": Chat(model, options["ask_url"])}
+    address = address_for(own.get("ask_url"), last=options["ask_url"])
+    return {"ask_limit": int(limit), "chat": Chat(model, address)}
 
 
 def ask(
@@ -67,23 +72,31 @@ def ask(
     task, keys = _task(labels), row_keys(corpus.source)
     about = json.dumps([chat.model, task, corpus.encoder.column_names]).encode()
     subjects = hashlib.sha256(about).hexdigest()[:12] + " " + keys
-    had = np.flatnonzero(subjects.isin(replies[_REPLY]))
+
+    def replied() -> np.ndarray:
+        whole = [subject for subject, reply in replies[_REPLY].items() if is_whole(reply)]
+        return np.flatnonzero(subjects.isin(whole))
+
+    had, url = replied(), chat.address.shown
     rows = _rows_to_send(corpus, labels, had, options["ask_limit"], choose, seed)
+    if rows and not chat.address.is_named:
+        chat.require_model()
     log.info(
-        f"Asking   {chat.model} at {chat.url}: {len(rows):,} row(s) will be sent"
+        f"Asking   {chat.model} at {url}: {len(rows):,} row(s) will be sent"
         + f", and {len(had):,} have a stored reply" * bool(len(had))
     )
-    # A round that breaks off leaves the record as it was, so the replies keep the address too.
-    # Otherwise the next command would send its rows elsewhere. `chat.url` has no password.
-    kept = {"ask_url": options["ask_url"] and chat.url, "ask_limit": options["ask_limit"]}
-    replies.add(chat.url, "set the address", [address := Entry(VOTER_OPTION, "ask", kept)])
+    # The address is kept so that a command without one is refused, and does not turn to OpenAI.
+    # A round that breaks off leaves the record as it was, so the replies keep it too.
+    kept = {"ask_url": url if chat.address.is_named else None, "ask_limit": options["ask_limit"]}
+    replies.add(url, "set the address", [address := Entry(VOTER_OPTION, "ask", kept)])
     replies.save()
-    with closing(chat.replies(task, dict(zip(rows, _shown(corpus, rows), strict=True)))) as coming:
+    texts = zip(rows, _shown(corpus, rows), strict=True)
+    prompts = {row: _PROMPT.format(task=task, text=text) for row, text in texts}
+    with closing(replies_to(chat, prompts, has_replied=len(had) > 0)) as coming:
         for row, reply in coming:
-            replies.add(chat.url, f"asked {chat.model}", [Entry(_REPLY, subjects[row], reply)])
+            replies.add(url, f"asked {chat.model}", [Entry(_REPLY, subjects[row], reply)])
             replies.save()
-    answered = np.flatnonzero(subjects.isin(replies[_REPLY]))
-    said = {keys[row]: _class_in(replies[_REPLY][subjects[row]], labels) for row in answered}
+    said = {keys[row]: _class_in(replies[_REPLY][subjects[row]], labels) for row in replied()}
     votes = {key: label for key, label in said.items() if label}
     log.info(
         f"Asked    {len(votes):,} row(s) are model-labelled, and {len(said) - len(votes):,} "

@@ -1,110 +1,108 @@
 """A language model behind the OpenAI chat protocol."""
 
-import logging
-import os
-import re
-from collections.abc import Generator, Mapping
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from importlib.util import find_spec
-from itertools import islice
-from typing import Any
-
-from tqdm import tqdm
+from typing import Any, NamedTuple
 
 from ssl_graph.errors import InputError
+from ssl_graph.labeling.voters.address import Address
 
 SECONDS, RETRIES = 120.0, 4  # For one request. The library waits as long as a rate limit asks.
-_AT_ONCE, _MOST_FAILURES = 4, 5
-_PROMPT = (
-    "{task}\n\nExample:\n{text}\n\nWhich class does the example have? Reply with its name alone."
+_ROOM_TO_THINK = 8000  # tokens
+# Servers refuse some options, and do not always say which. The first set that works is kept.
+_OPTIONS: tuple[dict[str, int], ...] = (
+    {"temperature": 0, "max_tokens": 200},
+    {"temperature": 0, "max_completion_tokens": _ROOM_TO_THINK},
+    {"max_completion_tokens": _ROOM_TO_THINK},
+    {"temperature": 0},
+    {},
 )
 
-log = logging.getLogger(__name__)
+
+class Reply(NamedTuple):
+    text: str
+    tokens_in: int
+    tokens_out: int
+
+
+class Refused(Exception):
+    """The server will not answer this prompt, as when a content filter stops it."""
 
 
 class Chat:
-    def __init__(self, model: str, url: str | None) -> None:
+    def __init__(self, model: str, address: Address) -> None:
         if not find_spec("openai"):
             raise InputError("--ask needs: pip install 'ssl-graph[ask]'")
-        from openai import OpenAI
+        from openai import DefaultHttpxClient, OpenAI
 
-        if url is not None and not re.fullmatch(r"https?://[^/\s]+\S*", url):
-            raise InputError(f"--ask-url {url} must be like http://localhost:8000/v1")
-        url, key = url or os.environ.get("OPENAI_BASE_URL"), os.environ.get("OPENAI_API_KEY")
-        if not (url or key):
-            raise InputError("--ask needs a key in OPENAI_API_KEY, or your server's --ask-url")
-        patience: dict[str, Any] = {"timeout": SECONDS, "max_retries": RETRIES}
-        self._client = OpenAI(base_url=url, api_key=key or "none", **patience)
-        self.model, self.url = model, str(self._client.base_url.copy_with(userinfo=b""))
-        self._options: dict[str, Any] = {"temperature": 0, "max_tokens": 200}
+        self.model, self.address, self._working = model, address, list(_OPTIONS)
+        self._is_settled = False  # Whether the first of those options has brought a reply.
+        # A redirect would take the rows to an address that nobody has named.
+        connection = DefaultHttpxClient(follow_redirects=False, trust_env=not address.is_direct)
+        self._client = OpenAI(
+            base_url=address.base,
+            default_query=address.query,
+            api_key=address.key or "none",
+            timeout=SECONDS,
+            max_retries=RETRIES,
+            http_client=connection,
+        )
 
-    def replies(self, task: str, texts: Mapping[int, str]) -> Generator[tuple[int, str]]:
-        """Each as it comes. A text that keeps failing is passed over, and can be sent again."""
-        waiting, running = iter(texts), dict[Future, int]()
-        replied, in_a_row, problem, tokens = 0, 0, "", [0, 0]
-        pool = ThreadPoolExecutor(_AT_ONCE)
-        progress = tqdm(total=len(texts), desc="Asking", delay=2, disable=None)
+    def close(self) -> None:
+        """A request that is under way is then not tried again."""
+        self._client.close()
+
+    def require_model(self) -> None:
+        """The name of a local model must not send rows to OpenAI for want of an address."""
+        from openai import OpenAIError
+
         try:
-            while True:
-                # One at a time until the first reply, so that a wrong address gets few rows.
-                room = (_AT_ONCE if replied else 1) - len(running)
-                for row in islice(waiting, room * (in_a_row < (_MOST_FAILURES if replied else 2))):
-                    prompt = _PROMPT.format(task=task, text=texts[row])
-                    running[pool.submit(self._completion, prompt)] = row
-                if not running:
-                    break
-                for done in wait(running, return_when=FIRST_COMPLETED).done:
-                    row = running.pop(done)
-                    if error := done.exception():
-                        in_a_row, problem = in_a_row + 1, " ".join(str(error).split())[:300]
-                        continue
-                    reply, *used = done.result()
-                    replied, in_a_row, tokens = (
-                        replied + 1,
-                        0,
-                        [*map(sum, zip(tokens, used, strict=True))],
-                    )
-                    progress.update()
-                    yield row, reply
-        finally:
-            progress.close()
-            pool.shutdown(wait=False, cancel_futures=True)
-            if replied:
-                counts = (
-                    f"{tokens[0]:,} in and {tokens[1]:,} out" if any(tokens) else "not reported"
-                )
-                log.info(f"Tokens   {counts}, for {replied:,} replies")
-        if missed := len(texts) - replied:
-            message = f"{self.model} at {self.url} left {missed:,} row(s) unanswered: {problem}"
-            message += ". Every reply is stored, and the same command sends only the rest"
-            if next(waiting, None) is not None or (not replied and missed > _MOST_FAILURES):
-                raise InputError(message)
-            log.warning(f"Warning: {message}")
+            self._client.models.retrieve(self.model)
+        except OpenAIError as error:
+            raise InputError(
+                f"no row was sent, since OpenAI did not confirm the model {self.model!r}: {error}. "
+                "For another server, give --ask-url"
+            ) from None
 
-    def _completion(self, prompt: str) -> tuple[str, int, int]:
-        """With the tokens that went in and came out."""
-        from openai import BadRequestError
+    def reply(self, prompt: str) -> Reply:
+        """A whole one. Whatever else comes is an error, so that the row can be sent again."""
+        from openai import BadRequestError, UnprocessableEntityError
 
-        options, messages = self._options, [{"role": "user", "content": prompt}]
-        try:
-            create: Any = self._client.chat.completions.create
-            found = create(model=self.model, messages=messages, **options)
-        except BadRequestError as error:
-            if error.param not in options:
-                raise
-            # Reasoning models refuse both options.
-            self._options = {key: value for key, value in options.items() if key != error.param}
-            return self._completion(prompt)
-        if not getattr(found, "choices", None):
-            raise ValueError("its response is no chat completion")
-        reply = str(found.choices[0].message.content or "")
-        is_unsaid = not reply.strip() or ("<think>" in reply and "</think>" not in reply)
-        if is_unsaid and found.choices[0].finish_reason == "length":
-            if "max_tokens" not in options:
-                raise ValueError("it ran out of tokens before it replied")
-            self._options = (
-                {"temperature": 0} if "temperature" in options else {}
-            )  # It thinks first.
-            return self._completion(prompt)
-        used = (getattr(found.usage, f"{way}_tokens", 0) or 0 for way in ("prompt", "completion"))
-        return reply, next(used), next(used)
+        untried, is_settled = self._working, self._is_settled
+        create: Any = self._client.chat.completions.create
+        while True:
+            options, messages = untried[0], [{"role": "user", "content": prompt}]
+            try:
+                found = create(model=self.model, messages=messages, **options)
+            except (BadRequestError, UnprocessableEntityError) as error:
+                untried = [each for each in untried[1:] if error.param not in each]
+                if is_settled or not untried:
+                    raise Refused(error) from None
+                continue
+            if not getattr(found, "choices", None):
+                raise ValueError("its response is no chat completion")
+            if found.choices[0].finish_reason == "length" and "max_tokens" in options:
+                untried, is_settled = untried[1:], False  # It thinks first.
+                continue
+            reply = _whole_reply(found)
+            if len(untried) <= len(self._working):
+                self._working, self._is_settled = untried, True
+            return reply
+
+
+def is_whole(text: str) -> bool:
+    """Whether anything follows the model's thoughts."""
+    said = text.rpartition("</think>")[2].strip()
+    return bool(said) and "<think>" not in said
+
+
+def _whole_reply(completion: Any) -> Reply:
+    choice = completion.choices[0]
+    if choice.finish_reason == "content_filter":
+        raise Refused("a content filter stopped the reply")
+    content = getattr(choice.message, "content", None) or ""
+    if isinstance(content, list):
+        content = "".join(chunk["text"] for chunk in content if chunk.get("type") == "text")
+    if choice.finish_reason in ("length", "error") or not is_whole(content):
+        raise ValueError(f"its reply is empty or cut off, with the reason {choice.finish_reason}")
+    used = (getattr(completion.usage, f"{way}_tokens", 0) or 0 for way in ("prompt", "completion"))
+    return Reply(content, next(used), next(used))
