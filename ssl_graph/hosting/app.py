@@ -3,7 +3,9 @@
 import logging
 import secrets
 import shutil
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -22,24 +24,42 @@ from ssl_graph.hosting.messages import MOST_FILES, MOST_JSON, MOST_UPLOAD, Rows,
 from ssl_graph.hosting.service import Service
 from ssl_graph.page.guards import Place, Refusal, parsed
 
-_OPEN_UPLOADS = 32
+# Further ones get 503, so that their bodies cannot fill the memory.
+_OPEN_REQUESTS, _OPEN_UPLOADS = 512, 32
 
 log = logging.getLogger(__name__)
 
 
+@dataclass
+class _Places:
+    free: int
+
+    @contextmanager
+    def one(self) -> Iterator[None]:
+        if not self.free:
+            raise Overloaded
+        self.free -= 1
+        try:
+            yield
+        finally:
+            self.free += 1
+
+
 def make_app(service: Service, place: Place, token: str | None) -> Starlette:
-    batches, uploading = Batches(service.predict), set[Request]()
+    batches = Batches(service.predict)
+    requests, uploads = _Places(_OPEN_REQUESTS), _Places(_OPEN_UPLOADS)
     service.waiting.set_function(lambda: batches.waiting)
 
     def check(request: Request) -> None:
         if not token:
             return place.check(request)
-        given = request.headers.get("authorization", "")
-        if not secrets.compare_digest(given.encode(), f"Bearer {token}".encode()):
+        scheme, _, given = request.headers.get("authorization", "").partition(" ")
+        is_right = secrets.compare_digest(given.strip().encode(), token.encode())
+        if not (is_right and scheme.lower() == "bearer"):
             raise Refusal(401, "Send the token in the header Authorization: Bearer TOKEN")
 
     async def of_json(request: Request) -> list[Any]:
-        rows = (await parsed(request, Rows, MOST_JSON)).rows
+        rows = service.without_unused_keys((await parsed(request, Rows, MOST_JSON)).rows)
         return await batches.answers(rows, service.kind_of(rows)) if rows else []
 
     async def of_uploads(request: Request) -> list[Any]:
@@ -47,23 +67,17 @@ def make_app(service: Service, place: Place, token: str | None) -> Starlette:
             raise Refusal(411, "An upload needs the header Content-Length")
         if int(length) > MOST_UPLOAD:
             raise Refusal(413, f"An upload may hold {MOST_UPLOAD:,} bytes")
-        if len(uploading) >= _OPEN_UPLOADS:
-            raise Overloaded
-        uploading.add(request)
-        try:
-            with TemporaryDirectory(prefix="ssl-graph-") as scratch:
-                names = await _saved(request, Path(scratch), service.model._encoder.suffix)
-                try:
-                    return await batches.answers([*names], Path)
-                except InputError as error:
-                    raise InputError(_as_uploaded(str(error), names)) from None
-        finally:
-            uploading.discard(request)
+        with uploads.one(), TemporaryDirectory(prefix="ssl-graph-") as scratch:
+            names = await _saved(request, Path(scratch), service.model._encoder.suffix)
+            try:
+                return await batches.answers([*names], Path)
+            except InputError as error:
+                raise InputError(_as_uploaded(str(error), names)) from None
 
     async def predict(request: Request) -> Response:
         check(request)
         is_form = request.headers.get("content-type", "").startswith("multipart/form-data")
-        with service.seconds.time():
+        with requests.one(), service.seconds.time():
             return JSONResponse(
                 {"predictions": await (of_uploads if is_form else of_json)(request)}
             )
@@ -131,7 +145,7 @@ def _refused(_: Request, error: Exception) -> Response:
         status, message = error.args
         headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
     elif isinstance(error, HTTPException):
-        status, message = error.status_code, error.detail
+        status, message, headers = error.status_code, error.detail, dict(error.headers or {})
     elif isinstance(error, InputError | ClientDisconnect):
         status, message = 422, str(error)
     elif isinstance(error, Overloaded):

@@ -11,15 +11,16 @@ from threadpoolctl import ThreadpoolController
 from ssl_graph.errors import InputError, Interrupted
 from ssl_graph.hosting.app import make_app
 from ssl_graph.hosting.service import Service
+from ssl_graph.hosting.silence import ImpatientProtocol
 from ssl_graph.models.pipeline import Pipeline
 from ssl_graph.page.guards import Place, listening
 
 _TOKEN, _SHORTEST = "SSL_GRAPH_TOKEN", 16
-_CONNECTIONS = 512  # Further ones get 503, so that their bodies cannot fill the memory.
 
 
 def host(load: Callable[[], Pipeline], address: str, port: int) -> None:
-    place, token = Place(address), os.environ.get(_TOKEN) or None
+    place = Place(address, advice=f"To let others in, set {_TOKEN}")
+    token = os.environ.get(_TOKEN) or None
     if not place.is_local and len(token or "") < _SHORTEST:
         raise InputError(
             f"--host {address} lets other machines in, so set {_TOKEN} to a secret of at least "
@@ -30,8 +31,10 @@ def host(load: Callable[[], Pipeline], address: str, port: int) -> None:
         # NumPy's threads would compete with torch's, and gain nothing on small batches.
         ThreadpoolController().select(internal_api="openblas").limit(limits=1)
         app = make_app(Service(model), place, token)
-        limits = {"limit_concurrency": _CONNECTIONS, "timeout_graceful_shutdown": 60}
-        server = uvicorn.Server(uvicorn.Config(app, log_level="critical", **limits))  # type: ignore[arg-type]
+        config = uvicorn.Config(
+            app, http=ImpatientProtocol, log_level="critical", timeout_graceful_shutdown=60
+        )
+        server = uvicorn.Server(config)
         print(f"Ready    at {place.address(listener.getsockname()[1])}", flush=True)
         print("         POST /predict takes rows, and /openapi.json describes them", flush=True)
         # The server passes its signal on at the end.

@@ -16,6 +16,7 @@ from ssl_graph.reading.tables.names import fold, listing
 from ssl_graph.runs.log import quietly
 
 _WINDOW = 500  # rows
+_MOST_KEYS, _MOST_CELLS = 10_000, 1_000_000  # Of a table whose columns the model does not name.
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,18 @@ class Service:
         self._shifted = Gauge(
             "shifted", "1 while recent rows differ from training", ["kind"], **own
         )
+
+    def without_unused_keys(self, rows: list[Any]) -> list[Any]:
+        """A table would get a column for each, with a cell in every row."""
+        if not all(isinstance(row, dict) for row in rows):
+            return rows
+        keys = {key for row in rows for key in row}
+        if used := {key for key in keys if fold(key) in self._columns}:
+            rows, keys = [{key: row[key] for key in row if key in used} for row in rows], used
+        is_wide = len(keys) > _MOST_KEYS or len(keys) * len(rows) > _MOST_CELLS
+        if is_wide and len(keys) > len(self._columns):
+            raise InputError(f"the rows have {len(keys):,} keys. Send only the model's columns")
+        return rows
 
     def kind_of(self, rows: list[Any]) -> Hashable:
         """Rows of one kind are read the same together as apart.

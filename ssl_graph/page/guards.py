@@ -26,6 +26,7 @@ class Place:
     host: str
     scheme: str = "http"
     public_url: str | None = None  # That of a proxy in front of it, or the certificate's name.
+    advice: str = "See --public-url"  # For a request that is refused.
 
     @property
     def is_local(self) -> bool:
@@ -42,10 +43,10 @@ class Place:
         named, public = request.headers.get("host", ""), urlsplit(self.public_url or "")
         name = named.rpartition(":")[0] if ":" in named and not named.endswith("]") else named
         if name.lower() != public.hostname and not self._is_ours(name):
-            raise Refusal(403, f"This server does not answer to {named!r}. See --public-url")
+            raise Refusal(403, f"This server does not answer to {named!r}. {self.advice}")
         origins = [f"{self.scheme}://{named}", f"{public.scheme}://{public.netloc.lower()}"]
         if request.headers.get("origin", origins[0]) not in origins:
-            raise Refusal(403, "Requests from another site are refused. See --public-url")
+            raise Refusal(403, f"Requests from another site are refused. {self.advice}")
 
     @property
     def _is_everywhere(self) -> bool:
