@@ -17,7 +17,7 @@ from ssl_graph.labeling.class_names import Unconfirmed
 from ssl_graph.labeling.history import history
 from ssl_graph.labeling.steps import Author
 from ssl_graph.page import changes
-from ssl_graph.page.requests import ClassEdit, Revert, Review
+from ssl_graph.page.requests import ClassEdit, Revert, Review, RuleEdit
 
 pytestmark = pytest.mark.usefixtures("in_scratch", "without_reports")
 LABEL = "label a.csv --target tree --out run method=poisson"
@@ -121,12 +121,14 @@ def test_an_annotator_s_review_is_an_opinion_that_the_owner_takes_back():
     assert page.api.team(Author()) == team
 
 
-def test_only_the_owner_edits_classes():
+def test_only_the_owner_edits_classes_and_rules():
     blobs(known=9)
     page = Page()
     for edit in ({"old": "ash", "name": "birch"}, {"name": "elm"}):
         with pytest.raises(InputError, match="Only whoever started the server"):
             page.do("ann", changes.edit_class, ClassEdit, confirmed=True, **edit)
+    with pytest.raises(InputError, match="Only whoever started the server"):
+        page.do("ann", changes.edit_rule, RuleEdit, label="ash", contains="1")
     assert page.api.answers.labels.classes == ["ash", "birch", "cedar"]
 
 
@@ -148,10 +150,13 @@ def test_work_that_a_release_stored_is_taken_back_too(capsys):
 def test_the_owner_takes_work_back_on_the_team_screen(serve, visit):
     blobs(known=9)
     server = serve("a.csv", "--target", "tree", "--annotator", "ann")
-    ann = visit(server, server.wait_for("For").split()[-1])
+    ann = visit(server, address := server.wait_for("For").split()[-1])
     given = {ann.answer("ash"): "ash" for _ in range(2)}
     ann.go("team")
-    assert not ann.page.is_visible("text=Take back")
+    assert not ann.page.is_visible("text=Take back") and not ann.page.is_visible("#get-model")
+    for name in ("model", "predictions"):
+        status, said = server.ask(f"api/{name}", **{"X-Token": address.split("=")[1]})
+        assert status == 400 and b"Only whoever started the server" in said
     owner = visit(server)
     owner.go("team")
     owner.page.click("[aria-label='Take back the work of ann']")

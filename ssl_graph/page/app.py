@@ -97,7 +97,11 @@ def make_app(site: Site) -> Starlette:
         return route(f"/api/{name}", lambda asked, by: make(api(), asked, by.person), kind, "POST")
 
     def download(name: str, kind: str, content: Callable[[Api], bytes]) -> Route:
-        return route(f"/api/{name}", lambda *_: Response(content(api()), media_type=kind))
+        def file(_: Query, author: Author) -> Response:
+            changes.require_owner(author, "download the results")
+            return Response(content(api()), media_type=kind)
+
+        return route(f"/api/{name}", file)
 
     def media(asked: Query, _: Author) -> Response:
         content, kind = api().media(asked.id, asked.side)
@@ -115,8 +119,7 @@ def make_app(site: Site) -> Starlette:
         }
 
     def invite(asked: requests.Invitation, author: Author) -> dict[str, Any]:
-        if author.person:
-            raise Refusal(400, "Only whoever started the server can change the team")
+        changes.require_owner(author, "change the team")
         with api().live.changed:
             if asked.withdraw:
                 site.people.withdraw(asked.name)

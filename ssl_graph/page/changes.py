@@ -59,7 +59,7 @@ def review(api: Api, asked: Review, author: Author) -> dict:
 
 
 def edit_class(api: Api, asked: ClassEdit, author: Author) -> None:
-    _require_owner(author, "edit the classes")
+    require_owner(author, "edit the classes")
     edits, renamed = ClassEdits(api.answers), None
     if asked.remove:
         edits.remove(asked.name, author)
@@ -73,6 +73,7 @@ def edit_class(api: Api, asked: ClassEdit, author: Author) -> None:
 
 
 def edit_rule(api: Api, asked: RuleEdit, author: Author) -> None:
+    require_owner(author, "edit the rules")
     if asked.remove is not None:
         remove_rule(api.answers, asked.remove, author)
     else:
@@ -83,7 +84,7 @@ def edit_rule(api: Api, asked: RuleEdit, author: Author) -> None:
 
 
 def revert(api: Api, asked: Revert, author: Author) -> None:
-    _require_owner(author, "take back a person's work")
+    require_owner(author, "take back a person's work")
     api.answers.revert(asked.name, author, asked.confirmed)
     api.live.note_change()
 
@@ -108,7 +109,7 @@ def redo(api: Api, asked: Undo, author: Author) -> dict:
     return undo(api, asked, author, is_redo=True)
 
 
-def _require_owner(author: Author, what: str) -> None:
+def require_owner(author: Author, what: str) -> None:
     if author.person:
         raise InputError(f"Only whoever started the server can {what}")
 

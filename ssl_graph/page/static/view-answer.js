@@ -96,7 +96,7 @@ function saving({ question: { id, tags }, ticked, picker }) {
 }
 
 /** @param {Server} server */
-function finished({ lists }) {
+function finished({ lists, person }) {
   const left = (list, words) =>
     lists[list] > 0 &&
     h("p", {}, h("a", { href: `#review?list=${list}` }, `${number(lists[list])} ${words}`));
@@ -106,6 +106,6 @@ function finished({ lists }) {
     h("h2", {}, "No question is left"),
     left("skipped", "skipped row(s) have no class yet."),
     left("disputes", "disputed row(s) wait to be settled."),
-    note("You can download the predictions and the model at the top."),
+    !person && note("You can download the predictions and the model at the top."),
   );
 }

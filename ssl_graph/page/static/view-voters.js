@@ -15,6 +15,7 @@ export function votersView(s) {
       cell(said),
       cell(
         rule &&
+          !s.server.person &&
           button(
             { type: "removeRule", key: rule, name },
             { "aria-label": `Remove ${name}` },
@@ -24,9 +25,16 @@ export function votersView(s) {
     );
   return [
     note("A voter teaches the model. Its votes never count as answers, and yours always prevail."),
-    s.server.classes.length > 0
-      ? [ruleForm(s), foundView(s)]
-      : h("p", {}, h("a", { href: "#classes" }, "Add the classes"), " first, and then rules here."),
+    s.server.person
+      ? note("Only whoever started the server can edit the rules.")
+      : s.server.classes.length > 0
+        ? [ruleForm(s), foundView(s)]
+        : h(
+            "p",
+            {},
+            h("a", { href: "#classes" }, "Add the classes"),
+            " first, and then rules here.",
+          ),
     voters.length > 0 && [
       table(["Voter", "Coverage", "Conflicts", "Accuracy", ""], voters.map(row)),
       note("Brackets hold 90% intervals, from the random questions and your own labels."),

@@ -62,12 +62,13 @@ function header({ server, screen, downloading }, inert) {
       server.person && `${server.person} · `,
       `${number(server.labeled)} of ${number(server.rows)} labeled`,
     ),
-    h(
-      "div",
-      { class: "row" },
-      download("predictions", "predictions.csv", "Predictions"),
-      download("model", "model.zip", "Model"),
-    ),
+    !server.person &&
+      h(
+        "div",
+        { class: "row" },
+        download("predictions", "predictions.csv", "Predictions"),
+        download("model", "model.zip", "Model"),
+      ),
   );
 }
 
