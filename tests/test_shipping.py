@@ -4,13 +4,14 @@ import asyncio
 import json
 import os
 import pickle
+import re
 import shutil
 import signal
 import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import httpx
@@ -168,6 +169,54 @@ def test_host_gives_predict_s_answers_and_refuses_clearly(wine):
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_host_bears_any_keys_and_silent_connections(wine):
+    def peak_megabytes():
+        status = Path(f"/proc/{process.pid}/status").read_text()
+        return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
+
+    run("label wine.csv --target grape --out run")
+    row = json.loads(pd.read_csv("wine.csv").drop(columns="grape").to_json(orient="records"))[0]
+    unused = [{f"{n:x}_{k:x}": 0 for k in range(600)} for n in range(1000)]
+    with hosted("run") as (process, client), ExitStack() as stack:
+        [alone] = client.post("predict", json={"rows": [row]}).json()["predictions"]
+        before = peak_megabytes()
+        found = client.post("predict", json={"rows": [row | each for each in unused]}).json()
+        assert [each["label"] for each in found["predictions"]] == [alone["label"]] * 1000
+        assert client.post("predict", json={"rows": unused}).status_code == 422
+        assert peak_megabytes() - before < 200
+
+        assert "POST" in client.get("predict").headers["allow"]
+        foreign = client.get("metrics", headers={"Host": "other.example"})
+        assert foreign.status_code == 403 and "SSL_GRAPH_TOKEN" in foreign.json()["error"]
+        place = "127.0.0.1", client.base_url.port
+        silent = [stack.enter_context(socket.create_connection(place, 60)) for _ in range(600)]
+        assert client.post("predict", json={"rows": [row]}).is_success
+        for each in silent[:520]:
+            each.sendall(b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n")
+        client.get("health")
+        busy = client.post("predict", json={"rows": [row]})
+        assert (busy.status_code, [*busy.json()]) == (503, ["error"])
+        assert silent[-1].recv(1) == silent[0].recv(1) == b""
+        wait_until(lambda: client.post("predict", json={"rows": [row]}).is_success, process)
+
+
+def test_a_class_s_name_stays_text_in_tables_and_in_the_card():
+    names = ['=HYPERLINK("http://a.example")', "<img src=a>", "![p](http://a.example/p)"]
+    blobs(known=90)
+    renamed = dict(zip(["ash", "birch", "cedar"], names, strict=True))
+    read("a.csv").replace(renamed).rename(columns={"a": "<img src=b>"}).to_csv("a.csv", index=False)
+    run("label a.csv --target tree --out run")
+    run("report run")
+    run("export run --out model.zip")
+    pages = [p.read_text("utf-8") for p in [Path("model_zip.md"), *Path("run").glob("*/*.md")]]
+    assert all("<img" not in page and "![p]" not in page for page in pages)
+    assert "&lt;img src=a" in pages[0] and "&lt;img src=a" in "".join(pages[1:])
+    cells = {str(c) for p in Path("run").glob("report-files/*.csv") for c in read(p).values.flat}
+    assert f"'{names[0]}" in cells and not any(cell.startswith("=") for cell in cells)
+
+
+@pytest.mark.slow
 def test_host_takes_uploads_and_a_token(photos, capsys):
     run("label photos --out run features=pca")
     assert "SSL_GRAPH_TOKEN" in refused(capsys, "host run --host 0.0.0.0")
@@ -175,7 +224,7 @@ def test_host_takes_uploads_and_a_token(photos, capsys):
     uploads = [("files", (file.name, file.read_bytes())) for file in sent]
     with hosted("run", SSL_GRAPH_TOKEN="x" * 20) as (_, client):
         assert client.post("predict", files=uploads).status_code == 401
-        client.headers["Authorization"] = f"Bearer {'x' * 20}"
+        client.headers["Authorization"] = f"bearer {'x' * 20}"
         found = client.post("predict", files=uploads).json()["predictions"]
         assert [each["label"] for each in found] == ssl_graph.load("run").predict(sent).tolist()
         broken = client.post("predict", files=[("files", ("bad.jpg", b"no image"))])

@@ -6,6 +6,7 @@ from typing import Any
 from tabulate import tabulate
 
 from ssl_graph.embedding.hub import Weights
+from ssl_graph.markdown import in_markdown
 from ssl_graph.runs.folder import RunFolder
 from ssl_graph.verdict import FIGURES, of_class, verdict
 
@@ -30,7 +31,7 @@ def _account(folder: RunFolder, weights: Weights | None, columns: list[str]) -> 
     figures = told.get("classes") or {}
     rows = [
         [
-            name.replace("|", r"\|"),
+            in_markdown(name),
             *(of_class(figures[name], k) for k in FIGURES if name in figures),
         ]
         for name in result["classes"]
@@ -46,7 +47,7 @@ def _account(folder: RunFolder, weights: Weights | None, columns: list[str]) -> 
         "# Model card",
         f"This model gives each row {gives}."
         + " Brackets hold 90% intervals." * bool(figures)
-        + f" It reads the columns {', '.join(columns)}." * bool(columns),
+        + f" It reads the columns {in_markdown(', '.join(columns))}." * bool(columns),
         tabulate(rows, ["Class", *FIGURES * bool(figures)], "github", disable_numparse=True),
         "## Training",
         f"ssl-graph trained it with `method={result['config']['method']['name']}`. {pretrained}",
@@ -76,7 +77,8 @@ def _sources(result: dict[str, Any], told: dict[str, Any]) -> list[str]:
 
 def _accuracy(result: dict[str, Any], told: dict[str, Any]) -> list[str]:
     if told.get("accuracy") is not None:
-        lines = [f"- **{word}** {text}." for word, text in verdict(told).items() if word in _SAID]
+        said = verdict(told).items()
+        lines = [f"- **{word}** {in_markdown(text)}." for word, text in said if word in _SAID]
         return ["The round that trained it said this of the training data:", "\n".join(lines)]
     errors = {"test": result["test_error"], "validation": result["val_error"]}
     found = [

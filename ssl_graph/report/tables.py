@@ -8,6 +8,8 @@ from string import Template
 
 from tabulate import tabulate
 
+from ssl_graph.markdown import in_markdown
+from ssl_graph.reading.tables.safe_csv import escape
 from ssl_graph.report.parts import Cell, Spread, Table
 
 _LATEX = {
@@ -70,16 +72,16 @@ def as_csv(table: Table) -> str:
             columns[title] = list(cells)
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(columns)
+    writer.writerow(map(escape, columns))
     for row in zip(*columns.values(), strict=True):
-        writer.writerow(round(cell, 4) if isinstance(cell, float) else cell for cell in row)
+        writer.writerow(round(cell, 4) if isinstance(cell, float) else escape(cell) for cell in row)
     return text.getvalue()
 
 
 def as_markdown(table: Table) -> str:
-    header, *rows = _lines(table, _in_markdown, "**{}**")
+    header, *rows = _lines(table, in_markdown, "**{}**")
     text = tabulate(rows, header, "github", disable_numparse=True) + "\n"
-    return f"{_in_markdown(table.caption)}\n\n{text}" if table.is_for_print else text
+    return f"{in_markdown(table.caption)}\n\n{text}" if table.is_for_print else text
 
 
 def as_latex(table: Table) -> str:
@@ -109,17 +111,13 @@ def as_latex(table: Table) -> str:
     )
 
 
-def _in_markdown(text: str) -> str:
-    return re.sub(r"[\\`*\[\]<>|&$~]|\b_|_\b", r"\\\g<0>", text)
-
-
 def _in_latex(text: str) -> str:
     return re.sub(r"^-(?=\d)", "$-$", text.translate(str.maketrans(_LATEX)))
 
 
-def _lines(table: Table, escape: Callable[[str], str], bold: str) -> list[list[str]]:
+def _lines(table: Table, escaped: Callable[[str], str], bold: str) -> list[list[str]]:
     def written(cell: Cell) -> str:
-        text = escape(" ".join(as_text(cell).split()))
+        text = escaped(" ".join(as_text(cell).split()))
         return bold.format(text) if isinstance(cell, Spread) and cell.is_best else text
 
     rows = [[written(cell) for cell in row] for row in table.rows]

@@ -14,14 +14,6 @@ _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 
 def spreadsheet_csv(table: pd.DataFrame, continued: bool = False) -> bytes:
     """CSV in which a spreadsheet finds no formula, and which `unescape` gives back as it was."""
-
-    def escape(cell: object) -> object:
-        if not isinstance(cell, str):
-            return cell
-        if "\r" in cell:  # Unquoted, it would end the row.
-            cell = re.sub("\r\n?", "\n", cell)
-        return f"'{cell}" if _FORMULA.match(cell) and not NUMBER.fullmatch(cell) else cell
-
     file, cells = io.StringIO(), table.to_numpy(object)
     rows = [*[table.columns] * (not continued), *np.where(pd.isna(cells), "", cells).tolist()]
     csv.writer(file, lineterminator="\n").writerows(map(escape, row) for row in rows)
@@ -30,6 +22,14 @@ def spreadsheet_csv(table: pd.DataFrame, continued: bool = False) -> bytes:
     return text.encode(
         "utf-8" if text.isascii() or continued else "utf-8-sig", errors="backslashreplace"
     )
+
+
+def escape(cell: object) -> object:
+    if not isinstance(cell, str):
+        return cell
+    if "\r" in cell:  # Unquoted, it would end the row.
+        cell = re.sub("\r\n?", "\n", cell)
+    return f"'{cell}" if _FORMULA.match(cell) and not NUMBER.fullmatch(cell) else cell
 
 
 def unescape(cell: str) -> str:
