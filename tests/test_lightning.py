@@ -143,7 +143,7 @@ def test_a_key_that_cannot_work_is_refused_with_the_reason(capsys, overrides, re
 def test_debug(tmp_path, debug):
     small = "model.width=4", "steps_per_epoch=8", "batch.unlabeled=8"
     assert command(f"debug={debug}", *small, "hydra.run.dir=run") == 0
-    steps = {"default": 8, "fdr": 1, "limit": 15, "overfit": 60, "profiler": 8}[debug]
+    steps = {"default": 8, "device": 4, "fdr": 1, "limit": 15, "overfit": 60, "profiler": 8}[debug]
     assert result(tmp_path / "run")["steps"] == steps == int(metrics(tmp_path / "run")[-1]["step"])
     assert (tmp_path / "run/fit-profile.txt").exists() == (debug == "profiler")
 
