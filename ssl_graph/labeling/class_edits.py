@@ -136,10 +136,8 @@ class ClassEdits:
         team = Team(merged, now.naming, merge.number, classes)
         before, rows = store.team(now.naming, now.classes), store.handles.rows
         disputed = [*map(store.handles.get, np.flatnonzero(now.is_disputed).tolist())]
-        for handle, opinions in store.record[OPINION].items():  # A row that has gone may return.
-            label = store.record[LABEL].get(handle, {}).get("label", "")
-            if handle not in rows and before.open_conflicts(handle, opinions, label):
-                disputed.append(handle)
+        gone = (handle for handle in store.record[OPINION] if handle not in rows)
+        disputed += filter(before.is_disputed, gone)  # They may return.
         for handle in disputed:
             parties = team.parties(handle, merged[OPINION].get(handle, {}))
             is_decided = merged[LABEL].get(handle, {}).get("decided")

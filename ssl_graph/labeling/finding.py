@@ -3,6 +3,8 @@
 import logging
 from dataclasses import dataclass, replace
 
+import pandas as pd
+
 from ssl_graph.errors import InputError
 from ssl_graph.labeling.bare_ids import order_of
 from ssl_graph.labeling.handles import Handles, columns_entry, described
@@ -11,6 +13,7 @@ from ssl_graph.labeling.order import RowOrder, as_it_was
 from ssl_graph.labeling.record import ROW, WRITTEN_AS, Record, line_name
 from ssl_graph.reading.catalog import Catalog
 from ssl_graph.reading.labels.checked import join_ours
+from ssl_graph.reading.labels.keys import Join
 from ssl_graph.reading.labels.lines import ADDED, LabelFile, Line
 from ssl_graph.reading.naming import Naming, spelling_key
 from ssl_graph.reading.tables.names import listing
@@ -79,8 +82,7 @@ class RowFinder:
     def _in_order(self, lines: list[Line], ids: list[str], order: RowOrder) -> list[Line]:
         """An id that the round did not have is taken as it stands now."""
         table, found = order.lines(ids), []
-        then = as_it_was(self.source, order.columns, set(order.checks))
-        join = join_ours(table, then, self.record.path)
+        join = self._joined(table, order)
         for i, (line, cells) in enumerate(zip(lines, table.to_dict("records"), strict=True)):
             name, check = cells.pop("id"), cells.pop("check")
             row = join.rows[i] if i in join.numbered else join.changed.get(i, join.rows[i])
@@ -144,7 +146,7 @@ class RowFinder:
         if last is None:
             return lines
         ids = [spelling_key(line.id) for line in lines]
-        pairs = zip(lines, self._rows_of(ids, last), strict=True)
+        pairs = zip(lines, self._joined(last.lines(ids), last).rows, strict=True)
         if moved := [line.id for line, row in pairs if row not in (None, line.row)]:
             raise InputError(
                 f"{file.path}: the rows have moved since the last round, so the id(s) "
@@ -153,9 +155,10 @@ class RowFinder:
             )
         return lines
 
-    def _rows_of(self, ids: list[str], order: RowOrder) -> list[int | None]:
+    def _joined(self, table: pd.DataFrame, order: RowOrder) -> Join:
+        """Lines of that order's round, with the rows as the data has them now."""
         then = as_it_was(self.source, order.columns, set(order.checks))
-        return join_ours(order.lines(ids), then, self.record.path).rows
+        return join_ours(table, then, self.record.path)
 
     def _require_rows(self, file: LabelFile, lines: list[Line]) -> None:
         """A file in the folder cannot be left out of a round, so there a warning has to do."""

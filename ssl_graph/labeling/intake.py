@@ -208,13 +208,9 @@ class Intake:
             record.add(str(file.path), "chose its own rows", entries)
 
     def _warn_of_disputes(self) -> None:
-        def is_disputed(handle: str) -> bool:
-            label = self.record[LABEL].get(handle, {}).get("label", "")
-            return bool(self.team.open_conflicts(handle, self.record[OPINION][handle], label))
-
         rows = self.handles.rows
         heard = self._heard & self.record[OPINION].keys() & rows.keys()
-        if disputed := sorted(rows[handle] for handle in heard if is_disputed(handle)):
+        if disputed := sorted(rows[handle] for handle in heard if self.team.is_disputed(handle)):
             names = ", ".join(row_names(disputed[:30], self.source))
             more = ", …" if len(disputed) > 30 else ""
             log.warning(

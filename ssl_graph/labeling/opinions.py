@@ -86,6 +86,11 @@ class Team:
         found = conflicts(self.statements(handle, parties))
         return found.difference(self.naming.statements(label, found))
 
+    def is_disputed(self, handle: str) -> bool:
+        """By the record alone, so also for a row that has gone."""
+        label = self.state[LABEL].get(handle, {}).get("label", "")
+        return bool(self.open_conflicts(handle, self.state[OPINION].get(handle, {}), label))
+
     def is_settled(self, handle: str) -> bool:
         """Whether the row's label was decided, and does not just follow from the opinions."""
         entry, opinions = self.state[LABEL].get(handle), self.state[OPINION].get(handle, {})
