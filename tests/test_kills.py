@@ -12,8 +12,10 @@ import pytest
 from workspaces import opened
 
 from ssl_graph.labeling.history import history
+from ssl_graph.labeling.migration import open_record
 from ssl_graph.labeling.record import OPTION
 from ssl_graph.reading.tags.sets import TagSet
+from ssl_graph.runs.rounds import LabelFolder
 
 pytestmark = pytest.mark.usefixtures("in_scratch", "without_reports")
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -107,7 +109,13 @@ def test_kills_lose_no_label_opinion_or_option(release, folders):
             for number, (row, label) in enumerate(list(answers.items())[: saved + 1]):
                 # One may be saved, though the kill came before the reply.
                 allowed[row] = {label} if number < saved else allowed[row] | {label}
+            kept = open_record(LabelFolder("run"))[OPTION]
+            assert all(kept.get(key) == options.get(key) for key in ("unlabeled", "target_column"))
         now = start()
+        assert set(now.labels.classes) <= {*at_first.classes, *names}
+        if release == "0f14b6f":
+            assert (options["unlabeled"], options["target_column"]) == (["todo"], "tree")
+            assert "todo" not in now.labels.classes and "alder" in now.labels.classes
         for row, label in enumerate(now.labels.names):
             assert set(TagSet.of(label).given) in [set(TagSet.of(n).given) for n in allowed[row]]
         assert now.labels.opinions == at_first.opinions and now.store.record[OPTION] == options
