@@ -1,9 +1,9 @@
-"""A model at work: its ONNX file, its start, `host`, a cluster, and the warnings of `predict`.
+"""A model at work: its student and ONNX file, its start, `host`, a cluster, and its warnings.
 
-    python benchmarks/shipping.py faithful drift
-    python benchmarks/shipping.py light host cluster --before CHECKOUT    # on a quiet machine
+    python benchmarks/shipping.py student faithful drift
+    python benchmarks/shipping.py light host cluster    # on a quiet machine
 
-`light` sets the exports beside an earlier release's, and beside SetFit if that is installed.
+`light` sets the exports beside SetFit if that is installed.
 """
 
 import argparse
@@ -21,60 +21,103 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 
 import numpy as np
 import pandas as pd
-from labeling_data import read
-from sklearn.metrics import balanced_accuracy_score
+from labeling_data import DATA, from_files, from_frame, read
 
-from ssl_graph import LabelingSession, load
+from ssl_graph import load
 from ssl_graph.inputs.text.sentences import DEFAULT_MODEL
 from ssl_graph.models.export import export
 
 SCRATCH = TemporaryDirectory()
 HERE, COMMAND = Path(SCRATCH.name), [sys.executable, "-m", "ssl_graph"]
-SETS = {"votes/sms": 100, "text/ag_news": 40, "text/banking77_train": 400}
-SETS |= {"tables/adult": 200, "tables/hypothyroid": 200}
+SETS = {"votes/sms": 100, "text/ag_news": 40, "text/banking77_train": 400}  # With their labels.
+SETS |= {"tables/adult": 200, "tables/hypothyroid": 200, "eurosat": 40, "tags/nlupp_banking": 200}
+NEW_ROWS, TRAINING_ROWS = 2000, 4000
+COST = "compensated_hypothyroid=10"
 
 
 @cache
-def trained(name):
-    """The run's folder, and up to 1,500 rows that it has not seen."""
-    frame = read(name).sample(frac=1, random_state=100, ignore_index=True)
-    frame = frame[["text", "label"]] if "text" in frame else frame
-    new, own = frame[: (cut := min(1500, len(frame) // 3))], frame[cut : cut + 4000]
-    session = LabelingSession(own.drop(columns="label"), HERE / name, overrides=["seed=100"])
-    session.add_labels(own["label"][: SETS[name]])
+def trained(name, seed=100, **options):
+    """The run's folder, and up to 2,000 rows that it has not seen, with their `label`."""
+    frame = rows_of(name).sample(frac=1, random_state=seed, ignore_index=True)
+    cut = min(NEW_ROWS, len(frame) // 3)
+    new, own = frame[:cut], frame[cut : cut + TRAINING_ROWS]
+    run, overrides = Path(mkdtemp(dir=HERE)), [f"seed={seed}"]
+    task = from_files(own["file"], "features.size=112") if "file" in own else from_frame(own)
+    session = task.session(*overrides, out=run, tags=name.startswith("tags/"), **options)
+    session.add_labels(task.truth[: SETS[name]])
     session.fit()
-    own.drop(columns="label").to_csv(HERE / name / "rows.csv", index=False)
-    return HERE / name, new
+    return run, new
+
+
+def rows_of(name):
+    if name == "eurosat":
+        files = sorted((DATA / name).glob("*/*/*"))
+        return pd.DataFrame({"file": files, "label": [file.parent.name for file in files]})
+    frame = read(name)
+    if "tags" in frame:
+        frame["label"] = frame["tags"].replace("", "none of these")
+    if "text" in frame:
+        return frame[["text", "label"]].sample(min(len(frame), 6000), random_state=0)
+    return frame
+
+
+def student():
+    """The accuracy or micro F1, and the recall of the rarest class that has 20 new rows."""
+    cases = [(name, {}) for name in SETS] + [("tables/hypothyroid", {"cost": COST})]
+    for name, options in cases:
+        figures = []
+        for seed in given.seeds:
+            run, new = trained(name, seed, **options)
+            began = time.perf_counter()
+            export(run, file := HERE / "student.zip")
+            row = {"seconds": time.perf_counter() - began}
+            row["with wording"] = "n-grams" in (HERE / "student_zip.md").read_text()
+            for key, model in ("run", run), ("student", file):
+                row[key], row[f"{key}'s recall"] = scores(load(model, cache=HERE / "cache"), new)
+            figures.append(row)
+        table = pd.DataFrame(figures)
+        gaps = table["student"] - table["run"], table["student's recall"] - table["run's recall"]
+        gaps = [each.round(1).tolist() for each in gaps]
+        print(name, options, table.mean().round(2).to_dict(), "gaps", *gaps, flush=True)
+
+
+def scores(model, new):
+    rows = new["file"].tolist() if "file" in new else new.drop(columns="label")
+    truth, found = (
+        pd.Series(each).str.get_dummies(";").drop(columns="none of these", errors="ignore")
+        for each in (new["label"].to_numpy(), model.predict(rows))
+    )
+    hits = truth * found.reindex(columns=truth.columns, fill_value=0)
+    rare = truth.sum()[lambda rows: rows >= 20].idxmin()
+    f1 = 2 * hits.sum(axis=None) / (truth.sum(axis=None) + found.sum(axis=None))
+    return 100 * f1, 100 * hits[rare].sum() / truth[rare].sum()
 
 
 def faithful():
-    for name in SETS:
+    """How often an ONNX file gives the label of the .zip file."""
+    for name in (name for name in SETS if name != "eurosat"):
         run, new = trained(name)
-        rows = new.drop(columns="label")
-        found = {"run": load(run).predict(rows)}
-        export(run, HERE / "model.onnx")
-        export(run, HERE / "student.zip", student=True, data=run / "rows.csv")
-        example, records = runpy.run_path(str(HERE / "model_onnx.py")), rows.to_dict("records")
-        batches = (example["inputs"](records[i : i + 8]) for i in range(0, len(rows), 8))
-        found["ONNX"] = np.concatenate([*map(example["labels"], batches)])
-        found["student"] = load(HERE / "student.zip").predict(rows)
-        scores = {
-            k: round(100 * balanced_accuracy_score(new["label"], p), 1) for k, p in found.items()
-        }
-        print(
-            name, scores, f"ONNX agrees on {np.mean(found['ONNX'] == found['run']):.1%}", flush=True
-        )
+        records, found = new.drop(columns="label").to_dict("records"), []
+        for is_student in True, False:
+            for file in "model.zip", "model.onnx":
+                export(run, HERE / file, student=is_student)
+            example = runpy.run_path(str(HERE / "model_onnx.py"))
+            batches = (example["inputs"](records[i : i + 8]) for i in range(0, len(records), 8))
+            labels = np.concatenate([*map(example["labels"], batches)])
+            found.append(np.mean(labels == load(HERE / "model.zip").predict(pd.DataFrame(records))))
+        print(f"{name}: the student {found[0]:.1%}, the exact model {found[1]:.1%}", flush=True)
 
 
 def drift():
     """Ordinary batches come from the training file's unused rows, and from the test file."""
     run, new = trained("text/banking77_train")
+    export(run, HERE / "model.zip")
     model, test, news = (
-        load(run, cache=HERE / "cache"),
+        load(HERE / "model.zip", cache=HERE / "cache"),
         read("text/banking77_test"),
         read("text/ag_news"),
     )
@@ -111,11 +154,12 @@ print(f"one text {{1000 * statistics.median(once() for _ in range(100)):.1f}} ms
 def light():
     run, new = trained("votes/sms")
     export(run, HERE / "model.zip"), export(run, HERE / "model.onnx")
+    export(run, HERE / "exact.zip", student=False)
     ours = "import ssl_graph; predict = ssl_graph.load('model.zip').predict"
     onnx = "import runpy; f = runpy.run_path('model_onnx.py'); "
     onnx += "predict = lambda t: f['labels'](f['tokens'](t))"
     starts = {"zip": (ours, Path(__file__).parents[1]), "ONNX": (onnx, "")}
-    starts |= {"earlier zip": (ours, given.before)} if given.before else {}
+    starts["exact zip"] = ours.replace("model.zip", "exact.zip"), starts["zip"][1]
     if find_spec("setfit"):
         from setfit import SetFitModel
 
@@ -222,10 +266,10 @@ def cluster():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (faithful, drift, light, host, cluster)}
+    parts = {part.__name__: part for part in (student, faithful, drift, light, host, cluster)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
-    parser.add_argument("--before", metavar="CHECKOUT", help="an earlier release")
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(100, 105))
     given = parser.parse_args()
     logging.disable(logging.WARNING)
     warnings.simplefilter("ignore")

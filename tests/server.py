@@ -1,13 +1,16 @@
-"""The real server of `ssl-graph serve`. Its fixtures serve every test."""
+"""The real servers of `ssl-graph serve` and `host`. Its fixtures serve every test."""
 
 import json
+import os
 import re
 import shutil
 import sys
 import urllib.error
 import urllib.request
+from contextlib import contextmanager
 from pathlib import Path
 
+import httpx
 import pytest
 from support import start, wait_until
 
@@ -75,6 +78,19 @@ def serve(monkeypatch):
     yield lambda *arguments, **keys: servers.append(Server(*arguments, **keys)) or servers[-1]
     for server in servers:
         server.stop()
+
+
+@contextmanager
+def hosted(model, **environment):
+    program = sys.executable, "-m", "ssl_graph"
+    process = start("host", model, "--port", 0, program=program, env=os.environ | environment)
+    try:
+        address = next(line for line in process.stdout if line.startswith("Ready")).split()[-1]
+        with httpx.Client(base_url=address, trust_env=False, timeout=60) as client:
+            yield process, client
+    finally:
+        process.kill()
+        process.communicate()
 
 
 def saved(folder="run"):

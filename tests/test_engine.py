@@ -73,7 +73,8 @@ def test_the_page_gives_the_command_s_predictions_assessment_and_model(truth, re
     assert assessment["low"] < shown["accuracy"] <= assessment["high"] and shown["accuracy"] > 40
     assert ("test rows" in assessment["basis"]) == ("test" in recipe)
     Path("model.zip").write_bytes(model)
-    theirs, ours = ssl_graph.load("model.zip"), ssl_graph.load("run")
+    run("export run --out ours.zip")
+    theirs, ours = ssl_graph.load("model.zip"), ssl_graph.load("ours.zip")
     np.testing.assert_array_equal(theirs.predict_proba("a.csv"), ours.predict_proba("a.csv"))
     np.testing.assert_array_equal(theirs.familiarity("a.csv"), ours.familiarity("a.csv"))
 

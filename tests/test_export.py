@@ -1,6 +1,7 @@
 """A model as one file, and what `predict` can add."""
 
 import json
+import runpy
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import pandas as pd
 import pytest
 from commands import SHORT, read, refused, run
 from examples import tickets
+from sklearn.datasets import load_digits
 
 import ssl_graph
 
@@ -23,7 +25,7 @@ def test_one_file_needs_neither_the_run_nor_the_pretrained_model(truth, tiny_mod
     shutil.copytree(tiny_models("text"), "model")
     run("label tickets.csv --target topic --out run features.model=model")
     run("predict run new_tickets.csv --out before.csv")
-    run("export run --out one.zip")
+    run("export run --out one.zip --no-student")
     assert "feature vectors of up to 90 rows" in capsys.readouterr().out
     shutil.rmtree("run"), shutil.rmtree("model")
     run("predict one.zip new_tickets.csv --out after.csv")
@@ -39,27 +41,12 @@ def test_one_file_needs_neither_the_run_nor_the_pretrained_model(truth, tiny_mod
 def test_every_kind_of_model_predicts_the_same_from_its_file(wine, method):
     run(f"label wine.csv --target grape --out run method={method}", *SHORT * (method == "pi"))
     for _ in range(2):
-        run("export run --out one.zip")
+        run("export run --out one.zip --no-student")
     for answer in ("predict_proba", "familiarity"):
         ours, theirs = (
             getattr(ssl_graph.load(path), answer)("wine.csv") for path in ("one.zip", "run")
         )
         np.testing.assert_array_equal(ours, theirs)
-
-
-def test_a_student_holds_no_row(wine, capsys):
-    run("label wine.csv --target grape --out run")
-    Path("wine.csv").rename("moved.csv")
-    assert "--data" in refused(capsys, "export run --out one.zip --student")
-    run("export run --out one.zip --student --data moved.csv")
-    said = capsys.readouterr().out
-    assert "feature vectors" not in said and "worst class" in said
-    files = ["MODEL_CARD.md", "config.json", "model.npz", "result.json"]
-    assert zipfile.ZipFile("one.zip").namelist() == files
-    student, teacher = (ssl_graph.load(path).predict("moved.csv") for path in ("one.zip", "run"))
-    assert (student == teacher).mean() > 0.95
-    run("export one.zip --out again.zip")
-    assert "worst class" in Path("again_zip.md").read_text()
 
 
 def test_other_archives_are_neither_read_nor_replaced(wine, capsys):
@@ -100,8 +87,9 @@ def test_the_default_model_of_a_table_in_onnx(wine, capsys):
     found = onnx_classes(
         lambda about: {"x": np.float32(table[[c["name"] for c in about["columns"]]])}
     )
-    assert np.mean(found == ssl_graph.load("run").predict("wine.csv")) == 1
-    assert "feature vectors" in capsys.readouterr().out
+    run("export run --out model.zip")
+    assert np.mean(found == ssl_graph.load("model.zip").predict("wine.csv")) == 1
+    assert "feature vectors" not in capsys.readouterr().out
     assert found == by_the_example("wine.csv")
     assert "is for onnxruntime" in refused(capsys, "predict model.onnx wine.csv --out p.csv")
 
@@ -137,12 +125,54 @@ def test_onnx_gives_the_probabilities_of_the_model_itself(wine, options):
     table = pd.read_csv("wine.csv").drop(columns=["cellar", "id"])
     table[::2].to_csv("half.csv", index=False)
     run(f"label half.csv --target grape --out run {options}")
-    run("export run --out model.onnx")
+    run("export run --out model.onnx --no-student")
     x, model = table.drop(columns="grape"), ssl_graph.load("run")
     (p,) = onnxruntime.InferenceSession("model.onnx").run(None, {"x": np.float32(x)})
     gaps = np.abs(p - model.predict_proba(x))  # Rounding sends a row down another branch or two.
     assert np.median(gaps) < 1e-5 and gaps.max() < 0.05
     assert by_the_example("wine.csv") == model.predict(x).tolist()
+
+
+@pytest.mark.slow
+def test_the_example_prepares_identifiers_as_the_model_does(tiny_models):
+    table, generator = tickets(300), np.random.default_rng(0)
+    by_mail = [f"p{n}@a.example" if n % 2 else "post" for n in range(300)]
+    table = table.assign(contact=by_mail, topic=["post", "mail"] * 150)
+    table["message"] += [f" call 0906-{n}" for n in generator.integers(10**5, 10**6, 300)]
+    table.assign(topic=table["topic"][:60]).to_csv("t.csv", index=False)
+    run(f"label t.csv --target topic --out run features.model={tiny_models('text')}")
+    run("export run --out model.onnx --no-student")
+    example = runpy.run_path("model_onnx.py")
+    (p,) = example["session"].run(None, example["inputs"](table[-20:].to_dict("records")))
+    assert np.median(np.abs(p - ssl_graph.load("run").predict_proba(table[-20:]))) < 5e-3
+    assert by_the_example("t.csv")[-2:] == ["post", "mail"]
+    assert example["by_kind"](table["message"][0]).endswith("call [phone]")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("options", ["", "method=logsumexp features=gradients"])
+def test_a_model_of_small_images_reaches_onnx_only_through_a_student(options, capsys):
+    digits = load_digits()
+    x, y = np.uint8(digits.images * 15), np.where(np.arange(1797) < 100, digits.target, -1)
+    np.savez("digits.npz", x=x[:900], y=y[:900])
+    run(f"label digits.npz --out run {options}")
+    found = onnx_classes(lambda _: {"x": x[900:, None]})
+    accuracy, exact = (
+        np.mean(each == digits.target[900:].astype(str))
+        for each in (found, ssl_graph.load("run").predict(x[900:]))
+    )
+    assert accuracy > exact - 0.03
+    assert "no form" in refused(capsys, "export run --out model.onnx --no-student")
+
+
+def test_a_model_too_large_for_onnx_and_an_old_onnxscript_are_refused(wine, monkeypatch, capsys):
+    pytest.importorskip("onnxscript")
+    monkeypatch.setattr("ssl_graph.models.onnx._MOST_BYTES", 1000)
+    run("label wine.csv --target grape --out run")
+    assert "write a .zip file" in refused(capsys, "export run --out model.onnx --no-student")
+    monkeypatch.setattr("ssl_graph.models.export.version", lambda _: "0.5.7")
+    assert "--upgrade onnxscript" in refused(capsys, "export run --out model.onnx")
+    assert not list(Path().glob("model*"))
 
 
 @pytest.mark.parametrize("prefix", ["", "query: "])

@@ -76,7 +76,7 @@ def test_a_cost_moves_the_decision_in_every_form(capsys):
         found["confidence"][expected == "ash"], p[expected == "ash", 0], atol=1e-3
     )
 
-    run("export run --out model.zip")
+    run("export run --out model.zip --no-student")
     assert (ssl_graph.load("model.zip").predict(table) == expected).all()
     table.assign(tree=truth[60:]).to_csv("test.csv", index=False)
     run("evaluate model.zip test.csv --out scores.json")

@@ -97,7 +97,7 @@ def test_a_label_folder_goes_into_its_third_round_with_every_typed_label(stored,
 
 @pytest.mark.parametrize("name", ["label-photos", "fixmatch", "gradients"])
 def test_a_stored_run_becomes_one_file(stored, name):
-    main(["export", name, "--out", "model.zip", "--pretrained", "backbone"])
+    main(["export", name, "--out", "model.zip", "--pretrained", "backbone", "--no-student"])
     shutil.rmtree(name), shutil.rmtree("backbone")
     found = ssl_graph.load("model.zip").predict_proba(EXPECTED[name]["data"])
     np.testing.assert_allclose(found, EXPECTED[name]["probabilities"], atol=2e-3)

@@ -11,16 +11,16 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
-import httpx
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 from commands import files, read, refused, run
 from examples import blobs, tickets
+from server import hosted
 from support import start, wait_until
 
 import ssl_graph
@@ -115,18 +115,6 @@ def test_requests_share_a_batch_and_a_bad_one_fails_alone():
     assert good == [0.5] and isinstance(bad, ZeroDivisionError) and isinstance(late, Overloaded)
 
 
-@contextmanager
-def hosted(model, **environment):
-    process = start("host", model, "--port", 0, program=COMMAND, env=os.environ | environment)
-    try:
-        address = next(line for line in process.stdout if line.startswith("Ready")).split()[-1]
-        with httpx.Client(base_url=address, trust_env=False, timeout=60) as client:
-            yield process, client
-    finally:
-        process.kill()
-        process.communicate()
-
-
 @pytest.mark.slow
 def test_host_gives_predict_s_answers_and_refuses_clearly(wine):
     run("label wine.csv --target grape --out run")
@@ -184,6 +172,14 @@ def test_host_bears_any_keys_and_silent_connections(wine):
         found = client.post("predict", json={"rows": [row | each for each in unused]}).json()
         assert [each["label"] for each in found["predictions"]] == [alone["label"]] * 1000
         assert client.post("predict", json={"rows": unused}).status_code == 422
+        for status, junk in [
+            (200, [0] * 3_900_000),
+            (200, [{f"{n:x}": [0] * 12} for n in range(99_000)] + ["ab"] * 900_000),
+            (200, {f"{n:x}": 0 for n in range(790_000)}),
+            (413, [{}] * 2_600_000),
+        ]:
+            content = json.dumps({"rows": [row | {"junk": junk}]}, separators=(",", ":"))
+            assert client.post("predict", content=content).status_code == status
         assert peak_megabytes() - before < 200
 
         assert "POST" in client.get("predict").headers["allow"]
@@ -284,3 +280,31 @@ def test_a_cluster_predicts_as_one_process_does_when_a_worker_dies():
     assert [*map(bytes, dict(sorted(files("there").items())).values())] == [
         *dict(sorted(files("here").items())).values()
     ]
+
+
+@pytest.mark.slow
+def test_a_scheduler_that_goes_away_is_named_and_the_command_can_be_repeated():
+    in_parts()
+    place = (
+        "--host",
+        "127.0.0.1",
+        "--port",
+        0,
+        "--no-dashboard",
+        "--dashboard-address",
+        "127.0.0.1:0",
+    )
+    program = sys.executable, "-m", "distributed.cli.dask_scheduler"
+    scheduler = start(*place, "--scheduler-file", "scheduler.json", program=program)
+    try:
+        wait_until(Path("scheduler.json").exists, scheduler)
+        line = "predict", "run", "rows", "--out", "there", "--cluster", "scheduler.json"
+        process = start(*line, program=COMMAND)
+        assert any("no worker yet" in line for line in process.stdout)
+    finally:
+        scheduler.kill()
+        scheduler.communicate()
+    said = process.communicate()[0]
+    assert process.returncode == 2 and "has gone away" in said and "Traceback" not in said, said
+    run("predict run rows --out there")
+    assert len(files("there")) == 7

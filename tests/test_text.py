@@ -12,6 +12,7 @@ from examples import TOPICS, tickets
 import ssl_graph
 from ssl_graph.inputs.kinds import kind_of, read_source
 from ssl_graph.inputs.tables.source import TableRows
+from ssl_graph.inputs.text.encoder import texts_of
 from ssl_graph.reading.options import Reading
 from ssl_graph.reading.table_files import read_table
 
@@ -187,3 +188,9 @@ def test_a_network_and_its_graph_train_on_the_vectors(truth, model):
     )
     assert (read("run/predictions.csv")["label"] == truth).mean() > 0.8
     assert "random questions would tell" in Path("run/report.html").read_text("utf-8")
+
+
+def test_a_very_long_text_is_read_in_stretches_from_its_whole_length():
+    text = "first " * 100_000 + "second " * 100_000
+    (found,) = texts_of(TableRows.of_texts([text]), [], True, True).x
+    assert len(found) < 101_000 and found.count("second") > 7000 < found.count("first")

@@ -9,6 +9,7 @@ dataset:
   minus_one_is_class: null # null: decided from the other labels
   folders_are_classes: null # null: unless dataset.labels names other classes
   scaling: auto # or columns, common (as for an embedding), none
+  anonymize: true # false: identifiers count by their value, and so do rare n-grams and categories
   # How files are read: see docs/reference/reading.md. null is a guess, which the run reports.
   id_column: null # the key that label files are joined on; or row, row0
   text_columns: null # those that hold free text; or none

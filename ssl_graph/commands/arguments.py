@@ -95,8 +95,11 @@ def parser_of(command: str) -> ArgumentParser:
         add("run", metavar="RUN", type=Path, help=run)
         out = "the .zip or .onnx file to write"
         if command == "export":
-            student = "fit a small network to the model's predictions, and export that"
-            add("--student", action="store_true", help=student)
+            student = (
+                "a student holds no training row, and is the default. --no-student exports the "
+                "exact model, which may hold the rows' vectors"
+            )
+            add("--student", action=BooleanOptionalAction, default=True, help=student)
             add("--data", type=Path, help="rows for a student to learn from; else the run's own")
         if command == "predict":
             add("data", metavar="DATA", type=Path, help="a file, a folder, a table or an .npz")

@@ -117,7 +117,7 @@ def _settings(config: DictConfig) -> Settings:
 
 def _single_job(config: DictConfig, path: Path) -> dict[str, Any]:
     if config.resume is None:
-        settings = _settings(config)
+        settings = RunFolder(path).continuing(_settings(config))
     else:
         path = Path(str(config.resume))
         settings = _resumed_settings(config, RunFolder(path))
@@ -166,7 +166,7 @@ def _sweep_settings(config: DictConfig, path: Path) -> Settings:
     with logging_to_file(RunFolder(path).log):
         if config.resume is not None:
             raise InputError("resume: to continue a sweep, repeat it with its hydra.sweep.dir")
-        settings = _settings(config)
+        settings = RunFolder(path).continuing(_settings(config))
         if launched_rank(settings.trainer):
             raise InputError("torchrun and srun start one run: sweep with a loop around them")
     return settings

@@ -11,6 +11,7 @@ from safetensors.torch import load_file
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
+from ssl_graph.embedding.batches import in_batches
 from ssl_graph.embedding.bert import Bert
 from ssl_graph.embedding.hub import Weights
 from ssl_graph.embedding.network import Network, Piece, at_most, load_model
@@ -98,7 +99,11 @@ class TextNetwork(Network):
 
     def _tokens(self, texts: Sequence[str]) -> list[np.ndarray]:
         texts = [self.prefix + (text.lower() if self.lower_case else text) for text in texts]
-        return [np.array(each.ids or [0]) for each in self.tokenizer.encode_batch_fast(texts)]
+        return [
+            np.array(each.ids or [0], np.int32)
+            for batch in in_batches(texts, characters=50_000)
+            for each in self.tokenizer.encode_batch_fast(batch)
+        ]
 
     def batches(self, pieces: list[Piece]) -> Iterator[tuple[list[int], list[np.ndarray]]]:
         lengths = np.array([len(ids) for ids, _ in pieces])

@@ -4,7 +4,7 @@ A transform is a dataclass of arrays and JSON values, so that it can be stored w
 outlives the scikit-learn that fitted it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -130,6 +130,12 @@ class Rectified:
 
 
 @dataclass(frozen=True)
+class Clipped:
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return x.clip(0, 1)
+
+
+@dataclass(frozen=True)
 class Power:
     """Probabilities made surer by an `exponent` above 1, and less sure by one below."""
 
@@ -152,6 +158,14 @@ class Branches:
         pairs = zip(self.weights, self.chains, strict=True)
         results = [np.float32(weight) * through(chain, x) for weight, chain in pairs]
         return np.sum(results, axis=0) if self.added else np.hstack(results)
+
+
+def within(transforms: Sequence[Transform]) -> Iterator[Transform]:
+    """Each of them, and those in their branches."""
+    for transform in transforms:
+        yield transform
+        for chain in getattr(transform, "chains", ()):
+            yield from within(chain)
 
 
 def through(transforms: Sequence[Transform], x: np.ndarray) -> np.ndarray:

@@ -85,6 +85,11 @@ class Source(Catalog):
         """Of the rows' files, as the user writes them, if they have any."""
         return self.ids if self.has_folders else []
 
+    @property
+    def ignored_columns(self) -> set[str]:
+        """Those that the user has left out of the model."""
+        return set()
+
     def without_named_files(self) -> Self:
         """For rows from a stranger, whose cells must not lead to this machine's files."""
         return self
@@ -203,6 +208,28 @@ class Encoder(ABC):
     def with_pretrained(self, folder: str) -> Self:
         """The same encoder, for a pretrained model that has moved."""
         return self
+
+    @property
+    def reveals_values(self) -> bool:
+        """Whether it may hold an identifier, or a value that few rows have."""
+        return False
+
+    @property
+    def has_wording(self) -> bool:
+        """Whether it holds hashes of n-grams."""
+        return False
+
+    def anonymized(self, x: np.ndarray) -> Self:
+        """The same encoder, but one that reveals no value. `x` holds rows that it has encoded."""
+        return self
+
+    def without_wording(self) -> Self:
+        return self
+
+    @property
+    def blank_features(self) -> list[int]:
+        """Those that are 0 in every row, since one of the two methods above has withheld them."""
+        return []
 
     def stored(self) -> dict[str, Any]:
         return {"kind": self.name, "values": asdict(self)}

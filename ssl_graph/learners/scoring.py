@@ -9,6 +9,7 @@ from ssl_graph.data.split import Split
 from ssl_graph.learners.learner import Learner, Trained, kind_for
 from ssl_graph.models.decision import decision_of
 from ssl_graph.models.drift import Usual
+from ssl_graph.models.examples import Examples
 from ssl_graph.models.familiarity import SAMPLE, Familiarity, random_rows, rows_to_compare
 from ssl_graph.models.model import Model
 from ssl_graph.models.tag_scores import counted_scores
@@ -46,6 +47,9 @@ def write_result(
     inputs = without_arrays(split.dataset.inputs, encoder_arrays := dict[str, np.ndarray]())
     if encoder_arrays:
         write_arrays(folder.encoder_arrays, encoder_arrays)
+    # The user's data may have moved by the time that a student needs it, or was never a file.
+    if settings.dataset.name == "custom" and (kind_for(settings) == "fixed" or split.dataset.parts):
+        Examples.of(split).save(folder.examples)
 
     result = {
         "format": FORMAT,

@@ -21,21 +21,13 @@ def model_card(
         account = folder.card.read_text("utf-8").partition("\n## This file")[0]
     else:
         account = _account(folder, weights, columns)
-    return "\n\n".join([account.rstrip(), "## This file", *notes]) + "\n"
+    return "\n\n".join([account.rstrip(), "## This file", *map(in_markdown, notes)]) + "\n"
 
 
 def _account(folder: RunFolder, weights: Weights | None, columns: list[str]) -> str:
     result = folder.read_result()
     told = json.loads(folder.assessment.read_bytes()) if folder.assessment.exists() else {}
     gives = "any number of these tags" if "thresholds" in result else "one of these classes"
-    figures = told.get("classes") or {}
-    rows = [
-        [
-            in_markdown(name),
-            *(of_class(figures[name], k) for k in FIGURES if name in figures),
-        ]
-        for name in result["classes"]
-    ]
     pretrained = "It uses no pretrained model."
     if weights:
         name = weights.name if weights.revision else weights.folder.name
@@ -46,14 +38,16 @@ def _account(folder: RunFolder, weights: Weights | None, columns: list[str]) -> 
     parts = [
         "# Model card",
         f"This model gives each row {gives}."
-        + " Brackets hold 90% intervals." * bool(figures)
         + f" It reads the columns {in_markdown(', '.join(columns))}." * bool(columns),
-        tabulate(rows, ["Class", *FIGURES * bool(figures)], "github", disable_numparse=True),
+        "\n".join(f"- {in_markdown(name)}" for name in result["classes"]),
         "## Training",
         f"ssl-graph trained it with `method={result['config']['method']['name']}`. {pretrained}",
         *_sources(result, told),
-        "## Accuracy",
+        "## The run's accuracy",
+        "These figures are of the run's own model. If this file holds a student in its place, the "
+        "next section says what was measured of that.",
         *_accuracy(result, told),
+        *_by_class(told.get("classes") or {}),
         "On rows that are unlike the training rows, it may be far less accurate.",
     ]
     return "\n\n".join(parts)
@@ -85,3 +79,14 @@ def _accuracy(result: dict[str, Any], told: dict[str, Any]) -> list[str]:
         f"On its {n} rows, it is {100 - e:.1f}% right." for n, e in errors.items() if e is not None
     ]
     return found or ["Its accuracy was not measured."]
+
+
+def _by_class(figures: dict[str, Any]) -> list[str]:
+    if not figures:
+        return []
+    rows = [
+        [in_markdown(name), *(of_class(own, key) for key in FIGURES)]
+        for name, own in figures.items()
+    ]
+    table = tabulate(rows, ["Class", *FIGURES], "github", disable_numparse=True)
+    return [table, "Brackets hold 90% intervals."]

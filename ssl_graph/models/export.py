@@ -2,40 +2,33 @@
 
 import logging
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import replace
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
+from packaging.version import Version
 
 from ssl_graph.errors import InputError
-from ssl_graph.inputs.corpus import encode_source
-from ssl_graph.inputs.kinds import read_source
-from ssl_graph.inputs.loading import load_split
-from ssl_graph.inputs.source import Encoder
 from ssl_graph.models.card import model_card
-from ssl_graph.models.decision import decision_of
-from ssl_graph.models.familiarity import Familiarity
-from ssl_graph.models.model import Model
-from ssl_graph.models.pipeline import finished_run, load_encoder, reading_for
-from ssl_graph.models.stored import load_model, stored_kind
-from ssl_graph.reading.options import Reading
-from ssl_graph.reading.tables.names import listing
-from ssl_graph.runs.atomic import write_atomically, write_json
+from ssl_graph.models.fixed import FixedModel
+from ssl_graph.models.pipeline import finished_run, load_encoder
+from ssl_graph.models.shipped import Shipped
+from ssl_graph.models.stored import load_model
+from ssl_graph.runs.atomic import write_arrays, write_atomically, write_json
 from ssl_graph.runs.folder import RunFolder, without_places
-from ssl_graph.runs.formats import FORMAT
+from ssl_graph.runs.formats import FORMAT, without_arrays
 from ssl_graph.runs.packed import pack
 
-if TYPE_CHECKING:
-    from ssl_graph.models.student import Distilled
-
-_FAITHFUL = 0.9  # The share of each class's rows that a student should keep.
 _KEPT = (  # The keys of result.json that go into a .zip file.
     *("val_error", "test_error", "classes", "costs"),
-    *("thresholds", "usual", "input_dtype", "versions"),
+    *("thresholds", "input_dtype", "versions"),
 )
+_PRIVATE = "description", "private_words"  # The first names the columns that were left out.
+_LEAST_ONNXSCRIPT = 0, 6, 2  # Earlier ones fail under the versions of torch that we admit.
 
 log = logging.getLogger(__name__)
 
@@ -45,15 +38,96 @@ def export(
     out: Path,
     pretrained: str | None = None,
     allow_custom_code: bool = False,
-    student: bool = False,
+    student: bool = True,
     data: Path | None = None,
 ) -> None:
     """`data` is what a student is fitted on, in place of the run's own."""
+    if data and not student:
+        raise InputError("--data names the rows for a student: leave it or --no-student out")
     folder = finished_run(run)
     model = load_model(folder, allow_custom_code, pretrained)
-    exporter = _Exporter(folder, model, load_encoder(folder, model.input_shape, pretrained), data)
-    (exporter.as_onnx if out.suffix.lower() == ".onnx" else exporter.as_zip)(out, student)
-    _write_beside(out, ".md", exporter.card(), "<!-- {} -->")
+    shipped = Shipped.as_stored(folder, model, load_encoder(folder, model.input_shape, pretrained))
+    write = _as_onnx if out.suffix.lower() == ".onnx" else _as_zip
+    card = write(folder, shipped, out, student, data)
+    _write_beside(out, ".md", card, "<!-- {} -->")
+
+
+def _as_zip(
+    folder: RunFolder, shipped: Shipped, out: Path, student: bool, data: Path | None
+) -> str:
+    if student:
+        shipped = shipped.without_rows(folder, data, can_store=lambda steps: True)
+    model, stored = shipped.model, folder.read_result()
+    is_fixed, weights = isinstance(model, FixedModel), model.weights or shipped.encoder.weights
+    config, arrays = without_places(folder.read_settings()), dict[str, np.ndarray]()
+    inputs = stored.get("inputs") and without_arrays(shipped.encoder.stored(), arrays)
+    result = {key: stored[key] for key in _KEPT if key in stored} | {
+        "format": FORMAT,
+        "learner": "fixed" if is_fixed else "network",
+        "config": config,
+        "inputs": _for_others(inputs),
+        "holds_pretrained": bool(weights),
+        "student": {"agreement": shipped.agreement, "notes": shipped.notes},
+    }
+    if shipped.usual:
+        result["usual"] = shipped.usual
+    card = _told(folder, shipped, [])
+    with TemporaryDirectory(prefix="ssl-graph-") as scratch:
+        new = RunFolder(scratch)
+        new.card.write_text(card, "utf-8")
+        model.save(new.fixed_model if is_fixed else new.checkpoint)
+        write_json(new.config, {"format": FORMAT, "id": folder.read_id(), "config": config})
+        write_json(new.result, result)
+        if arrays:
+            write_arrays(new.encoder_arrays, arrays)
+        if shipped.familiarity:
+            shipped.familiarity.save(new.familiarity)
+        files = {path.name: path for path in sorted(new.path.iterdir())}
+        if weights:
+            inside = {file.relative_to(weights.folder).as_posix(): file for file in weights.files}
+            files |= {f"{new.pretrained.name}/{name}": file for name, file in inside.items()}
+        pack(files, out)
+    return card
+
+
+def _as_onnx(
+    folder: RunFolder, shipped: Shipped, out: Path, student: bool, data: Path | None
+) -> str:
+    if not (find_spec("onnx") and find_spec("onnxscript")):
+        raise InputError("exporting to ONNX needs: pip install 'ssl-graph[export]'")
+    if Version(found := version("onnxscript")).release < _LEAST_ONNXSCRIPT:
+        raise InputError(f"onnxscript {found} is too old: pip install --upgrade onnxscript")
+    from ssl_graph.models.onnx import require_onnx_form, write_onnx
+    from ssl_graph.models.onnx_steps import have_nodes
+
+    first = shipped.encoder.exportable()  # It may refuse, which should not wait for a student.
+    if student:
+        shipped = shipped.without_rows(folder, data, can_store=have_nodes)
+        first = shipped.encoder.exportable()
+    model, result = shipped.model, folder.read_result()
+    require_onnx_form(model)
+    about = {"format": FORMAT, "classes": model.classes, "agreement": shipped.agreement}
+    decisive = "thresholds" if model.thresholds else "costs"  # Thresholds allow for the costs.
+    if decisive in result:
+        about[decisive] = result[decisive]
+    write_onnx(first, model, about, out)
+    notes = []
+    if length := first.about.get("max_length"):
+        notes.append(f"The file reads only the first {length} tokens of a text.")
+    card = _told(folder, replace(shipped, familiarity=None), notes)
+    example = Path(__file__).with_name("onnx_example.py").read_text("utf-8")
+    _write_beside(out, ".py", example, "# {}")
+    return card
+
+
+def _told(folder: RunFolder, shipped: Shipped, further: list[str]) -> str:
+    """Log what there is to know of the file, and return its model card."""
+    notes = shipped.notes or ["This file holds the run's own model."]
+    notes = [*notes, *further, *shipped.contents()]
+    for note in notes:
+        log.log(logging.WARNING if note.startswith("Warning") else logging.INFO, note)
+    weights = shipped.model.weights or shipped.encoder.weights
+    return model_card(folder, weights, shipped.encoder.column_names, notes)
 
 
 def _write_beside(out: Path, suffix: str, text: str, comment: str) -> None:
@@ -70,137 +144,12 @@ def _write_beside(out: Path, suffix: str, text: str, comment: str) -> None:
         log.info(f"Wrote {path}")
 
 
-@dataclass
-class _Exporter:
-    folder: RunFolder
-    model: Model
-    encoder: Encoder
-    data: Path | None
-    notes: list[str] = field(default_factory=list)  # On the file, for the terminal and the card.
-
-    def __post_init__(self) -> None:
-        """The model may be a student from an earlier export."""
-        self.student = self.folder.read_result().get("student", {"agreement": 100, "notes": []})
-        self.notes += self.student["notes"]
-
-    def card(self) -> str:
-        weights = self.model.weights or self.encoder.weights
-        return model_card(self.folder, weights, self.encoder.column_names, self.notes)
-
-    def as_onnx(self, out: Path, student: bool) -> None:
-        if not (find_spec("onnx") and find_spec("onnxscript")):
-            raise InputError("exporting to ONNX needs: pip install 'ssl-graph[export]'")
-        from ssl_graph.models.onnx import has_onnx_form, write_onnx
-
-        first, model, result = self.encoder.exportable(), self.model, self.folder.read_result()
-        about = {"format": FORMAT, "classes": model.classes, "agreement": self.student["agreement"]}
-        if student or not has_onnx_form(model):
-            model, about["agreement"], *_ = self._distilled()
-        decisive = "thresholds" if model.thresholds else "costs"  # Thresholds allow for the costs.
-        about |= {decisive: result[decisive]} if decisive in result else {}
-        write_onnx(first, model, about, out)
-        if length := first.about.get("max_length"):
-            self._note(f"The file reads only the first {length} tokens of a text.")
-        self._say_what_it_holds(model.remembered_rows)
-        example = Path(__file__).with_name("onnx_example.py").read_text("utf-8")
-        _write_beside(out, ".py", example, "# {}")
-
-    def as_zip(self, out: Path, student: bool) -> None:
-        folder, model, result = self.folder, self.model, self.folder.read_result()
-        files = [folder.encoder_arrays, *[folder.familiarity] * (not student)]
-        named = {path.name: path for path in files if path.exists()}
-        if weights := model.weights or self.encoder.weights:
-            inside = ((file.relative_to(weights.folder).as_posix(), file) for file in weights.files)
-            named |= {f"{folder.pretrained.name}/{name}": file for name, file in inside}
-        kind = stored_kind(result)
-        if student and model.weights:
-            raise InputError("--student: a fine-tuned model is exported as it is")
-        if student:
-            kind, model = "fixed", self._distilled().model
-
-        config = without_places(folder.read_settings())
-        result = {key: result[key] for key in _KEPT if key in result} | {
-            "format": FORMAT,
-            "learner": kind,
-            "config": config,
-            "inputs": _without_folders(result.get("inputs")),
-            "holds_pretrained": bool(weights),
-            "student": self.student,
-        }
-        familiarity = None if student else Familiarity.load(folder.familiarity)
-        labeled = len(familiarity.references) if familiarity else 0
-        self._say_what_it_holds(max(model.remembered_rows, labeled))
-        with TemporaryDirectory(prefix="ssl-graph-") as scratch:
-            new = RunFolder(scratch)
-            new.card.write_text(self.card(), "utf-8")
-            model.save(new.fixed_model if kind == "fixed" else new.checkpoint)
-            write_json(new.config, {"format": FORMAT, "id": folder.read_id(), "config": config})
-            write_json(new.result, result)
-            pack({path.name: path for path in sorted(new.path.iterdir())} | named, out)
-
-    def _note(self, sentence: str, level: int = logging.INFO) -> None:
-        self.notes.append(sentence)
-        log.log(level, sentence)
-
-    def _distilled(self) -> "Distilled":
-        from ssl_graph.models.student import distil
-
-        if len(x := self._rows()) < 10:
-            raise InputError(f"a student needs at least 10 rows, not {len(x)}: see --data")
-        model, costs = self.model, self.folder.read_result().get("costs")
-        found = distil(model, x, decision_of(model.classes, costs, model.thresholds))
-        self._note(
-            f"A small network stands in for the model. The two agree on {found.agreement:.1f}% of "
-            f"{found.rows:,} rows that it was not fitted to."
-        )
-        # A single miss among a few rows says little.
-        shares = {name: (kept + 1) / (rows + 1) for name, (kept, rows) in found.kept.items()}
-        if worst := min(shares, key=shares.__getitem__, default=None):
-            kept, rows = found.kept[worst]
-            self._note(f"Its worst class is {worst!r}: it finds {kept:,} of the model's {rows:,}.")
-        if poor := [name for name, share in shares.items() if share < _FAITHFUL]:
-            self._note(
-                f"Warning: the student misses more than a tenth of the rows of {listing(poor)}. "
-                "Give it more rows with --data, or export a .zip file without --student.",
-                logging.WARNING,
-            )
-        self.student = {"agreement": found.agreement, "notes": list(self.notes)}
-        return found
-
-    def _rows(self) -> np.ndarray:
-        settings, names = self.folder.read_settings(), self.encoder.column_names
-        keys = settings.dataset.arguments
-        if self.data:
-            source = read_source(self.data.expanduser(), reading_for(self.folder, {}), names)
-        elif settings.dataset.name != "custom":
-            split = load_split(settings)
-            return split.dataset.train.store.take(split.pool)
-        elif keys["path"] and (path := Path(keys["path"]).expanduser()).exists():
-            reading = Reading.of({key: keys.get(key) for key in Reading.model_fields})
-            source = read_source(path, reading, names)
-        else:
-            raise InputError(
-                "this model is exported through a student, which needs rows to learn from. The "
-                "run's own are not at hand: name them, or any like them, with --data"
-            )
-        return encode_source(self.encoder, source).x
-
-    def _say_what_it_holds(self, rows: int) -> None:
-        names = ", and the columns' names, categories and scales" * bool(self.encoder.column_names)
-        names += ", and hashes of common n-grams" * self.folder.encoder_arrays.exists()
-        self._note(f"Of the training data, the file holds the classes' names{names}.")
-        if rows:
-            self._note(
-                f"It also holds the feature vectors of up to {rows:,} rows, without ids. A table's "
-                "values can be worked out from these, and other content in part. With --student it "
-                "holds none."
-            )
-
-
-def _without_folders(value: object) -> object:
-    """A pretrained model's folder says where its user keeps files."""
+def _for_others(value: Any) -> Any:
+    """A stored encoder without a pretrained model's folder, and without its private fields."""
+    if isinstance(value, list):
+        return list(map(_for_others, value))
     if not isinstance(value, dict):
         return value
-    if "revision" in value and Path(value["model"]).is_absolute():
-        return value | {"model": Path(value["model"]).name}
-    return {key: _without_folders(each) for key, each in value.items()}
+    if "revision" in value and ((model := Path(value["model"])).is_absolute() or model.is_dir()):
+        return value | {"model": model.name}
+    return {key: _for_others(each) for key, each in value.items() if key not in _PRIVATE}

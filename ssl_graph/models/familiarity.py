@@ -38,6 +38,7 @@ def familiarity_at(distances: np.ndarray, clarity: np.ndarray) -> np.ndarray:
 class Familiarity:
     references: np.ndarray  # The labeled rows' features,
     usual: float  # and a training row's median distance to the nearest other one of them.
+    are_centres: bool = False  # Then each reference is the mean of several rows.
 
     @classmethod
     def fit(cls, labeled: np.ndarray, sample: np.ndarray) -> Self:
@@ -51,7 +52,7 @@ class Familiarity:
         return np.where(is_itself, found[:, -1], found[:, 0]) / self.usual
 
     def save(self, path: Path) -> None:
-        write_arrays(path, {"format": FORMAT, "references": self.references, "usual": self.usual})
+        write_arrays(path, {"format": FORMAT, **vars(self)})
 
     @classmethod
     def load(cls, path: Path) -> Self | None:
@@ -60,4 +61,6 @@ class Familiarity:
             return None
         arrays = read_arrays(path)
         with refusing(f"{path} is truncated or corrupt", KeyError):
-            return cls(arrays["references"], float(arrays["usual"]))
+            return cls(
+                arrays["references"], float(arrays["usual"]), bool(arrays.get("are_centres"))
+            )

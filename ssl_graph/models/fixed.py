@@ -14,7 +14,7 @@ from ssl_graph.estimators.poisson.vote import NeighborVote
 from ssl_graph.features import transforms
 from ssl_graph.features.gradients import GradientHistograms
 from ssl_graph.features.patches import PatchResponses
-from ssl_graph.features.transforms import Transform, apply_transforms
+from ssl_graph.features.transforms import Transform, apply_transforms, within
 from ssl_graph.features.upright import Upright
 from ssl_graph.models.model import Model
 from ssl_graph.runs.atomic import write_arrays
@@ -37,6 +37,7 @@ TRANSFORM_KINDS: dict[str, type[Transform]] = {
     "arcsinh": transforms.Arcsinh,
     "picked": transforms.Picked,
     "rectified": transforms.Rectified,
+    "clipped": transforms.Clipped,
     "power": transforms.Power,
     "branches": transforms.Branches,
     "forest": Forest,
@@ -80,7 +81,11 @@ class FixedModel(Model):
 
     def steps(self) -> Iterator[Transform]:
         """All that lead to the probabilities, those within branches too."""
-        return _within([*self.to_features, *self.to_probabilities])
+        return within([*self.to_features, *self.to_probabilities])
+
+    @property
+    def holds_rows(self) -> bool:
+        return holds_rows([*self.to_features, *self.to_probabilities])
 
     @property
     def remembered_rows(self) -> int:
@@ -116,11 +121,9 @@ class FixedModel(Model):
         write_arrays(path, {"header": json.dumps(header), **arrays})
 
 
-def _within(steps: Sequence[Transform]) -> Iterator[Transform]:
-    for step in steps:
-        yield step
-        for chain in getattr(step, "chains", ()):
-            yield from _within(chain)
+def holds_rows(steps: Sequence[Transform]) -> bool:
+    """A tree counts too, since it is split at the values of the rows that it was grown on."""
+    return any(isinstance(step, NeighborVote | transforms.Rbf | Forest) for step in within(steps))
 
 
 def load_fixed_model(path: Path) -> FixedModel:

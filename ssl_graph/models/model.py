@@ -38,6 +38,11 @@ class Model(ABC):
         return None
 
     @property
+    def holds_rows(self) -> bool:
+        """Whether training rows could be read from it."""
+        return False
+
+    @property
     def remembered_rows(self) -> int:
         """Of how many training rows it holds the features."""
         return 0

@@ -11,24 +11,41 @@ import onnx
 import torch
 from torch import Tensor, nn
 
+from ssl_graph.errors import InputError
 from ssl_graph.features.onnx_graph import FLOAT, ML, Graph
 from ssl_graph.inputs.source import Exportable
 from ssl_graph.models.fixed import FixedModel
 from ssl_graph.models.model import Model
-from ssl_graph.models.onnx_steps import NODES, through
+from ssl_graph.models.onnx_steps import have_nodes, through
 from ssl_graph.runs.atomic import write_atomically
 
 _MOST_ROWS = 100_000  # The graph compares each query with all the rows that a model remembers.
+_MOST_BYTES = 2_000_000_000  # A protocol buffer holds 2 GiB, and the nodes need some of that.
 
 
-def has_onnx_form(model: Model) -> bool:
-    if not isinstance(model, FixedModel):
-        return True
-    return model.remembered_rows <= _MOST_ROWS and all(type(s) in NODES for s in model.steps())
+def require_onnx_form(model: Model) -> None:
+    if isinstance(model, FixedModel) and not have_nodes(list(model.steps())):
+        problem = "its features of images"
+    elif model.remembered_rows > _MOST_ROWS:
+        problem = f"a model that remembers more than {_MOST_ROWS:,} rows"
+    else:
+        return
+    raise InputError(
+        f"ONNX has no form for {problem}: leave --no-student out, or write a .zip file"
+    )
 
 
 def write_onnx(encoder: Exportable, model: Model, about: dict[str, Any], out: Path) -> None:
     """`about` joins the encoder's own notes in the file's metadata."""
+    modules = [each for each in (encoder.module, model.exportable()) if each is not None]
+    size = sum(tensor.nbytes for module in modules for tensor in module.state_dict().values())
+    if isinstance(model, FixedModel):
+        arrays = (value for step in model.steps() for value in vars(step).values())
+        size += sum(array.nbytes for array in arrays if isinstance(array, np.ndarray))
+    if size > _MOST_BYTES:
+        raise InputError(
+            f"the model has {size / 1e9:.1f} GB, and an ONNX file holds 2: write a .zip file"
+        )
     proto = _traced(encoder, model.exportable())
     graph, before, after = proto.graph, Graph("before"), Graph("after")
     for name, derive in encoder.derived.items():

@@ -9,6 +9,7 @@ Unlike `ssl-graph predict`, it strips no HTML, and reads only plain numbers such
 
 import csv
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -23,8 +24,16 @@ if "tokenizer" in about:
     tokenizer = Tokenizer.from_str(json.dumps(about["tokenizer"]))
 
 
+def by_kind(text: str) -> str:
+    """The model knows a link, an address or a long number only by its kind."""
+    for pattern, kind in about.get("replacements", []):
+        text = re.sub(pattern, kind, text)
+    return text
+
+
 def tokens(texts: list[str]) -> dict:
-    rows = tokenizer.encode_batch([about["prefix"] + " ".join(text.split()) for text in texts])
+    texts = [about["prefix"] + by_kind(" ".join(text.split())) for text in texts]
+    rows = tokenizer.encode_batch(texts)
     return {"input_ids": [r.ids for r in rows], "attention_mask": [r.attention_mask for r in rows]}
 
 
@@ -34,6 +43,7 @@ def number(cell: str, column: dict) -> float:
     if not (categories := column["categories"]):
         return np.nan if cell.strip().upper() in ("", "NA", "N/A", "NULL", "?") else float(cell)
     key = "".join(cell.casefold().split())
+    key = by_kind(key) if column.get("by_kind") else key
     return categories.index(key) if key in categories else np.nan
 
 

@@ -9,7 +9,11 @@ from ssl_graph.estimators.auto.forest import Forest
 from ssl_graph.estimators.poisson.vote import NeighborVote
 from ssl_graph.features import transforms as kinds
 from ssl_graph.features.onnx_graph import FLOAT, ML, Graph
-from ssl_graph.features.transforms import Transform
+from ssl_graph.features.transforms import Transform, within
+
+
+def have_nodes(steps: Sequence[Transform]) -> bool:
+    return all(type(step) in NODES for step in within(steps))
 
 
 def through(g: Graph, steps: Sequence[Transform], x: str) -> str:
@@ -98,6 +102,8 @@ NODES: dict[type, Callable[[Graph, Any, str], str]] = {
     kinds.Picked: lambda g, step, x: g.Mul(g.Gather(x, step.columns, axis=1), step.scale),
     kinds.Arcsinh: lambda g, step, x: g.Where(step.chosen, g.Asinh(x), x),
     kinds.Rectified: lambda g, _, x: g.Relu(x),
+    kinds.Clipped: lambda g, _, x: g.Clip(x, 0.0, 1.0),
+    kinds.Shaped: lambda g, step, x: g.Reshape(x, [-1, *step.shape]),
     kinds.Power: lambda g, step, x: _shares(g, g.Pow(g.Max(x, 1e-6), float(step.exponent))),
     kinds.Branches: _branches,
     NeighborVote: _vote,

@@ -6,6 +6,7 @@ import os
 import threading
 import zlib
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -134,6 +135,7 @@ def _on_cluster(address: str, job: Job, todo: list[Any]) -> Iterator[tuple[Path,
         raise InputError("--cluster needs: pip install 'ssl-graph[cluster]'")
     from distributed import Client, KilledWorker, as_completed
 
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # It logs a lost link's traceback.
     where = {"scheduler_file": address} if Path(address).is_file() else {"address": address}
     with refusing(f"cannot reach a Dask scheduler at {address}", OSError, ValueError):
         client = Client(**where, timeout=15, set_as_default=False)
@@ -153,6 +155,8 @@ def _on_cluster(address: str, job: Job, todo: list[Any]) -> Iterator[tuple[Path,
                 yield out, found
             except KilledWorker:
                 yield futures[future], "each worker that tried it died, perhaps for want of memory"
+            except CancelledError:
+                yield futures[future], f"the Dask scheduler at {address} has gone away"
 
 
 def _on_a_worker(job: Job, version: str, part: Path | Source, out: Path) -> tuple[Any, ...]:

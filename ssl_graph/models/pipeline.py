@@ -97,7 +97,7 @@ class Pipeline:
     def familiarity(self, x: Any) -> np.ndarray:
         """From 0 to 1 for each example. It is low for one that is unlike every labeled class."""
         if self._familiarity is None:
-            raise InputError("this model holds no labeled rows to compare with: train it again")
+            raise InputError("this model holds nothing to compare rows with: train it again")
         return np.concatenate([*map(self._familiarity_of, self._chunks(x)), []])
 
     def _familiarity_of(self, chunk: Predicted) -> Any:

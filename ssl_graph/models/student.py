@@ -1,85 +1,130 @@
-"""A small network fitted to another model's predictions. It holds no training row."""
+"""A small network fitted to another model's probabilities. It holds no training row."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ssl_graph.features.transforms import Flatten, Linear, Rectified, Sigmoid, Softmax, Transform
-from ssl_graph.models.decision import OneOf
-from ssl_graph.models.fixed import FixedModel
-from ssl_graph.models.model import Model
+from ssl_graph.estimators.auto.views import View, side_by_side
+from ssl_graph.features.transforms import (
+    Branches,
+    Clipped,
+    Linear,
+    Picked,
+    Rectified,
+    Sigmoid,
+    Softmax,
+    Span,
+    Transform,
+    apply_transforms,
+)
+from ssl_graph.models.centres import LEAST_ROWS
+from ssl_graph.models.made_rows import MOST_NUMBERS, number_columns
 
-_HIDDEN, _BATCH, _STEPS = 512, 256, 2500
-_MOST_ROWS, _MADE_ROWS = 20_000, 10_000
+_HIDDEN, _BATCH = 256, 256
+_LEAST_STEPS, _MOST_STEPS = 400, 2500
+_RAMPS = 16  # For each column of numbers.
+
+
+class Lessons(NamedTuple):
+    x: np.ndarray
+    probabilities: np.ndarray  # The teacher's.
+    weights: np.ndarray  # How often each row is drawn.
 
 
 class Student(nn.Module):
-    mean: Tensor
-    scale: Tensor
+    """Two hidden layers, beside a linear path that can copy a linear teacher."""
 
-    def __init__(self, x: np.ndarray, classes: int) -> None:
+    def __init__(self, features: int, start: Tensor) -> None:
         super().__init__()
-        self.register_buffer("mean", torch.tensor(x.mean(axis=0)))
-        self.register_buffer("scale", torch.tensor(np.sqrt(x.var(axis=0).mean()) or np.float32(1)))
-        self.first, self.second = nn.Linear(x.shape[1], _HIDDEN), nn.Linear(_HIDDEN, classes)
+        self.deep = nn.Sequential(
+            *(nn.Linear(features, _HIDDEN), nn.ReLU()),
+            *(nn.Linear(_HIDDEN, _HIDDEN), nn.ReLU()),
+            nn.Linear(_HIDDEN, len(start)),
+        )
+        self.direct = nn.Linear(features, len(start))
+        nn.init.zeros_(self.direct.weight)
+        self.direct.bias.data = start
 
-    def logits(self, x: Tensor) -> Tensor:
-        return self.second(self.first((x.flatten(1).float() - self.mean) / self.scale).relu())
+    def forward(self, x: Tensor) -> Tensor:
+        return self.deep(x) + self.direct(x)
 
-    def as_model(self, teacher: Model) -> FixedModel:
-        first, bias, second, last = (p.detach().numpy() for p in self.parameters())
-        first = first / self.scale.numpy()
-        steps = Linear(first, bias - first @ self.mean.numpy()), Rectified(), Linear(second, last)
-        chain: list[Transform] = [*steps, Sigmoid() if teacher.thresholds else Softmax()]
-        about = teacher.classes, teacher.input_shape
-        return FixedModel([Flatten(1.0)], chain, *about, thresholds=teacher.thresholds)
-
-
-class Distilled(NamedTuple):
-    model: FixedModel
-    agreement: float  # In percent,
-    rows: int  # on so many that it was not fitted to.
-    kept: dict[
-        str, tuple[int, int]
-    ]  # How many of the teacher's rows of each class, and of how many.
+    def as_transform(self) -> Transform:
+        chains = [list(map(_as_transform, layers)) for layers in (self.deep, [self.direct])]
+        return Branches(chains, [1.0, 1.0], added=True)
 
 
-def distil(teacher: Model, x: np.ndarray, decision: OneOf) -> Distilled:
-    """A rare class is drawn far more often than it occurs, or the student would pass over it."""
-    generator, chosen = np.random.default_rng(0), decision.chosen(teacher.predict_proba(x))
-    rarity = np.maximum((chosen / chosen.sum(axis=0).clip(1)).max(axis=1), 1 / len(x))
-    rows = np.argsort(generator.exponential(size=len(x)) / rarity)[:_MOST_ROWS]
-    is_held = np.arange(len(rows)) % 5 == 0
-    held, rows = rows[is_held], rows[~is_held]
-    chances = np.sqrt(rarity[rows]) / np.sqrt(rarity[rows]).sum()
-    # Rows between the real ones show the student where the teacher's borders run.
-    first, second = x[generator.choice(rows, (2, min(_MADE_ROWS, 20 * len(rows))), p=chances)]
-    share = generator.uniform(0, 0.5, (len(first), *[1] * (x.ndim - 1))).astype(np.float32)
-    made = ((1 - share) * first + share * second).astype(x.dtype)
-    weights = np.r_[chances, np.full(len(made), 1 / len(made))]
-    student = _fitted(teacher, np.concatenate([x[rows], made]), weights).as_model(teacher)
-
-    own, theirs = decision.chosen(student.predict_proba(x[held])), chosen[held]
-    counts = zip((own & theirs).sum(axis=0).tolist(), theirs.sum(axis=0).tolist(), strict=True)
-    kept = {name: pair for name, pair in zip(teacher.classes, counts, strict=True) if pair[1]}
-    return Distilled(student, 100 * float((own == theirs).all(axis=1).mean()), len(held), kept)
+def fit_student(
+    views: Sequence[View], lessons: Lessons, has_tags: bool
+) -> tuple[Transform, list[Transform]]:
+    """The transform from a row to its features, and those from the features to probabilities."""
+    to_features = side_by_side(views)
+    chain: list[Transform] = []
+    if views[0].is_table:
+        chain = _with_ramps(to_features.weights[0] * views[0].x)
+    x = apply_transforms([to_features, *chain], lessons.x)
+    scale = 1 / (np.sqrt(x.var(axis=0).mean()) or 1)
+    standardize = Span(0, x.mean(axis=0), np.full(x.shape[1], scale, np.float32))
+    student = _trained(lessons._replace(x=standardize(x)), has_tags)
+    last = Sigmoid() if has_tags else Softmax()
+    return to_features, [*chain, standardize, student.as_transform(), last]
 
 
-def _fitted(teacher: Model, x: np.ndarray, weights: np.ndarray) -> Student:
-    inputs = torch.tensor(x.reshape(len(x), -1), dtype=torch.float32)
-    targets = torch.tensor(teacher.predict_proba(x))
-    loss = nn.BCEWithLogitsLoss() if teacher.thresholds else nn.CrossEntropyLoss()
+def _with_ramps(table: np.ndarray) -> list[Transform]:
+    """Adds ramps from 0 to 1 along each column of numbers, with which to copy a tree's steps."""
+    numbers = number_columns(table)
+    if len(numbers) > MOST_NUMBERS:
+        return []
+    columns, starts, widths = [], [], []
+    for column in numbers:
+        edges = _edges(np.sort(table[:, column]))
+        columns += [column] * (len(edges) - 1)
+        starts += edges[:-1].tolist()
+        widths += np.diff(edges).tolist()
+    if not columns:
+        return []
+    ramps: list[Transform] = [
+        Picked(np.array(columns), np.ones(len(columns), np.float32)),
+        Span(0, np.array(starts, np.float32), 1 / np.array(widths, np.float32)),
+        Clipped(),
+    ]
+    return [Branches([[], ramps], [8.0, 1.0])]
+
+
+def _edges(ordered: np.ndarray) -> np.ndarray:
+    """At quantiles and at even steps. Each quantile is a mean of rows, and so no one row's."""
+    places = np.linspace(0, max(0, len(ordered) - LEAST_ROWS), _RAMPS + 1).astype(int)
+    quantiles = [ordered[place : place + LEAST_ROWS].mean() for place in places]
+    edges = np.sort([*quantiles, *np.linspace(quantiles[0], quantiles[-1], _RAMPS // 2 + 1)])
+    return edges[np.r_[True, np.diff(edges) > 1e-4]]
+
+
+def _trained(lessons: Lessons, has_tags: bool) -> Student:
+    x, targets = torch.from_numpy(lessons.x), torch.from_numpy(lessons.probabilities)
+    shares = targets.mean(0).clamp(1e-4, 1 - 1e-4)
+    loss = nn.BCEWithLogitsLoss() if has_tags else nn.CrossEntropyLoss()
+    steps = int(np.clip(len(x) // 16, _LEAST_STEPS, _MOST_STEPS))
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
-        student = Student(inputs.numpy(), len(teacher.classes))
-        optimizer = torch.optim.AdamW(student.parameters(), weight_decay=0.05)
-        steps = min(_STEPS, max(300, len(x) // 4))
-        schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 5e-3, total_steps=steps)
-        for batch in torch.multinomial(torch.tensor(weights), steps * _BATCH, True).split(_BATCH):
-            optimizer.zero_grad()
-            loss(student.logits(inputs[batch]), targets[batch]).backward()
-            optimizer.step()
-            schedule.step()
+        student = Student(x.shape[1], shares.logit() if has_tags else shares.log())
+        batches = torch.multinomial(torch.tensor(lessons.weights), steps * _BATCH, True)
+    groups = [
+        {"params": student.deep.parameters(), "weight_decay": 0.5},
+        {"params": student.direct.parameters(), "weight_decay": 0.0},
+    ]
+    optimizer = torch.optim.AdamW(groups, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 5e-3, steps, pct_start=0.1)
+    for batch in batches.split(_BATCH):
+        optimizer.zero_grad()
+        loss(student(x[batch]), targets[batch]).backward()
+        optimizer.step()
+        schedule.step()
     return student
+
+
+def _as_transform(layer: nn.Module) -> Transform:
+    if isinstance(layer, nn.Linear):
+        return Linear(layer.weight.detach().numpy(), layer.bias.detach().numpy())
+    return Rectified()

@@ -25,6 +25,7 @@ from ssl_graph.models.export import export
 from ssl_graph.page.cards import cards
 from ssl_graph.page.lists import Lists
 from ssl_graph.page.requests import RowsQuery
+from ssl_graph.reading.labels.checked import shown_name
 from ssl_graph.reading.pixels import as_jpeg
 from ssl_graph.runs.folder import RunFolder
 from ssl_graph.runs.log import quietly
@@ -138,6 +139,9 @@ class Api:
     def predictions(self) -> bytes:
         if (table := self.live.full_fit().table()) is None:
             raise InputError("There are no predictions until two classes have a label or a vote")
+        key = self.source.key_column(None)
+        if key and key in self.source.ignored_columns and self.source.reading.id_column is None:
+            table = table.drop(columns=shown_name(key))
         return as_csv(table)
 
     def model(self) -> bytes:

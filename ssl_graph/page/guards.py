@@ -7,12 +7,15 @@ from typing import TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import from_json
 from starlette.requests import Request
 
 from ssl_graph.errors import refusing
 
 M = TypeVar("M", bound=BaseModel)
 _MAX_BODY = 2_000_000
+# An empty list or object takes two bytes to send, and a hundred to hold.
+_MOST_BRACKETS = 200_000
 
 
 class Refusal(Exception):
@@ -76,10 +79,15 @@ async def parsed(request: Request, kind: type[M], most: int = _MAX_BODY) -> M:
         content += chunk
         if len(content) > most:
             raise Refusal(413, f"A request may hold {most:,} bytes")
+    if content.count(b"[") + content.count(b"{") > _MOST_BRACKETS:
+        raise Refusal(413, f"A request may hold {_MOST_BRACKETS:,} opening brackets")
     try:
-        if request.method == "POST":
-            return kind.model_validate_json(content)
-        return kind.model_validate(dict(request.query_params))
+        # `model_validate_json` would hold all values twice.
+        values = from_json(content) if request.method == "POST" else dict(request.query_params)
+    except ValueError as error:
+        raise Refusal(400, f"the request: Invalid JSON: {error}") from None
+    try:
+        return kind.model_validate(values)
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "the request"

@@ -48,6 +48,8 @@ class Reading(BaseModel):
     # Patterns of columns to leave out. Runs of 0f14b6f and before have no such key. They kept
     # columns that only labeled rows have, read no files that a column names, and kept HTML's tags.
     ignore: list[str] | str | None = None
+    # Whether identifiers count by their kind, and rare n-grams and categories not at all.
+    anonymize: bool | None = None
 
     @field_validator("group", "group_from", "find")
     @classmethod

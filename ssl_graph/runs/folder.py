@@ -3,7 +3,7 @@
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +52,8 @@ def flatten(config: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 def identity(settings: Settings) -> dict[str, Any]:
     """The keys that tell one run from another."""
     keys = flatten(settings.as_config())
+    if not keys.get("dataset.anonymize"):  # A stored run that lacks the key has it off.
+        keys.pop("dataset.anonymize", None)
     if not settings.has_consistency_loss:
         del keys["loss.consistency_weight"], keys["loss.consistency_ramp"]
     return {k: v for k, v in keys.items() if not is_operational(k) and k != _NOT_TELLING}
@@ -64,6 +66,8 @@ def without_places(settings: Settings) -> dict[str, Any]:
     config["dataset"] |= {
         key: None for key in ("path", "test_path", "labels") if key in config["dataset"]
     }
+    if config["dataset"].get("ignore"):  # The names of columns that were left out.
+        config["dataset"] |= {"ignore": [], "group": None}
     config["split"]["labeled_indices"] = None
     for section in (
         config["features"],
@@ -107,6 +111,7 @@ class RunFolder:
         self.predictions_npz = self.path / "predictions.npz"
         self.encoder_arrays = self.path / "encoder.npz"
         self.familiarity = self.path / "familiarity.npz"
+        self.examples = self.path / "examples.npz"
         self.assessment = self.path / "assessment.json"
         self.pretrained = self.path / "pretrained"  # In a model's own file.
         self.card = self.path / "MODEL_CARD.md"  # There too.
@@ -127,6 +132,16 @@ class RunFolder:
 
     def read_settings(self) -> Settings:
         return parse_settings(self._read_config()["config"])
+
+    def continuing(self, settings: Settings) -> Settings:
+        """A run that began without `dataset.anonymize` must keep its features to the end."""
+        config = settings.as_config()
+        if self.checkpoint.exists() or self.result.exists():
+            with suppress(InputError):  # `begin` refuses a folder that holds no run.
+                if "anonymize" not in self.read_settings().dataset.arguments:
+                    config["dataset"].pop("anonymize", None)
+                    return parse_settings(config)
+        return settings
 
     def read_id(self) -> str:
         return self._read_config()["id"]

@@ -55,7 +55,7 @@ class LabelFolder(RunFolder):
             self.assessment,
         )
         report = (self.thumbnails, self.cross_validation, *[self.report] * self.holds_our_report())
-        return [path for path in (*run, *models, *tables, *report) if path.exists()]
+        return [path for path in (*run, *models, self.examples, *tables, *report) if path.exists()]
 
     def label_files(self) -> list[Path]:
         """Those that a user can type labels into, in the order in which they were saved."""
@@ -154,4 +154,7 @@ class LabelFolder(RunFolder):
             put_back()
             raise
         if before:
+            (archive / self.examples.name).unlink(
+                missing_ok=True
+            )  # It is large, and can be remade.
             log.info(f"Kept     the earlier round in {archive}")

@@ -23,6 +23,7 @@ _MOST_VALUES = 10_000_000
 _SAMPLE = 5000
 _LONG_TAILS = 5  # Kurtosis. A normal distribution has 3.
 _MANY_COLUMNS = 48
+BOTH = "columns and text"  # The name of the view that joins two others.
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +52,14 @@ def views_of(x: np.ndarray, parts: Sequence[Part], shape: tuple[int, ...], seed:
     if len(parts) > 1 and views[0].is_table:  # Each may hold what the other lacks.
         sizes = [(float(view.x.var(axis=0).sum()) or 1) ** -0.5 for view in views[:2]]
         both = Branches([view.transforms for view in views[:2]], sizes)
-        views.append(View("columns and text", False, [both], apply_transforms([both], x)))
+        views.append(View(BOTH, False, [both], apply_transforms([both], x)))
     return views
+
+
+def side_by_side(views: Sequence[View]) -> Branches:
+    """Each is as large as the others, and a row has about the length 1."""
+    spreads = (float(view.x.var(axis=0).sum()) or 1 for view in views)
+    return Branches([v.transforms for v in views], [(len(views) * s) ** -0.5 for s in spreads])
 
 
 def _may_be_embedding(x: np.ndarray) -> bool:

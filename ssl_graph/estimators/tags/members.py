@@ -10,7 +10,7 @@ from scipy import sparse
 from ssl_graph.data.dataset import UNLABELED, Part
 from ssl_graph.data.votes import Votes
 from ssl_graph.estimators.auto.forest import grow_forest
-from ssl_graph.estimators.auto.views import View, views_of
+from ssl_graph.estimators.auto.views import BOTH, View, side_by_side, views_of
 from ssl_graph.estimators.base import Context
 from ssl_graph.estimators.tags.hints import Hints
 from ssl_graph.estimators.tags.ridge import CUT, Ridge, lacking_noes
@@ -34,12 +34,12 @@ class Members:
         if views[0].is_table and len(views) == 2 and len(parts) < 2:  # They may be an embedding.
             views, self._trust = views[::-1], 0.2
         else:
-            views, self._trust = [v for v in views if v.name != "columns and text"], 1.0
+            views, self._trust = [v for v in views if v.name != BOTH], 1.0
         self._table, self._seed = next((v for v in views if v.is_table), None), context.seed
-        self.to_features, self._hints = _side_by_side(views), Hints(x, parts, votes)
+        self.to_features, self._hints = side_by_side(views), Hints(x, parts, votes)
         self._linear = self._kernel = None
         if embedded := [view for view in views if not view.is_table]:
-            joined = _side_by_side(embedded)
+            joined: Transform = side_by_side(embedded)
             self._linear = [joined], Ridge(apply_transforms([joined], x), penalty=0.3)
         if self._table:
             chain = _kernel_features(self._table.x, context.seed)
@@ -83,12 +83,6 @@ class Members:
         for name, gain in zip(view.names, gains.tolist(), strict=False):
             self.importances[name] += gain
         return Member(1.0, [*view.transforms, forest], forest(view.x[rows]))
-
-
-def _side_by_side(views: list[View]) -> Transform:
-    """Each is as large as the others, and a row has about the length 1."""
-    spreads = (float(view.x.var(axis=0).sum()) or 1 for view in views)
-    return Branches([v.transforms for v in views], [(len(views) * s) ** -0.5 for s in spreads])
 
 
 def _kernel_features(x: np.ndarray, seed: int) -> list[Transform]:

@@ -25,6 +25,8 @@ class Column:
     unit: str = ""
     part: str | int | None = None  # The number is this part of a date, or this entry of a vector.
     day_first: bool | None = None
+    by_kind: bool = False  # Some categories hold an identifier's kind in place of its value.
+    private_words: list[str] = field(default_factory=list)  # As `words`, but never exported.
 
     @property
     def width(self) -> int:

@@ -10,7 +10,9 @@ from ssl_graph.data.dataset import Part
 from ssl_graph.embedding.hub import Weights
 from ssl_graph.errors import InputError
 from ssl_graph.inputs.embedded import Embedding
+from ssl_graph.inputs.identifiers import REPLACEMENTS
 from ssl_graph.inputs.source import Encoded, Encoder, Exportable, Source, Tabular
+from ssl_graph.inputs.tables.categories import WITHHELD, with_values_withheld
 from ssl_graph.inputs.tables.columns import Column, features_of
 from ssl_graph.inputs.tables.values import ValueReader
 from ssl_graph.inputs.text.encoder import Text
@@ -27,6 +29,7 @@ class Columns(Encoder):
     text_weight: float = 1.0  # Of the files' vectors too.
     files: Embedding | None = None  # For the images or clips that a column names. Theirs are last.
     description: dict[str, Any] = field(default_factory=dict)  # Of the table that it was fitted on.
+    is_anonymous: bool = False
 
     def __call__(self, source: Source) -> Encoded:
         ((_, encoded),) = self.each([source])
@@ -85,6 +88,38 @@ class Columns(Encoder):
             return replace(self, files=self.files.with_pretrained(folder))
         return replace(self, text=self.text and self.text.with_pretrained(folder))
 
+    @property
+    def reveals_values(self) -> bool:
+        has_values = any(column.categories or column.words for column in self.columns)
+        in_text = self.text is not None and self.text.reveals_values
+        return in_text or (has_values and not self.is_anonymous)
+
+    @property
+    def has_wording(self) -> bool:
+        return self.text is not None and self.text.has_wording
+
+    def anonymized(self, x: np.ndarray) -> Self:
+        columns = self.columns
+        if not self.is_anonymous:
+            ends = np.cumsum([column.width for column in columns], dtype=int)
+            counts = np.split(np.count_nonzero(x, axis=0), ends)
+            columns = list(map(with_values_withheld, columns, counts))
+        text = self.text and self.text.anonymized(x)
+        return replace(self, columns=columns, text=text, is_anonymous=True)
+
+    def without_wording(self) -> Self:
+        return replace(self, text=self.text and self.text.without_wording())
+
+    @property
+    def blank_features(self) -> list[int]:
+        blank, start = [], 0
+        for column in self.columns:
+            names = enumerate(column.categories, start)
+            blank += [place for place, name in names if name.startswith(WITHHELD)]
+            start += column.width
+        in_text = self.text.blank_features if self.text else []
+        return blank + [start + place for place in in_text]
+
     def _in_place(self, rows: Tabular) -> Tabular:
         """Without the target, the columns after it have other numbers."""
         count, wanted = len(rows.table.columns), len(self.unnamed)
@@ -101,17 +136,21 @@ class Columns(Encoder):
         about = [
             {"name": c.name, "categories": c.categories}
             | ({} if c.part is None else {"part": c.part})
+            | ({"by_kind": True} if c.by_kind else {})
             for c in self.columns
         ]
         example = {"x": np.zeros((2, len(about)), np.float32)} if about else {}
         module = ColumnsModule(self.columns) if about else None
+        notes: dict[str, Any] = {"columns": about}
+        if any(column.by_kind for column in self.columns):
+            notes["replacements"] = REPLACEMENTS
         if self.text is None:
-            return Exportable(module, example, {"columns": about})
+            return Exportable(module, example, notes)
         text = self.text.exportable()
         return Exportable(
             WithText(module, text.module, self.text_weight),
             example | text.example,
-            {"columns": about, "text_columns": self.text.columns} | text.about,
+            notes | text.about,
             text.free_axes,
             text.derived,
         )

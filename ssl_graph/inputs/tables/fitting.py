@@ -67,7 +67,9 @@ def fit_table(
         return replace(text, description=description)
     # A text's vector has about length 1. Scaled so, it varies as much as all the columns do.
     spread = sum(1 if not column.categories else 0.6 for column in columns) ** 0.5
-    return Columns(columns, unnamed, text, spread or 1.0, files, description)
+    return Columns(
+        columns, unnamed, text, spread or 1.0, files, description, bool(reading.anonymize)
+    )
 
 
 def _named(rows: Tabular) -> tuple[set[str], set[str]]:

@@ -136,6 +136,10 @@ class TableRows(Tabular):
         about = self.path, self.ids, self.labels, self.splits, column.files(self.table)
         return column.kind(*about, reading=self.reading)
 
+    @property
+    def ignored_columns(self) -> set[str]:
+        return ignored(self)
+
     def without_named_files(self) -> Self:
         vars(twin := replace(self))["_paths"] = None
         return twin

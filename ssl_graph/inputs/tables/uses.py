@@ -10,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ssl_graph.inputs.identifiers import LEAST_ROWS, are_identifiers, by_kind
+from ssl_graph.inputs.tables.categories import Copies, with_kinds
 from ssl_graph.inputs.tables.columns import Column
 from ssl_graph.inputs.tables.scaling import SCALED, fit_scales
 from ssl_graph.reading.naming import spelling_key
@@ -41,9 +43,9 @@ def describe_columns(
     readings: Readings, reading: Reading, settled: Mapping[str, str]
 ) -> tuple[list[Column], list[Role]]:
     """The features of all columns but those whose role is `settled`, and every column's role."""
-    table, numbers = readings.table, readings.numbers
+    table, numbers, copies = readings.table, readings.numbers, Copies(readings.table)
     uses = {
-        name: _Use(settled[name]) if name in settled else _use(table, name, values, reading)
+        name: _Use(settled[name]) if name in settled else _use(table, name, values, reading, copies)
         for name, values in numbers.items()
     }
     orders = {
@@ -97,7 +99,9 @@ def _format(use: _Use, readings: Readings) -> str:
     return "with a decimal comma" * (has_marks and column.name in readings.commas)
 
 
-def _use(table: pd.DataFrame, name: str, values: np.ndarray, reading: Reading) -> _Use:
+def _use(
+    table: pd.DataFrame, name: str, values: np.ndarray, reading: Reading, copies: Copies
+) -> _Use:
     named_id, unit, words = bool(IDENTIFIER.search(name)), "", set()
     if (gaps := np.isnan(values)).any():
         cells = table[name]
@@ -119,22 +123,44 @@ def _use(table: pd.DataFrame, name: str, values: np.ndarray, reading: Reading) -
     kinds = len(distinct) + len(words)
     # A few words, such as "unknown", may stand among numbers however often.
     is_numeric = len(distinct) >= max(2, 0.8 * kinds) and not named_id
+    if reading.anonymize and not unit and are_identifiers(distinct):
+        is_numeric = False
     if is_numeric and not counts_rows(distinct, len(table)):
         column = Column(name, has_gaps=bool(gaps.any()), words=sorted(words), unit=unit)
+        if reading.anonymize and words:
+            common = copies.common_values(spellings(table[name], values), name)
+            public = {word for word in words & common if by_kind(word) == word}
+            column = replace(column, words=sorted(public), private_words=sorted(words - public))
         return _Use(_NUMBERS, [column], [values])
-    cells = table[name]
-    counts = (
-        spellings(cells, values + np.nan if unit else values).loc[lambda s: s != ""].value_counts()
-    )
-    if len(counts) > counts.sum() / 2 and (named_id or len(counts) > 5):
+    spelled = spellings(table[name], values + np.nan if unit else values)
+    return _as_categories(name, spelled, reading, copies)
+
+
+def _as_categories(name: str, spelled: pd.Series, reading: Reading, copies: Copies) -> _Use:
+    as_written = spelled
+    if reading.anonymize:
+        spelled = with_kinds(spelled)
+    has_kinds = not spelled.equals(as_written)
+    counts = spelled[spelled != ""].value_counts()
+    are_names = len(counts) > counts.sum() / 2 and (len(counts) > 5 or IDENTIFIER.search(name))
+    if are_names:
         return _Use("left out as identifiers or names (see --text)")
+    if has_kinds and spelled.nunique() == 1:
+        return _Use("left out as identifiers (see dataset.anonymize)")
     commonest = sorted(counts.index, key=lambda category: (-counts[category], category))
-    if (
-        reading.ignore is not None
-    ):  # Of spellings such as "north" and "north.", the commonest stays.
+    if reading.anonymize:
+        common = copies.common_values(spelled, name)
+        commonest = [category for category in commonest if category in common]
+    if not commonest:
+        return _Use(
+            f"left out as no value is in {LEAST_ROWS} distinct rows (see dataset.anonymize)"
+        )
+    if reading.ignore is not None:
+        # Of spellings such as "north" and "north.", the commonest stays.
         kept = {spelling_key(category): category for category in reversed(commonest)}
         commonest = [category for category in commonest if kept[spelling_key(category)] == category]
-    return _Use("categories", [Column(name, commonest[:MAX_CATEGORIES])])
+    role = "categories, with identifiers by their kind" if has_kinds else "categories"
+    return _Use(role, [Column(name, commonest[:MAX_CATEGORIES], by_kind=has_kinds)])
 
 
 def _compound(cells: pd.Series, day_first: bool | None) -> _Use | None:

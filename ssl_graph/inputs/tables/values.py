@@ -10,6 +10,7 @@ import pandas as pd
 
 from ssl_graph.errors import InputError
 from ssl_graph.inputs.source import Tabular
+from ssl_graph.inputs.tables.categories import with_kinds
 from ssl_graph.inputs.tables.columns import Column
 from ssl_graph.reading.naming import spelling_key
 from ssl_graph.reading.tables.dates import read_dates, telling_dates
@@ -134,6 +135,8 @@ class ValueReader:
         if len(known) == 2 and set(truths) == {0, 1}:
             known |= {word: truths[truth] for word, truth in _TRUTH.items()}
         spelled, alike = spellings(cells, numbers), {spelling_key(c): i for c, i in known.items()}
+        if column.by_kind:
+            spelled = with_kinds(spelled)
         known = {s: alike[k] for s in spelled.unique() if (k := spelling_key(s)) in alike} | known
         found = np.array([*known.values(), -1])[pd.Index(known).get_indexer(spelled)]
         self._filled[column.name] += (is_filled := (spelled != "").to_numpy()).sum()
@@ -143,7 +146,7 @@ class ValueReader:
     def _numbers(self, column: Column, cells: pd.Series, values: np.ndarray) -> np.ndarray:
         if (gaps := np.isnan(values)).any():
             words = spellings(cells[gaps], values[gaps]).loc[lambda s: s != ""]
-            is_new = ~words.isin(column.words)
+            is_new = ~words.isin([*column.words, *column.private_words])
             if np.isclose(column.deviation**2, column.mean * (1 - column.mean)):  # Only 0 and 1.
                 truths, values = words[is_new].map(_TRUTH).dropna(), values.copy()
                 values[truths.index] = truths

@@ -14,11 +14,13 @@ from ssl_graph.data.dataset import Part
 from ssl_graph.embedding.choice import Pretrained
 from ssl_graph.embedding.hub import Weights
 from ssl_graph.errors import InputError
+from ssl_graph.inputs.identifiers import LEAST_ROWS, REPLACEMENTS, by_kind
 from ssl_graph.inputs.source import Encoded, Encoder, Exportable, Source
 from ssl_graph.inputs.text.sentences import Sentences
 from ssl_graph.inputs.text.wording import Wording
 
 _WORDING_WEIGHT = 0.5  # Beside the meaning, for the learners that take a row as a whole.
+_MOST_CHARACTERS, _STRETCHES = 100_000, 32
 _HTML = re.compile(r"(?i)</[a-z][a-z0-9]*\s*>|<(br|hr|p|div|img|html|li)(\s[^<>]*|/)?>")
 
 log = logging.getLogger(__name__)
@@ -40,9 +42,26 @@ def without_html(text: str) -> str:
     return tidy_text(page.text(separator=" "))
 
 
-def texts_of(source: Source, columns: list[str], strips_html: bool) -> Encoded:
+def _prepared(texts: list[str], strips_html: bool, is_anonymous: bool) -> list[str]:
+    if strips_html:
+        texts = list(map(without_html, texts))
+    if is_anonymous:
+        texts = list(map(by_kind, texts))
+    return list(map(_shortened, texts))
+
+
+def _shortened(text: str) -> str:
+    """Even stretches of a very long text. A tokenizer needs 150 bytes for each character."""
+    if len(text) <= _MOST_CHARACTERS:
+        return text
+    length = _MOST_CHARACTERS // _STRETCHES
+    starts = np.linspace(0, len(text) - length, _STRETCHES).astype(int)
+    return " ".join(text[start : start + length] for start in starts)
+
+
+def texts_of(source: Source, columns: list[str], strips_html: bool, is_anonymous: bool) -> Encoded:
     texts, unreadable = source.as_texts(columns)
-    texts = list(map(without_html, texts)) if strips_html else texts
+    texts = _prepared(texts, strips_html, is_anonymous)
     if len(unreadable) == len(texts):
         raise InputError(f"no file could be read. The first: {unreadable[0]}")
     readable = {row: text for row, text in enumerate(texts) if row not in unreadable}
@@ -59,22 +78,32 @@ class Text(Encoder):
     wording: Wording
     strips_html: bool = False
     description: dict[str, Any] = field(default_factory=dict)  # Of the table that it was fitted on.
+    is_anonymous: bool = False
 
     @classmethod
     def fit(cls, source: Source, columns: list[str], pretrained: Pretrained | None) -> Self:
         texts, unreadable = source.as_texts(columns)
-        if strips_html := source.reading.ignore is not None:
-            texts = list(map(without_html, texts))
-        training = zip(texts, source.splits, strict=True)
+        strips_html, is_anonymous = (
+            source.reading.ignore is not None,
+            bool(source.reading.anonymize),
+        )
+        training = zip(_prepared(texts, strips_html, is_anonymous), source.splits, strict=True)
         if not (texts := [text for text, split in training if text and split == "train"]):
             raise InputError(f"{source.path} has no text. {next(iter(unreadable.values()), '')}")
         sentences = Sentences.fit(texts, pretrained) if pretrained else None
+        wording = Wording.fit(texts, is_anonymous)
+        if wording.is_empty and not sentences:
+            log.warning(
+                f"Warning: no n-gram is in {LEAST_ROWS} distinct texts, so the text counts for "
+                "nothing. Add more, or dataset.anonymize=false"
+            )
         meaning = f", and by their meaning to {sentences.model}" if sentences else ""
         log.info(f"Text     Texts are compared by their words{meaning}")
-        return cls(columns, sentences, Wording.fit(texts), strips_html)
+        return cls(columns, sentences, wording, strips_html, is_anonymous=is_anonymous)
 
     def __call__(self, source: Source) -> Encoded:
-        texts, unreadable, blank = texts_of(source, self.columns, self.strips_html)
+        how = self.strips_html, self.is_anonymous
+        texts, unreadable, blank = texts_of(source, self.columns, *how)
         return Encoded(self.phrases(texts)[0], unreadable, blank)
 
     @property
@@ -90,7 +119,7 @@ class Text(Encoder):
     @property
     def parts(self) -> list[Part]:
         start = sum(self.sentences.widths) if self.sentences else 0
-        wording = Part("wording", "wording", [(start, start + self.wording.directions.shape[1])])
+        wording = Part("wording", "wording", [(start, start + self.wording.width)])
         return [Part("meaning", "embedding", [(0, start)]), wording] if start else [wording]
 
     @property
@@ -108,15 +137,36 @@ class Text(Encoder):
     def with_pretrained(self, folder: str) -> Self:
         return replace(self, sentences=self.sentences and self.sentences.with_pretrained(folder))
 
+    @property
+    def reveals_values(self) -> bool:
+        return self.has_wording and not self.is_anonymous
+
+    @property
+    def has_wording(self) -> bool:
+        return not self.wording.is_empty
+
+    def anonymized(self, x: np.ndarray) -> Self:
+        return self.without_wording() if self.reveals_values else self
+
+    def without_wording(self) -> Self:
+        return replace(self, wording=Wording.empty(self.wording.width))
+
+    @property
+    def blank_features(self) -> list[int]:
+        return [] if self.has_wording else list(range(*self.parts[-1].spans[0]))
+
     def exportable(self) -> Exportable:
         if self.sentences is None:
             raise InputError("n-grams cannot be exported to ONNX: write a .zip file instead")
         from ssl_graph.inputs.text.exported import WithWording, wording_nodes
 
         own: Any = self.sentences.exportable()
-        example = {"wording": np.zeros((2, self.wording.directions.shape[1]), np.float32)}
+        example = {"wording": np.zeros((2, self.wording.width), np.float32)}
         nodes = partial(wording_nodes, self.wording, own.module.tokenizer, self.sentences.prefix)
-        module, about = WithWording(own.module, _WORDING_WEIGHT), {"text_columns": self.columns}
+        module = WithWording(own.module, _WORDING_WEIGHT)
+        about: dict[str, Any] = {"text_columns": self.columns}
+        if self.is_anonymous:
+            about["replacements"] = REPLACEMENTS
         return Exportable(
             module, own.example | example, own.about | about, own.free_axes, {"wording": nodes}
         )

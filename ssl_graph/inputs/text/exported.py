@@ -27,6 +27,8 @@ class WithWording(nn.Module):
 
 
 def wording_nodes(wording: Wording, tokenizer: Tokenizer, prefix: str, g: Graph) -> str:
+    if wording.is_empty:
+        return g.Expand(0.0, g.Concat(g.Shape("input_ids", end=1), [wording.width], axis=0))
     text, rows = _spelled_out(g, tokenizer, prefix)
     starts, stops, offsets = _n_grams(g, text, rows)
     buckets = g.Add(g.Mod(g.Abs(_murmur(g, text, starts, g.Sub(stops, starts))), BUCKETS), offsets)

@@ -9,6 +9,7 @@ import numpy as np
 from ssl_graph.embedding.choice import Backbone
 from ssl_graph.embedding.hub import Weights, find_weights
 from ssl_graph.errors import refusing
+from ssl_graph.inputs.identifiers import REPLACEMENTS
 from ssl_graph.inputs.source import Encoded, Encoder, Exportable, Source
 from ssl_graph.inputs.text.encoder import texts_of
 from ssl_graph.inputs.text.sentences import DEFAULT_MODEL, own_prefix
@@ -29,15 +30,19 @@ class Tokens(Encoder):
     prefix: str
     length: int
     strips_html: bool = False
+    is_anonymous: bool = False
 
     @classmethod
     def fit(cls, source: Source, columns: list[str], backbone: Backbone) -> Self:
         weights = find_weights(backbone.model or DEFAULT_MODEL, "add model.backbone=FOLDER")
         model = weights.name, weights.revision, own_prefix(weights), backbone.length
-        return cls(columns, *model, strips_html=source.reading.ignore is not None)
+        return cls(
+            columns, *model, source.reading.ignore is not None, bool(source.reading.anonymize)
+        )
 
     def __call__(self, source: Source) -> Encoded:
-        texts, unreadable, blank = texts_of(source, self.columns, self.strips_html)
+        how = self.strips_html, self.is_anonymous
+        texts, unreadable, blank = texts_of(source, self.columns, *how)
         texts = [self.prefix + text for text in texts]
         x, tokenizer = np.zeros((len(texts), self.length), np.int64), self._tokenizer()
         for start in range(0, len(texts), 4096):
@@ -66,6 +71,8 @@ class Tokens(Encoder):
         example = {"input_ids": ones, "attention_mask": np.tril(ones, 3)}
         own = (tokenizer := self._tokenizer()).backend_tokenizer, self.length
         about = {"prefix": self.prefix} | exported_tokenizer(*own, tokenizer.pad_token_id or 0)
+        if self.is_anonymous:
+            about["replacements"] = REPLACEMENTS
         return Exportable(ShiftedTokens(), example, about, dict.fromkeys(example, 1))
 
     def _tokenizer(self) -> Any:

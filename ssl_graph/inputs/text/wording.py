@@ -11,7 +11,9 @@ import mmh3
 import numpy as np
 from scipy import sparse
 
+from ssl_graph.embedding.batches import in_batches
 from ssl_graph.features.transforms import UnitLength
+from ssl_graph.inputs.identifiers import LEAST_ROWS
 
 WIDTH = 256
 BUCKETS = 2**20  # N-grams are hashed, so that a model holds no list of words.
@@ -27,7 +29,7 @@ class Wording:
     directions: np.ndarray  # and its row of the projection.
 
     @classmethod
-    def fit(cls, texts: Sequence[str]) -> Self:
+    def fit(cls, texts: Sequence[str], is_anonymous: bool = True) -> Self:
         from sklearn.utils.extmath import randomized_svd
 
         distinct = sorted(set(texts))  # The order of the rows does not matter.
@@ -35,7 +37,10 @@ class Wording:
         frequency = np.bincount(used[counts.indices], minlength=2 * BUCKETS)
         commonest = np.argsort(-frequency.reshape(2, -1), kind="stable")[:, :_KEPT]
         buckets = np.sort(np.r_[commonest[0], BUCKETS + commonest[1]])
-        buckets = buckets[frequency[buckets] >= min(2, frequency.max())]
+        least = LEAST_ROWS if is_anonymous else min(2, frequency.max())
+        buckets = buckets[frequency[buckets] >= least]
+        if not len(buckets):
+            return cls.empty(width=1)
         rarity = 1 + np.log((1 + counts.shape[0]) / (1 + frequency[buckets]), dtype=np.float32)
         rows, columns = _weighted(counts, used, buckets, rarity)
         cells = rows.data, columns[rows.indices], rows.indptr
@@ -43,10 +48,25 @@ class Wording:
         directions = randomized_svd(rows, min(WIDTH, *rows.shape), n_iter=2, random_state=0)[2]
         return cls(buckets.astype(np.int32), rarity, directions.T.astype(np.float16))
 
+    @classmethod
+    def empty(cls, width: int) -> Self:
+        """It knows no n-gram."""
+        return cls(np.zeros(0, np.int32), np.zeros(0, np.float32), np.zeros((0, width), np.float16))
+
+    @property
+    def width(self) -> int:
+        return self.directions.shape[1]
+
+    @property
+    def is_empty(self) -> bool:
+        return not len(self.buckets)
+
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
         """Rows of length 1, or 0 for a text without a known n-gram."""
+        if self.is_empty:
+            return np.zeros((len(texts), self.width), np.float32)
         found = []
-        for chunk in (texts[i : i + _SAMPLE] for i in range(0, len(texts), _SAMPLE)):
+        for chunk in in_batches(texts, characters=300_000):
             rows, columns = _weighted(*_counts(chunk), self.buckets, self.rarity)
             found.append(rows @ self.directions[columns].astype(np.float32, order="C"))
         return UnitLength()(np.vstack(found))

@@ -1,0 +1,145 @@
+"""What an export holds: a model that gives no row away, or else the run's exact one."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from ssl_graph.errors import InputError
+from ssl_graph.features.transforms import Transform
+from ssl_graph.inputs.identifiers import LEAST_ROWS as LEAST_OF_A_VALUE
+from ssl_graph.inputs.source import Encoder
+from ssl_graph.models.centres import LEAST_ROWS, fit_centres, held_back, stand_ins
+from ssl_graph.models.decision import OneOf, decision_of
+from ssl_graph.models.examples import Examples, examples_for
+from ssl_graph.models.familiarity import Familiarity
+from ssl_graph.models.fidelity import Fidelity
+from ssl_graph.models.fixed import FixedModel
+from ssl_graph.models.model import Model
+from ssl_graph.runs.folder import RunFolder
+from ssl_graph.runs.formats import read_predictions
+
+CanStore = Callable[[Sequence[Transform]], bool]  # Whether a kind of file has a form for these.
+_MOST_HELD = 1000
+
+
+@dataclass(frozen=True)
+class Shipped:
+    model: Model
+    encoder: Encoder
+    decision: OneOf
+    familiarity: Familiarity | None
+    usual: dict[str, Any] | None  # As `Usual` has it.
+    agreement: float = 100.0  # With the run, in percent.
+    notes: list[str] = field(default_factory=list)  # On a student. The run's own model has none.
+
+    @classmethod
+    def as_stored(cls, folder: RunFolder, model: Model, encoder: Encoder) -> Self:
+        """The model may be a student from an earlier export."""
+        result = folder.read_result()
+        decision = decision_of(model.classes, result.get("costs"), model.thresholds)
+        familiarity = Familiarity.load(folder.familiarity)
+        student = result.get("student", {})
+        return cls(model, encoder, decision, familiarity, result.get("usual"), **student)
+
+    def without_rows(self, folder: RunFolder, data: Path | None, can_store: CanStore) -> Self:
+        """A student, unless the model itself holds nothing that one could do without."""
+        model, encoder = self.model, self.encoder
+        has_no_form = isinstance(model, FixedModel) and not can_store(list(model.steps()))
+        may_lose_wording = encoder.has_wording and not self.notes
+        if model.holds_rows or encoder.reveals_values or may_lose_wording or has_no_form:
+            return self._student(examples_for(folder, encoder, data), can_store)
+        if self.familiarity and self.familiarity.are_centres:
+            return self
+        if not folder.predictions_npz.exists():  # An exact export has too few rows for centres.
+            return replace(self, familiarity=None, usual=None)
+        sample = read_predictions(folder.predictions_npz)
+        features, probabilities = sample["sample_features"], sample["sample_probabilities"]
+        return self._with_centres(features, probabilities, stand_ins(features, self.familiarity))
+
+    def contents(self) -> list[str]:
+        """What the model and its encoder hold of the training data."""
+        encoder, held = self.encoder, ["the classes' names"]
+        if encoder.column_names:
+            held.append("the names, categories and scales of the columns that it reads")
+        if encoder.has_wording:
+            held.append("hashes of n-grams")
+        if self.familiarity and self.familiarity.are_centres:
+            held.append(f"centres of {LEAST_ROWS} rows each")
+        found = [f"Of the training data, the file holds {'; '.join(held)}."]
+        if encoder.reveals_values:
+            found.append(
+                "Its categories and n-grams include rare ones and identifiers, such as addresses "
+                "and card numbers, which can be read from it."
+            )
+        elif encoder.has_wording or encoder.column_names != encoder.text_columns:
+            found.append(
+                f"Each category or n-gram is in at least {LEAST_OF_A_VALUE} rows, and identifiers "
+                "count only by their kind."
+            )
+        has_references = self.familiarity and not self.familiarity.are_centres
+        references = len(self.familiarity.references) if self.familiarity and has_references else 0
+        if rows := max(self.model.remembered_rows, references):
+            found.append(
+                f"It also holds the feature vectors of up to {rows:,} rows, without ids. A table's "
+                "values can be worked out from these, and other content in part. Without "
+                "--no-student, it holds none."
+            )
+        elif self.model.holds_rows:
+            found.append("Its trees are split at the values of the labeled rows.")
+        return found
+
+    def _student(self, examples: Examples, can_store: CanStore) -> Self:
+        from ssl_graph.models.distillation import Distillation
+
+        x, teacher = examples.x, self.model
+        if (distinct := len({row.tobytes() for row in x[:5000]})) < LEAST_ROWS:
+            raise InputError(
+                f"a student needs {LEAST_ROWS} distinct rows to hide each among, and there are "
+                f"{distinct}. Name more with --data, or export the exact model with --no-student"
+            )
+        features, probabilities = teacher.predict(x)
+        is_labeled = stand_ins(features, self.familiarity)
+        is_needed = is_labeled.copy()
+        is_needed[probabilities.argmax(axis=0)] = True
+        is_held = held_back(is_needed, min(_MOST_HELD, len(x) // (5 if len(x) < 500 else 10)))
+        rows = x[~is_held], x[is_held]
+        model, encoder = Distillation(teacher, self.encoder, self.decision, *rows, can_store).best()
+
+        def as_shipped(x: np.ndarray) -> np.ndarray:
+            x = x.copy()
+            x[:, encoder.blank_features] = 0
+            return x
+
+        def compared(x: np.ndarray) -> Fidelity:
+            both = model.predict_proba(as_shipped(x)), teacher.predict_proba(x)
+            return Fidelity(
+                self.decision.chosen(both[0]), self.decision.chosen(both[1]), model.classes
+            )
+
+        fidelity = compared(x[is_held])
+        notes = ["This file holds a student: a small network that was fitted to the run's model."]
+        notes += fidelity.sentences()
+        if len(examples.test_x):
+            notes.append(compared(examples.test_x).on_test_rows(examples.test_truth))
+        if self.encoder.reveals_values and encoder.blank_features:
+            notes.append(
+                "It lacks some categories or the n-grams, since those may be rare or identifiers. "
+                "A run with dataset.anonymize=true gives a closer student."
+            )
+        if warning := fidelity.warning():
+            notes.append(warning)
+        student = replace(
+            self, model=model, encoder=encoder, agreement=fidelity.agreement, notes=notes
+        )
+        return student._with_centres(*model.predict(as_shipped(x)), is_labeled)
+
+    def _with_centres(
+        self, features: np.ndarray, probabilities: np.ndarray, is_labeled: np.ndarray
+    ) -> Self:
+        found = fit_centres(features, self.decision.chosen(probabilities), is_labeled)
+        if found is None:
+            return replace(self, familiarity=None, usual=None)
+        return replace(self, familiarity=found[0], usual=asdict(found[1]))
