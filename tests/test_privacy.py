@@ -280,7 +280,7 @@ def test_an_export_has_a_familiarity_and_warns_of_drift(method, capsys):
 def test_the_page_s_downloads_hold_no_ignored_column(serve, is_named):
     blobs(known=30)
     read("a.csv").assign(mail=[f"p{n}@a.example" for n in range(300)]).to_csv("a.csv", index=False)
-    server = serve("a.csv", "--target=tree", "--ignore=mail", *["--id-column=mail"] * is_named)
+    server = serve("a.csv", "--target=tree", "--ignore=mail", *["--id=mail"] * is_named)
     server.settled()
     assert (b"p7@a.example" in server.get("predictions")) == is_named
     model = server.get("model")
