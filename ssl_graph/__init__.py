@@ -7,10 +7,6 @@ for the protocols and `_target_` paths that the docs name.
 from importlib import import_module
 from typing import Any
 
-from ssl_graph import old_names
-
-old_names.keep_old_modules_importable()
-
 # Resolved on first use: torch and scikit-learn take seconds to import.
 _HOMES: dict[str, str] = {
     "AutoClassifier": "ssl_graph.estimators.auto.classifier",

@@ -153,15 +153,15 @@ def test_a_user_s_classifier_may_need_positive_values_or_more_labels():
         AutoClassifier(estimators=[KNeighborsClassifier()]).fit(x, y)
 
 
-def test_commands_with_the_keys_of_poisson_learning_keep_working(capsys):
+def test_small_images_get_principal_components_where_the_method_or_a_key_asks(capsys):
     x, y = load_digits(return_X_y=True)
     np.savez("a.npz", x=x[:200].reshape(-1, 8, 8), y=first(y[:200], 10))
-    run("label a.npz --out run method.linear_weight=1")
+    run("label a.npz --out run method=poisson")
     run(
         "label a.npz --out run method.class_shares=equal method.n_neighbors=5 features.components=9"
     )
     said = capsys.readouterr().out
-    assert "method=poisson features=pca" in said and "method=auto features=pca" in said
+    assert "features=pca method.linear_weight=0.5" in said and "method=auto features=pca" in said
     assert "Chose" not in said and "Chose" in Path("run/train.log").read_text("utf-8")
 
 

@@ -67,7 +67,8 @@ def test_a_column_that_only_labeled_rows_have_is_left_out(capsys):
     assert used() == [*"abcd", "seldom"]
     run("label a.csv --out run --ignore not:coder")
     assert "coder" in used()
-    assert "coder" in custom(Path("a.csv"), target_column="tree").corpus.encoder.column_names
+    as_stored = custom(Path("a.csv"), target_column="tree", without=["leaks"])
+    assert "coder" in as_stored.corpus.encoder.column_names
 
 
 def test_a_column_that_gives_the_label_away_is_reported(capsys):

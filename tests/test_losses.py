@@ -97,7 +97,7 @@ def test_alignment_divides_by_the_running_mean_and_multiplies_by_the_shares():
 
 
 def test_freematch_thresholds_and_fairness():
-    outcome = FreeMatch(num_classes=2, decay=0.5, fairness=0.1)(step())
+    outcome = FreeMatch(num_classes=2, decay=0.5, fairness=0.1, warm_up=None)(step())
     tau = (0.5 + (0.98 + 0.6 + 0.96) / 3) / 2  # 0.673, which refuses the row at 0.6
     ratio = torch.tensor([(0.5 + 0.54) / (0.5 + 2 / 3), (0.5 + 0.46) / (0.5 + 1 / 3)])
     fairness = (ratio / ratio.sum() * torch.tensor([0.55, 0.45]).log()).sum().item()
@@ -107,7 +107,7 @@ def test_freematch_thresholds_and_fairness():
 
 
 def test_freematch_with_no_accepted_row_has_no_loss():
-    method, logits = FreeMatch(num_classes=2), torch.zeros(3, 2, requires_grad=True)
+    method, logits = FreeMatch(num_classes=2, warm_up=None), torch.zeros(3, 2, requires_grad=True)
     method.averages[0] = 2
     loss = method(step(strong=lambda _: logits)).losses["consistency"]
     loss.backward()

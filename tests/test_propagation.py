@@ -12,7 +12,6 @@ from support import (
     quick_for,
     run,
     same,
-    settings,
     tiny,
     weights,
     with_training_rows,
@@ -25,7 +24,6 @@ from ssl_graph.errors import Interrupted
 from ssl_graph.graphs.autoencoder import AutoencoderGraph
 from ssl_graph.graphs.builder import Evidence
 from ssl_graph.models.checkpoint import load_checkpoint
-from ssl_graph.settings.targets import construct
 from ssl_graph.training.objective import LossWeights
 
 SPREAD = ("propagation=pca", "propagation.every=2")
@@ -135,15 +133,6 @@ def test_a_builders_labels_are_spread_again_and_resume_exactly(tmp_path, monkeyp
     assert same(weights(resumed), weights(whole))
     spread = "graph.probabilities"
     assert not same(weights(whole, spread), weights(run(tmp_path / "once"), spread))
-
-
-def test_a_target_in_the_autoencoders_place_need_not_take_its_later_keys():
-    keys = settings().graph.model_copy(update={"target": "test_propagation.released_builder"})
-    assert construct("graph", keys) == 0.9
-
-
-def released_builder(with_student, hidden, code, input_dropout, lr):
-    return input_dropout
 
 
 def test_only_images_get_propagated_labels_unless_asked():

@@ -75,9 +75,9 @@ def test_the_default_validation_takes_no_label_from_partly_labeled_data(
 ):
     y = split(3).visible_labels()
     dataset = dataclasses.replace(DIGITS, train=DIGITS.train._replace(y=y))
-    found = split(per_class, dataset=dataset, keep_labels=True)
+    found = split(per_class, dataset=dataset)
     assert (len(found.labeled), len(found.validation)) == (labels, validation)
-    assert len(split(None, dataset=dataset).labeled) == 27  # As a stored run needs it.
+    assert len(split(None, dataset=dataset, keep_labels=False).labeled) == 27
 
 
 @pytest.mark.parametrize(

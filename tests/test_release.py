@@ -2,8 +2,6 @@
 
 import inspect
 import json
-import pickle
-import pkgutil
 import shutil
 import sys
 from pathlib import Path
@@ -20,8 +18,8 @@ from ssl_graph.commands.cli import main
 from ssl_graph.config.compose import compose_settings
 from ssl_graph.data.digits import digits
 from ssl_graph.labeling.history import history
+from ssl_graph.migrate import upgraded_config
 from ssl_graph.runs.folder import flatten
-from ssl_graph.settings import Component
 from ssl_graph.settings.targets import CONFIG_DIR, own_targets
 
 FIXTURES = Path(__file__).parent / "fixtures/format_1"
@@ -111,13 +109,6 @@ def test_stored_runs_get_a_report(stored, name):
     assert "unreadable" not in page
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-@pytest.mark.parametrize("name", [name for name in EXPECTED if "pickle" in name])
-def test_a_pickled_estimator_predicts_as_it_did(name):
-    estimator = pickle.loads((RELEASE / name).read_bytes())
-    assert estimator.predict(np.load(RELEASE / "rows.npz")["x"]).tolist() == EXPECTED[name]
-
-
 def test_the_released_example_of_extending_runs_and_learns(stored):
     assert command(*stored, "logger=csv", "hydra.run.dir=run") == 0
     assert result(Path("run"))["test_error"] < 20
@@ -126,9 +117,14 @@ def test_the_released_example_of_extending_runs_and_learns(stored):
 
 @pytest.mark.parametrize("target", INTERFACE["targets"])
 def test_a_released_target_is_still_ours(target):
-    current = Component(_target_=target).target
-    assert current in own_targets()
-    assert pkgutil.resolve_name(target) is pkgutil.resolve_name(current)
+    assert upgraded_config({"part": {"_target_": target}})["part"]["_target_"] in own_targets()
+
+
+def test_a_config_of_today_that_omits_a_key_keeps_today_s_default():
+    config = compose_settings(["dataset=custom", "dataset.path=.", "~dataset.scaling"]).as_config()
+    assert upgraded_config(config) == config
+    del config["config_version"]
+    assert upgraded_config(config)["dataset"]["scaling"] == "columns"
 
 
 def test_released_names_keep_their_arguments():
@@ -206,12 +202,10 @@ def test_options_are_found_after_a_kill_of_the_release(killed_page):
     assert ssl_graph.load("run").classes == ["birch", "cedar", "yew"]
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-@pytest.mark.parametrize("name", ["run", "model.zip", "model.pickle", "blend.pickle"])
+@pytest.mark.parametrize("name", ["run", "model.zip"])
 def test_a_model_of_the_second_release_predicts_as_it_did(killed_page, name):
     rows = read("trees.csv")[:5].drop(columns="tree")
-    model = pickle.loads(Path(name).read_bytes()) if "pickle" in name else ssl_graph.load(name)
-    found = model.predict_proba(rows[list("abc")].to_numpy() if "blend" in name else rows)
+    found = ssl_graph.load(name).predict_proba(rows)
     np.testing.assert_allclose(found, killed_page[name], atol=1e-4)
 
 

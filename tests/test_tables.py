@@ -60,7 +60,7 @@ def assert_is_the_clean_table(dataset):
 
 @pytest.mark.parametrize("way", SAVED)
 def test_text_as_people_save_it(tmp_path, way):
-    assert_is_the_clean_table(read(tmp_path, SAVED[way]))
+    assert_is_the_clean_table(read(tmp_path, SAVED[way], anonymize=False))
 
 
 def test_parquet_and_xlsx(tmp_path):
@@ -70,7 +70,10 @@ def test_parquet_and_xlsx(tmp_path):
         pd.DataFrame({"Notes": ["see the next sheet"]}).to_excel(book, sheet_name="About")
         table.to_excel(book, sheet_name="Data", index=False, startrow=2, startcol=1)
         book.sheets["Data"]["B1"] = "A title"
-    datasets = [custom(tmp_path / name, target_column="kind") for name in ("t.parquet", "t.XLSX")]
+    datasets = [
+        custom(tmp_path / name, target_column="kind", anonymize=False)
+        for name in ("t.parquet", "t.XLSX")
+    ]
     for dataset in datasets:
         assert_is_the_clean_table(dataset)
         assert dataset.corpus.source.checksums(range(5)) == read(
@@ -121,7 +124,8 @@ def test_identifiers_are_left_out_with_a_note(tmp_path, caplog):
         "paid": [],
         "store_id": ["11", "7", "9"],
     }
-    assert "'number', 'CustomerID', 'mail'" in caplog.text
+    assert "(see --text): 'number', 'CustomerID'" in caplog.text
+    assert "(see dataset.anonymize): 'mail'" in caplog.text
 
 
 def test_an_ambiguous_number_follows_the_other_columns_and_is_reported(caplog):

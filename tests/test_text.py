@@ -81,7 +81,7 @@ def test_which_columns_are_text():
     )
     assert text_columns(table) == ["message", "title", "subject", "chinese"]
     assert text_columns(table, text_columns=["Name"]) == ["name"]
-    assert text_columns(table, text_columns="none") == text_columns(table, scaling=None) == []
+    assert text_columns(table, text_columns="none") == []
     with pytest.raises(ValueError, match="--text body"):
         text_columns(table, text_columns="body")
 

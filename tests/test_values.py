@@ -16,6 +16,7 @@ import ssl_graph
 from ssl_graph.embedding.cache import VectorCache
 from ssl_graph.errors import InputError
 from ssl_graph.inputs.custom import custom
+from ssl_graph.migrate import upgraded_config
 from ssl_graph.reading import pixels
 from ssl_graph.reading.tables.dates import read_dates
 from ssl_graph.reading.tables.safe_csv import spreadsheet_csv
@@ -74,9 +75,11 @@ def test_floats_are_not_rounded_and_channels_keep_their_detail():
 
 
 def test_a_run_of_format_1_reads_its_data_as_it_did():
-    assert array(NOISE.reshape(30, 2, 10), scaling=None).dtype == np.uint8
+    keys = upgraded_config({"dataset": {"_target_": "ssl_graph.api.custom.custom"}})["dataset"]
+    del keys["_target_"]
+    assert array(NOISE.reshape(30, 2, 10), **keys).dtype == np.uint8
     TABLE.assign(day=pd.date_range("2024-01-01", periods=30)).to_csv("t.csv", index=False)
-    assert x_of("t.csv", scaling=None).shape == (30, 2)
+    assert x_of("t.csv", **keys).shape == (30, 2)
 
 
 @pytest.mark.slow

@@ -24,6 +24,7 @@ from ssl_graph.config.compose import (
     hydra_errors,
     key_of,
     to_settings,
+    with_dataset,
     with_or_without_plus,
     with_tuned,
 )
@@ -115,9 +116,21 @@ def _settings(config: DictConfig) -> Settings:
     return to_settings(with_tuned(config, HydraConfig.get()))
 
 
+def _continued(settings: Settings, folder: RunFolder) -> Settings:
+    """A run that has begun keeps its `dataset.anonymize`, unless this command states another."""
+    is_stated = "dataset.anonymize" in map(key_of, HydraConfig.get().overrides.task)
+    has_begun = folder.holds_a_run() and (folder.checkpoint.exists() or folder.result.exists())
+    if is_stated or not has_begun:
+        return settings
+    stored = folder.read_settings().dataset.arguments
+    if "anonymize" in stored:
+        return with_dataset(settings, anonymize=stored["anonymize"])
+    return settings
+
+
 def _single_job(config: DictConfig, path: Path) -> dict[str, Any]:
     if config.resume is None:
-        settings = RunFolder(path).continuing(_settings(config))
+        settings = _continued(_settings(config), RunFolder(path))
     else:
         path = Path(str(config.resume))
         settings = _resumed_settings(config, RunFolder(path))
@@ -166,7 +179,7 @@ def _sweep_settings(config: DictConfig, path: Path) -> Settings:
     with logging_to_file(RunFolder(path).log):
         if config.resume is not None:
             raise InputError("resume: to continue a sweep, repeat it with its hydra.sweep.dir")
-        settings = RunFolder(path).continuing(_settings(config))
+        settings = _continued(_settings(config), RunFolder(path))
         if launched_rank(settings.trainer):
             raise InputError("torchrun and srun start one run: sweep with a loop around them")
     return settings

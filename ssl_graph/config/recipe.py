@@ -33,8 +33,7 @@ def _completed(recipe: Recipe, overrides: Sequence[str], folders: list[Path]) ->
         return ["experiment=finetune", *overrides]
     if "experiment" in given and ("method" not in given or given["experiment"] == "finetune"):
         return list(overrides)  # It is a whole recipe itself.
-    implies_poisson = "method.linear_weight" in given  # Commands of format 1 need not name it.
-    method = given.get("method", "poisson" if implies_poisson else "auto")
+    method = given.get("method", "auto")
     chosen = {"method": method}
     if _is_on_fixed_features(method, folders):
         chooses = (

@@ -20,7 +20,7 @@ class Backbone(NamedTuple):
 class Pretrained(Raw):
     """Examples are embedded as they are read, so nothing is left to fit.
 
-    Runs of format 1 have no `layers`, and get the vectors of that release.
+    With `layers=None`, an image's vector is the model's output under a guess at its pooling.
     """
 
     @checked
@@ -28,8 +28,8 @@ class Pretrained(Raw):
         self,
         model: str | None,
         size: Annotated[int, Field(ge=16, le=1024)] | None,
-        layers: NonNegativeInt | None = None,
-        precision: Literal["auto", "32", 32] = "32",
+        layers: NonNegativeInt | None = 4,
+        precision: Literal["auto", "32", 32] = "auto",
         prefix: str | None = None,
     ) -> None:
         self.model, self.size, self.layers, self.prefix = model, size, layers, prefix

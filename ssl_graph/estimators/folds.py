@@ -6,9 +6,6 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from ssl_graph.data.dataset import UNLABELED
-from ssl_graph.old_names import moved_from
-
-__getattr__ = moved_from(__name__)
 
 FOLDS = 5
 MAX_UNLABELED = 20_000  # More add little, and every fold would pay for them.

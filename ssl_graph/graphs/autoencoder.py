@@ -29,7 +29,7 @@ class AutoencoderGraph(WithPropagatedLabels):
         input_dropout: Share = 0.9,
         lr: PositiveFloat = 1e-3,
         label_weight: PositiveFloat = 1.0,
-        propagated_weight: Weight = 0.0,
+        propagated_weight: Weight = "auto",
         propagate_every: PositiveInt = 1000,
         store: SkipValidation[RowStore | None] = None,
         seed: int = 0,

@@ -100,7 +100,7 @@ class Corpus:
     @cached_property
     def splits(self) -> np.ndarray:
         """Each row's: "train", "val" or "test", and "" if there is nothing in it to learn from."""
-        is_void = self.is_blank & (self.source.reading.ignore is not None)
+        is_void = self.is_blank & self.source.reading.does("blank_rows")
         return np.where(self.is_readable & ~is_void, self.source.splits, "")
 
     @cached_property

@@ -133,7 +133,9 @@ def _upgraded(changes: list[Change]) -> list[Change]:
 def _options(folder: LabelFolder) -> dict:
     """A kill may have left the last config in an earlier round's folder."""
     runs = folder.rounds()
-    keys = next((run.read_settings().dataset.arguments for run in runs if run.config.exists()), {})
+    # As they were stored: the next round trains anew, and so reads the data in today's way.
+    configs = (read_json(run.config, ("config",))["config"] for run in runs if run.config.exists())
+    keys: dict = next((config.get("dataset", {}) for config in configs), {})
     options = {key: keys.get(key) for key in ("path", *Reading.model_fields)}
     results = [run for run in runs if run.result.exists()]
     classes = results[0].read_result()["classes"] if results else []

@@ -22,7 +22,7 @@ def reading_from(
     if earlier.get("path") != str(path) or not has_columns:
         names -= {*FORMAT_KEYS} - {"encoding"}
     kept = {key: earlier[key] for key in names if earlier.get(key) is not None}
-    reading = Reading.of({"scaling": "auto", "ignore": [], "anonymize": True, **kept, **stated})
+    reading = Reading.of({**kept, **stated})
     before = Naming.of(Reading(unlabeled=earlier.get("unlabeled")))
     return reading.but(unlabeled=keeping(reading.unlabeled, before))
 

@@ -22,6 +22,7 @@ from ssl_graph.inputs.custom import embedded
 from ssl_graph.inputs.loading import embedding_as, load_split
 from ssl_graph.methods.logit_adjustment import LogitAdjustment
 from ssl_graph.methods.propagation import Propagation
+from ssl_graph.migrate import upgraded_config
 from ssl_graph.models.network import make_classifier
 from ssl_graph.networks.statistics import evaluating
 from ssl_graph.settings import Component, Settings, parse_settings
@@ -55,7 +56,7 @@ class Module(SemiSupervisedModule):
         stored = torch.load(checkpoint_path, "cpu", weights_only=True)
         if "hyper_parameters" not in stored:
             raise InputError(f"{checkpoint_path} is not Lightning's: ssl_graph.load opens a run")
-        settings = parse_settings(dict(stored["hyper_parameters"]))
+        settings = parse_settings(upgraded_config(dict(stored["hyper_parameters"])))
         if not allow_custom_code:
             refuse_custom_code(settings, Path(checkpoint_path))
         module = build_module(settings, load_split(settings), resuming=True)

@@ -15,7 +15,7 @@ from ssl_graph.inputs.loading import load_split
 from ssl_graph.learners.learner import Learner, Trained, kind_for, make_learner
 from ssl_graph.learners.resuming import resume_command
 from ssl_graph.learners.scoring import training_sample, write_result
-from ssl_graph.models.stored import load_model, stored_kind
+from ssl_graph.models.stored import load_model
 from ssl_graph.runs.code import code_checksum
 from ssl_graph.runs.folder import RunFolder
 from ssl_graph.runs.jobs import cut_short
@@ -146,7 +146,7 @@ def why_outdated(settings: Settings, folder: RunFolder) -> str:
 
 def _require_same_processes(settings: Settings, folder: RunFolder) -> None:
     result = folder.read_result()
-    if settings.trainer != folder.read_settings().trainer and stored_kind(result) == "network":
+    if settings.trainer != folder.read_settings().trainer and result["learner"] == "network":
         from ssl_graph.training.placement import place
 
         place(settings.trainer).require_processes(result["hardware"]["processes"], folder.path)

@@ -26,7 +26,7 @@ class FreeMatch(nn.Module):
         num_classes: int,
         decay: ProperShare = 0.999,
         fairness: NonNegativeFloat = 0.001,
-        warm_up: PositiveInt | None = None,
+        warm_up: PositiveInt | None = 10,
     ) -> None:
         super().__init__()
         self.num_classes, self.decay, self.fairness = num_classes, decay, fairness

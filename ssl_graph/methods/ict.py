@@ -20,7 +20,7 @@ class ICT(nn.Module):
 
     @checked
     def __init__(
-        self, num_classes: int, alpha: PositiveFloat = 1.0, same_views: bool = False
+        self, num_classes: int, alpha: PositiveFloat = 0.2, same_views: bool = True
     ) -> None:
         super().__init__()
         self.num_classes, self.same_views = num_classes, same_views

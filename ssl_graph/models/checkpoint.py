@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from ssl_graph.errors import InputError
+from ssl_graph.migrate import upgraded_checkpoint
 from ssl_graph.runs.atomic import write_atomically
 from ssl_graph.runs.formats import FORMAT, check_format
 
@@ -38,4 +39,4 @@ def load_checkpoint(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} was not written by ssl-graph: it holds Python objects") from error
     except Exception as error:  # Damage surfaces as nearly any type.
         raise InputError(f"{path} is truncated, corrupt or no checkpoint ({error})") from error
-    return check_format(content, path, _KEYS)
+    return upgraded_checkpoint(check_format(content, path, _KEYS))

@@ -48,8 +48,8 @@ class Pipeline:
 
     `x` is a path (a file or a folder of the model's kind), a list of such files, a list of texts,
     a DataFrame or an array. The unreadable files of a folder are skipped with a warning.
-    A model of text takes strings as texts, and `Path`s as files. It can be pickled,
-    and shared by threads.
+    A model of text takes strings as texts, and `Path`s as files. Threads can share it.
+    It can be pickled, for the same version of ssl-graph.
     """
 
     _decision: OneOf
@@ -75,12 +75,6 @@ class Pipeline:
         if self._packed is None:
             return super().__reduce_ex__(protocol)
         return _unpickled, (repacked(self._packed[0]), self._packed[1], self._cache)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """An earlier release pickled the classes themselves."""
-        if "classes" in state:
-            state["_decision"] = OneOf(state.pop("classes"))
-        vars(self).update(state)
 
     def predict(self, x: Any) -> np.ndarray:
         """A class's name for each example: the likeliest, unless the run has costs.

@@ -8,15 +8,10 @@ from ssl_graph.models.model import Model
 from ssl_graph.runs.folder import RunFolder
 
 
-def stored_kind(result: dict[str, Any]) -> str:
-    # A result without the key: only a method on fixed features runs without a lambda.
-    return result.get("learner", "fixed" if result["config"]["lambda"] is None else "network")
-
-
 def load_model(folder: RunFolder, allow_custom_code: bool, pretrained: Any = None) -> Model:
     """`pretrained` is where its pretrained model has moved."""
     result = folder.read_result()
-    if (kind := stored_kind(result)) == "fixed":
+    if (kind := result["learner"]) == "fixed":
         return load_fixed_model(folder.fixed_model)
     if kind != "network":
         raise InputError(f"the learner {kind!r} is from a later release. Upgrade ssl-graph.")

@@ -11,6 +11,19 @@ FOLDER_LAYOUTS = ("class", "split/class", "class/split", "any/class")
 ROW_NUMBERS = {"row": 1, "row0": 0}  # As `id_column`: the rows' numbers, and the first of them.
 FORMAT_KEYS = ("sheet", "header", "separator", "quotes", "encoding")
 
+# Steps of reading that can be left out, for a stopped run that began without them.
+Step = Literal[
+    "answer_words",  # "skip" and "none of these" are answers, and no classes.
+    "blank_rows",  # A row without text is left out of training.
+    "compound_cells",  # Dates, units and vectors become numbers.
+    "float_examples",  # Signals, floats and deep images keep their values, and may stay on disk.
+    "html",  # Its tags are stripped.
+    "leaks",  # A column that only labeled rows fill is left out.
+    "named_files",  # The images or clips that a column names are features.
+    "spellings",  # Those of one category are joined.
+    "text_keys",  # A column of sentences is text, even if labels are joined on it.
+]
+
 
 class Reading(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
@@ -42,14 +55,10 @@ class Reading(BaseModel):
     layout: str | None = None
     day_first: bool | None = None
     whole_image: bool | None = None
-    # Runs of format 1 have no such key. They read no text, dates, units or vectors, scaled each
-    # column by itself, and took every stack of arrays for 8-bit images.
-    scaling: Literal["auto", "columns", "common", "none"] | None = None
-    # Patterns of columns to leave out. Runs of 0f14b6f and before have no such key. They kept
-    # columns that only labeled rows have, read no files that a column names, and kept HTML's tags.
-    ignore: list[str] | str | None = None
-    # Whether identifiers count by their kind, and rare n-grams and categories not at all.
-    anonymize: bool | None = None
+    scaling: Literal["auto", "columns", "common", "none"] = "auto"
+    ignore: list[str] | str = []  # Patterns of columns to leave out.
+    anonymize: bool = True  # Identifiers count by their kind, and rare values not at all.
+    without: list[Step] = []
 
     @field_validator("group", "group_from", "find")
     @classmethod
@@ -70,10 +79,14 @@ class Reading(BaseModel):
 
     @classmethod
     def of(cls, keys: dict[str, Any]) -> Self:
+        """A key that is None gets its default."""
         try:
-            return cls(**keys)
+            return cls(**{key: value for key, value in keys.items() if value is not None})
         except ValidationError as error:
             raise InputError(describe(error, keys, prefix="dataset.")) from None
+
+    def does(self, step: Step) -> bool:
+        return step not in self.without
 
     def but(self, **keys: Any) -> Self:
         return self.model_copy(update=keys)

@@ -132,7 +132,6 @@ def code_of(result: dict[str, Any]) -> str:
 
 def setting_of(result: dict[str, Any]) -> dict[str, str]:
     """All that makes it this run, but its draw, in the words that one types."""
-    # Through the schema, so that a run from an earlier release gets the later keys' defaults.
     settings = parse_settings(result["config"])
     keys = identity(settings)
     keys |= {"compile": settings.compile, "processes": result["hardware"]["processes"]}

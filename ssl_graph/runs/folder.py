@@ -3,13 +3,14 @@
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
 from ssl_graph.errors import InputError, refusing
+from ssl_graph.migrate import upgraded_config, upgraded_result
 from ssl_graph.runs.atomic import write_json
 from ssl_graph.runs.formats import FORMAT, read_json
 from ssl_graph.settings import Settings, parse_settings
@@ -33,7 +34,7 @@ OPERATIONAL_KEYS = (
     "trainer.detect_anomaly",
     "trainer.enable_model_summary",
 )
-# Stored runs may have it off. Where it makes a difference, the data's checksum tells.
+# It seldom makes a difference, and where it does, the data's checksum tells.
 _NOT_TELLING = "split.keep_labels"
 
 
@@ -52,8 +53,6 @@ def flatten(config: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 def identity(settings: Settings) -> dict[str, Any]:
     """The keys that tell one run from another."""
     keys = flatten(settings.as_config())
-    if not keys.get("dataset.anonymize"):  # A stored run that lacks the key has it off.
-        keys.pop("dataset.anonymize", None)
     if not settings.has_consistency_loss:
         del keys["loss.consistency_weight"], keys["loss.consistency_ramp"]
     return {k: v for k, v in keys.items() if not is_operational(k) and k != _NOT_TELLING}
@@ -131,23 +130,15 @@ class RunFolder:
         return self.report.is_file() and REPORT_MARK.encode() in self.report.read_bytes()
 
     def read_settings(self) -> Settings:
-        return parse_settings(self._read_config()["config"])
-
-    def continuing(self, settings: Settings) -> Settings:
-        """A run that began without `dataset.anonymize` must keep its features to the end."""
-        config = settings.as_config()
-        if self.checkpoint.exists() or self.result.exists():
-            with suppress(InputError):  # `begin` refuses a folder that holds no run.
-                if "anonymize" not in self.read_settings().dataset.arguments:
-                    config["dataset"].pop("anonymize", None)
-                    return parse_settings(config)
-        return settings
+        return parse_settings(upgraded_config(self._read_config()["config"]))
 
     def read_id(self) -> str:
         return self._read_config()["id"]
 
-    def read_result(self) -> dict[str, Any]:
-        return read_json(self.result, ("config", "val_error", "test_error"))
+    def read_result(self, *needed: str) -> dict[str, Any]:
+        """It is refused if it lacks one of the `needed` keys."""
+        keys = "config", "val_error", "test_error", *needed
+        return upgraded_result(read_json(self.result, keys))
 
     @contextmanager
     def claimed(self, settings: Settings) -> Iterator[None]:

@@ -6,15 +6,11 @@ from typing import Any, Literal, NamedTuple
 
 from ssl_graph.errors import InputError
 from ssl_graph.runs.folder import RunFolder
-from ssl_graph.runs.formats import read_json
 from ssl_graph.runs.log import FAILED
 from ssl_graph.runs.rounds import LabelFolder
 from ssl_graph.settings import parse_settings
 
-_RESULT_KEYS = (
-    *("config", "val_error", "test_error", "seconds", "train_labels", "train_rows"),
-    *("classes", "hardware", "versions"),
-)
+_RESULT_KEYS = ("seconds", "train_labels", "train_rows", "classes", "hardware", "versions")
 _MESSAGE = re.compile(r"^\d{4}-\d\d-\d\d [\d:,]+ (.*)", re.MULTILINE)
 
 
@@ -40,7 +36,7 @@ def cut_short(result: dict[str, Any]) -> str:
 def read_job(folder: RunFolder) -> Job:
     if folder.result.exists():
         try:
-            result = read_json(folder.result, _RESULT_KEYS)
+            result = folder.read_result(*_RESULT_KEYS)
             parse_settings(result["config"])
         except (InputError, OSError) as error:
             return Job(folder, "unreadable", reason=str(error))

@@ -1,7 +1,6 @@
 """The schema of a resolved config: what each key may hold.
 
-The values live in conf/. A key that joins the schema later needs a default here which keeps the
-earlier behaviour, because stored runs are read through the same schema.
+The values live in conf/. A stored config passes through `migrate.py` before it comes here.
 """
 
 import json
@@ -16,13 +15,12 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationError,
-    field_validator,
     model_validator,
     validate_call,
 )
 
 from ssl_graph.errors import InputError
-from ssl_graph.old_names import NEW_NAMES
+from ssl_graph.migrate import CONFIG_VERSION
 from ssl_graph.settings.section import ProperShare, Section, Seed, Share
 from ssl_graph.settings.trainer import TrainerSettings
 
@@ -37,11 +35,6 @@ class Component(Section):
 
     target: str = Field(alias="_target_")
     name: str = "custom"
-
-    @field_validator("target")
-    @classmethod
-    def _by_its_new_name(cls, target: str) -> str:
-        return NEW_NAMES.get(target, target)
 
     @model_validator(mode="after")
     def _finite(self) -> "Component":
@@ -68,7 +61,7 @@ class SplitSettings(Section):
     unlabeled_per_class: PositiveInt | None = None
     unlabeled_classes: list[str | int] = Field(default_factory=list)
     labeled_indices: str | None = None
-    keep_labels: bool = False
+    keep_labels: bool = True
 
 
 class BatchSettings(Section):
@@ -197,6 +190,7 @@ class Settings(Section):
     compile: bool
     logger: LoggerSettings
     data_dir: str | None
+    config_version: int = CONFIG_VERSION
 
     @property
     def has_consistency_loss(self) -> bool:

@@ -11,7 +11,6 @@ import yaml
 from pydantic import ValidationError
 
 from ssl_graph.errors import InputError, refusing
-from ssl_graph.old_names import LATER_KEYS
 from ssl_graph.settings import Component, Settings, describe
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -39,8 +38,6 @@ def construct(key: str, component: Component, /, *first: Any, **offered: Any) ->
         # where an interpolation in a stored config could make one.
         arguments = instantiate(arguments, _convert_="all")
     parameters = inspect.signature(target).parameters
-    for unwanted in LATER_KEYS.get((key, component.name), set()) - parameters.keys():
-        arguments.pop(unwanted, None)
     takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
     if not takes_any and (unknown := arguments.keys() - parameters.keys()):
         raise InputError(f"{key}.{min(unknown)}: unknown key for {key}={component.name}")

@@ -15,6 +15,7 @@ from torch.optim import Optimizer
 
 from ssl_graph.errors import InputError
 from ssl_graph.hooks import Run
+from ssl_graph.migrate import upgraded_config
 from ssl_graph.networks.layers import initialize_gains
 from ssl_graph.networks.statistics import (
     frozen_without_statistics,
@@ -113,7 +114,7 @@ class SemiSupervisedModule(Evaluation, ManualModule):
         super().on_load_checkpoint(checkpoint)
         if self.trainer.state.fn != "fit" or "hyper_parameters" not in checkpoint:
             return
-        stored = parse_settings(dict(checkpoint["hyper_parameters"]))
+        stored = parse_settings(upgraded_config(dict(checkpoint["hyper_parameters"])))
         if changes := differences(stored, self.settings, ignored=_OF_THE_TRAINER):
             raise InputError(
                 f"the checkpoint is of a different run: {changes}. Build the module with that "

@@ -30,7 +30,7 @@ def snapshot(module: SemiSupervisedModule, callbacks: Sequence[Callback]) -> dic
 
 def restore(module: SemiSupervisedModule, stored: dict[str, Any]) -> None:
     module.step = stored["step"]
-    module.objective.load_state_dict(_weights(stored))
+    module.objective.load_state_dict(stored["state_dict"])
     module.stored_optimizers = [{"state": each} for each in stored["optimizers"]]
     if "optimizer_groups" in stored:
         module.stored_optimizers[0]["param_groups"] = stored["optimizer_groups"]
@@ -54,13 +54,3 @@ def _packed(state: dict[str, Any]) -> torch.Tensor:
     content = io.BytesIO()
     torch.save(state, content)
     return torch.frombuffer(bytearray(content.getvalue()), dtype=torch.uint8)
-
-
-def _weights(stored: dict[str, Any]) -> dict[str, torch.Tensor]:
-    """The first release kept propagated labels beside the method, rather than around it."""
-    if "propagated" not in stored:
-        return stored["state_dict"]
-    return {"method.classes.values": stored["propagated"]} | {
-        key.replace("method.", "method.inner.", key.startswith("method.")): tensor
-        for key, tensor in stored["state_dict"].items()
-    }

@@ -1,5 +1,1 @@
 """The LogSumExp learners, and the kernel that they share."""
-
-from ssl_graph.old_names import moved_from
-
-__getattr__ = moved_from(__name__)

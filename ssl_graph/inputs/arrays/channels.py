@@ -41,7 +41,7 @@ class Channels(Encoder):
         return Exportable(module, {"x": np.ascontiguousarray(example)}, {})
 
 
-def fit_channels(raw: np.ndarray, layout: str, scaling: str | None) -> Channels:
+def fit_channels(raw: np.ndarray, layout: str, scaling: str) -> Channels:
     """Signals get mean 0 and variance 1. Images lie from 0 to 1, as augmentation expects."""
     x = channels_first(raw, layout)
     values = [channel[np.isfinite(channel)].astype(np.float64) for channel in x.swapaxes(0, 1)]

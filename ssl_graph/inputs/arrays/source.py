@@ -88,7 +88,7 @@ class Arrays(Source):
 
     @property
     def are_pictures(self) -> bool:
-        is_signal = self.layout in SIGNALS and self.reading.scaling is not None
+        is_signal = self.layout in SIGNALS and self.reading.does("float_examples")
         return self.x.ndim == 4 and self.x.shape[1] in (1, 3) and not is_signal
 
     @property
@@ -113,8 +113,10 @@ class Arrays(Source):
             if not self.reading.whole_image:
                 report_cropping(x)
             return embeddings_of(pretrained, span, Framing(bool(self.reading.whole_image)))
-        if self.are_pictures and (scaling is None or (scaling == "auto" and fits_bytes(x))):
-            return Pixels(x.shape[1:], find_unusual_range(x), may_wait=bool(scaling))
+        if self.are_pictures and not self.reading.does("float_examples"):
+            return Pixels(x.shape[1:], find_unusual_range(x))
+        if self.are_pictures and scaling == "auto" and fits_bytes(x):
+            return Pixels(x.shape[1:], find_unusual_range(x), may_wait=True)
         if self.are_pictures and scaling == "auto" and has_one_range(x):
             span = [float(x.min()), float(x.max())]
             return Pixels(x.shape[1:], None if value_range(x) == (0, 1) else span, exact=True)

@@ -36,14 +36,13 @@ class Images(Files):
 
     def fit_encoder(self, image_size: int, pretrained: Pretrained | None) -> Encoder:
         whole = bool(self.reading.whole_image)
-        framing = Framing(whole, deep_range(self.files) if self.reading.scaling else None)
+        keeps_values = self.reading.does("float_examples")
+        framing = Framing(whole, deep_range(self.files) if keeps_values else None)
         if not whole:
             report_cropping(self.files)
         if pretrained:
             return embeddings_of(pretrained, None, framing)
-        return Pixels(
-            (3, image_size, image_size), None, framing, may_wait=bool(self.reading.scaling)
-        )
+        return Pixels((3, image_size, image_size), None, framing, may_wait=keeps_values)
 
     def preview(self, row: int) -> Path:
         return self.files[row]
@@ -72,7 +71,7 @@ class Pixels(Encoder):
     unusual_range: list[float] | None = None
     framing: Sequence[Any] = ()  # The fields of `Framing`.
     exact: bool = False  # Floats from 0 to 1, rather than bytes.
-    may_wait: bool = False  # Whether a large set stays on disk. Format 1 took its checksum whole.
+    may_wait: bool = False  # Whether a large set stays on disk.
 
     def __call__(self, source: Source) -> Encoded:
         images = source.as_images()

@@ -43,7 +43,7 @@ def fit_table(
         roles.setdefault(key, "left out as the key")
     if (group := find_column(rows.table, filter(None, [reading.group]))) not in {None, *kept}:
         roles[str(group)] = "left out as the group"
-    if reading.ignore is not None and len(rows.given):
+    if reading.does("leaks") and len(rows.given):
         leaks = only_where_labeled(rows.readings, np.array(rows.given, object) != "")
         roles |= {name: _LABELING for name in leaks if name not in {*kept, *out}}
     columns, described = describe_columns(rows.readings, reading, roles)
@@ -67,10 +67,8 @@ def fit_table(
         return replace(text, description=description)
     # A text's vector has about length 1. Scaled so, it varies as much as all the columns do.
     spread = sum(1 if not column.categories else 0.6 for column in columns) ** 0.5
-    return Columns(
-        columns, unnamed, text, spread or 1.0, files, description, bool(reading.anonymize)
-    )
+    return Columns(columns, unnamed, text, spread or 1.0, files, description, reading.anonymize)
 
 
 def _named(rows: Tabular) -> tuple[set[str], set[str]]:
-    return named_by(np.ravel(rows.reading.ignore or []).tolist(), rows.table.columns)
+    return named_by(np.ravel(rows.reading.ignore).tolist(), rows.table.columns)

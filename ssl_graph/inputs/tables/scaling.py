@@ -21,7 +21,7 @@ class Scales(NamedTuple):
     scaling: str  # What "auto" came to.
 
 
-def fit_scales(x: np.ndarray, scaling: str | None, name: str) -> Scales:
+def fit_scales(x: np.ndarray, scaling: str, name: str) -> Scales:
     """`x` is (rows, columns), with NaN for what is missing."""
     known = np.isfinite(x)
     values, count = np.where(known, x, 0).astype(np.float64), known.sum(axis=0).clip(1)
@@ -37,7 +37,7 @@ def fit_scales(x: np.ndarray, scaling: str | None, name: str) -> Scales:
     deviation = ones * np.sqrt(np.mean(own**2)) if scaling == "common" else own
     deviation = np.where(deviation > 0, deviation, 1)
     limit = MAX_DEVIATIONS * np.maximum(1, own / deviation)
-    return Scales(mean, deviation, limit, scaling or "columns")
+    return Scales(mean, deviation, limit, scaling)
 
 
 def _is_embedding(x: np.ndarray, mean: np.ndarray, deviation: np.ndarray) -> bool:

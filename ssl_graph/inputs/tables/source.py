@@ -105,8 +105,6 @@ class TableRows(Tabular):
 
     @cached_property
     def text_columns(self) -> list[str]:
-        if self.reading.scaling is None:
-            return []
         out = {*ignored(self), *(self._paths[:1] if self._paths and self._paths.folder else ())}
         numbers = {
             name: values for name, values in self.readings.numbers.items() if name not in out
@@ -117,7 +115,7 @@ class TableRows(Tabular):
         # Labels may have been joined on the text itself.
         key = find_column(self.table, filter(None, [self.reading.id_column]))
         is_text = (
-            key in found and self.reading.ignore is not None and wordy_columns(self.table[[key]])
+            key in found and self.reading.does("text_keys") and wordy_columns(self.table[[key]])
         )
         return [name for name in found if name != key or is_text]
 
@@ -154,7 +152,7 @@ class TableRows(Tabular):
 
     @property
     def _learns_from_files(self) -> Files | None:
-        return None if self.reading.ignore is None else self.named_files
+        return self.named_files if self.reading.does("named_files") else None
 
     @property
     def recipe(self) -> Recipe:

@@ -105,7 +105,8 @@ def _use(
     named_id, unit, words = bool(IDENTIFIER.search(name)), "", set()
     if (gaps := np.isnan(values)).any():
         cells = table[name]
-        if reading.scaling and not named_id and cells.dtype.kind not in "iuf" and gaps.mean() > 0.2:
+        has_words = cells.dtype.kind not in "iuf" and gaps.mean() > 0.2
+        if has_words and not named_id and reading.does("compound_cells"):
             if compound := _compound(cells, reading.day_first):
                 return compound
             if cells.dtype != object and (unit := unit_of(cells)):
@@ -155,7 +156,7 @@ def _as_categories(name: str, spelled: pd.Series, reading: Reading, copies: Copi
         return _Use(
             f"left out as no value is in {LEAST_ROWS} distinct rows (see dataset.anonymize)"
         )
-    if reading.ignore is not None:
+    if reading.does("spellings"):
         # Of spellings such as "north" and "north.", the commonest stays.
         kept = {spelling_key(category): category for category in reversed(commonest)}
         commonest = [category for category in commonest if kept[spelling_key(category)] == category]

@@ -83,10 +83,7 @@ class Text(Encoder):
     @classmethod
     def fit(cls, source: Source, columns: list[str], pretrained: Pretrained | None) -> Self:
         texts, unreadable = source.as_texts(columns)
-        strips_html, is_anonymous = (
-            source.reading.ignore is not None,
-            bool(source.reading.anonymize),
-        )
+        strips_html, is_anonymous = source.reading.does("html"), source.reading.anonymize
         training = zip(_prepared(texts, strips_html, is_anonymous), source.splits, strict=True)
         if not (texts := [text for text, split in training if text and split == "train"]):
             raise InputError(f"{source.path} has no text. {next(iter(unreadable.values()), '')}")

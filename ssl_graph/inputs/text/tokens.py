@@ -36,9 +36,7 @@ class Tokens(Encoder):
     def fit(cls, source: Source, columns: list[str], backbone: Backbone) -> Self:
         weights = find_weights(backbone.model or DEFAULT_MODEL, "add model.backbone=FOLDER")
         model = weights.name, weights.revision, own_prefix(weights), backbone.length
-        return cls(
-            columns, *model, source.reading.ignore is not None, bool(source.reading.anonymize)
-        )
+        return cls(columns, *model, source.reading.does("html"), source.reading.anonymize)
 
     def __call__(self, source: Source) -> Encoded:
         how = self.strips_html, self.is_anonymous

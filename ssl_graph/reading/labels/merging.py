@@ -58,9 +58,9 @@ def meaning_of(
     if not read_minus_one(evidence, naming, minus_one_is_class):
         naming = naming.with_mark("-1")
 
-    # Before any question was asked, these words can only be classes. Format 1 had no such answers.
+    # Before any question was asked, these words can only be classes.
     first = (line.label for file in files if file.column and is_first for line in file.lines)
-    words = {SKIP, NO_CLASS} if source.reading.scaling is None else {*own, *first}
+    words = {*own, *first} if source.reading.does("answer_words") else {SKIP, NO_CLASS}
     naming = naming.keeping(filter(naming.answer, words))
     blank = {label for label in set(own) if not naming.key(label)}
     if markers := sorted(m for m in blank if spelling_key(m) not in ("", "-1", "unlabeled")):
