@@ -16,7 +16,7 @@ _MOVED_TARGETS = {
 }
 # What a target did before it had these keys.
 _EARLIER_ARGUMENTS: dict[str, dict[str, Any]] = {
-    _CUSTOM: {"anonymize": False},
+    _CUSTOM: {"anonymize": False, "codes": []},
     _PRETRAINED: {"layers": None, "precision": "32"},
     "ssl_graph.graphs.autoencoder.AutoencoderGraph": {"propagated_weight": 0.0},
     "ssl_graph.methods.freematch.FreeMatch": {"warm_up": None},

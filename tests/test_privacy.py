@@ -146,7 +146,7 @@ def test_a_run_of_the_last_release_is_exported_without_its_wording():
     shutil.copytree(RELEASE, "old")
     run("export old/team --out model.zip --pretrained old/encoder --data old/tickets.csv")
     card = Path("model_zip.md").read_text()
-    assert "hashes of n-grams" not in card and "gives a closer student" in card
+    assert "hashes of n-grams" not in card and "It goes without some" in card
     ours, theirs = (ssl_graph.load(p).predict("old/new.csv") for p in ("model.zip", "old/team.zip"))
     assert np.mean(ours == theirs) >= 0.8
 
@@ -163,6 +163,11 @@ def test_a_run_of_the_last_release_is_exported_without_its_wording():
         *((phone, "[phone]") for phone in ("555-0199", "555.010.0199", "01.23.45.67.89")),
         *((card, "[number]") for card in ("5500 0000 0000 0004", "3782 822463 10005", "8812345")),
         *((card, "[number]") for card in ("123-45-6789", "4.11111111111111e+15")),
+        *((phone, "[phone]") for phone in ("030/9018 2077", "555–010–0199", "98765 43210")),
+        *((card, "[number]") for card in ("4012 – 8888 – 8888 – 1881", "4111/1111/1111/1111")),
+        ("иван@почта.рф at shop.example.com/u/7", "[email] at [link]"),
+        *((kept, kept) for kept in ("250-1249", "125 000 000", "1 250 000 000", "1.250.500.000")),
+        *((kept, kept) for kept in ("+1500000", "20200115", "and/or", "node.js/react")),
         ("card-4111-1111-1111-1111.", "card-[number]."),
         *((kept, kept) for kept in ("2024-01-31 12:30", "01-02-2024 10:30", "01/02/2024", "@bob")),
         *((kept, kept) for kept in ("100-1000", "1000000-4999999", "$1,200,000", "3.14159265")),
@@ -179,6 +184,11 @@ def test_an_identifier_counts_by_its_kind(text, expected):
         ([5550100199, 2125550123], True),
         ([1704067200, 1735689600], False),
         ([1704067200000, 1735689600000], False),
+        ([0, 0, np.nan, 4539578763621486], True),
+        ([442079460958, 15550100199], True),
+        ([123456789, 987654321] * 2, True),
+        ([123456789, 987654321], False),
+        ([5e9, 6e9] * 2, False),
         ([5e8, 6e11], False),
         ([123456789.5, 223456789.5], False),
     ],
@@ -190,6 +200,7 @@ def test_times_and_amounts_are_no_identifiers(numbers, expected):
 def test_an_n_gram_needs_five_distinct_texts():
     common = tickets(40)["message"].tolist()
     texts = [*common, *(f"{t} four" for t in common[:4] * 9), *(f"{t} five" for t in common[:5])]
+    texts += [f"Re: {common[0]} four", f"FWD: {common[0]} four!"]
     known = Wording.fit(texts).buckets
     assert [abs(mmh3.hash(word)) % BUCKETS in known for word in ("four", "five")] == [False, True]
     assert Wording.fit(["too few"])(["too few"]).tolist() == [[0]]
@@ -207,6 +218,48 @@ def test_a_category_needs_five_distinct_rows_unless_rows_repeat_by_chance():
     table = read("a.csv").assign(town=["four"] * 4 + ["five"] * 5 + ["many"] * 91)
     assert categories(pd.concat([table] * 3)) == {"five", "many"}
     assert categories(table[["town", "tree"]].assign(is_tall=table["a"] > 0)) == {"five", "many"}
+
+
+@pytest.mark.parametrize("anonymize", [True, False])
+def test_no_scale_of_a_column_gives_a_number_away(anonymize):
+    blobs(known=30, rows=120)
+    table = read("a.csv").assign(
+        payout=[48213.77, 1290.5] + [np.nan] * 118,
+        mobile=[91234567] + [0] * 119,
+        amount=[4539578763621486, *range(119)],
+        card=[4532015112830366, 5500005555555559] * 60,
+    )
+    table.to_csv("a.csv", index=False)
+    run(f"label a.csv --target tree --out run method=logsumexp dataset.anonymize={anonymize}")
+    run("export run --out model.zip")
+    stored = json.loads(zipfile.ZipFile("model.zip").read("result.json"))["inputs"]["values"]
+    assert [c["name"] for c in stored["columns"] if c["mean"] or c["deviation"] != 1] == [*"abcd"]
+    ours, exact = (ssl_graph.load(path).predict(table) for path in ("model.zip", "run"))
+    assert np.mean(ours == exact) > 0.9
+
+
+def test_a_column_of_codes_counts_by_its_values_once_it_is_named(capsys):
+    truth = blobs(known=60, spread=30)
+    codes = pd.Series(truth).map({"ash": 4812345, "birch": 7312346, "cedar": 9912347})
+    read("a.csv").assign(sku="SKU-" + codes.astype(str)).to_csv("a.csv", index=False)
+    run("label a.csv --target tree --out run")
+    assert "(see dataset.codes): 'sku'" in capsys.readouterr().out
+    assert "'skew' not among" in refused(capsys, "label a.csv --out run dataset.codes=[skew]")
+    run("label a.csv --out run dataset.codes=[sku]")
+    run("label a.csv --out run")
+    run("export run --out model.zip")
+    assert np.mean(ssl_graph.load("model.zip").predict("a.csv") == truth) > 0.95
+
+
+def test_a_run_whose_rows_are_gone_names_their_file(capsys):
+    blobs(known=30)
+    run("label a.csv --target tree --out run")
+    Path("run/examples.npz").unlink()
+    read("a.csv").drop(columns="b").to_csv("a.csv", index=False)
+    for _ in range(2):
+        message = refused(capsys, "export run --out model.zip")
+        assert "a.csv no longer serves" in message and "--data" in message
+        Path("a.csv").unlink(missing_ok=True)
 
 
 def test_each_centre_is_the_mean_of_ten_distinct_rows_that_no_other_has():
@@ -231,7 +284,7 @@ def test_a_student_needs_no_data_and_its_card_says_what_was_measured_of_it(capsy
     own = Path("model_zip.md").read_text().partition("## This file")[2]
     assert f"On 300 test rows, it is right for {np.mean(student == truth[600:]):.1%}" in own
     assert f"The run's model is right for {np.mean(exact == truth[600:]):.1%}" in own
-    assert "On 60 rows that it was not fitted to" in own and "feature vectors" not in own
+    assert "On 60 rows that were held back" in own and "feature vectors" not in own
 
     run("export model.zip --out again.zip")
     assert Path("again_zip.md").read_text() == Path("model_zip.md").read_text()
@@ -263,7 +316,7 @@ def test_an_export_has_a_familiarity_and_warns_of_drift(method, capsys):
     table[:900].to_csv("a.csv", index=False)
     run(f"label a.csv --target tree --out run method={method}", *SHORT * (method == "pi"))
     run("export run --out model.zip")
-    assert "centres of 10 rows" in capsys.readouterr().out
+    assert "means of 10 rows" in capsys.readouterr().out
     new, is_far = table[900:], table.index[900:] % 4 == 0
     far = new.assign(d=new["d"] + 12 * is_far)
     ours, exact = (ssl_graph.load(path).familiarity(far) < 0.4 for path in ("model.zip", "run"))

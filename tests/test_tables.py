@@ -124,8 +124,8 @@ def test_identifiers_are_left_out_with_a_note(tmp_path, caplog):
         "paid": [],
         "store_id": ["11", "7", "9"],
     }
-    assert "(see --text): 'number', 'CustomerID'" in caplog.text
-    assert "(see dataset.anonymize): 'mail'" in caplog.text
+    assert "(see --text): '', 'number', 'CustomerID'" in caplog.text
+    assert "(see dataset.codes): 'mail'" in caplog.text
 
 
 def test_an_ambiguous_number_follows_the_other_columns_and_is_reported(caplog):

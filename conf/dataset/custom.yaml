@@ -10,6 +10,7 @@ dataset:
   folders_are_classes: null # null: unless dataset.labels names other classes
   scaling: auto # or columns, common (as for an embedding), none
   anonymize: true # false: identifiers count by their value, and so do rare n-grams and categories
+  codes: [] # columns whose values only look like identifiers, such as [product, revenue]
   # How files are read: see docs/reference/reading.md. null is a guess, which the run reports.
   id_column: null # the key that label files are joined on; or row, row0
   text_columns: null # those that hold free text; or none

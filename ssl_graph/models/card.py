@@ -40,6 +40,7 @@ def _account(folder: RunFolder, weights: Weights | None, columns: list[str]) -> 
         f"This model gives each row {gives}."
         + f" It reads the columns {in_markdown(', '.join(columns))}." * bool(columns),
         "\n".join(f"- {in_markdown(name)}" for name in result["classes"]),
+        *_costs(result),
         "## Training",
         f"ssl-graph trained it with `method={result['config']['method']['name']}`. {pretrained}",
         *_sources(result, told),
@@ -51,6 +52,16 @@ def _account(folder: RunFolder, weights: Weights | None, columns: list[str]) -> 
         "On rows that are unlike the training rows, it may be far less accurate.",
     ]
     return "\n\n".join(parts)
+
+
+def _costs(result: dict[str, Any]) -> list[str]:
+    pairs = zip(result["classes"], result.get("costs", ()), strict=False)
+    return [
+        f"A missed row of {in_markdown(name)} counts as {cost:g} other errors, and its labels "
+        "allow for that."
+        for name, cost in pairs
+        if cost != 1
+    ]
 
 
 def _sources(result: dict[str, Any], told: dict[str, Any]) -> list[str]:
@@ -82,7 +93,7 @@ def _accuracy(result: dict[str, Any], told: dict[str, Any]) -> list[str]:
 
 
 def _by_class(figures: dict[str, Any]) -> list[str]:
-    if not figures:
+    if all(own[key] is None for own in figures.values() for key in FIGURES):
         return []
     rows = [
         [in_markdown(name), *(of_class(own, key) for key in FIGURES)]

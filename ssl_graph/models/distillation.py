@@ -47,8 +47,8 @@ class Distillation:
         encoder = self.encoder.anonymized(self.x)
         if len(encoder.blank_features) == self.x[0].size:
             raise InputError(
-                "all that this model reads may be rare or an identifier. Train it again with "
-                "dataset.anonymize=true, or export it as it is with --no-student"
+                "all that this model reads may be rare or an identifier. Train it on more rows, "
+                "with dataset.anonymize=true, or export it as it is with --no-student"
             )
         whole = self._student_for(encoder)
         if not encoder.has_wording or len(encoder.parts) == 1:

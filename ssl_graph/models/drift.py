@@ -44,7 +44,7 @@ def shifts(new: Tally, usual: Usual | None, classes: list[str]) -> dict[str, str
     if new.far >= 2.5 * _FAR * new.rows and _chance(new.far, new.rows, _FAR, usual.rows) < _CHANCE:
         found["familiarity"] = (
             f"these rows are less familiar than the training rows: {new.far / new.rows:.0%} are "
-            f"far from every labeled row, where {_FAR:.0%} were. The stated accuracy may not hold. "
+            f"far from the labeled ones, where {_FAR:.0%} were. The stated accuracy may not hold. "
             "Add those of low familiarity to your data, and label another round"
         )
     now, then = new.counts / new.rows, np.array(usual.shares)

@@ -21,6 +21,8 @@ from ssl_graph.runs.formats import FORMAT, read_arrays
 
 _MOST_ROWS, _MOST_BYTES = 20_000, 40_000_000
 _MOST_TEST_ROWS = 2000
+_WHY = "the student that is exported needs rows to learn from, and"
+_ADVICE = "Name rows like the run's with --data, or export the exact model with --no-student"
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,13 +73,13 @@ def examples_for(folder: RunFolder, encoder: Encoder, data: Path | None) -> Exam
     if settings.dataset.name != "custom":
         return Examples.of(load_split(settings))
     keys = settings.dataset.arguments
-    if keys["path"] and (path := Path(keys["path"]).expanduser()).exists():
-        return _read(path, Reading.of({k: keys.get(k) for k in Reading.model_fields}), encoder)
-    raise InputError(
-        "this model holds some of its training data, so a student takes its place, and needs rows "
-        "to learn from. Name the run's own, or any like them, with --data. To export the model as "
-        "it is, add --no-student"
-    )
+    if not keys["path"]:
+        raise InputError(f"{_WHY} this file has none. {_ADVICE}")
+    reading = Reading.of({key: keys.get(key) for key in Reading.model_fields})
+    try:
+        return _read(Path(keys["path"]).expanduser(), reading, encoder)
+    except InputError as error:
+        raise InputError(f"{_WHY} {keys['path']} no longer serves: {error}. {_ADVICE}") from error
 
 
 def _read(path: Path, reading: Reading, encoder: Encoder) -> Examples:

@@ -26,7 +26,7 @@ class Fidelity:
     def sentences(self) -> list[str]:
         agreed = (self.student == self.run).all(axis=1)
         found = [
-            f"On {len(agreed):,} rows that it was not fitted to, it gives the run's label for "
+            f"On {len(agreed):,} rows that were held back from it, it gives the run's label for "
             f"{_percent(agreed)}."
         ]
         kept, rows = self._counts()

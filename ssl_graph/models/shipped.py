@@ -9,7 +9,6 @@ import numpy as np
 
 from ssl_graph.errors import InputError
 from ssl_graph.features.transforms import Transform
-from ssl_graph.inputs.identifiers import LEAST_ROWS as LEAST_OF_A_VALUE
 from ssl_graph.inputs.source import Encoder
 from ssl_graph.models.centres import LEAST_ROWS, fit_centres, held_back, stand_ins
 from ssl_graph.models.decision import OneOf, decision_of
@@ -23,6 +22,7 @@ from ssl_graph.runs.formats import read_predictions
 
 CanStore = Callable[[Sequence[Transform]], bool]  # Whether a kind of file has a form for these.
 _MOST_HELD = 1000
+_MANY_DISTINCT = 50  # Fewer kinds of row repeat by chance, and a student must see them all.
 
 
 @dataclass(frozen=True)
@@ -63,21 +63,16 @@ class Shipped:
         """What the model and its encoder hold of the training data."""
         encoder, held = self.encoder, ["the classes' names"]
         if encoder.column_names:
-            held.append("the names, categories and scales of the columns that it reads")
+            held.append("the names of the columns that it reads, with any categories and scales")
         if encoder.has_wording:
-            held.append("hashes of n-grams")
+            held.append("hashes of n-grams, which are words, pairs of words and runs of letters")
         if self.familiarity and self.familiarity.are_centres:
-            held.append(f"centres of {LEAST_ROWS} rows each")
+            held.append(f"means of {LEAST_ROWS} rows each, by which it tells unfamiliar rows")
         found = [f"Of the training data, the file holds {'; '.join(held)}."]
         if encoder.reveals_values:
             found.append(
-                "Its categories and n-grams include rare ones and identifiers, such as addresses "
-                "and card numbers, which can be read from it."
-            )
-        elif encoder.has_wording or encoder.column_names != encoder.text_columns:
-            found.append(
-                f"Each category or n-gram is in at least {LEAST_OF_A_VALUE} rows, and identifiers "
-                "count only by their kind."
+                "These may include rare values and identifiers, such as addresses and card "
+                "numbers, which can be read from it."
             )
         has_references = self.familiarity and not self.familiarity.are_centres
         references = len(self.familiarity.references) if self.familiarity and has_references else 0
@@ -95,18 +90,16 @@ class Shipped:
         from ssl_graph.models.distillation import Distillation
 
         x, teacher = examples.x, self.model
-        if (distinct := len({row.tobytes() for row in x[:5000]})) < LEAST_ROWS:
+        if len(x) < LEAST_ROWS:
             raise InputError(
-                f"a student needs {LEAST_ROWS} distinct rows to hide each among, and there are "
-                f"{distinct}. Name more with --data, or export the exact model with --no-student"
+                f"a student needs {LEAST_ROWS} rows to hide each among, and there are {len(x)}. "
+                "Name more with --data, or export the exact model with --no-student"
             )
         features, probabilities = teacher.predict(x)
         is_labeled = stand_ins(features, self.familiarity)
-        is_needed = is_labeled.copy()
-        is_needed[probabilities.argmax(axis=0)] = True
-        is_held = held_back(is_needed, min(_MOST_HELD, len(x) // (5 if len(x) < 500 else 10)))
-        rows = x[~is_held], x[is_held]
-        model, encoder = Distillation(teacher, self.encoder, self.decision, *rows, can_store).best()
+        taught, held = _divided(x, probabilities, is_labeled)
+        distillation = Distillation(teacher, self.encoder, self.decision, taught, held, can_store)
+        model, encoder = distillation.best()
 
         def as_shipped(x: np.ndarray) -> np.ndarray:
             x = x.copy()
@@ -119,15 +112,15 @@ class Shipped:
                 self.decision.chosen(both[0]), self.decision.chosen(both[1]), model.classes
             )
 
-        fidelity = compared(x[is_held])
+        fidelity = compared(held)
         notes = ["This file holds a student: a small network that was fitted to the run's model."]
         notes += fidelity.sentences()
         if len(examples.test_x):
             notes.append(compared(examples.test_x).on_test_rows(examples.test_truth))
         if self.encoder.reveals_values and encoder.blank_features:
             notes.append(
-                "It lacks some categories or the n-grams, since those may be rare or identifiers. "
-                "A run with dataset.anonymize=true gives a closer student."
+                "It goes without some numbers, categories or n-grams that the run uses, since "
+                "those may be rare values or identifiers."
             )
         if warning := fidelity.warning():
             notes.append(warning)
@@ -143,3 +136,18 @@ class Shipped:
         if found is None:
             return replace(self, familiarity=None, usual=None)
         return replace(self, familiarity=found[0], usual=asdict(found[1]))
+
+
+def _divided(
+    x: np.ndarray, probabilities: np.ndarray, is_labeled: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that a student learns from, and those that it is scored on."""
+    is_needed = is_labeled.copy()
+    is_needed[probabilities.argmax(axis=0)] = True  # So that no class is held back whole.
+    # A copy of a row that it has learned would flatter it.
+    distinct = np.sort(np.unique(x.reshape(len(x), -1), axis=0, return_index=True)[1])
+    if len(distinct) >= _MANY_DISTINCT:
+        x, is_needed = x[distinct], is_needed[distinct]
+    share = 0.2 if len(x) < 500 else 0.1
+    is_held = held_back(is_needed, min(_MOST_HELD, int(share * len(x))))
+    return x[~is_held], x[is_held]

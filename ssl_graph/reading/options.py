@@ -58,6 +58,7 @@ class Reading(BaseModel):
     scaling: Literal["auto", "columns", "common", "none"] = "auto"
     ignore: list[str] | str = []  # Patterns of columns to leave out.
     anonymize: bool = True  # Identifiers count by their kind, and rare values not at all.
+    codes: list[str] | str = []  # Columns whose values only look like identifiers.
     without: list[Step] = []
 
     @field_validator("group", "group_from", "find")

@@ -1,6 +1,6 @@
 """Which of a column's values may be categories: none that would give a person away."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -8,24 +8,13 @@ import pandas as pd
 from pandas.api.types import is_object_dtype
 
 from ssl_graph.inputs.identifiers import LEAST_ROWS, by_kind
-from ssl_graph.inputs.tables.columns import Column
 
-WITHHELD = "Withheld category "  # No cell matches it, since cells are compared in lower case.
 _VARIED = 20  # Columns that make fewer distinct rows than this repeat by chance.
 
 
 def with_kinds(spelled: pd.Series) -> pd.Series:
     """The same cells, with each identifier replaced by its kind."""
     return spelled.map({cell: by_kind(cell) for cell in spelled.unique()}).astype(object)
-
-
-def with_values_withheld(column: Column, counts: np.ndarray) -> Column:
-    """For a column that was fitted with all its values. `counts` has each category's rows."""
-    categories = [
-        name if count >= LEAST_ROWS and by_kind(name) == name else f"{WITHHELD}{place}"
-        for place, (name, count) in enumerate(zip(column.categories, counts, strict=False))
-    ]
-    return replace(column, categories=categories, words=[])
 
 
 @dataclass

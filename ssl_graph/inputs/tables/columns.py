@@ -27,6 +27,7 @@ class Column:
     day_first: bool | None = None
     by_kind: bool = False  # Some categories hold an identifier's kind in place of its value.
     private_words: list[str] = field(default_factory=list)  # As `words`, but never exported.
+    is_rare: bool = False  # Its mean and deviation give the numbers of a few rows away.
 
     @property
     def width(self) -> int:

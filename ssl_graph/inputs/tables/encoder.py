@@ -12,9 +12,9 @@ from ssl_graph.errors import InputError
 from ssl_graph.inputs.embedded import Embedding
 from ssl_graph.inputs.identifiers import REPLACEMENTS
 from ssl_graph.inputs.source import Encoded, Encoder, Exportable, Source, Tabular
-from ssl_graph.inputs.tables.categories import WITHHELD, with_values_withheld
 from ssl_graph.inputs.tables.columns import Column, features_of
 from ssl_graph.inputs.tables.values import ValueReader
+from ssl_graph.inputs.tables.withholding import examined, withheld_places, without_rare_number
 from ssl_graph.inputs.text.encoder import Text
 from ssl_graph.reading.tables.names import listing
 
@@ -90,9 +90,8 @@ class Columns(Encoder):
 
     @property
     def reveals_values(self) -> bool:
-        has_values = any(column.categories or column.words for column in self.columns)
-        in_text = self.text is not None and self.text.reveals_values
-        return in_text or (has_values and not self.is_anonymous)
+        in_columns = any(column.is_rare or not self.is_anonymous for column in self.columns)
+        return in_columns or (self.text is not None and self.text.reveals_values)
 
     @property
     def has_wording(self) -> bool:
@@ -102,8 +101,8 @@ class Columns(Encoder):
         columns = self.columns
         if not self.is_anonymous:
             ends = np.cumsum([column.width for column in columns], dtype=int)
-            counts = np.split(np.count_nonzero(x, axis=0), ends)
-            columns = list(map(with_values_withheld, columns, counts))
+            columns = list(map(examined, columns, np.split(x, ends, axis=1)))
+        columns = list(map(without_rare_number, columns))
         text = self.text and self.text.anonymized(x)
         return replace(self, columns=columns, text=text, is_anonymous=True)
 
@@ -114,8 +113,7 @@ class Columns(Encoder):
     def blank_features(self) -> list[int]:
         blank, start = [], 0
         for column in self.columns:
-            names = enumerate(column.categories, start)
-            blank += [place for place, name in names if name.startswith(WITHHELD)]
+            blank += [start + place for place in withheld_places(column)]
             start += column.width
         in_text = self.text.blank_features if self.text else []
         return blank + [start + place for place in in_text]

@@ -10,14 +10,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ssl_graph.inputs.identifiers import LEAST_ROWS, are_identifiers, by_kind
+from ssl_graph.errors import InputError
+from ssl_graph.inputs.identifiers import LEAST_ROWS, are_identifiers, by_kind, rests_on_few_rows
 from ssl_graph.inputs.tables.categories import Copies, with_kinds
 from ssl_graph.inputs.tables.columns import Column
 from ssl_graph.inputs.tables.scaling import SCALED, fit_scales
 from ssl_graph.reading.naming import spelling_key
 from ssl_graph.reading.options import Reading
 from ssl_graph.reading.tables.dates import PARTS, looks_like_dates, read_dates
-from ssl_graph.reading.tables.names import IDENTIFIER, listing
+from ssl_graph.reading.tables.names import IDENTIFIER, find_column, listing
 from ssl_graph.reading.tables.numbers import Readings, spellings, unit_of
 from ssl_graph.reading.tables.vectors import vectors_in
 
@@ -44,8 +45,11 @@ def describe_columns(
 ) -> tuple[list[Column], list[Role]]:
     """The features of all columns but those whose role is `settled`, and every column's role."""
     table, numbers, copies = readings.table, readings.numbers, Copies(readings.table)
+    codes = _codes(table, reading)
     uses = {
-        name: _Use(settled[name]) if name in settled else _use(table, name, values, reading, copies)
+        name: _Use(settled[name])
+        if name in settled
+        else _use(table, name, values, reading, copies, reading.anonymize and name not in codes)
         for name, values in numbers.items()
     }
     orders = {
@@ -73,6 +77,11 @@ def describe_columns(
         for name in names:
             pairs = zip(uses[name].columns, fitted, strict=False)
             columns = [replace(c, mean=m, deviation=d, limit=most) for c, (m, d, most) in pairs]
+            if reading.anonymize:
+                are_rare = map(rests_on_few_rows, uses[name].values)
+                columns = [
+                    replace(c, is_rare=rare) for c, rare in zip(columns, are_rare, strict=True)
+                ]
             uses[name] = _Use(kind + SCALED[chosen], columns)
 
     roles = [Role(name, use.kind, _format(use, readings)) for name, use in uses.items()]
@@ -100,7 +109,12 @@ def _format(use: _Use, readings: Readings) -> str:
 
 
 def _use(
-    table: pd.DataFrame, name: str, values: np.ndarray, reading: Reading, copies: Copies
+    table: pd.DataFrame,
+    name: str,
+    values: np.ndarray,
+    reading: Reading,
+    copies: Copies,
+    by_kinds: bool,
 ) -> _Use:
     named_id, unit, words = bool(IDENTIFIER.search(name)), "", set()
     if (gaps := np.isnan(values)).any():
@@ -124,7 +138,7 @@ def _use(
     kinds = len(distinct) + len(words)
     # A few words, such as "unknown", may stand among numbers however often.
     is_numeric = len(distinct) >= max(2, 0.8 * kinds) and not named_id
-    if reading.anonymize and not unit and are_identifiers(distinct):
+    if by_kinds and not unit and are_identifiers(values):
         is_numeric = False
     if is_numeric and not counts_rows(distinct, len(table)):
         column = Column(name, has_gaps=bool(gaps.any()), words=sorted(words), unit=unit)
@@ -134,12 +148,24 @@ def _use(
             column = replace(column, words=sorted(public), private_words=sorted(words - public))
         return _Use(_NUMBERS, [column], [values])
     spelled = spellings(table[name], values + np.nan if unit else values)
-    return _as_categories(name, spelled, reading, copies)
+    return _as_categories(name, spelled, reading, copies, by_kinds)
 
 
-def _as_categories(name: str, spelled: pd.Series, reading: Reading, copies: Copies) -> _Use:
+def _codes(table: pd.DataFrame, reading: Reading) -> set[str | None]:
+    found = {name: find_column(table, [name]) for name in np.ravel(reading.codes).tolist()}
+    if absent := [name for name, own in found.items() if own is None]:
+        raise InputError(
+            f"dataset.codes: {listing(absent)} not among {listing(table.columns, 50)}. If an "
+            "earlier round named it, give dataset.codes anew, or dataset.codes=[]"
+        )
+    return set(found.values())
+
+
+def _as_categories(
+    name: str, spelled: pd.Series, reading: Reading, copies: Copies, by_kinds: bool
+) -> _Use:
     as_written = spelled
-    if reading.anonymize:
+    if by_kinds:
         spelled = with_kinds(spelled)
     has_kinds = not spelled.equals(as_written)
     counts = spelled[spelled != ""].value_counts()
@@ -147,7 +173,7 @@ def _as_categories(name: str, spelled: pd.Series, reading: Reading, copies: Copi
     if are_names:
         return _Use("left out as identifiers or names (see --text)")
     if has_kinds and spelled.nunique() == 1:
-        return _Use("left out as identifiers (see dataset.anonymize)")
+        return _Use("left out as identifiers (see dataset.codes)")
     commonest = sorted(counts.index, key=lambda category: (-counts[category], category))
     if reading.anonymize:
         common = copies.common_values(spelled, name)
@@ -160,7 +186,11 @@ def _as_categories(name: str, spelled: pd.Series, reading: Reading, copies: Copi
         # Of spellings such as "north" and "north.", the commonest stays.
         kept = {spelling_key(category): category for category in reversed(commonest)}
         commonest = [category for category in commonest if kept[spelling_key(category)] == category]
-    role = "categories, with identifiers by their kind" if has_kinds else "categories"
+    role = (
+        "categories, with identifiers by their kind (see dataset.codes)"
+        if has_kinds
+        else "categories"
+    )
     return _Use(role, [Column(name, commonest[:MAX_CATEGORIES], by_kind=has_kinds)])
 
 

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from ssl_graph.embedding.batches import in_batches
 from ssl_graph.features.transforms import UnitLength
-from ssl_graph.inputs.identifiers import LEAST_ROWS
+from ssl_graph.inputs.identifiers import LEAST_ROWS, gist
 
 WIDTH = 256
 BUCKETS = 2**20  # N-grams are hashed, so that a model holds no list of words.
@@ -33,7 +33,10 @@ class Wording:
         from sklearn.utils.extmath import randomized_svd
 
         distinct = sorted(set(texts))  # The order of the rows does not matter.
-        counts, used = _counts(distinct[:: 1 + (len(distinct) - 1) // _SAMPLE])
+        sample = distinct[:: 1 + (len(distinct) - 1) // _SAMPLE]
+        if is_anonymous:
+            sample = list({gist(text) or text: text for text in sample}.values())
+        counts, used = _counts(sample)
         frequency = np.bincount(used[counts.indices], minlength=2 * BUCKETS)
         commonest = np.argsort(-frequency.reshape(2, -1), kind="stable")[:, :_KEPT]
         buckets = np.sort(np.r_[commonest[0], BUCKETS + commonest[1]])
