@@ -111,4 +111,4 @@ def encoded(task, fitted):
     from ssl_graph.inputs.kinds import read_source, source_of
 
     source = read_source(task.data) if isinstance(task.data, Path) else source_of(task.data)
-    return fitted.model._encoder(source).x, fitted.model._encoder.parts
+    return fitted.model.encoder(source).x, fitted.model.encoder.parts

@@ -29,6 +29,7 @@ from labeling_data import DATA, from_files, from_frame, read
 
 from ssl_graph import load
 from ssl_graph.inputs.text.sentences import DEFAULT_MODEL
+from ssl_graph.models.drift import shifts
 from ssl_graph.models.export import export
 
 SCRATCH = TemporaryDirectory()
@@ -132,8 +133,8 @@ def drift():
             texts = [
                 t for rows, count in parts for t in rows["text"].sample(count, random_state=seed)
             ]
-            (chunk,) = model._chunks(texts)
-            warned += bool(model._shifts(model._tally(chunk)))
+            (chunk,) = model.predicted(texts)
+            warned += bool(shifts(chunk.predictions.tally(model.usual), model.usual, model.classes))
         print(f"{name}, {size} rows, {share:.0%} news: {warned} of 40 batches warn", flush=True)
 
 

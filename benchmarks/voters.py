@@ -44,7 +44,7 @@ def nearest_name(data, classes):
     """The accuracy of giving each row the class whose name is nearest."""
     from ssl_graph.inputs.kinds import read_source, source_of
 
-    encoder = fitted(data, classes=classes).model._encoder
+    encoder = fitted(data, classes=classes).model.encoder
     x = encoder(
         source_of(data.data) if isinstance(data.data, pd.DataFrame) else read_source(data.data)
     ).x

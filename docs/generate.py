@@ -79,6 +79,7 @@ def described(thing, name=None):
             yield f"**`{own}`**: {as_markdown(member)}"
         elif (
             own[0] != "_"
+            and member is not Pipeline.predicted  # It serves our own commands.
             and inspect.isfunction(member)
             and member.__doc__
             and member.__module__ == thing.__module__

@@ -20,8 +20,9 @@ from ssl_graph.labeling.assessment.estimate import accuracy, reliable_rows
 from ssl_graph.labeling.assessment.sample import Sample, looks_random
 from ssl_graph.labeling.assessment.summary import Population, assess, cross_validated_errors
 from ssl_graph.labeling.questions.drawn import drawn_rows
-from ssl_graph.labeling.task import Predictions
+from ssl_graph.models.decision import OneOf
 from ssl_graph.models.intervals import wilson
+from ssl_graph.models.predictions import Predictions
 
 pytestmark = pytest.mark.usefixtures("in_scratch")
 
@@ -192,7 +193,7 @@ def test_the_interval_holds_for_drawn_rows_after_others_have_been_confirmed(remo
         generator = np.random.default_rng(seed)
         sure = 1 - 0.5 * generator.random(1500) ** 2.5
         whole = sample_of(np.arange(1500) % 2, generator.random(1500) < sure, sure)
-        predicted = Predictions(["a", "b"], None, whole.probabilities, None)
+        predicted = Predictions(OneOf(["a", "b"]), None, whole.probabilities, None, None)
         drawn = drawn_rows(predicted, np.arange(1500), 60, seed)
         weights = np.zeros(1500)
         weights[list(drawn)] = [question.weight for question in drawn.values()]
@@ -210,7 +211,11 @@ def test_the_interval_holds_for_drawn_rows_after_others_have_been_confirmed(remo
 def test_each_row_is_drawn_as_often_as_its_recorded_chance_says():
     sure = np.linspace(0.5, 1, 50)
     p = sample_of((np.arange(50) >= 48).astype(int), True, sure).probabilities
-    predicted, counts, chances = Predictions(["a", "b"], None, p, None), np.zeros(50), np.zeros(50)
+    predicted, counts, chances = (
+        Predictions(OneOf(["a", "b"]), None, p, None, None),
+        np.zeros(50),
+        np.zeros(50),
+    )
     for seed in range(1500):
         for row, question in drawn_rows(
             predicted, np.arange(50), 20, seed, np.arange(50) % 7

@@ -23,7 +23,7 @@ def description(folder="run"):
 
 
 def used(folder="run"):
-    return ssl_graph.load(folder)._encoder.column_names
+    return ssl_graph.load(folder).encoder.column_names
 
 
 def with_columns(**columns):

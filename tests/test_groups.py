@@ -87,7 +87,7 @@ def test_stated_groups_give_the_accuracy_on_new_ones_and_carry_over(where):
     run("label t.csv --out run")
     assert holds(told(), accuracy_of(truth)) and holds(told()["new_groups"], 50)
     assert told()["accuracy"] > told()["new_groups"]["high"] and told()["groups"]["all"] == 100
-    assert "part" not in ssl_graph.load("run")._encoder.column_names
+    assert "part" not in ssl_graph.load("run").encoder.column_names
     assert table["part"][read("run/label_next.csv")["id"] - 1].nunique() >= 18
     run("label t.csv --out run --group none")
     assert "groups" not in told()

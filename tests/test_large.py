@@ -130,7 +130,7 @@ def test_predicting_in_chunks_gives_the_same_file(wine, name, monkeypatch):
     monkeypatch.setattr("ssl_graph.reading.tables.limits.CHUNK_CELLS", 700)
     monkeypatch.setattr("ssl_graph.reading.tables.limits.CHUNK_CHARACTERS", 3000)
     monkeypatch.setattr(stores, "_CHUNK_VALUES", 700)
-    count = len(list(ssl_graph.load("run")._chunks(name)))
+    count = len(list(ssl_graph.load("run").predicted(name)))
     assert count >= 4
     run(f"predict run {name} --out chunked.csv")
     pd.testing.assert_frame_equal(read("chunked.csv"), read("whole.csv"), atol=2e-4)

@@ -128,9 +128,10 @@ def _loading(given: Namespace) -> dict[str, Any]:
 
 
 def _predict(given: Namespace) -> None:
+    from ssl_graph.models.drift import shifts
     from ssl_graph.models.parts import Job, has_parts, predict_parts
     from ssl_graph.models.pipeline import folder_of, load, reading_for
-    from ssl_graph.models.predictions import holds_predictions, sort_files, write_predictions
+    from ssl_graph.models.writing import holds_predictions, sort_files, write_predictions
 
     data, out, folder = (
         given.data.expanduser(),
@@ -149,14 +150,14 @@ def _predict(given: Namespace) -> None:
     if not is_one_file:
         job = Job(given.run.expanduser().absolute(), _loading(given), reading, given.probabilities)
         tally = predict_parts(job, model, data.absolute(), out.absolute(), given.cluster)
-    elif has_parts(data, model) and not model._encoder.takes_text:
+    elif has_parts(data, model) and not model.encoder.takes_text:
         raise InputError(f"{data} is a folder of tables, so --out must name a folder too")
     else:
         tally, placed = write_predictions(model, data, reading, out, given.probabilities)
         log.info(f"Wrote {tally.rows:,} prediction(s) to {out}")
         if folder:
             sort_files(placed, folder.expanduser(), data, bool(given.link_to))
-    for warning in model._shifts(tally).values():
+    for warning in shifts(tally, model.usual, model.classes).values():
         log.warning(f"Warning: {warning}")
 
 

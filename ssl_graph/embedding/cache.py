@@ -24,6 +24,10 @@ _USUAL = Path()
 _KEPT_IN = ContextVar[Path | None]("kept in", default=_USUAL)
 
 
+def usual_folder() -> Path:
+    return user_cache_path("ssl_graph") / "embeddings"
+
+
 @contextmanager
 def caching_in(folder: Path | None) -> Iterator[None]:
     """Without a folder, the usual cache is only read. That suits examples that will not return."""
@@ -53,7 +57,7 @@ class VectorCache:
     def __init__(self, recipe: str) -> None:
         """`recipe` is all that decides a vector, but the content."""
         name = f"{hashlib.sha256(recipe.encode()).hexdigest()[:24]}-{CACHE_FORMAT}.sqlite"
-        folder, usual = _KEPT_IN.get(), user_cache_path("ssl_graph") / "embeddings"
+        folder, usual = _KEPT_IN.get(), usual_folder()
         path = (usual if folder in (None, _USUAL) else folder or usual) / name
         try:
             if folder is None:

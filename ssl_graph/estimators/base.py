@@ -78,7 +78,7 @@ class StorableClassifier(SemiSupervisedClassifier):
 
 
 def fit_storable(estimator: StorableClassifier, x: Any, y: Any, context: Context) -> Findings:
-    return estimator._fit_in(context, x, y)
+    return estimator._fit_in(context, x, y)  # noqa: SLF001
 
 
 def checked_rows(estimator: Any, X: Any, reset: bool, **options: Any) -> np.ndarray:

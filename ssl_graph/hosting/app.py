@@ -68,7 +68,7 @@ def make_app(service: Service, place: Place, token: str | None) -> Starlette:
         if int(length) > MOST_UPLOAD:
             raise Refusal(413, f"An upload may hold {MOST_UPLOAD:,} bytes")
         with uploads.one(), TemporaryDirectory(prefix="ssl-graph-") as scratch:
-            names = await _saved(request, Path(scratch), service.model._encoder.suffix)
+            names = await _saved(request, Path(scratch), service.model.encoder.suffix)
             try:
                 return await batches.answers([*names], Path)
             except InputError as error:

@@ -27,7 +27,8 @@ def host(load: Callable[[], Pipeline], address: str, port: int) -> None:
             f"{_SHORTEST} characters. Clients send it as Authorization: Bearer SECRET"
         )
     with listening(address, port) as listener:
-        (model := load())._encoder.warm_up()
+        model = load()
+        model.encoder.warm_up()
         # NumPy's threads would compete with torch's, and gain nothing on small batches.
         ThreadpoolController().select(internal_api="openblas").limit(limits=1)
         app = make_app(Service(model), place, token)

@@ -10,7 +10,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 
 from ssl_graph.errors import InputError, refusing
 from ssl_graph.inputs.tables.source import TableRows
-from ssl_graph.models.drift import Tally
+from ssl_graph.models.drift import Tally, shifts
 from ssl_graph.models.pipeline import Pipeline
 from ssl_graph.reading.tables.names import fold, listing
 from ssl_graph.runs.log import quietly
@@ -24,8 +24,8 @@ log = logging.getLogger(__name__)
 class Service:
     def __init__(self, model: Pipeline) -> None:
         self.model, self.warnings, self._recent = model, dict[str, str](), Tally()
-        self._numbers = {fold(name) for name in model._encoder.number_columns}
-        self._columns = set(map(fold, model._encoder.column_names))
+        self._numbers = {fold(name) for name in model.encoder.number_columns}
+        self._columns = set(map(fold, model.encoder.column_names))
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
         own: dict[str, Any] = {"namespace": "ssl_graph", "registry": self.registry}
@@ -57,8 +57,8 @@ class Service:
         """
         if len(kinds := set(map(type, rows))) > 1 or not kinds <= {str, dict, list}:
             raise InputError("rows must be all texts, all records or all lists of numbers")
-        if kinds == {str} and not self.model._encoder.takes_text:
-            names = self.model._encoder.column_names
+        if kinds == {str} and not self.model.encoder.takes_text:
+            names = self.model.encoder.column_names
             wanted = (
                 f"records with the columns {', '.join(names)}" if names else "uploads or arrays"
             )
@@ -80,19 +80,13 @@ class Service:
         found, model = [], self.model
         # What the readers say of a cell would put it into the log.
         with quietly(), refusing("the rows cannot be read", ValueError, TypeError, OverflowError):
-            chunks = list(model._chunks(_examples(rows), may_open_files=False))
-        for chunk in chunks:
-            labels, confidence = (
-                f(chunk.probabilities).tolist()
-                for f in (model._decision.labels, model._decision.confidence)
-            )
-            familiar = model._familiarity_of(chunk)
-            familiar = [None] * len(labels) if familiar is None else familiar.round(4).tolist()
-            found += [
-                {"label": label, "confidence": round(sure, 4), "familiarity": like}
-                for label, sure, like in zip(labels, confidence, familiar, strict=True)
-            ]
-            self._count(model._tally(chunk))
+            chunks = list(model.predicted(_examples(rows), may_open_files=False))
+        for _, readable, predictions in chunks:
+            table = predictions.table(readable.tolist()).drop(columns=["id", "source"])
+            if "familiarity" not in table:
+                table["familiarity"] = None
+            found += table.to_dict("records")
+            self._count(predictions.tally(model.usual))
         self._sizes.observe(len(rows))
         return found
 
@@ -102,11 +96,9 @@ class Service:
         self._recent += tally
         if self._recent.rows < _WINDOW:
             return
-        before, self.warnings, self._recent = (
-            self.warnings,
-            self.model._shifts(self._recent),
-            Tally(),
-        )
+        before = self.warnings
+        self.warnings = shifts(self._recent, self.model.usual, self.model.classes)
+        self._recent = Tally()
         for kind in "familiarity", "shares":
             self._shifted.labels(kind).set(kind in self.warnings)
             if kind in self.warnings and kind not in before:

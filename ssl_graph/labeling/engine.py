@@ -22,11 +22,12 @@ from ssl_graph.labeling.assessment.voters import voted_share, voter_figures
 from ssl_graph.labeling.groups import Groups
 from ssl_graph.labeling.labels import Labels
 from ssl_graph.labeling.reasons import RANDOM, REVIEW
-from ssl_graph.labeling.task import Doubt, Evidence, Predictions, Task
+from ssl_graph.labeling.task import Doubt, Evidence, Task
 from ssl_graph.labeling.voters.poll import Poll
 from ssl_graph.learners.learner import Trained, kind_for, make_learner
 from ssl_graph.models.decision import decision_of
-from ssl_graph.models.familiarity import STRANGE, Familiarity, familiarity_at, rows_to_compare
+from ssl_graph.models.familiarity import STRANGE, Familiarity, rows_to_compare
+from ssl_graph.models.predictions import Predictions
 from ssl_graph.runs.metrics import MetricsLog
 from ssl_graph.settings import Settings
 
@@ -138,14 +139,12 @@ def fit(
         features, p = earlier.predicted.features, trained.model.predict_proba(corpus.x)
     else:
         features, p = trained.model.predict(corpus.x)
-    about = dataset.costs, trained.model.thresholds
-    p = (decision := decision_of(dataset.classes, *about)).without_blanks(p, corpus.is_blank)
     familiarity = Familiarity.fit(
         *(features[rows[each]] for each in rows_to_compare(split, trained.exemplars))
     )
-    likeness = familiarity_at(familiarity.distances(features), decision.clarity(p))
-    likeness = np.where(labels.has_class, 1.0, likeness)
-    predicted = Predictions(dataset.classes, features, p, likeness, *about)
+    decision = decision_of(dataset.classes, dataset.costs, trained.model.thresholds)
+    predicted = Predictions.of(decision, features, p, corpus.is_blank, familiarity)
+    predicted.familiarity[labels.has_class] = 1.0
     result = Fit(corpus, labels, task, poll, Learned(split, trained, familiarity), predicted)
     vars(result)["groups"] = unfitted.groups
     return result if is_quick else _assessed(result, split, trained, predicted, hidden)

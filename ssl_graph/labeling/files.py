@@ -17,7 +17,7 @@ from ssl_graph.labeling.voters.voter import CALLED, NAMES_KIND, Voter
 from ssl_graph.labeling.workbook import questions_workbook
 from ssl_graph.models.decision import OneOf
 from ssl_graph.models.pipeline import Pipeline, pipeline_of
-from ssl_graph.models.predictions import predictions_table
+from ssl_graph.models.predictions import Predictions
 from ssl_graph.reading.labels.checked import shown_name, with_key
 from ssl_graph.reading.labels.rewritten import witness
 from ssl_graph.reading.naming import NO_CLASS, SKIP
@@ -103,7 +103,8 @@ def _as_values(fit: Fit, questions: dict[int, Question]) -> Round:
     source, rows, table = fit.corpus.source, list(questions), fit.table()
     suggested: dict[str, Any] = {"suggestion": "", "confidence": ""}
     if table is None:
-        table = predictions_table([], np.zeros((0, 1)), OneOf([""]), np.zeros(0))
+        no_rows = np.zeros((0, 1))
+        table = Predictions.of(OneOf([""]), no_rows, no_rows, np.zeros(0, bool), None).table([])
     else:
         asked = table.iloc[fit.corpus.is_readable.cumsum()[rows] - 1]
         suggested = {"suggestion": list(asked["label"]), "confidence": list(asked["confidence"])}

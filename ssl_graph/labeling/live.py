@@ -72,7 +72,11 @@ class Live:
                         for row, (given, suggestion, p, reason) in doubts.items()
                     }
                 self.fit = replace(
-                    self.fit, predicted=predicted._replace(classes=classes), doubts=doubts
+                    self.fit,
+                    predicted=replace(
+                        predicted, decision=replace(predicted.decision, classes=classes)
+                    ),
+                    doubts=doubts,
                 )
         self.changed.notify_all()
 

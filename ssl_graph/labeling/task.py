@@ -13,31 +13,7 @@ from ssl_graph.labeling.groups import Groups
 from ssl_graph.labeling.labels import Labels
 from ssl_graph.labeling.voters.poll import Poll
 from ssl_graph.learners.learner import Trained
-from ssl_graph.models.costs import Costs, decided
-from ssl_graph.models.decision import OneOf, decision_of
-
-
-class Predictions(NamedTuple):
-    """Each array has a line for each row of the corpus."""
-
-    classes: list[str]
-    features: np.ndarray
-    probabilities: np.ndarray
-    familiarity: np.ndarray
-    costs: Costs = None
-    thresholds: list[float] | None = None
-
-    @property
-    def decision(self) -> OneOf:
-        return decision_of(self.classes, self.costs, self.thresholds)
-
-    @property
-    def likeliest(self) -> np.ndarray:
-        return decided(self.probabilities, self.costs)
-
-    @property
-    def margins(self) -> np.ndarray:
-        return self.decision.margins(self.probabilities)
+from ssl_graph.models.predictions import Predictions
 
 
 class Doubt(NamedTuple):

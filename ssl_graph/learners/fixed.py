@@ -36,7 +36,7 @@ class FixedLearner(Learner):
 
     @classmethod
     def rehearse(cls, settings: Settings, rows: int, classes: int) -> None:
-        if _checked(settings)[0]._scores_all_rows:
+        if _checked(settings)[0]._scores_all_rows:  # noqa: SLF001
             with refusing(f"method={settings.method.name}", ValueError):
                 require_room(rows, classes, "classes")
 

@@ -7,15 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from ssl_graph.embedding.cache import usual_folder
 from ssl_graph.errors import InputError
-from ssl_graph.inputs.corpus import encode_source
 from ssl_graph.inputs.kinds import kind_of, read_source
 from ssl_graph.models.costs import decided
-from ssl_graph.models.decision import decision_of
 from ssl_graph.models.intervals import confused, counted_figures
-from ssl_graph.models.pipeline import finished_run, load_encoder, reading_for
+from ssl_graph.models.pipeline import folder_of, load, reading_for
 from ssl_graph.models.scores import scores
-from ssl_graph.models.stored import load_model
 from ssl_graph.models.tag_scores import counted_scores
 from ssl_graph.reading.labels.classes import indices_by_name
 from ssl_graph.reading.labels.files import read_label_file
@@ -37,9 +35,10 @@ def evaluate(
     **reading: Any,
 ) -> dict[str, Any]:
     """The scores over the rows that have a label. A table's `target` defaults to the run's."""
-    folder, data = finished_run(run), data.expanduser()
-    model = load_model(folder, allow_custom_code, pretrained)
-    encoder = load_encoder(folder, model.input_shape, pretrained)
+    # A test set is scored again after each round, so its vectors are kept.
+    cache = usual_folder()
+    model = load(run, pretrained=pretrained, allow_custom_code=allow_custom_code, cache=cache)
+    folder, data = folder_of(run), data.expanduser()
     trained_on = folder.read_settings().dataset.arguments.get("target_column")
     if target is None and trained_on is not None and kind_of(data).has_columns:
         target = str(trained_on)
@@ -48,7 +47,7 @@ def evaluate(
         "minus_one_is_class": "-1" in map(spelling_key, model.classes),
         "tags": model.thresholds is not None,
     }
-    source = read_source(data, reading_for(folder, reading), encoder.column_names)
+    source = read_source(data, reading_for(folder, reading), model.encoder.column_names)
     naming = naming_for(source.reading, model.classes).keeping(model.classes).knowing(model.classes)
     files = [read_label_file(file.expanduser(), source, naming) for file in label_files]
     names, known = (
@@ -65,14 +64,13 @@ def evaluate(
             f"It knows {listing(model.classes, 20)}"
         )
 
-    _, x, readable, _, is_blank = encode_source(encoder, source)
+    ((_, readable, predictions),) = model.predicted(source, has_distances=False)
     names = [names[row] for row in readable]
     if not len(scored := np.flatnonzero([bool(naming.key(name)) for name in names])):
         raise InputError(f"{data} has no labels to score against. `ssl-graph predict` labels it")
     counts = {"rows": len(scored), "skipped_rows": len(source.ids) - len(scored)}
-    names, costs = [names[row] for row in scored], folder.read_result().get("costs")
-    decision = decision_of(model.classes, costs, model.thresholds)
-    probabilities = decision.without_blanks(model.predict_proba(x[scored]), is_blank[scored])
+    names, decision, costs = [names[row] for row in scored], predictions.decision, predictions.costs
+    probabilities = predictions.probabilities[scored]
     if naming.has_tags:
         truth = naming.matrix(names, model.classes)
         return counts | counted_scores(truth, decision.chosen(probabilities), model.classes)

@@ -21,7 +21,7 @@ from ssl_graph.inputs.source import Source
 from ssl_graph.inputs.tables.source import TableRows
 from ssl_graph.models.drift import Tally
 from ssl_graph.models.pipeline import Pipeline, load
-from ssl_graph.models.predictions import holds_predictions, write_predictions
+from ssl_graph.models.writing import holds_predictions, write_predictions
 from ssl_graph.reading.options import Reading
 from ssl_graph.reading.tables.names import listing
 from ssl_graph.runs.atomic import write_json
@@ -50,7 +50,7 @@ class Job(NamedTuple):
 
 def has_parts(data: Path, model: Pipeline) -> bool:
     """Whether it is a folder of tables."""
-    return data.is_dir() and bool(model._encoder.column_names) and bool(_tables(data))
+    return data.is_dir() and bool(model.encoder.column_names) and bool(_tables(data))
 
 
 def predict_parts(job: Job, model: Pipeline, data: Path, out: Path, cluster: str | None) -> Tally:

@@ -20,9 +20,10 @@ from ssl_graph.inputs.kinds import kind_of, restore_encoder, source_of, texts_in
 from ssl_graph.inputs.source import Encoder, Source
 from ssl_graph.models.costs import Costs
 from ssl_graph.models.decision import OneOf, decision_of
-from ssl_graph.models.drift import Tally, Usual, shifts
-from ssl_graph.models.familiarity import Familiarity, familiarity_at
+from ssl_graph.models.drift import Usual
+from ssl_graph.models.familiarity import Familiarity
 from ssl_graph.models.model import Model
+from ssl_graph.models.predictions import Predictions
 from ssl_graph.models.stored import load_model
 from ssl_graph.reading.catalog import FRAME
 from ssl_graph.reading.options import Reading
@@ -37,9 +38,8 @@ log = logging.getLogger(__name__)
 
 class Predicted(NamedTuple):
     source: Source
-    readable: np.ndarray  # Its rows.
-    probabilities: np.ndarray
-    distances: np.ndarray | None  # To the nearest labeled row.
+    rows: np.ndarray  # Those of the source that could be read.
+    predictions: Predictions
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,10 +53,10 @@ class Pipeline:
     """
 
     _decision: OneOf
-    _encoder: Encoder
+    encoder: Encoder
     _predict: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
     _familiarity: Familiarity | None = None
-    _usual: Usual | None = None
+    usual: Usual | None = None
     _cache: Path | None = None
     _packed: tuple[Path, bool] | None = None  # Its unpacked .zip file, and `allow_custom_code`.
 
@@ -85,58 +85,49 @@ class Pipeline:
 
     def predict_proba(self, x: Any) -> np.ndarray:
         """(examples, classes), in the order of `classes`."""
-        found = [chunk.probabilities for chunk in self._chunks(x, has_distances=False)]
+        found = [part.predictions.probabilities for part in self.predicted(x, has_distances=False)]
         return np.concatenate(found or [np.zeros((0, len(self.classes)), np.float32)])
 
     def familiarity(self, x: Any) -> np.ndarray:
         """From 0 to 1 for each example. It is low for one that is unlike every labeled class."""
         if self._familiarity is None:
             raise InputError("this model holds nothing to compare rows with: train it again")
-        return np.concatenate([*map(self._familiarity_of, self._chunks(x)), []])
+        return np.concatenate([*(part.predictions.familiarity for part in self.predicted(x)), []])
 
-    def _familiarity_of(self, chunk: Predicted) -> Any:
-        clarity = self._decision.clarity(chunk.probabilities)
-        return None if chunk.distances is None else familiarity_at(chunk.distances, clarity)
-
-    def _tally(self, chunk: Predicted) -> Tally:
-        chosen, far = self._decision.chosen(chunk.probabilities), 0
-        if self._usual and chunk.distances is not None:
-            far = int(np.sum(chunk.distances > self._usual.far))
-        return Tally(len(chosen), far, chosen.sum(axis=0))
-
-    def _shifts(self, tally: Tally) -> dict[str, str]:
-        return shifts(tally, self._usual, self.classes)
-
-    def _chunks(
+    def predicted(
         self,
         x: Any,
         reading: Reading | None = None,
         has_distances: bool = True,
         may_open_files: bool = True,
     ) -> Iterator[Predicted]:
-        """Unless it `may_open_files`, a table's cells are never followed to files."""
+        """The one way from rows to predictions. A large file goes through it in chunks.
+
+        Unless it `may_open_files`, a table's cells are never followed to files.
+        """
         x = Path(x).expanduser() if isinstance(x, str | os.PathLike) else x
         sources = self._sources(x, reading or Reading())
         if not may_open_files:
             sources = [source.without_named_files() for source in sources]
+        known = self._familiarity if has_distances else None
         # In a list, skipping an example would shift the later answers.
-        chunks = encode_chunks(self._encoder, sources, may_skip=isinstance(x, Path | Source))
+        chunks = encode_chunks(self.encoder, sources, may_skip=isinstance(x, Path | Source))
         while sources:
             with caching_in(self._cache):
-                if (chunk := next(chunks, None)) is None:
-                    return
-            features, p = self._predict(chunk.x)
-            p, known = self._decision.without_blanks(p, chunk.is_blank), self._familiarity
-            distances = known.distances(features) if known and has_distances else None
-            yield Predicted(chunk.source, chunk.rows, p, distances)
+                chunk = next(chunks, None)
+            if chunk is None:
+                return
+            features, probabilities = self._predict(chunk.x)
+            found = Predictions.of(self._decision, features, probabilities, chunk.is_blank, known)
+            yield Predicted(chunk.source, chunk.rows, found)
 
     def _sources(self, x: Any, reading: Reading) -> Iterable[Source]:
         if isinstance(x, Source):
             return [x]
         if isinstance(x, Sized) and not len(x):
             return []
-        names = self._encoder.column_names
-        texts = texts_in(x, reading, names) if self._encoder.takes_text else None
+        names = self.encoder.column_names
+        texts = texts_in(x, reading, names) if self.encoder.takes_text else None
         if isinstance(x, Path) and not texts:
             return kind_of(x).read_in_chunks(x, reading, names)
         return [texts or source_of(x)]
@@ -171,7 +162,7 @@ def load(
     result, is_file = folder.read_result(), not Path(run).expanduser().is_dir()
     return replace(
         pipeline_of(encoder, model, Familiarity.load(folder.familiarity), result.get("costs")),
-        _usual=Usual(**result["usual"]) if "usual" in result else None,
+        usual=Usual(**result["usual"]) if "usual" in result else None,
         _cache=Path(cache).expanduser().absolute() if cache else None,
         _packed=(folder.path, allow_custom_code)
         if is_file and folder.pretrained.exists()

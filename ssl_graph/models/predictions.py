@@ -1,125 +1,82 @@
-"""`ssl-graph predict`: predictions as a table, and files sorted into a folder for each class."""
+"""What a model says of some rows. A round, `predict`, `evaluate` and the host all use this."""
 
-import csv
-import logging
-import os
-import re
-import shutil
-from filecmp import cmp
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from ssl_graph.errors import InputError
-from ssl_graph.inputs.source import Source
+from ssl_graph.models.costs import Costs, decided
 from ssl_graph.models.decision import OneOf
-from ssl_graph.models.drift import Tally
-from ssl_graph.models.pipeline import Pipeline
-from ssl_graph.reading.labels.checked import shown_name
-from ssl_graph.reading.options import Reading
-from ssl_graph.reading.tables.nested import JOINER
-from ssl_graph.reading.tables.safe_csv import spreadsheet_csv
-from ssl_graph.runs.atomic import writing_atomically
-
-PROBABILITY = "probability of "
-
-log = logging.getLogger(__name__)
+from ssl_graph.models.drift import Tally, Usual
+from ssl_graph.models.familiarity import Familiarity, familiarity_at
 
 
-def predictions_table(
-    ids: list[Any],
-    probabilities: np.ndarray,
-    decision: OneOf,
-    familiarity: np.ndarray | None,
-) -> pd.DataFrame:
-    labels = decision.labels(probabilities)
-    sure = decision.confidence(probabilities).astype(np.float64).round(4)
-    table = pd.DataFrame({"id": ids, "label": labels, "confidence": sure, "source": "predicted"})
-    return table if familiarity is None else table.assign(familiarity=familiarity.round(4))
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """Each array has one line for each row."""
 
+    decision: OneOf
+    features: np.ndarray
+    probabilities: np.ndarray
+    distances: np.ndarray  # To the nearest labeled row, or to the nearest centre.
+    familiarity: np.ndarray  # Both are NaN if the model holds nothing to compare with.
 
-def write_predictions(
-    pipeline: Pipeline,
-    data: Path | Source,
-    reading: Reading,
-    out: Path,
-    with_probabilities: bool = False,
-) -> tuple[Tally, pd.DataFrame]:
-    """A chunk at a time. It also returns the id and the label of each row that is a file."""
-    tally, key, placed = Tally(), None, []
-    with writing_atomically(out) as file:
-        for chunk in pipeline._chunks(data, reading):
-            source, readable, probabilities, _ = chunk
-            familiarity = pipeline._familiarity_of(chunk)
-            ids = [source.ids[row] for row in readable]
-            table = predictions_table(ids, probabilities, pipeline._decision, familiarity)
-            if files := getattr(source, "files", None):
-                own = table[["id", "label"]].assign(file=[files[row] for row in readable])
-                if pipeline.thresholds:  # A file goes into the folder of each of its tags.
-                    own = own.assign(label=own["label"].str.split(JOINER)).explode("label")
-                placed.append(own)
-            if key := source.key_column(reading.id_column) if not tally.rows else key:
-                table[shown_name(key)] = source.cells(readable.tolist())[key].to_numpy()
-            if with_probabilities:
-                names = [PROBABILITY + name for name in pipeline.classes]
-                table = table.join(
-                    pd.DataFrame(probabilities.astype(np.float64).round(4), columns=names)
-                )
-            file.write(spreadsheet_csv(table, continued=tally.rows > 0))
-            tally += pipeline._tally(chunk)
-    return tally, pd.concat(placed, ignore_index=True) if placed else pd.DataFrame({"file": []})
+    @classmethod
+    def of(
+        cls,
+        decision: OneOf,
+        features: np.ndarray,
+        probabilities: np.ndarray,
+        is_blank: np.ndarray,
+        known: Familiarity | None,
+    ) -> Self:
+        """From the output of `Model.predict`."""
+        probabilities = decision.without_blanks(probabilities, is_blank)
+        distances = known.distances(features) if known else np.full(len(features), np.nan)
+        familiarity = familiarity_at(distances, decision.clarity(probabilities))
+        return cls(decision, features, probabilities, distances, familiarity)
 
+    @property
+    def classes(self) -> list[str]:
+        return self.decision.classes
 
-def holds_predictions(path: Path) -> bool:
-    """Whether the file is empty or an earlier output, with no row that is marked as given."""
-    lines = path.read_text("utf-8-sig", errors="replace").strip().splitlines()
-    rows = list(csv.reader(line[:100_000] for line in lines))
-    added = [
-        n
-        for row in rows[:1]
-        for n in row[4:]
-        if not n.startswith(("familiarity", "probability of "))
-    ]
-    is_ours = not rows or (
-        rows[0][:4] == ["id", "label", "confidence", "source"] and len(added) < 2
-    )
-    return is_ours and not any(cell.lower() == "given" for row in rows for cell in row[3:4])
+    @property
+    def costs(self) -> Costs:
+        return self.decision.costs
 
+    @property
+    def thresholds(self) -> list[float] | None:
+        return getattr(self.decision, "thresholds", None)
 
-def sort_files(table: pd.DataFrame, out: Path, data: Path, link: bool) -> None:
-    """Nothing is replaced or moved. Files of one name are told apart by their folders."""
-    files = table["file"].tolist()
-    if not files:
-        raise InputError(f"only files can be sorted into folders, and {data} holds rows")
-    if out.resolve().is_relative_to(data.resolve()):
-        raise InputError(
-            f"{out} lies within {data}, where it would be read next time: choose another"
+    @property
+    def likeliest(self) -> np.ndarray:
+        """The index of each row's class, with the costs allowed for."""
+        return decided(self.probabilities, self.costs)
+
+    @property
+    def margins(self) -> np.ndarray:
+        return self.decision.margins(self.probabilities)
+
+    def table(self, ids: Sequence[Any]) -> pd.DataFrame:
+        """The columns of predictions.csv, for rows that have these ids."""
+        confidence = self.decision.confidence(self.probabilities).astype(np.float64)
+        table = pd.DataFrame(
+            {
+                "id": list(ids),
+                "label": self.decision.labels(self.probabilities),
+                "confidence": confidence.round(4),
+                "source": "predicted",
+            }
         )
-    folders: dict[str, str] = {}
-    for name in sorted(set(table["label"])):
-        safe = re.sub(r'[\x00-\x1f<>:"/\\|?*]|^\.|[. ]$', "_", name)[:80]
-        while safe.casefold() in map(str.casefold, folders.values()):
-            safe += "_"
-        folders[name] = safe
-    names = pd.Series([file.name for file in files])
-    is_repeated = table["id"].groupby(names.str.casefold()).transform("nunique") > 1
-    names = names.mask(is_repeated, table["id"].str.replace("/", "_"))
-    targets = [
-        out / folders[label] / name for label, name in zip(table["label"], names, strict=True)
-    ]
-    if len(set(targets)) < len(targets):
-        raise InputError(f"two files of {data} would get one name in {out}: rename one")
-    pairs = list(zip(files, targets, strict=True))
-    for file, target in pairs:
-        is_there = target.is_file() and cmp(file, target, shallow=False)
-        if os.path.lexists(target) and not is_there:
-            raise InputError(f"{target} exists, with other content: choose another folder")
-    for file, target in (pair for pair in pairs if not pair[1].exists()):
-        target.parent.mkdir(parents=True, exist_ok=True)
-        if link:
-            target.symlink_to(file.absolute())
-        else:
-            shutil.copy2(file, target)
-    log.info(f"{'Linked' if link else 'Copied'} {len(files):,} file(s) into {out}")
+        if not np.isnan(self.familiarity).any():
+            table["familiarity"] = self.familiarity.round(4)
+        return table
+
+    def tally(self, usual: Usual | None) -> Tally:
+        """The counts from which `shifts` tells whether the rows are unlike the training rows."""
+        chosen, far = self.decision.chosen(self.probabilities), 0
+        if usual:
+            far = int(np.sum(self.distances > usual.far))
+        return Tally(len(chosen), far, chosen.sum(axis=0))

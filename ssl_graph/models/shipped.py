@@ -57,7 +57,7 @@ class Shipped:
             return replace(self, familiarity=None, usual=None)
         sample = read_predictions(folder.predictions_npz)
         features, probabilities = sample["sample_features"], sample["sample_probabilities"]
-        return self._with_centres(features, probabilities, stand_ins(features, self.familiarity))
+        return self.with_centres(features, probabilities, stand_ins(features, self.familiarity))
 
     def contents(self) -> list[str]:
         """What the model and its encoder hold of the training data."""
@@ -127,9 +127,9 @@ class Shipped:
         student = replace(
             self, model=model, encoder=encoder, agreement=fidelity.agreement, notes=notes
         )
-        return student._with_centres(*model.predict(as_shipped(x)), is_labeled)
+        return student.with_centres(*model.predict(as_shipped(x)), is_labeled)
 
-    def _with_centres(
+    def with_centres(
         self, features: np.ndarray, probabilities: np.ndarray, is_labeled: np.ndarray
     ) -> Self:
         found = fit_centres(features, self.decision.chosen(probabilities), is_labeled)

@@ -49,21 +49,21 @@ class PretrainedClassifier(nn.Module):
         self.weights = find_weights(backbone or default, "add model.backbone=FOLDER")
         with refusing(f"cannot train {self.weights.name}", Exception):
             self.body = self._body(blocks, layers)
-            self._add_head(num_classes)
+            self.add_head(num_classes)
         if self.takes_text and length > (self.body.longest or length):
             raise ValueError(f"length={length} is more than {self.weights.name} takes")
         self._choose_weights(train, lora_rank)
         self.body.share_of_lr = lr_share
         self.train()
         for layer in self.body.modules():  # A batch is too small to replace their statistics.
-            if isinstance(layer, nn.modules.batchnorm._BatchNorm):
+            if isinstance(layer, nn.modules.batchnorm._BatchNorm):  # noqa: SLF001
                 layer.eval()
 
         self.register_buffer(
             "fingerprint", torch.tensor(list(bytes.fromhex(self.weights.fingerprint)))
         )
         trained = {name for name, p in self.body.named_parameters() if p.requires_grad}
-        self._unchanged = [name for name in self.body.state_dict() if name not in trained]
+        self.unchanged = [name for name in self.body.state_dict() if name not in trained]
         self.register_state_dict_post_hook(_leave_out_unchanged)
         self.register_load_state_dict_pre_hook(_put_back_unchanged)
 
@@ -109,7 +109,7 @@ class PretrainedClassifier(nn.Module):
             return TextNetwork(self.weights, sentences.own_prefix(self.weights), False, **config)
         return ImageNetwork(self.weights, self.size, Framing(), layers, **config)
 
-    def _add_head(self, num_classes: int) -> None:
+    def add_head(self, num_classes: int) -> None:
         width = sum(self.body.widths)
         self.standardize = nn.BatchNorm1d(width, affine=False, eps=1e-8)
         self.head = nn.Linear(width, num_classes)
@@ -151,7 +151,7 @@ class PretrainedClassifier(nn.Module):
 
 
 def _leave_out_unchanged(network: Any, state: dict[str, Tensor], prefix: str, _: Any) -> None:
-    for name in network._unchanged:
+    for name in network.unchanged:
         del state[f"{prefix}body.{name}"]
 
 
@@ -161,7 +161,7 @@ def _put_back_unchanged(network: Any, state: dict[str, Tensor], prefix: str, *_:
     if then != network.weights and network.takes_text:
         network.body.follow(then)
         if sum(network.body.widths) != network.head.in_features:
-            network._add_head(network.head.out_features)
+            network.add_head(network.head.out_features)
     network.weights, own = then, network.body.state_dict()
-    network._unchanged = [name for name in network._unchanged if name in own]
-    state.update({f"{prefix}body.{name}": own[name] for name in network._unchanged})
+    network.unchanged = [name for name in network.unchanged if name in own]
+    state.update({f"{prefix}body.{name}": own[name] for name in network.unchanged})

@@ -8,8 +8,8 @@ from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.errors import InputError
 from ssl_graph.labeling.answers import Answers
 from ssl_graph.labeling.engine import Fit
-from ssl_graph.labeling.task import Predictions
 from ssl_graph.models.familiarity import STRANGE
+from ssl_graph.models.predictions import Predictions
 from ssl_graph.reading.naming import SKIP
 from ssl_graph.runs.journal import LABEL
 

@@ -27,45 +27,45 @@ class VoterLearners:
         voted = np.flatnonzero((votes.cast != UNLABELED).any(axis=1))
         voted = np.random.default_rng(context.seed).permutation(voted)[:MAX_UNLABELED]
         self.pool: np.ndarray = np.union1d(pool_of(y, context.seed), voted)
-        self._votes: Votes = votes.of_rows(self.pool)
+        self.votes: Votes = votes.of_rows(self.pool)
         self._is_answered = y[self.pool] != UNLABELED
-        self._taught: dict[bytes, Taught] = {}  # By the voters that are left out.
-        self._names: NameLearners | None = None
+        self.taught: dict[bytes, Taught] = {}  # By the voters that are left out.
+        self.names: NameLearners | None = None
         flat = x[self.pool].reshape(len(self.pool), -1).astype(np.float32, copy=False)
         if earlier and np.array_equal(earlier.pool, self.pool):
             self.students: Students = earlier.students
-            self._names = earlier._names
-            is_same = np.array_equal(earlier._votes.cast, self._votes.cast)
-            if context.is_quick and is_same and earlier._votes.classes == votes.classes:
-                self._taught |= earlier._taught
+            self.names = earlier.names
+            is_same = np.array_equal(earlier.votes.cast, self.votes.cast)
+            if context.is_quick and is_same and earlier.votes.classes == votes.classes:
+                self.taught |= earlier.taught
         else:
             views = views_of(flat, context.parts, context.shape, context.seed)
             self.students = Students(views[: len(context.parts) or None], context.seed)
-        if votes.names is not None and self._names is None:
-            self._names = NameLearners(flat, votes.start, votes.names.shape[1])
+        if votes.names is not None and self.names is None:
+            self.names = NameLearners(flat, votes.start, votes.names.shape[1])
 
     def fit(self, y: np.ndarray) -> dict[str, Member]:
-        labels, votes, members = y[self.pool], self._votes, dict[str, Member]()
+        labels, votes, members = y[self.pool], self.votes, dict[str, Member]()
         is_named = False  # Whether there are names that the answers have not refuted.
-        if self._names and votes.names is not None:
-            nearest = (self._names.x @ votes.names.T).argmax(axis=1, keepdims=True)
+        if self.names and votes.names is not None:
+            nearest = (self.names.x @ votes.names.T).argmax(axis=1, keepdims=True)
             is_out = _refuted(nearest, labels, votes.classes)
-            members = _unless(is_out, self._names.fit(votes.names, labels))
+            members = _unless(is_out, self.names.fit(votes.names, labels))
             is_named = not is_out.all()
         if votes.cast.size:
             is_out = _refuted(votes.cast, labels, votes.classes)
-            if (key := np.r_[is_out, is_named].tobytes()) not in self._taught:
+            if (key := np.r_[is_out, is_named].tobytes()) not in self.taught:
                 # A vote on an answered row would flatter the held-out prediction of that answer.
                 cast = np.where(self._is_answered[:, None] | is_out, UNLABELED, votes.cast)
                 kept = votes._replace(cast=cast)
-                self._taught[key] = self.students.teach(self._filled(kept) if is_named else kept)
-            members = _unless(is_out, self.students.fit(self._taught[key], labels)) | members
+                self.taught[key] = self.students.teach(self._filled(kept) if is_named else kept)
+            members = _unless(is_out, self.students.fit(self.taught[key], labels)) | members
         return members
 
     def _filled(self, votes: Votes) -> Votes:
         """With the names as one more voter."""
-        assert self._names and votes.names is not None
-        named = np.where(self._is_answered, UNLABELED, self._names.classes(votes.names))
+        assert self.names and votes.names is not None
+        named = np.where(self._is_answered, UNLABELED, self.names.classes(votes.names))
         return votes._replace(cast=np.c_[votes.cast, _lacking(votes.counts, named)])
 
 

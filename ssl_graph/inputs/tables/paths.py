@@ -32,7 +32,7 @@ class PathColumn(NamedTuple):
         )
 
 
-def path_column(table: pd.DataFrame, names: list[str], folder: Path) -> PathColumn | None:
+def find_path_column(table: pd.DataFrame, names: list[str], folder: Path) -> PathColumn | None:
     """The first of `names` whose files are there, or else the first that looks like one."""
     found = []
     for name in (name for name in names if table[name].dtype == "string"):

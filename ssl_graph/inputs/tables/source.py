@@ -17,7 +17,7 @@ from ssl_graph.inputs.folders import Files
 from ssl_graph.inputs.source import RECIPES, Encoder, Recipe, Tabular
 from ssl_graph.inputs.tables.encoder import Columns
 from ssl_graph.inputs.tables.fitting import fit_table, ignored
-from ssl_graph.inputs.tables.paths import PathColumn, path_column
+from ssl_graph.inputs.tables.paths import PathColumn, find_path_column
 from ssl_graph.inputs.tables.uses import counts_rows
 from ssl_graph.inputs.text.encoder import tidy_text, without_html
 from ssl_graph.inputs.text.tokens import Tokens
@@ -58,7 +58,7 @@ class TableRows(Tabular):
     def read(cls, path: Path, reading: Reading, columns: Collection[str]) -> Self:
         target = reading.target_column
         table = read_table(path, [target] if target else columns, reading)
-        return cls._with_target(table, pd.RangeIndex(1, len(table.cells) + 1), reading, path)
+        return cls.with_target(table, pd.RangeIndex(1, len(table.cells) + 1), reading, path)
 
     @classmethod
     def read_in_chunks(
@@ -74,7 +74,7 @@ class TableRows(Tabular):
             raise InputError("the table needs rows, and a different name for each column")
         if len(set(map(str, frame.index))) < len(frame):
             raise InputError("the index names the rows, and has repeats: call reset_index() first")
-        return cls._with_target(
+        return cls.with_target(
             Table(tidy(table), cls.dialect), frame.index, reading or Reading(), FRAME
         )
 
@@ -83,10 +83,10 @@ class TableRows(Tabular):
         """They need no tidying as cells, which would take longer than one prediction."""
         cells = [text.encode(errors="replace").decode() for text in texts]
         table = pd.DataFrame({"text": cells}, dtype="string")
-        return cls._with_target(Table(table, cls.dialect), table.index, Reading(), FRAME)
+        return cls.with_target(Table(table, cls.dialect), table.index, Reading(), FRAME)
 
     @classmethod
-    def _with_target(cls, found: Table, index: pd.Index, reading: Reading, path: Path) -> Self:
+    def with_target(cls, found: Table, index: pd.Index, reading: Reading, path: Path) -> Self:
         """A target that the table lacks may be a label file's."""
         (table, dialect, export), records = found, None
         ids, labels = list(map(str, index)), [""] * len(table)
@@ -105,7 +105,10 @@ class TableRows(Tabular):
 
     @cached_property
     def text_columns(self) -> list[str]:
-        out = {*ignored(self), *(self._paths[:1] if self._paths and self._paths.folder else ())}
+        out = {
+            *ignored(self),
+            *(self.path_column[:1] if self.path_column and self.path_column.folder else ()),
+        }
         numbers = {
             name: values for name, values in self.readings.numbers.items() if name not in out
         }
@@ -120,16 +123,18 @@ class TableRows(Tabular):
         return [name for name in found if name != key or is_text]
 
     @cached_property
-    def _paths(self) -> PathColumn | None:
+    def path_column(self) -> PathColumn | None:
         if self.opening:
-            return self.opening._paths
+            return self.opening.path_column
         out = ignored(self)
-        return path_column(self.table, [n for n in self.table if n not in out], self.path.parent)
+        return find_path_column(
+            self.table, [n for n in self.table if n not in out], self.path.parent
+        )
 
     @cached_property
     def named_files(self) -> Files | None:
         """The images or clips that a column names."""
-        if not (column := self._paths) or not column.folder:
+        if not (column := self.path_column) or not column.folder:
             return None
         about = self.path, self.ids, self.labels, self.splits, column.files(self.table)
         return column.kind(*about, reading=self.reading)
@@ -139,7 +144,7 @@ class TableRows(Tabular):
         return ignored(self)
 
     def without_named_files(self) -> Self:
-        vars(twin := replace(self))["_paths"] = None
+        vars(twin := replace(self))["path_column"] = None
         return twin
 
     @property
@@ -148,7 +153,7 @@ class TableRows(Tabular):
 
     @property
     def paths(self) -> Sequence[str]:
-        return self.table[self._paths.name].tolist() if self._paths else []
+        return self.table[self.path_column.name].tolist() if self.path_column else []
 
     @property
     def _learns_from_files(self) -> Files | None:
@@ -230,7 +235,7 @@ class TableRows(Tabular):
     def _fitted(
         self, pretrained: Pretrained | None, fit_files: Callable[[Files, bool], Any]
     ) -> Any:
-        if (column := self._paths) and not column.folder:
+        if (column := self.path_column) and not column.folder:
             column.warn_of_absence(self.path)
         files = self._learns_from_files
         if not (self.text_columns or files):
@@ -323,7 +328,7 @@ class _Chunks:
         first, opening = 1, None
         for table in self.file:
             index = pd.RangeIndex(first, first := first + len(table.cells))
-            rows = TableRows._with_target(table, index, self.reading, self.path)
+            rows = TableRows.with_target(table, index, self.reading, self.path)
             yield replace(rows, opening=opening)
             opening = opening or rows
 

@@ -10,8 +10,9 @@ from ssl_graph.labeling.assessment.estimate import LEAST_LABELS
 from ssl_graph.labeling.assessment.sample import FEW_OPEN, Sample, fair_sample
 from ssl_graph.labeling.labels import Labels
 from ssl_graph.labeling.reasons import RANDOM
-from ssl_graph.labeling.task import Evidence, Predictions
+from ssl_graph.labeling.task import Evidence
 from ssl_graph.models.intervals import Estimate
+from ssl_graph.models.predictions import Predictions
 from ssl_graph.models.tag_scores import MACRO, MICRO, TagSample, f1_of, stated
 from ssl_graph.reading.tables.names import listing
 

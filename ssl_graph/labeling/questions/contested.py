@@ -5,8 +5,8 @@ import pandas as pd
 
 from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.estimators.selection import central_rows
-from ssl_graph.labeling.task import Predictions
 from ssl_graph.labeling.voters.poll import Poll
+from ssl_graph.models.predictions import Predictions
 
 
 def contested_rows(

@@ -7,7 +7,7 @@ Most errors lie there, so the answers tell more. Each is weighted by the inverse
 import numpy as np
 
 from ssl_graph.labeling.reasons import RANDOM, Question
-from ssl_graph.labeling.task import Predictions
+from ssl_graph.models.predictions import Predictions
 
 _SUREST = 0.15  # The surest row's odds, where the least sure one's are 1 more.
 _RARE = 0.4  # Each predicted class gets at least so much of an even share.

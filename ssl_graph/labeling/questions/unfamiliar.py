@@ -4,7 +4,7 @@ import numpy as np
 
 from ssl_graph.estimators.poisson.cells import nearest
 from ssl_graph.estimators.selection import central_rows
-from ssl_graph.labeling.task import Predictions
+from ssl_graph.models.predictions import Predictions
 
 
 def unfamiliar_rows(

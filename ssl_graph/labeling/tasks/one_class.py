@@ -17,11 +17,11 @@ from ssl_graph.labeling.assessment.summary import Population, assess
 from ssl_graph.labeling.assessment.test_set import on_test_set
 from ssl_graph.labeling.groups import Groups
 from ssl_graph.labeling.labels import Labels
-from ssl_graph.labeling.task import Doubt, Evidence, Predictions
+from ssl_graph.labeling.task import Doubt, Evidence
 from ssl_graph.labeling.voters.poll import Poll
 from ssl_graph.models.costs import decided
 from ssl_graph.models.intervals import worth
-from ssl_graph.models.predictions import predictions_table
+from ssl_graph.models.predictions import Predictions
 from ssl_graph.reading.labels.checked import with_key
 from ssl_graph.reading.naming import NO_CLASS
 from ssl_graph.reading.tables.names import listing
@@ -46,8 +46,8 @@ class OneClass:
         return replace(dataset, votes=votes and votes.of_rows(dataset.train_rows))
 
     def table(self, corpus: Corpus, labels: Labels, predicted: Predictions) -> pd.DataFrame:
-        source, (_, _, p, familiarity, *_) = corpus.source, predicted
-        table = predictions_table(list(source.keys), p, predicted.decision, familiarity)
+        source = corpus.source
+        table = predicted.table(source.keys)
         given = ~labels.needs_prediction
         table.loc[given, "label"] = labels.names[given]
         table.loc[given, ["confidence", "source", "familiarity"]] = 1.0, "given", 1.0
@@ -57,7 +57,7 @@ class OneClass:
 
     def assess(self, evidence: Evidence) -> dict[str, Any]:
         labels, groups, split, trained, predicted, held_out, of_groups = evidence
-        classes, _, p, _, costs, _ = predicted
+        classes, p, costs = predicted.classes, predicted.probabilities, predicted.costs
         is_predicted = split.dataset.corpus.is_readable & labels.needs_prediction
         numbers = pd.Index(classes).get_indexer(labels.class_names)
         twins = groups.copy_among(numbers != UNLABELED)

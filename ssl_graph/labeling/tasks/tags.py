@@ -13,10 +13,10 @@ from ssl_graph.inputs.custom import CustomDataset, dataset_of
 from ssl_graph.labeling.assessment.doubts import HARD, WRONG
 from ssl_graph.labeling.assessment.tags import assess_tags
 from ssl_graph.labeling.labels import Labels
-from ssl_graph.labeling.task import Doubt, Evidence, Predictions
+from ssl_graph.labeling.task import Doubt, Evidence
 from ssl_graph.labeling.voters.poll import Poll
 from ssl_graph.models.decision import joined_tags
-from ssl_graph.models.predictions import predictions_table
+from ssl_graph.models.predictions import Predictions
 from ssl_graph.reading.labels.checked import with_key
 from ssl_graph.reading.tags.sets import TagSet
 
@@ -38,7 +38,7 @@ class Tags:
     def table(self, corpus: Corpus, labels: Labels, predicted: Predictions) -> pd.DataFrame:
         """A row that gains a tag beside those that were given counts as predicted."""
         source, decision, known = corpus.source, predicted.decision, labels.has(predicted.classes)
-        table = predictions_table([*source.keys], predicted.probabilities, decision, predicted[3])
+        table = predicted.table(source.keys)
         p = np.where(known == UNLABELED, predicted.probabilities, known)
         chosen = decision.chosen(p)
         table["label"] = joined_tags(chosen, predicted.classes)

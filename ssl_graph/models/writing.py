@@ -1,0 +1,110 @@
+"""`ssl-graph predict`: predictions as a table, and files sorted into a folder for each class."""
+
+import csv
+import logging
+import os
+import re
+import shutil
+from filecmp import cmp
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ssl_graph.errors import InputError
+from ssl_graph.inputs.source import Source
+from ssl_graph.models.drift import Tally
+from ssl_graph.models.pipeline import Pipeline
+from ssl_graph.reading.labels.checked import shown_name
+from ssl_graph.reading.options import Reading
+from ssl_graph.reading.tables.nested import JOINER
+from ssl_graph.reading.tables.safe_csv import spreadsheet_csv
+from ssl_graph.runs.atomic import writing_atomically
+
+PROBABILITY = "probability of "
+
+log = logging.getLogger(__name__)
+
+
+def write_predictions(
+    pipeline: Pipeline,
+    data: Path | Source,
+    reading: Reading,
+    out: Path,
+    with_probabilities: bool = False,
+) -> tuple[Tally, pd.DataFrame]:
+    """A chunk at a time. It also returns the id and the label of each row that is a file."""
+    tally, key, placed = Tally(), None, []
+    with writing_atomically(out) as file:
+        for source, readable, predictions in pipeline.predicted(data, reading):
+            table = predictions.table([source.ids[row] for row in readable])
+            if files := getattr(source, "files", None):
+                own = table[["id", "label"]].assign(file=[files[row] for row in readable])
+                if pipeline.thresholds:  # A file goes into the folder of each of its tags.
+                    own = own.assign(label=own["label"].str.split(JOINER)).explode("label")
+                placed.append(own)
+            if key := source.key_column(reading.id_column) if not tally.rows else key:
+                table[shown_name(key)] = source.cells(readable.tolist())[key].to_numpy()
+            if with_probabilities:
+                names = [PROBABILITY + name for name in pipeline.classes]
+                table = table.join(
+                    pd.DataFrame(
+                        predictions.probabilities.astype(np.float64).round(4), columns=names
+                    )
+                )
+            file.write(spreadsheet_csv(table, continued=tally.rows > 0))
+            tally += predictions.tally(pipeline.usual)
+    return tally, pd.concat(placed, ignore_index=True) if placed else pd.DataFrame({"file": []})
+
+
+def holds_predictions(path: Path) -> bool:
+    """Whether the file is empty or an earlier output, with no row that is marked as given."""
+    lines = path.read_text("utf-8-sig", errors="replace").strip().splitlines()
+    rows = list(csv.reader(line[:100_000] for line in lines))
+    added = [
+        n
+        for row in rows[:1]
+        for n in row[4:]
+        if not n.startswith(("familiarity", "probability of "))
+    ]
+    is_ours = not rows or (
+        rows[0][:4] == ["id", "label", "confidence", "source"] and len(added) < 2
+    )
+    return is_ours and not any(cell.lower() == "given" for row in rows for cell in row[3:4])
+
+
+def sort_files(table: pd.DataFrame, out: Path, data: Path, link: bool) -> None:
+    """Nothing is replaced or moved. Files of one name are told apart by their folders."""
+    files = table["file"].tolist()
+    if not files:
+        raise InputError(f"only files can be sorted into folders, and {data} holds rows")
+    if out.resolve().is_relative_to(data.resolve()):
+        raise InputError(
+            f"{out} lies within {data}, where it would be read next time: choose another"
+        )
+    folders: dict[str, str] = {}
+    for name in sorted(set(table["label"])):
+        safe = re.sub(r'[\x00-\x1f<>:"/\\|?*]|^\.|[. ]$', "_", name)[:80]
+        while safe.casefold() in map(str.casefold, folders.values()):
+            safe += "_"
+        folders[name] = safe
+    names = pd.Series([file.name for file in files])
+    is_repeated = table["id"].groupby(names.str.casefold()).transform("nunique") > 1
+    names = names.mask(is_repeated, table["id"].str.replace("/", "_"))
+    targets = [
+        out / folders[label] / name for label, name in zip(table["label"], names, strict=True)
+    ]
+    if len(set(targets)) < len(targets):
+        raise InputError(f"two files of {data} would get one name in {out}: rename one")
+    pairs = list(zip(files, targets, strict=True))
+    for file, target in pairs:
+        is_there = target.is_file() and cmp(file, target, shallow=False)
+        if os.path.lexists(target) and not is_there:
+            raise InputError(f"{target} exists, with other content: choose another folder")
+    for file, target in (pair for pair in pairs if not pair[1].exists()):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if link:
+            target.symlink_to(file.absolute())
+        else:
+            shutil.copy2(file, target)
+    log.info(f"{'Linked' if link else 'Copied'} {len(files):,} file(s) into {out}")
