@@ -18,6 +18,7 @@ from ssl_graph.embedding.network import Network, Piece, at_most, load_model
 from ssl_graph.errors import Unreadable
 
 _BATCH_TOKENS = 2048  # On a CPU, more no longer fit its cache. A GPU takes eight times as many.
+_LONG = 128  # Attention grows with the square of the length, so longer texts get half a batch.
 _OLD_MODES = {"cls_token": "cls", "max_tokens": "max", "mean_tokens": "mean"}
 _ACTIVATIONS = {"Tanh": nn.Tanh, "Identity": nn.Identity, "GELU": nn.GELU, "ReLU": nn.ReLU}
 
@@ -110,7 +111,9 @@ class TextNetwork(Network):
         waiting = np.argsort(-lengths, kind="stable")
         room = _BATCH_TOKENS * (1 if self.model.device.type == "cpu" else 8)
         while len(waiting):
-            batch, waiting = np.split(waiting, [max(1, room // lengths[waiting[0]])])
+            length = lengths[waiting[0]]
+            rows = room // length // (2 if length > _LONG else 1)
+            batch, waiting = np.split(waiting, [max(1, rows)])
             mask = np.arange(lengths[batch[0]]) < lengths[batch, None]
             ids = np.full(mask.shape, self.pad, np.int64)
             ids[mask] = np.concatenate([pieces[i][0] for i in batch])
