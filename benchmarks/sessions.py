@@ -79,7 +79,11 @@ class Session:
 
     def outcome(self):
         fit = self.fit()
-        told, is_open, given = fit.assessment, fit.labels.needs_prediction, fit.labels.has_class
+        told, is_open, given = (
+            fit.assessment.as_json(),
+            fit.labels.needs_prediction,
+            fit.labels.has_class,
+        )
         found = {"known": told["accuracy"] is not None}
         if fit.model is None:
             return found
@@ -197,7 +201,7 @@ def find(number):
     data = sets.rare("sms", number // 100, find=True)
     session = Session(data, number, 0)
     session.type_in([int(session.random.choice(np.flatnonzero(data.truth == "spam")))])
-    told = session.rounds(6).fit().assessment["find"]
+    told = session.rounds(6).fit().assessment.as_json()["find"]
     found = {"found": (told["found"] - 1) / 100, "45 or more": told["found"] > 45}
     if told["remaining"] is not None:
         found["holds"] = told["low"] <= 50 - told["found"] <= told["high"]

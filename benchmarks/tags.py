@@ -145,9 +145,11 @@ def session(number):
     for kind, tags in ("micro", truth.columns), ("macro", chosen.columns):
         own = (each.reindex(columns=tags, fill_value=False)[is_open] for each in (truth, chosen))
         value, key = f1_score(*(each.astype(int) for each in own), average=kind), f"{kind}_f1"
-        figures = held(fit.assessment, key, f"{key}_low", f"{key}_high", value, f"{kind} ")
+        figures = held(
+            fit.assessment.as_json(), key, f"{key}_low", f"{key}_high", value, f"{kind} "
+        )
         found |= {title: 100 * each for title, each in figures.items()}
-        found[f"{kind} bias"] = (fit.assessment[key] or np.nan) - 100 * value
+        found[f"{kind} bias"] = (fit.assessment.as_json()[key] or np.nan) - 100 * value
     return found
 
 

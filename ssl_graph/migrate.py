@@ -16,7 +16,7 @@ _MOVED_TARGETS = {
 }
 # What a target did before it had these keys.
 _EARLIER_ARGUMENTS: dict[str, dict[str, Any]] = {
-    _CUSTOM: {"anonymize": False, "codes": []},
+    _CUSTOM: {"anonymize": False, "codes": [], "task": None},
     _PRETRAINED: {"layers": None, "precision": "32"},
     "ssl_graph.graphs.autoencoder.AutoencoderGraph": {"propagated_weight": 0.0},
     "ssl_graph.methods.freematch.FreeMatch": {"warm_up": None},
@@ -57,6 +57,11 @@ def upgraded_checkpoint(checkpoint: dict[str, Any]) -> dict[str, Any]:
             weights[key] = tensor
         checkpoint["state_dict"] = weights
     return checkpoint
+
+
+def upgraded_assessment(assessment: dict[str, Any]) -> dict[str, Any]:
+    """The content of assessment.json, which once told of a test set only in words."""
+    return {"is_of_test_set": str(assessment.get("basis")).endswith("test rows")} | assessment
 
 
 def _with_earlier_arguments(node: Any) -> Any:

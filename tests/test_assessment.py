@@ -16,13 +16,15 @@ from sklearn.metrics import roc_auc_score
 import ssl_graph
 from ssl_graph.estimators.cross_validation import cross_validate
 from ssl_graph.estimators.folds import HeldOut
-from ssl_graph.labeling.assessment.estimate import accuracy, reliable_rows
-from ssl_graph.labeling.assessment.sample import Sample, looks_random
-from ssl_graph.labeling.assessment.summary import Population, assess, cross_validated_errors
+from ssl_graph.labeling.files import cross_validated_errors
 from ssl_graph.labeling.questions.drawn import drawn_rows
-from ssl_graph.models.decision import OneOf
-from ssl_graph.models.intervals import wilson
 from ssl_graph.models.predictions import Predictions
+from ssl_graph.tasks.assessment import Reliable
+from ssl_graph.tasks.decision import OneOf
+from ssl_graph.tasks.intervals import wilson
+from ssl_graph.tasks.one_class.estimate import accuracy, reliable_rows
+from ssl_graph.tasks.one_class.summary import Population, summarize
+from ssl_graph.tasks.sample import Sample, looks_random
 
 pytestmark = pytest.mark.usefixtures("in_scratch")
 
@@ -161,7 +163,7 @@ def test_a_class_without_a_label_is_unfamiliar_and_asked_about():
 
 def assessed(sample, held_out=None):
     rows = Population(sample.probabilities, np.full(len(sample.labels), -1), np.zeros(2))
-    return assess(sample, held_out, rows, ["a", "b"], False)
+    return summarize(sample, held_out, rows, ["a", "b"], False).as_json()
 
 
 def sample_of(labels, right, sure=0.9):
@@ -304,13 +306,11 @@ def test_the_reliable_level_needs_the_calibration_and_the_labels_to_agree():
     sure = np.linspace(0.5, 0.999, 1000)
     labels, right = np.arange(1000) % 2, np.random.default_rng(0).random(1000) < sure
     found = reliable_rows(sample_of(labels, right, sure), sure)
-    assert (
-        0.9 <= found["confidence"] <= 0.97 and found["rows"] == (sure >= found["confidence"]).sum()
-    )
+    assert 0.9 <= found.confidence <= 0.97 and found.rows == (sure >= found.confidence).sum()
     assert reliable_rows(sample_of(labels, np.arange(1000) % 3 > 0, sure), sure) is None
     sure = np.r_[0.3, np.full(99, 0.99)]
     claims = [reliable_rows(sample_of(labels[:count], True, 0.99), sure) for count in (30, 50)]
-    assert claims == [None, {"confidence": 0.5, "rows": 99}]  # Thirty right ones prove too little.
+    assert claims == [None, Reliable(confidence=0.5, rows=99)]  # Thirty prove too little.
 
 
 def evidence_of(sure, right, baseline_right=None):

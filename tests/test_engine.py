@@ -22,7 +22,7 @@ from ssl_graph.page import changes
 from ssl_graph.page.api import Api
 from ssl_graph.page.requests import Answer, ClassEdit
 from ssl_graph.runs.rounds import LabelFolder
-from ssl_graph.verdict import verdict
+from ssl_graph.tasks.verdict import verdict
 
 pytestmark = pytest.mark.usefixtures("in_scratch", "without_reports")
 TEST_SET = "dataset.test_path=test.csv"
@@ -68,7 +68,7 @@ def test_the_page_gives_the_command_s_predictions_assessment_and_model(truth, re
     run(f"label a.csv --out run {recipe}")
     assessment = json.loads(Path("run/assessment.json").read_text())
     assert predictions == Path("run/predictions.csv").read_bytes()
-    assert {"format": 1, **whole} == assessment and shown["words"] == verdict(assessment)
+    assert {"format": 1, **whole.as_json()} == assessment and shown["words"] == verdict(whole)
     # The questions depend on when the refits end, and two dozen answers can all be predicted right.
     assert assessment["low"] < shown["accuracy"] <= assessment["high"] and shown["accuracy"] > 40
     assert ("test rows" in assessment["basis"]) == ("test" in recipe)

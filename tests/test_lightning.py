@@ -29,7 +29,7 @@ from torch.utils.data import DataLoader
 
 import ssl_graph
 from ssl_graph.errors import InputError
-from ssl_graph.models.scores import scores
+from ssl_graph.tasks.one_class.scores import scores
 from ssl_graph.training.objective import Losses
 from ssl_graph.training.step_metrics import StepMetrics
 
@@ -193,7 +193,7 @@ def test_scores_equal_their_definitions():
         [[0.9, 0.1, 0], [0.9, 0.1, 0], [0.1, 0.2, 0.7], [0.3, 0.7, 0], [1, 0, 0]]
     )
     labels, predicted = [0, 1, 1, 1], [0, 0, 2, 1]
-    assert scores(probabilities, torch.tensor([*labels, -1])) == pytest.approx(
+    assert scores(probabilities.numpy(), np.array([*labels, -1])) == pytest.approx(
         {
             "error": 50,
             "balanced_accuracy": 100 * balanced_accuracy_score(labels, predicted),

@@ -1,17 +1,77 @@
-"""A new kind of input, and a new row store, need no change elsewhere."""
+"""A new task, a new kind of input, and a new row store need no change elsewhere."""
 
 import dataclasses
+import json
+import re
 import shutil
+import subprocess
 import sys
 import zlib
+from pathlib import Path
 
+import commands
 import numpy as np
 import pandas as pd
+import pytest
 from support import ROOT, finish, result, run, same, settings, start, weights
 
+import ssl_graph
 from ssl_graph.data.dataset import StoredRows
 from ssl_graph.inputs.loading import load_split
 from ssl_graph.learners import run as running
+
+
+@pytest.mark.slow
+def test_a_task_is_one_file(in_scratch, capsys):
+    line = "label a.csv --target stars --out run dataset.task=stars"
+    generator = np.random.default_rng(0)
+    table = pd.DataFrame(generator.normal(size=(400, 3)), columns=["a", "b", "c"])
+    stars = np.digitize(table["a"] + generator.normal(0, 0.8, 400), [-1, -0.3, 0.3, 1]) + 1
+    typed = ["*" * n if row % 3 == 2 else "★" * n for row, n in enumerate(stars)]
+    table.assign(stars=typed[:90] + [""] * 310).to_csv("a.csv", index=False)
+    table[90:].to_csv("new.csv", index=False)
+    assert "no such task, only one_class, tags" in commands.refused(capsys, line)
+
+    import toy_task  # noqa: F401
+
+    commands.run(line)
+    model, told = ssl_graph.load("run"), json.loads(Path("run/assessment.json").read_text())
+    assert model.classes == ["★" * n for n in range(1, 6)]
+    p = model.predict_proba("new.csv")
+    medians = np.array(model.classes)[(p.cumsum(axis=1) < 0.5).sum(axis=1)].tolist()
+    assert medians != np.array(model.classes)[p.argmax(axis=1)].tolist()
+    assert commands.read("run/predictions.csv")["label"][90:].tolist() == medians
+    sentence = f"by {told['stars_off']:.2f} stars on average"
+    assert sentence in capsys.readouterr().out and sentence in Path("run/report.html").read_text()
+
+    commands.run("evaluate run a.csv")
+    assert "90 scored" in capsys.readouterr().out
+    commands.run("export run --out exact.zip --no-student")
+    commands.run("export run --out student.zip")
+    commands.run("export run --out exact.onnx --no-student")
+    assert "one of these ratings" in Path("student_zip.md").read_text()
+    for source in ("run", "exact.zip", "student.zip"):
+        commands.run(f"predict {source} new.csv --out out.csv")
+        agreement = np.mean(commands.read("out.csv")["label"] == medians)
+        assert agreement > 0.8 if source == "student.zip" else agreement == 1
+    script = [sys.executable, "exact_onnx.py", "new.csv"]
+    assert subprocess.check_output(script, encoding="utf-8").split() == medians
+
+
+def test_few_files_know_of_tags():
+    own = ("tasks/", "reading/tags/", "estimators/tags/", "page/static/tasks/")
+    # Tags of HTML, W&B and scikit-learn are other things.
+    others = r"__sklearn_tags__.*?\n\n|sklearn\.utils import[^\n]*"
+    unrelated = {"settings/__init__.py", "runs/tracking.py", "page/static/dom.js"}
+    knowing = set()
+    for path in (ROOT / "ssl_graph").rglob("*.[pj][ys]"):
+        name = path.relative_to(ROOT / "ssl_graph").as_posix()
+        text = re.sub(others, "", path.read_text("utf-8") + "\n", flags=re.S)
+        lines = (line for line in text.splitlines() if "html" not in line.lower())
+        if any(re.search(r"(?<![a-zA-Z])[Tt]ags?(?![a-z])", line) for line in lines):
+            knowing.add(name)
+    knowing = {name for name in knowing - unrelated if not name.startswith(own)}
+    assert len(knowing) <= 5, sorted(knowing)
 
 
 def test_a_kind_of_input_is_one_file(tmp_path):

@@ -17,8 +17,8 @@ from ssl_graph import LabelingSession, TagClassifier
 from ssl_graph.errors import InputError
 from ssl_graph.labeling.class_edits import ClassEdits
 from ssl_graph.labeling.reasons import Question
-from ssl_graph.models.tag_scores import counted_scores
 from ssl_graph.reading.tags.cells import tag_labels
+from ssl_graph.tasks.tags.scores import counted_scores
 
 pytestmark = pytest.mark.usefixtures("in_scratch", "without_reports")
 NONE, TAGS = "none of these", ["bill", "login", "refund"]

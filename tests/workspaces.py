@@ -27,7 +27,7 @@ def without_reports(monkeypatch):
         return known[key]
 
     monkeypatch.setattr("ssl_graph.labeling.workspace.write_report", str)
-    monkeypatch.setattr("ssl_graph.labeling.workspace.custom_settings", settings)
+    monkeypatch.setattr("ssl_graph.labeling.setup.custom_settings", settings)
 
 
 def opened(data, *labels, overrides=("method=poisson",), people=(), **reading):

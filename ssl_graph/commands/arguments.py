@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ssl_graph.errors import InputError
+from ssl_graph.tasks import FLAGS
 
 SUMMARIES = {
     "demo": "Try the labeling page on handwritten digits, and write example files.",
@@ -77,8 +78,8 @@ def parser_of(command: str) -> ArgumentParser:
             add("--dry-run", action="store_true", help="say what was read, and stop there")
         else:
             _add_access(parser)
-        tags = "a row may have several labels. For a column each, give --target 'a,b' or 'tag_*'"
-        add("--tags", action=BooleanOptionalAction, help=tags)
+        for flag, text in FLAGS.items():
+            add(f"--{flag}", action=BooleanOptionalAction, help=text)
         group = (
             "the column, in DATA or in --labels, whose rows belong together, as one patient's do"
         )
@@ -140,17 +141,9 @@ def parser_of(command: str) -> ArgumentParser:
 
 def reading_keys(given: Namespace) -> dict[str, Any]:
     """The options below, as keys of `dataset`."""
-    keys = [
-        "id_column",
-        "text_columns",
-        "ignore",
-        "unlabeled",
-        "group",
-        "group_from",
-        "find",
-        "cost",
-    ]
-    keys += ["tags", "sheet", "header", "separator", "quotes", "encoding"]
+    keys = ["id_column", "text_columns", "ignore", "unlabeled", *FLAGS]
+    keys += ["group", "group_from", "find", "cost"]
+    keys += ["sheet", "header", "separator", "quotes", "encoding"]
     return {key: getattr(given, key, None) for key in keys}
 
 

@@ -175,8 +175,7 @@ def _evaluate(given: Namespace) -> None:
 
     from ssl_graph.models.evaluate import evaluate
     from ssl_graph.runs.atomic import write_json
-    from ssl_graph.runs.metrics import SCORES
-    from ssl_graph.verdict import FIGURES, of_class, with_interval
+    from ssl_graph.tasks.intervals import CLASS_FIGURES, ClassFigures, Figure
 
     out = given.out and _prepare_output(given.out, ".json")
     if out and out.exists() and out.stat().st_size and b'"skipped_rows"' not in out.read_bytes():
@@ -186,12 +185,15 @@ def _evaluate(given: Namespace) -> None:
         given.run, given.data, given.target, given.labels, *model, **reading_keys(given)
     )
     log.info(f"{'Rows':18} {scores['rows']:,} scored, {scores['skipped_rows']:,} skipped")
-    for name in (name for name in ("micro_f1", *SCORES) if scores.get(name) is not None):
-        figure = with_interval(scores, name) if f"{name}_low" in scores else f"{scores[name]:.2f}%"
-        log.info(f"{name.replace('_', ' ').capitalize().replace('f1', 'F1'):18} {figure}")
-    rows = [[name, *(of_class(c, key) for key in FIGURES)] for name, c in scores["classes"].items()]
-    log.info(f"\n{tabulate(rows, ['class', *FIGURES], disable_numparse=True)}")
-    log.info("Brackets hold 90% intervals")
+    for name, score in scores.items():
+        if isinstance(score, float) and not name.endswith(("_low", "_high")):
+            figure = Figure.among(scores, name)
+            text = f"{score:.2f}%" if figure.low is None else figure.in_full()
+            log.info(f"{name.replace('_', ' ').capitalize().replace('f1', 'F1'):18} {text}")
+    if by_class := scores.get("classes"):
+        rows = [[name, *ClassFigures(**own).in_words()] for name, own in by_class.items()]
+        log.info(f"\n{tabulate(rows, ['class', *CLASS_FIGURES], disable_numparse=True)}")
+        log.info("Brackets hold 90% intervals")
     for pair in scores.get("confused", [])[:5]:
         log.info("{labels:,} row(s) of {class!r} were taken for {taken_for!r}".format(**pair))
     if out:

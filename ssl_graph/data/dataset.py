@@ -82,16 +82,16 @@ class Dataset:
     groups: np.ndarray | None = None  # Training rows with one number belong together.
     costs: Sequence[float] | None = None  # Of missing a row of each class.
     votes: Votes | None = None  # With them, a class needs no label.
-    # Whether each row has each class, or UNLABELED, if it may have several. Then `y` is 0 for a
-    # row with any answer. The test rows have further columns for tags that are no class.
-    tags: np.ndarray | None = None
-    test_tags: np.ndarray | None = None
+    task: str = "one_class"
+    # What that task learns, if not classes' indices. Then `y` is 0 for a row with any answer.
+    targets: np.ndarray | None = None
+    test_targets: np.ndarray | None = None  # With further columns for classes that only it has.
     unembedded: "Dataset | None" = None  # The same, before a pretrained model made vectors of it.
 
     @property
     def needs_labels(self) -> bool:
         """Whether each class must have one."""
-        return self.votes is None and self.tags is None
+        return self.votes is None and self.targets is None
 
     @property
     def input_shape(self) -> tuple[int, ...]:

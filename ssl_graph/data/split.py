@@ -40,6 +40,17 @@ class Split(Generic[D]):
         parts = {"val": validation, "test": test}
         return {name: rows for name, rows in parts.items() if rows is not None and len(rows.y)}
 
+    def truth(self, part: str) -> np.ndarray:
+        """The targets of a part of `held_out`, or else its classes."""
+        dataset = self.dataset
+        if part == "val":
+            return (dataset.train.y if dataset.targets is None else dataset.targets)[
+                self.validation
+            ]
+        assert dataset.test is not None
+        truth = dataset.test.y if dataset.test_targets is None else dataset.test_targets
+        return truth[dataset.test.y != UNLABELED]
+
     def fingerprint(self, examples: int | None = None) -> int:
         """A checksum of all that training sees, to notice data that changed under a run.
 

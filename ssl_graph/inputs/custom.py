@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import InstanceOf, PositiveInt
@@ -18,13 +18,14 @@ from ssl_graph.inputs.corpus import Corpus
 from ssl_graph.inputs.kinds import read_source
 from ssl_graph.inputs.overview import overview, require_two_classes
 from ssl_graph.inputs.source import Source
-from ssl_graph.reading.labels.classes import find_classes, indices_by_name, require_classes
-from ssl_graph.reading.labels.files import naming_of, read_label_file, with_key_of
+from ssl_graph.reading.labels.classes import find_classes
+from ssl_graph.reading.labels.files import read_label_file, with_key_of
 from ssl_graph.reading.labels.merging import merge_labels
-from ssl_graph.reading.naming import Naming
+from ssl_graph.reading.labels.parser import LabelParser
 from ssl_graph.reading.options import Reading
 from ssl_graph.reading.tables.names import listing
 from ssl_graph.settings import checked
+from ssl_graph.tasks.task import task_of
 
 log = logging.getLogger(__name__)
 
@@ -68,104 +69,110 @@ def custom(
     reading = Reading.of({"target_column": target_column, **keys})
     source = source.read_as(reading) if source else read_source(path.expanduser(), reading)
     paths = [labels] if isinstance(labels, Path) else labels or []
-    files = [read_label_file(file.expanduser(), source, naming_of(source)) for file in paths]
+    task = task_of(reading)
+    parser = task.parser_for(source)
+    files = [read_label_file(file.expanduser(), source, parser) for file in paths]
     source = with_key_of(files, source)
-    names, naming = merge_labels(source, files, naming_of(source))
+    names, parser = merge_labels(source, files, parser)
     training = [name for name, part in zip(names, source.splits, strict=True) if part == "train"]
-    if not naming.has_tags:
-        require_classes([*filter(None, training)], reading.numbers_are_classes)
-    overview(source, training, naming)
-    require_two_classes(training, source, naming)
+    parser.require_labels([*filter(None, training)], reading.numbers_are_classes)
+    overview(source, training, parser)
+    require_two_classes(training, source, parser)
     corpus = Corpus.read(source.with_given(names), test_path, image_size, pretrained, backbone)
-    return dataset_of(corpus, np.array(names, object), naming)
+    return dataset_of(corpus, np.array(names, object), parser)
+
+
+class _Labeled(NamedTuple):
+    """A corpus's rows, with a label or "" for each."""
+
+    labels: np.ndarray
+    rows: Rows
+    is_untaught: np.ndarray  # Where the label's class is in no training label.
 
 
 def dataset_of(
     corpus: Corpus,
-    names: np.ndarray,
-    naming: Naming,
+    labels: np.ndarray,
+    parser: LabelParser,
     aliases: Mapping[str, str] = {},
     is_complete: bool = True,
-    voted: Sequence[str] = (),
+    further: Sequence[str] = (),
 ) -> CustomDataset:
-    """`names` has a class or "" for each row, and `aliases` the test set's classes by their keys.
+    """`labels` has one or "" for each row. `aliases` renames the test set's classes, by their keys.
 
     Unless the labels are complete, validation and test rows may be of classes that have none yet.
-    The `voted` classes need no label.
+    The `further` classes need no label.
     """
-    source, splits = corpus.source, corpus.splits
-    require_two_classes(training := [*names[splits == "train"], *voted], source, naming)
-    classes = find_classes([name for each in training for name in naming.names_in(each)], naming)
+    source, splits, task = corpus.source, corpus.splits, task_of(corpus.source.reading)
+    training = [*labels[splits == "train"], *further]
+    require_two_classes(training, source, parser)
+    classes = find_classes([name for each in training for name in parser.names_in(each)], parser)
 
-    def indices(labels: Sequence[str], is_readable: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """And where a label is of no such class."""
-        found = np.where(is_readable, np.array(labels, object), "").tolist()
-        if naming.has_tags:
-            is_labeled = np.array([bool(naming.key(label)) for label in found])
-            return np.where(is_labeled, 0, UNLABELED), np.zeros(len(found), bool)
-        y = indices_by_name(found, classes, naming, None if is_complete else len(classes))
-        return np.where(y < len(classes), y, UNLABELED), y == len(classes)
+    def labeled(part: Corpus, labels: np.ndarray) -> _Labeled:
+        y = task.indices(np.where(part.is_readable, labels, "").tolist(), classes, parser)
+        is_untaught = y == len(classes)
+        if is_complete and is_untaught.any():
+            unknown = listing(dict.fromkeys(labels[is_untaught]))
+            raise InputError(f"these validation or test classes have no training label: {unknown}")
+        return _Labeled(labels, Rows(part.x, np.where(is_untaught, UNLABELED, y)), is_untaught)
 
-    y, is_untaught = indices(names.tolist(), corpus.is_readable)
-    examples = tested = Rows(corpus.x, y)
-    test_names = names
-    in_train = (splits == "train") | (is_held_out := (splits == "val") & (y != UNLABELED))
-    in_test = splits == "test"
+    own = tested = labeled(corpus, labels)
+    is_validation = (splits == "val") & (own.rows.y != UNLABELED)
+    in_train, in_test = (splits == "train") | is_validation, splits == "test"
     if test := corpus.test:
-        if (y[in_test] != UNLABELED).any():
+        if (own.rows.y[in_test] != UNLABELED).any():
             raise InputError(f"{source.path} has a test folder, so leave dataset.test_path out")
-        now = {label: _renamed(label, naming, aliases) for label in set(test.source.labels)}
-        test_names = np.array([now[label] for label in test.source.labels], object)
-        y, is_untaught = indices(test_names.tolist(), test.is_readable)
-        tested, in_test = Rows(test.x, y), test.is_readable
-        if (y == UNLABELED).all() and not is_untaught.any():
+        now = {label: _renamed(label, parser, aliases) for label in set(test.source.labels)}
+        tested = labeled(test, np.array([now[label] for label in test.source.labels], object))
+        in_test = test.is_readable
+        if (tested.rows.y == UNLABELED).all() and not tested.is_untaught.any():
             where = test.source.path
             raise InputError(f"the test set {where} has no labels. `ssl-graph predict` labels it")
-    test_rows, untaught = (np.flatnonzero(in_test & each) for each in (y != UNLABELED, is_untaught))
+    test_rows = np.flatnonzero(in_test & (tested.rows.y != UNLABELED))
+    untaught = np.flatnonzero(in_test & tested.is_untaught)
+    test_labels = tested.labels[test_rows]
     is_rounded = any(part.kind != "columns" for part in corpus.encoder.parts)
     return CustomDataset(
-        examples if in_train.all() else examples.subset(in_train),
-        tested.subset(test_rows) if len(test_rows) else None,
+        own.rows if in_train.all() else own.rows.subset(in_train),
+        tested.rows.subset(test_rows) if len(test_rows) else None,
         classes,
-        validation=np.flatnonzero(is_held_out[in_train]) if is_held_out.any() else None,
+        validation=np.flatnonzero(is_validation[in_train]) if is_validation.any() else None,
         inputs=corpus.stored_encoder,
         origin=corpus.checksum if is_rounded else None,
         parts=corpus.encoder.parts,
-        costs=_costs(source.reading.cost or {}, classes, naming, aliases, is_complete),
-        tags=naming.matrix(names[in_train], classes) if naming.has_tags else None,
-        test_tags=with_other_tags(test_names[test_rows], classes, naming)
-        if naming.has_tags
-        else None,
+        costs=_costs(source.reading.cost or {}, classes, parser, aliases, is_complete),
+        task=task.name,
+        targets=task.targets(labels[in_train], classes, parser),
+        test_targets=task.targets(test_labels, _with_others(classes, test_labels, parser), parser),
         corpus=corpus,
         train_rows=np.flatnonzero(in_train),
         test_rows=test_rows,
-        untaught=tested.subset(untaught).x if len(untaught) else None,
+        untaught=tested.rows.subset(untaught).x if len(untaught) else None,
     )
 
 
-def with_other_tags(labels: np.ndarray, tags: list[str], naming: Naming) -> np.ndarray:
-    """Their matrix, with further columns for the tags that only they have."""
-    named = {naming.key(name): name for label in set(labels) for name in naming.names_in(label)}
-    others = [named[key] for key in sorted(named.keys() - map(naming.key, tags))]
-    return naming.matrix(labels, tags + others)
+def _with_others(classes: list[str], labels: np.ndarray, parser: LabelParser) -> list[str]:
+    """The classes, and after them those that only these labels name."""
+    named = {parser.key(name): name for label in set(labels) for name in parser.names_in(label)}
+    return classes + [named[key] for key in sorted(named.keys() - map(parser.key, classes))]
 
 
-def _renamed(label: str, naming: Naming, aliases: Mapping[str, str]) -> str:
-    for name in naming.names_in(label):
-        label = naming.renamed(label, name, aliases.get(naming.key(name), name))
+def _renamed(label: str, parser: LabelParser, aliases: Mapping[str, str]) -> str:
+    for name in parser.names_in(label):
+        label = parser.renamed(label, name, aliases.get(parser.key(name), name))
     return label
 
 
 def _costs(
     stated: Mapping[str, float],
     classes: list[str],
-    naming: Naming,
+    parser: LabelParser,
     aliases: Mapping[str, str],
     is_complete: bool,
 ) -> list[float] | None:
     costs = dict.fromkeys(classes, 1.0)
     for name, cost in stated.items():
-        if (own := naming.among(classes, aliases.get(naming.key(name), name))) in costs:
+        if (own := parser.among(classes, aliases.get(parser.key(name), name))) in costs:
             costs[str(own)] = cost
         elif cost != 1:
             problem = (

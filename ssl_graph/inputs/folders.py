@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
 from ssl_graph.errors import refusing
 from ssl_graph.inputs.source import Source
 from ssl_graph.reading.layout import place_folders
 from ssl_graph.reading.options import Reading
-from ssl_graph.reading.tags.cells import united
+from ssl_graph.tasks.task import task_of
 
 CHUNK_FILES = 8192
 _HIDDEN = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN")
@@ -43,11 +42,9 @@ class Files(Source):
         places = place_folders(set(trees), reading)
         splits, labels = ([places[tree][part] for tree in trees] for part in (0, 1))
         found = cls(path, ids, labels, splits, files, reading=reading)
-        if reading.tags and (rows := [row for row, label in enumerate(labels) if label]):
-            # A file that lies in the folders of two tags has both.
-            own = pd.Series(labels)[rows].groupby(np.array(found.checksums(rows))).transform(united)
-            for row, label in own.items():
-                labels[row] = label
+        parser = task_of(reading).parser_type.of(reading)
+        # One file may lie in the folders of two classes.
+        labels[:] = parser.united(labels, lambda: found.checksums(range(len(ids))))
         return found
 
     @classmethod

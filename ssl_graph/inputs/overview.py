@@ -8,21 +8,20 @@ from collections.abc import Sequence
 from ssl_graph.errors import InputError
 from ssl_graph.inputs.source import Source
 from ssl_graph.reading.labels.classes import MAX_CLASSES, class_order
-from ssl_graph.reading.naming import Naming
-from ssl_graph.reading.tags.sets import TagSet
+from ssl_graph.reading.labels.parser import LabelParser
 
 _SPLITS = {"train": "training", "val": "validation", "test": "the test"}
 
 log = logging.getLogger(__name__)
 
 
-def overview(source: Source, training: Sequence[str], naming: Naming) -> None:
+def overview(source: Source, training: Sequence[str], parser: LabelParser) -> None:
     """`training` has a class or "" for each training row."""
     spellings, counts = dict[str, str](), Counter[str]()
     for label, count in Counter(filter(None, training)).most_common():
-        for name in naming.names_in(label):
-            has = not naming.has_tags or TagSet.of(label).said[name]
-            counts[spellings.setdefault(naming.key(name), name)] += count * has
+        for name in parser.names_in(label):
+            spelled = spellings.setdefault(parser.key(name), name)
+            counts[spelled] += count if name in parser.given_in(label) else 0
     if len(counts) > MAX_CLASSES:
         raise InputError(f"{source.path} has {len(counts):,} classes; the limit is {MAX_CLASSES:,}")
 
@@ -30,17 +29,16 @@ def overview(source: Source, training: Sequence[str], naming: Naming) -> None:
     splits = ", ".join(
         f"{sizes[split]:,} for {name}" for split, name in _SPLITS.items() if sizes[split]
     )
-    log.info(
-        f"Rows     {source.path} has {len(source.ids):,} rows{f': {splits}' * (len(sizes) > 1)}"
-    )
+    total = f"{source.path} has {len(source.ids):,} rows"
+    log.info(f"Rows     {total}: {splits}" if len(sizes) > 1 else f"Rows     {total}")
     labeled = sum(map(bool, training))
     log.info(
         f"Labels   {labeled:,} training rows are labeled, and {len(training) - labeled:,} are not"
     )
-    order = sorted(counts, key=lambda name: class_order(naming.key(name)))
+    order = sorted(counts, key=lambda name: class_order(parser.key(name)))
     listed = ", ".join(f"{name} ({counts[name]:,})" for name in order) or "No row has one yet"
-    log.info(f"{'Tags' if naming.has_tags else 'Classes':8} {listed}")
-    if len(counts) > 1 and labeled == len(training) and not naming.has_tags:
+    log.info(f"{parser.nouns.capitalize():8} {listed}")
+    if len(counts) > 1 and labeled == len(training) and not parser.questions(counts):
         commonest = counts.most_common(1)[0][0]
         log.warning(
             f"Warning: no row is unlabeled. If a class such as {commonest!r} means that a row has "
@@ -48,14 +46,14 @@ def overview(source: Source, training: Sequence[str], naming: Naming) -> None:
         )
 
 
-def require_two_classes(training: Sequence[str], source: Source, naming: Naming) -> None:
-    classes = {naming.key(n): n for label in sorted(set(training)) for n in naming.names_in(label)}
+def require_two_classes(training: Sequence[str], source: Source, parser: LabelParser) -> None:
+    classes = {parser.key(n): n for label in sorted(set(training)) for n in parser.names_in(label)}
     if not classes:
         where = "a folder for each class" if source.has_folders else "its target column (--target)"
         raise InputError(
             f"{source.path} has no labels to train on: give some in {where}, or with --labels"
         )
-    if len(classes) == 1 and not naming.has_tags:
+    if len(classes) < parser.least_classes:
         (name,) = classes.values()
         raise InputError(
             f"every label in {source.path} is {name!r}, and at least two classes are needed"

@@ -45,10 +45,10 @@ class ClassEdits:
         self._answers.store.relabel()
 
     def remove(self, name: str, author: Author = OWNER) -> None:
-        now, key = self._answers.labels, self._answers.labels.naming.key
+        now, key = self._answers.labels, self._answers.labels.parser.key
         used = [entry["label"] for entry in self._answers.store.record[LABEL].values()]
         used += [*now.names, *(label for each in now.opinions.values() for label in each.values())]
-        if key(self._existing(name)) in (key(n) for u in set(used) for n in now.naming.names_in(u)):
+        if key(self._existing(name)) in (key(n) for u in set(used) for n in now.parser.names_in(u)):
             raise InputError(f"“{name}” has labels. Correct them, or merge it into another class")
         if any(rule.label == name for rule in rules_of(now).values()):
             raise InputError(f"“{name}” has rules. Remove them, or merge it into another class")
@@ -77,8 +77,8 @@ class ClassEdits:
         if is_merged and not is_confirmed:
             raise Unconfirmed(f"Merge “{old}” into the class “{name}”?")
         classes = others if is_merged else [name if each == old else each for each in now.classes]
-        naming = [label for label in set(now.names) if old in now.naming.names_in(label)]
-        rows = np.flatnonzero(pd.Index(now.names).isin(naming)).tolist()
+        affected = [label for label in set(now.names) if old in now.parser.names_in(label)]
+        rows = np.flatnonzero(pd.Index(now.names).isin(affected)).tolist()
         self._answers.require_a_way_on(dict.fromkeys(rows, name), classes)
         entries = [*self._answers.store.handles.name(rows), *self._renaming(old, name, rows)]
         if is_merged:
@@ -95,8 +95,8 @@ class ClassEdits:
             self._answers.labels,
         )
         key, anew = (
-            now.naming.key,
-            partial(now.naming.knowing(now.classes).renamed, old=old, new=new),
+            now.parser.key,
+            partial(now.parser.knowing(now.classes).renamed, old=old, new=new),
         )
         for handle, opinions in record[OPINION].items():
             yield Entry(OPINION, handle, {who: anew(label) for who, label in opinions.items()})
@@ -108,7 +108,8 @@ class ClassEdits:
                 about["entry"] = entry | {"label": about["label"]}
             yield Entry(STANDING, handle, standing | about)
         renamed = {
-            handles.get(row): {"label": now.names[row], "own": now.meaning.own[row]} for row in rows
+            handles.get(row): {"label": now.names[row], "own": now.from_data.own[row]}
+            for row in rows
         }
         renamed |= {h: e for h, e in record[LABEL].items() if anew(e["label"]) != e["label"]}
         yield from (Entry(LABEL, h, e | {"label": anew(e["label"])}) for h, e in renamed.items())
@@ -133,8 +134,8 @@ class ClassEdits:
         store, now = self._answers.store, self._answers.labels
         merge = Change(store.record.saved + 1, "", "", "", "", entries)
         merged, found = folded([*store.record.changes, merge]), []
-        team = Team(merged, now.naming, merge.number, classes)
-        before, rows = store.team(now.naming, now.classes), store.handles.rows
+        team = Team(merged, now.parser, merge.number, classes)
+        before, rows = store.team(now.parser, now.classes), store.handles.rows
         disputed = [*map(store.handles.get, np.flatnonzero(now.is_disputed).tolist())]
         gone = (handle for handle in store.record[OPINION] if handle not in rows)
         disputed += filter(before.is_disputed, gone)  # They may return.
@@ -142,7 +143,7 @@ class ClassEdits:
             parties = team.parties(handle, merged[OPINION].get(handle, {}))
             is_decided = merged[LABEL].get(handle, {}).get("decided")
             if not is_decided and (label := team.agreed(handle, parties)):
-                own = now.meaning.own[rows[handle]] if handle in rows else ""
+                own = now.from_data.own[rows[handle]] if handle in rows else ""
                 found.append(Entry(LABEL, handle, {"label": label, "own": own, "decided": False}))
         return found
 
@@ -152,7 +153,7 @@ class ClassEdits:
         return name
 
     def _class(self, label: str, classes: list[str]) -> str:
-        spelled(label, classes, self._answers.labels.naming)  # It refuses a set of tags.
+        spelled(label, classes, self._answers.labels.parser)  # It refuses a label of several.
         if (name := self._answers.name_among(label, classes)) not in classes:
             raise InputError(f"“{label}” is an answer, and cannot be a class")
         return name

@@ -5,7 +5,8 @@ from difflib import get_close_matches
 
 from ssl_graph.errors import InputError
 from ssl_graph.reading.labels.classes import MAX_CLASSES
-from ssl_graph.reading.naming import NO_CLASS, Naming, spelling_key
+from ssl_graph.reading.labels.parser import LabelParser
+from ssl_graph.reading.naming import NO_CLASS, spelling_key
 
 _LONGEST = 200
 
@@ -14,14 +15,13 @@ class Unconfirmed(InputError):
     """A change that takes a deliberate step. Its message asks for that."""
 
 
-def spelled(label: str, classes: list[str], naming: Naming) -> str:
+def spelled(label: str, classes: list[str], parser: LabelParser) -> str:
     """As a class or an answer is spelled already, or else as the name of a new class."""
     label = " ".join(label.split())
-    if naming.has_tags and naming.key(label) and naming.names_in(label) != [label]:
-        raise InputError(f"“{label}” cannot be a tag's name: it has ; or not:, or is an answer")
-    if known := naming.among(classes, label):
+    parser.require_name(label)
+    if known := parser.among(classes, label):
         return known
-    if not naming.key(label):
+    if not parser.key(label):
         raise InputError(f"“{label}” means no label in a file, so give the class another name")
     if not label.isprintable() or len(label) > _LONGEST:
         raise InputError(f"A class's name takes up to {_LONGEST} printable characters")
@@ -37,12 +37,12 @@ def misspelled(typed: str, classes: list[str]) -> list[str]:
     return [by_letters[letters] for letters in close]
 
 
-def offered(typed: str, classes: list[str], naming: Naming) -> list[str]:
+def offered(typed: str, classes: list[str], parser: LabelParser) -> list[str]:
     """The class that it names, those that start with it or hold its words, then near misses."""
-    names, wanted = [*classes, *(a for a in naming.answers if a == NO_CLASS)], _words(typed)
+    names, wanted = [*classes, *(a for a in parser.answers if a == NO_CLASS)], _words(typed)
     holding = [name for name in names if all(word in _words(name) for word in wanted.split())]
     holding.sort(key=lambda name: (_words(name) != wanted, not _words(name).startswith(wanted)))
-    exact = naming.among(classes, " ".join(typed.split()))
+    exact = parser.among(classes, " ".join(typed.split()))
     return list(dict.fromkeys([*filter(None, [exact]), *holding, *misspelled(typed, classes)]))
 
 

@@ -8,7 +8,7 @@ from ssl_graph.labeling.order import RowOrder, as_it_was, row_keys
 from ssl_graph.labeling.record import OWN_AT, ROW, STANDING, VOTES, Record
 from ssl_graph.reading.catalog import Catalog
 from ssl_graph.reading.labels.checked import other_content
-from ssl_graph.reading.labels.merging import Meaning
+from ssl_graph.reading.labels.merging import SourceLabels
 from ssl_graph.reading.tables.names import listing
 from ssl_graph.runs.journal import LABEL, Entry
 from ssl_graph.runs.rounds import LabelFolder
@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 def follow_columns(source: Catalog, last: RowOrder, record: Record) -> None:
-    """Votes and the data's own tags know a row by its checksum, which a new column changes."""
+    """Votes and OWN_AT know a row by its checksum, which a new column changes."""
     if not (record[VOTES] or record[OWN_AT]):
         return
     then = as_it_was(source, last.columns, set(last.checks))
@@ -29,23 +29,25 @@ def follow_columns(source: Catalog, last: RowOrder, record: Record) -> None:
         entries.append(Entry(VOTES, subject, voter | {"votes": votes}))
     checks = {old: new.partition(" ")[0] for old, new in now.items()}
     for subject, at in record[OWN_AT].items():
-        check, _, tags = subject.partition(" ")
-        entries.append(Entry(OWN_AT, f"{checks.get(check, check)} {tags}", at))
+        check, _, label = subject.partition(" ")
+        entries.append(Entry(OWN_AT, f"{checks.get(check, check)} {label}", at))
     record.add(str(source.path), "changed columns", entries)
 
 
-def follow_own_labels(source: Catalog, meaning: Meaning, record: Record, handles: Handles) -> None:
+def follow_own_labels(
+    source: Catalog, from_data: SourceLabels, record: Record, handles: Handles
+) -> None:
     """A label, or a dispute, holds until the data's own label of that row changes."""
-    key, entries = meaning.naming.key, []
+    key, entries = from_data.parser.key, []
     for handle, standing in record[STANDING].items():
-        own = meaning.own[handles.rows[handle]] if handle in handles.rows else ""
+        own = from_data.own[handles.rows[handle]] if handle in handles.rows else ""
         if own and key(own) != key(standing["own"]):
             entries.append(Entry(STANDING, handle, None))
     for handle, entry in record[LABEL].items():
         row, label = handles.rows.get(handle), entry["label"]
         if row is None or not key(label):  # It counts again if --unlabeled stops naming it.
             continue
-        own = meaning.own[row]
+        own = from_data.own[row]
         if own and key(own) not in (key(entry["own"]), key(label)):
             log.info(f"{source.ids[row]}: {own!r} replaces the earlier {label!r}")
             entries.append(Entry(LABEL, handle, None))

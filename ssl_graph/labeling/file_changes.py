@@ -18,12 +18,12 @@ class FileChanges(NamedTuple):
 
 def changes_in(file: LabelFile, who: str, lines: list[Line], rows: RowFinder) -> FileChanges:
     """`lines` are those of one person, or those that name nobody."""
-    source, is_label = rows.source, rows.naming.key
+    source, is_label = rows.source, rows.parser.key
     memory = FileMemory(file, who, rows.record, rows.folder)
     lines = rows.find(file, lines, memory)
     memory.recognize(lines)
     labeled = [line for line in lines if is_label(line.label)]
-    require_agreement(source, [replace(file, lines=labeled)], [""] * len(source.ids), rows.naming)
+    require_agreement(source, [replace(file, lines=labeled)], [""] * len(source.ids), rows.parser)
 
     news = [line for line in labeled if line.label != memory.said(line)]
     unchanged = [line for line in labeled if line.label == memory.said(line)]

@@ -8,14 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ssl_graph.estimators.folds import HeldOut
 from ssl_graph.inputs.source import Source
-from ssl_graph.labeling.assessment.summary import cross_validated_errors
-from ssl_graph.labeling.engine import LISTED, Fit
+from ssl_graph.labeling.fit import LISTED, Fit
 from ssl_graph.labeling.reasons import RANDOM, Question
-from ssl_graph.labeling.task import Doubt
 from ssl_graph.labeling.voters.voter import CALLED, NAMES_KIND, Voter
 from ssl_graph.labeling.workbook import questions_workbook
-from ssl_graph.models.decision import OneOf
 from ssl_graph.models.pipeline import Pipeline, pipeline_of
 from ssl_graph.models.predictions import Predictions
 from ssl_graph.reading.labels.checked import shown_name, with_key
@@ -27,7 +25,9 @@ from ssl_graph.runs.atomic import write_atomically, write_json
 from ssl_graph.runs.formats import FORMAT
 from ssl_graph.runs.rounds import LabelFolder
 from ssl_graph.runs.thumbnails import Thumbnails, write_thumbnails
-from ssl_graph.verdict import in_words, verdict
+from ssl_graph.tasks.decision import OneOf
+from ssl_graph.tasks.evidence import Doubt
+from ssl_graph.tasks.verdict import opinions_in_words, verdict
 
 log = logging.getLogger(__name__)
 
@@ -73,23 +73,35 @@ def write_round(fit: Fit, questions: dict[int, Question], folder: LabelFolder) -
         listed["given"] = fit.labels.names[rows]
         tables[folder.duplicates] = with_key(pd.DataFrame(listed), corpus.source, rows)
     if disputed := np.flatnonzero(fit.labels.is_disputed).tolist():
-        said = [in_words(fit.labels.parties[row]) for row in disputed]
+        said = [opinions_in_words(fit.labels.parties[row]) for row in disputed]
         tables[folder.disputes] = _to_fill_in(corpus.source, disputed, {"disputed answers": said})
     if voters := [voter for voter in fit.poll.voters if voter.kind != NAMES_KIND]:
         tables[folder.voted_labels] = _voted(voters, corpus.source)
     for path, table in tables.items():
         further = witness(fit.labels.classes) if path in folder.questions else {}
         write_atomically(path, as_csv(table.assign(**further)))
-    answers = [*fit.labels.classes, *dict.fromkeys([*fit.labels.naming.answers, NO_CLASS])]
+    answers = [*fit.labels.classes, *dict.fromkeys([*fit.labels.parser.answers, NO_CLASS])]
     questions_table = tables[folder.label_next].assign(**witness(fit.labels.classes))
     write_atomically(folder.label_next_xlsx, questions_workbook(questions_table, answers))
-    if errors := fit.held_out and cross_validated_errors(fit.held_out):
+    if fit.held_out and fit.held_out.baseline is not None:
+        errors = cross_validated_errors(fit.held_out)
         write_json(folder.cross_validation, {"format": FORMAT, **errors})
     if corpus.preview(int(corpus.is_readable.argmax()))[1] is not None:
         write_thumbnails(folder.thumbnails, _thumbnails(fit, list(questions)))
-    write_json(folder.assessment, {"format": FORMAT, **fit.assessment})
-    _tell(finished, folder)
+    write_json(folder.assessment, {"format": FORMAT, **finished.assessment})
+    _tell(fit, finished, folder)
     return finished
+
+
+def cross_validated_errors(held_out: HeldOut) -> dict[str, Any]:
+    """The content of cross_validation.json, on all labels whose class has another."""
+    is_scored = np.bincount(held_out.labels)[held_out.labels] > 1
+
+    def error(predicted: np.ndarray | None) -> float:
+        return 100 * float(np.mean((held_out.labels != predicted)[is_scored]))
+
+    ours, baseline = error(held_out.probabilities.argmax(axis=1)), error(held_out.baseline)
+    return {"error": ours, "baseline_error": baseline, "labels": int(is_scored.sum())}
 
 
 def _without_bias(questions: pd.DataFrame) -> pd.DataFrame:
@@ -111,11 +123,11 @@ def _as_values(fit: Fit, questions: dict[int, Question]) -> Round:
     to_label = _to_fill_in(source, rows, suggested, reason=[q.reason for q in questions.values()])
     doubts = pd.DataFrame(list(fit.doubts.values()), columns=Doubt._fields).to_dict("list")
     model = None
-    if fit.model:
-        about = fit.model.familiarity, fit.model.split.dataset.costs
-        model = pipeline_of(fit.corpus.encoder, fit.model.trained.model, *about)
+    if fit.model and fit.predicted:
+        learned = fit.corpus.encoder, fit.model.trained.model, fit.model.familiarity
+        model = pipeline_of(fit.task, fit.predicted.decision, *learned)
     to_check = _to_fill_in(source, [*fit.doubts], doubts, reason=doubts.pop("reason"))
-    return Round(table, to_label, fit.assessment, model, to_check)
+    return Round(table, to_label, fit.assessment.as_json(), model, to_check)
 
 
 def _voted(voters: list[Voter], source: Source) -> pd.DataFrame:
@@ -148,10 +160,10 @@ def _thumbnails(fit: Fit, asked: list[int]) -> Thumbnails:
     return Thumbnails(picker.by_class(fit.askable), *listed)
 
 
-def _tell(finished: Round, folder: LabelFolder) -> None:
-    for word, sentence in verdict(finished.assessment).items():
+def _tell(fit: Fit, finished: Round, folder: LabelFolder) -> None:
+    for word, sentence in verdict(fit.assessment).items():
         log.info(f"{word:8} {sentence}")
-    for warning in finished.assessment["warnings"]:
+    for warning in fit.assessment.warnings:
         log.warning(f"Warning: {warning}")
     if finished.model:
         given = (finished.predictions["source"] == "given").sum()
@@ -159,10 +171,10 @@ def _tell(finished: Round, folder: LabelFolder) -> None:
         log.info(
             f"Wrote    {folder.predictions_csv} has {predicted:,} predicted and {given:,} given"
         )
-    if count := finished.assessment.get("probably_wrong"):
+    if count := fit.assessment.probably_wrong:
         log.info(f"Check    {folder.label_check} lists {count:,} label(s) that are probably wrong")
     if len(finished.questions):
-        what = "tags joined by ;" if finished.assessment.get("tags") else "a class"
+        what = fit.task.typed_as
         log.info(
             f"Next     Fill in the column label of {folder.label_next} (or .xlsx) with {what}, "
             f"{SKIP!r} or {NO_CLASS!r}, and run this again"

@@ -15,7 +15,8 @@ from ssl_graph.reading.catalog import Catalog
 from ssl_graph.reading.labels.checked import join_ours
 from ssl_graph.reading.labels.keys import Join
 from ssl_graph.reading.labels.lines import ADDED, LabelFile, Line
-from ssl_graph.reading.naming import Naming, spelling_key
+from ssl_graph.reading.labels.parser import LabelParser
+from ssl_graph.reading.naming import spelling_key
 from ssl_graph.reading.tables.names import listing
 from ssl_graph.runs.journal import LABEL, Entry
 from ssl_graph.runs.rounds import LabelFolder
@@ -26,7 +27,7 @@ log = logging.getLogger(__name__)
 @dataclass
 class RowFinder:
     source: Catalog
-    naming: Naming
+    parser: LabelParser
     record: Record
     handles: Handles
     folder: LabelFolder
@@ -40,7 +41,7 @@ class RowFinder:
             lines = self._by_what_we_wrote(file, lines)
         else:
             lines = self._by_last_reading(file, lines, memory)
-        is_labeled = {line.label: bool(self.naming.key(line.label)) for line in lines}
+        is_labeled = {line.label: bool(self.parser.key(line.label)) for line in lines}
         new = [line for line in lines if not line.handle and is_labeled[line.label]]
         self._require_rows(file, new)
         rows = [line.row for line in new if line.row is not None]
@@ -87,7 +88,7 @@ class RowFinder:
             name, check = cells.pop("id"), cells.pop("check")
             row = join.rows[i] if i in join.numbered else join.changed.get(i, join.rows[i])
             handle = self.record[WRITTEN_AS].get(line_name(name, check), "")
-            if check and row is None and not handle and self.naming.key(line.label):
+            if check and row is None and not handle and self.parser.key(line.label):
                 handle = self._name_lost_row(described(name, check, cells), order.columns)
             found.append(line._replace(row=row, handle=handle) if check else line)
         return found
@@ -132,7 +133,7 @@ class RowFinder:
 
     def _is_edit(self, line: Line, memory: FileMemory) -> bool:
         said = memory.said(line) or ""
-        return said != line.label and bool(self.naming.key(said) or self.naming.key(line.label))
+        return said != line.label and bool(self.parser.key(said) or self.parser.key(line.label))
 
     def _is_about_lost_row(self, line: Line, memory: FileMemory) -> bool:
         """Whether its row has gone, or has changed without the line's saying anything new."""

@@ -1,9 +1,6 @@
-"""Which rows belong together: as copies of each other, and as the user's groups."""
+"""Finding the groups of a corpus: its copies, and what --group or --group-from states."""
 
 import re
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -11,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from ssl_graph.data.groups import Groups
 from ssl_graph.errors import InputError, refusing
 from ssl_graph.inputs.corpus import Corpus
 from ssl_graph.inputs.source import Source
@@ -23,46 +21,18 @@ from ssl_graph.reading.tables.numbers import MISSING
 _COPIES = WeakKeyDictionary[Corpus, np.ndarray]()
 
 
-@dataclass(frozen=True, eq=False)
-class Groups:
-    """Each array has a number for each row, which the rows of one set or group share."""
-
-    copies: np.ndarray
-    stated: np.ndarray | None  # With copies in one group, too.
-
-    @classmethod
-    def of(cls, corpus: Corpus, labels: Labels) -> Self:
-        if corpus not in _COPIES:
-            is_usable = corpus.splits == "train"
-            _COPIES[corpus] = duplicate_sets(corpus.x, corpus.encoder.parts, is_usable)
-        copies = _COPIES[corpus]
-        if (names := group_names(corpus.source, labels)) is None:
-            return cls(copies, None)
-        rows, codes = np.arange(len(copies)), pd.factorize(names)[0]
-        firsts = np.where(names == "", rows, np.unique(codes, return_index=True)[1][codes])
-        links = np.ones(2 * len(rows)), (np.r_[rows, rows], np.r_[copies, firsts])
-        graph = sparse.csr_array(links, (len(rows),) * 2)
-        return cls(copies, connected_components(graph, directed=False)[1])
-
-    @property
-    def are_relevant(self) -> bool:
-        """Whether new groups need a figure: some are stated, or many rows have a copy."""
-        return self.stated is not None or bool(self.has_copy.mean() >= 0.05)
-
-    @property
-    def whole(self) -> np.ndarray:
-        """What a fold keeps together."""
-        return self.copies if self.stated is None else self.stated
-
-    @cached_property
-    def has_copy(self) -> np.ndarray:
-        return np.bincount(self.copies)[self.copies] > 1
-
-    def copy_among(self, is_wanted: np.ndarray) -> np.ndarray:
-        """For each row, a wanted row of its set, or −1."""
-        found = np.full(len(self.copies), -1)
-        found[self.copies[is_wanted]] = np.flatnonzero(is_wanted)
-        return found[self.copies]
+def groups_of(corpus: Corpus, labels: Labels) -> Groups:
+    if corpus not in _COPIES:
+        _COPIES[corpus] = duplicate_sets(corpus.x, corpus.encoder.parts, corpus.splits == "train")
+    copies, names = _COPIES[corpus], group_names(corpus.source, labels)
+    if names is None:
+        return Groups(copies, None)
+    # Each row is linked to its first copy, and to the first row with its group's name.
+    rows, codes = np.arange(len(copies)), pd.factorize(names)[0]
+    firsts = np.where(names == "", rows, np.unique(codes, return_index=True)[1][codes])
+    links = np.ones(2 * len(rows)), (np.r_[rows, rows], np.r_[copies, firsts])
+    graph = sparse.csr_array(links, (len(rows), len(rows)))
+    return Groups(copies, connected_components(graph, directed=False)[1])
 
 
 def group_names(source: Source, labels: Labels) -> np.ndarray | None:

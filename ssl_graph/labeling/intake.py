@@ -25,8 +25,7 @@ from ssl_graph.labeling.record import (
 )
 from ssl_graph.reading.catalog import Catalog
 from ssl_graph.reading.labels.lines import ADDED, LabelFile, Line
-from ssl_graph.reading.labels.merging import Meaning, require_agreement, row_names
-from ssl_graph.reading.tags.sets import TagSet
+from ssl_graph.reading.labels.merging import SourceLabels, require_agreement, row_names
 from ssl_graph.runs.journal import LABEL, Entry
 from ssl_graph.runs.rounds import LabelFolder
 
@@ -40,16 +39,16 @@ class Intake:
     """Lines that name nobody are one voice, in which the later change wins."""
 
     source: Catalog
-    meaning: Meaning
+    from_data: SourceLabels
     record: Record
     handles: Handles
     folder: LabelFolder
     team: Team
 
     def __post_init__(self) -> None:
-        self._key = cache(self.meaning.naming.key)
+        self._key = cache(self.from_data.parser.key)
         self._rows = RowFinder(
-            self.source, self.meaning.naming, self.record, self.handles, self.folder
+            self.source, self.from_data.parser, self.record, self.handles, self.folder
         )
         self._heard: set[str] = set()  # The handles that have got an opinion.
 
@@ -57,8 +56,8 @@ class Intake:
         """First the files `saved` in the folder, then each call's `added` files."""
         born, files = self.record[BORN], [*saved, *(file for call in added for file in call)]
         labels = {line.label for file in files for line in file.lines if not born}
-        given = {self._key(tag) for label in labels for tag in TagSet.of(label).given}
-        self._first_tags = given | {key for key, at in born.items() if not at}
+        given = {name for label in labels for name in self.from_data.parser.given_in(label)}
+        self._first_classes = {*map(self._key, given), *(key for key in born if not born[key])}
 
         typed = {line.handle: (file, line) for file in saved for line in self._take(file)}
         filed: dict[str, list[tuple[LabelFile, Line]]] = {}  # By handle.
@@ -110,7 +109,7 @@ class Intake:
         return voices
 
     def _opinion(self, who: str, line: Line) -> list[Entry]:
-        of_data = {} if line.row is None else self.meaning.opinions.get(line.row, {})
+        of_data = {} if line.row is None else self.from_data.opinions.get(line.row, {})
         before = {**of_data, **self.record[OPINION].get(line.handle, {})}
         opinions = {name: label for name, label in before.items() if name != who}
         if line.label:
@@ -128,7 +127,7 @@ class Intake:
             entry = {"label": line.label, "own": own}
         else:
             earlier = now.get("label", own)
-            label = self.meaning.naming.overlaid(earlier, line.label, self._first_tags)
+            label = self.from_data.parser.overlaid(earlier, line.label, self._first_classes)
             entry = {"label": label, "own": own}
             if line.given or file.path == self.folder.disputes:
                 return self.team.deciding(line.handle, entry | {"checked": True})
@@ -157,7 +156,7 @@ class Intake:
         return line._replace(given=own) if knows else line
 
     def _own(self, line: Line) -> str:
-        return "" if line.row is None else self.meaning.own[line.row]
+        return "" if line.row is None else self.from_data.own[line.row]
 
     def _require_one_voice(self, claims: list[tuple[LabelFile, Line]]) -> None:
         """New labels that came together have no later one, so they must agree."""
@@ -167,13 +166,13 @@ class Intake:
         files = {id(file): file for file, _ in claims}
         news = [replace(file, lines=lines[key]) for key, file in files.items()]
         try:
-            require_agreement(self.source, news, [""] * len(self.source.ids), self.meaning.naming)
+            require_agreement(self.source, news, [""] * len(self.source.ids), self.from_data.parser)
         except InputError as error:
             raise InputError(f"{error}. {_SEVERAL_PEOPLE}") from None
-        require_agreement(self.source, news, self.meaning.own, self.meaning.naming)
+        require_agreement(self.source, news, self.from_data.own, self.from_data.parser)
 
     def _tell_of(self, file: LabelFile, unchanged: list[Line], news: list[Line]) -> None:
-        labels, agree = self.record[LABEL], self.meaning.naming.agree
+        labels, agree = self.record[LABEL], self.from_data.parser.agree
         now = ((labels.get(line.handle, {}).get("label", ""), line) for line in unchanged)
         outdated = sum(not line.version and not agree(label, line.label) for label, line in now)
         if outdated and file.path != self.folder.given_labels:
@@ -186,7 +185,7 @@ class Intake:
 
     def _warn_of_old_names(self, labels: set[str], file: LabelFile) -> None:
         classes = set(map(self._key, self.record[CLASSES].get("", [])))
-        for label in sorted({n for each in labels for n in self.meaning.naming.names_in(each)}):
+        for label in sorted({n for each in labels for n in self.from_data.parser.names_in(each)}):
             if (name := self.record[ALIAS].get(key := self._key(label))) and key not in classes:
                 log.warning(
                     f"Warning: {file.path} brings back the class {label!r}, which was renamed to "

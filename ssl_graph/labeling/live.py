@@ -15,14 +15,13 @@ from threadpoolctl import threadpool_limits
 from ssl_graph.errors import InputError
 from ssl_graph.labeling import engine
 from ssl_graph.labeling.answers import Answers
-from ssl_graph.labeling.engine import Fit
+from ssl_graph.labeling.fit import Fit
 from ssl_graph.labeling.queue import Queue
-from ssl_graph.labeling.task import Doubt
 from ssl_graph.labeling.voters.poll import Poll
 from ssl_graph.labeling.workspace import Workspace
 from ssl_graph.runs.atomic import write_json
 from ssl_graph.runs.log import quietly
-from ssl_graph.verdict import main_figure
+from ssl_graph.tasks.evidence import Doubt
 
 _LATEST_FULL_FIT = 10  # answers
 _PAUSE = 2  # seconds
@@ -65,7 +64,7 @@ class Live:
             self._renames += 1
             if predicted := self.fit.predicted:
                 classes = [renamed.get(name, name) for name in predicted.classes]
-                doubts, anew = self.fit.doubts, self.fit.labels.naming.renamed
+                doubts, anew = self.fit.doubts, self.fit.labels.parser.renamed
                 for pair in renamed.items():
                     doubts = {
                         row: Doubt(anew(given, *pair), anew(suggestion, *pair), p, reason)
@@ -134,7 +133,8 @@ class Live:
                 self.queue.refill(fit, is_due=not is_quick)
         except Exception as error:  # The answers go on being saved.
             log.warning(f"Warning: the model could not be fitted: {error}")
-            fit = Fit(*about, Poll(basis.poll.rows, []))
+            unknown = basis.task.assessment_type.without_a_model()
+            fit = Fit(*about, Poll(basis.poll.rows, []), basis.groups, unknown)
             problem = f"The model could not be fitted: {error}"
         with self.changed:
             if not is_quick or (self._basis is basis and fit.model):
@@ -154,7 +154,8 @@ class Live:
             self._note_estimate(fit)
 
     def _note_estimate(self, fit: Fit) -> None:
-        if (point := main_figure(fit.assessment))["accuracy"] is not None:
+        point = fit.assessment.main_figure.as_keys()
+        if point["accuracy"] is not None:
             count = int((fit.labels.names != "").sum())
             self.history = [
                 *(p for p in self.history if p["labels"] < count),

@@ -66,16 +66,19 @@ def last_order(folder: LabelFolder, record: Record) -> RowOrder:
     return RowOrder(columns, [], [row["check"] for row in record[ROW].values()], {})
 
 
-def judge_tags_apart(record: Record, team: Team) -> None:
-    """Sets of tags that differed at all were once a dispute. Now the agreed tags count."""
-    if not (team.naming.has_tags and record.saved and record.changes[record.saved - 1].is_old):
+def judge_questions_apart(record: Record, team: Team) -> None:
+    """Labels that differed at all were once a dispute. Now the answers that they share count."""
+    if not (record.saved and record.changes[record.saved - 1].is_old):
         return
     entries = []
     for handle, opinions in record[OPINION].items():
-        differ = len(set(map(team.naming.key, opinions.values()))) > 1
+        labels = opinions.values()
+        differ = len(set(map(team.parser.key, labels))) > 1 and any(
+            map(team.parser.can_age, labels)
+        )
         if differ and handle not in record[LABEL] and (label := team.agreed(handle, opinions)):
             entries.append(Entry(LABEL, handle, {"label": label, "own": "", "decided": False}))
-    record.add("tags", "kept the tags that people agree on", entries)
+    record.add("round", "kept the answers that people agree on", entries)
 
 
 class LabelsBefore:

@@ -1,8 +1,8 @@
 """Several people's answers about one row, and the label that follows from them.
 
-A row of one class has a label while all agree. Tags go tag by tag: those on which people differ
-are unknown, and the others count. A label that was there before, from the data or from the owner,
-is a party too, and returns when the opinions that challenged it are taken back.
+A row has a label while all agree. Where they differ, the task's parser says what still counts. A
+label that was there before, from the data or from the owner, is a party too, and returns when the
+opinions that challenged it are taken back.
 """
 
 from collections import defaultdict
@@ -22,14 +22,14 @@ from ssl_graph.labeling.record import (
     Record,
     State,
 )
-from ssl_graph.reading.naming import Naming, spelling_key
-from ssl_graph.reading.tags.sets import TagSet
+from ssl_graph.reading.labels.parser import LabelParser
+from ssl_graph.reading.naming import spelling_key
 from ssl_graph.runs.journal import LABEL, Entry
 
 OWNER_NAME = "(owner)"  # Whoever started the server. No annotator can have this name.
 EARLIER = "(earlier label)"
 Opinions = Mapping[str, str]  # Each person's label, by name.
-Statements = Mapping[str, Mapping[str, Any]]  # By person, as `Naming.statements` has them.
+Statements = Mapping[str, Mapping[str, Any]]  # By person, as `LabelParser.statements` has them.
 
 
 def person_called(name: str, known: Collection[str]) -> str:
@@ -57,9 +57,9 @@ class Team:
     """Reads the record's opinions, and makes the entries that change them."""
 
     state: Record | State
-    naming: Naming
+    parser: LabelParser
     now: int  # The number of the next change that will be saved.
-    tags: Collection[str] | None = None  # Those that exist. By default, the record's.
+    classes: Collection[str] | None = None  # Those that exist. By default, the record's.
 
     def name_of(self, person: str) -> str:
         return person_called(person, self.state[PEOPLE]) if person else OWNER_NAME
@@ -69,22 +69,22 @@ class Team:
         return _parties(opinions, self.state[STANDING].get(handle))
 
     def statements(self, handle: str, parties: Opinions, standing: Any = None) -> Statements:
-        """What each says. A label says nothing of a tag that was made after it."""
+        """What each says. A label says nothing of a question that was made after it."""
         standing = standing or self.state[STANDING].get(handle)
-        found, known = {}, self._tags | self._spelled(parties.values())
+        found, known = {}, self._questions | self._questions_in(parties.values())
         for who, label in parties.items():
             at = standing["at"] if who == EARLIER else self.state[OPINION_AT].get(f"{handle} {who}")
-            tags = [key for key in known if not self._is_later(key, at or self.now)]
-            found[who] = self.naming.statements(label, tags)
+            questions = [key for key in known if not self._is_later(key, at or self.now)]
+            found[who] = self.parser.statements(label, questions)
         return found
 
     def open_conflicts(self, handle: str, opinions: Opinions, label: str) -> set[str]:
         """Those that the row's `label` leaves undecided. Any makes the row disputed."""
         parties = self.parties(handle, opinions)
-        if len(parties) < 2 or self.naming.answer(label):
+        if len(parties) < 2 or self.parser.answer(label):
             return set()
         found = conflicts(self.statements(handle, parties))
-        return found.difference(self.naming.statements(label, found))
+        return found.difference(self.parser.statements(label, found))
 
     def is_disputed(self, handle: str) -> bool:
         """By the record alone, so also for a row that has gone."""
@@ -101,7 +101,7 @@ class Team:
         follows = self.agreed(handle, opinions) or ""
         if entry is None:  # Then a label that they agree on has been removed.
             return bool(follows) and not conflicts(self.statements(handle, opinions))
-        return entry.get("checked", False) or self.naming.key(entry["label"]) != self.naming.key(
+        return entry.get("checked", False) or self.parser.key(entry["label"]) != self.parser.key(
             follows
         )
 
@@ -127,7 +127,7 @@ class Team:
             entry = None
         elif is_review and not conflicts(self.statements(handle, parties, standing)):
             entry = {"label": label, "own": own, "decided": False, "checked": True}
-        elif standing and self.naming.key(label) == self.naming.key(standing["label"]):
+        elif standing and self.parser.key(label) == self.parser.key(standing["label"]):
             entry = standing["entry"]
         else:
             entry = {"label": label, "own": own, "decided": False}
@@ -160,37 +160,33 @@ class Team:
         """The label that follows from these, if any does."""
         statements = self.statements(handle, parties, standing)
         labels = [parties[who] for who, said in statements.items() if said] or [*parties.values()]
-        if len(set(map(self.naming.key, labels))) <= 1:
+        if len(set(map(self.parser.key, labels))) <= 1:
             return next(iter(labels), None)
-        if not self.naming.has_tags:
-            return None
-        names = self._tags | self._spelled(labels)
-        answers = _by_question(statements)
-        said = {names[key]: min(each) for key, each in answers.items() if len(each) == 1}
-        if len(said) < len(names):
-            return TagSet(said, is_open=True).label
-        # A closed label has to name the later tags that it denies.
-        is_late = {name: self._is_later(key, 1) for key, name in names.items()}
-        return TagSet({name: has for name, has in said.items() if has or is_late[name]}).label
+        questions, answers = self._questions | self._questions_in(labels), _by_question(statements)
+        agreed = {key: min(each) for key, each in answers.items() if len(each) == 1}
+        late = [key for key in questions if self._is_later(key, 1)]
+        return self.parser.consensus(agreed, questions, late)
 
-    def _is_later(self, tag: str, at: float) -> bool:
+    def _is_later(self, question: str, at: float) -> bool:
+        """Whether it came after a label of that time. One that is not recorded yet comes now."""
         born = self.state[BORN]
-        return bool(born) and at <= born.get(tag, self.now - 1)
+        return bool(born) and at <= born.get(question, self.now - 1)
 
     @cached_property
-    def _tags(self) -> dict[str, str]:
-        """Their names, by their keys."""
-        if not self.naming.has_tags:
+    def _questions(self) -> dict[str, str]:
+        """The classes that are a question of their own, by their keys."""
+        if self.classes is not None:
+            return self._questions_in(self.classes)
+        keys = self.parser.questions(self.state[BORN]).values()
+        if not keys:
             return {}
-        if self.tags is not None:
-            return self._spelled(self.tags)
         labels = {entry["label"] for entry in self.state[LABEL].values()}
         labels |= {label for each in self.state[OPINION].values() for label in each.values()}
-        names = self._spelled([*sorted(labels), *self.state[CLASSES].get("", [])])
-        return {key: names.get(key, key) for key in self.state[BORN]}
+        names = self._questions_in([*sorted(labels), *self.state[CLASSES].get("", [])])
+        return {key: names.get(key, key) for key in keys}
 
-    def _spelled(self, labels: Iterable[str]) -> dict[str, str]:
-        return {self.naming.key(n): n for label in labels for n in self.naming.names_in(label)}
+    def _questions_in(self, labels: Iterable[str]) -> dict[str, str]:
+        return self.parser.questions(n for label in labels for n in self.parser.names_in(label))
 
 
 def _parties(opinions: Opinions, standing: dict | None) -> dict[str, str]:

@@ -51,12 +51,12 @@ def settled(reading: Reading, source: Source, labels: Labels) -> dict[str, Any]:
     keys["target_column"] = source.target and (reading.target_column or source.target)
     if (key := source.reading.id_column) is not None:  # Only a key holds for later files too.
         keys["id_column"] = find_column(source.cells([]), [key])
-    if labels.meaning.folders_are_classes:
+    if labels.from_data.folders_are_classes:
         keys["folders_are_classes"] = True
-    if "-1" in map(spelling_key, set(labels.names) - set(labels.meaning.own)):
+    if "-1" in map(spelling_key, set(labels.names) - set(labels.from_data.own)):
         keys["minus_one_is_class"] = True
     keys["numbers_are_classes"] = source.reading.numbers_are_classes
-    return keys | {"unlabeled": keeping(reading.unlabeled, labels.naming)}
+    return keys | {"unlabeled": keeping(reading.unlabeled, labels.parser)}
 
 
 def keeping(marks: list[str] | str | None, naming: Naming) -> list[str] | str | None:

@@ -8,7 +8,7 @@ import numpy as np
 from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.estimators.folds import pool_of, seed_of
 from ssl_graph.labeling.answers import Answers
-from ssl_graph.labeling.engine import Fit
+from ssl_graph.labeling.fit import Fit
 from ssl_graph.labeling.questions.drawn import drawn_rows
 from ssl_graph.labeling.questions.plan import questions_for
 from ssl_graph.labeling.reasons import RANDOM, REVIEW, TYPICAL, Question
@@ -45,7 +45,7 @@ class Queue:
         return seat.asking
 
     def note_answered(self, row: int, author: Author) -> None:
-        """A row with unknown tags stays open, but is not asked again at once."""
+        """A row with a partial label stays open, but is not asked again at once."""
         if self._store.labels.is_unanswered[row]:
             self._planned = {each: why for each, why in self._planned.items() if each != row}
         seat = self.seats.visit(author)

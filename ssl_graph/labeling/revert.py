@@ -10,9 +10,9 @@ from ssl_graph.labeling.exported import Export
 from ssl_graph.labeling.migration import open_record
 from ssl_graph.labeling.record import BORN, OPTION, Record
 from ssl_graph.reading.options import Reading
-from ssl_graph.reading.tags.sets import naming_for
 from ssl_graph.runs.atomic import write_atomically
 from ssl_graph.runs.rounds import LabelFolder
+from ssl_graph.tasks.task import task_of
 
 log = logging.getLogger(__name__)
 
@@ -45,11 +45,11 @@ def revert(run: Path, annotator: str | None, change: int | None, is_dry_run: boo
 
 def _reversal(record: Record, annotator: str | None, change: int | None) -> reverting.Reversal:
     reading = Reading.of({k: v for k, v in record[OPTION].items() if k in Reading.model_fields})
-    naming = naming_for(reading).knowing(record[BORN])
+    parser = task_of(reading).parser_type.of(reading).knowing(record[BORN])
     if annotator is not None:
         if not annotator.strip():
             raise InputError("--annotator takes a name")
-        return reverting.of_person(record, annotator, naming)
+        return reverting.of_person(record, annotator, parser)
     if change is None or not 1 <= change <= len(record.changes):
         raise InputError(f"there is no change {change}. `ssl-graph history` lists them")
-    return reverting.of_change(record, record.changes[change - 1], naming)
+    return reverting.of_change(record, record.changes[change - 1], parser)

@@ -25,7 +25,7 @@ from ssl_graph.labeling.record import (
     State,
     folded,
 )
-from ssl_graph.reading.naming import Naming
+from ssl_graph.reading.labels.parser import LabelParser
 from ssl_graph.reading.tables.names import listing
 from ssl_graph.runs.journal import LABEL, Change, Entry
 
@@ -46,15 +46,15 @@ class Reversal(NamedTuple):
         return any(record[kind].get(subject) != value for kind, subject, value in entries)
 
 
-def of_change(record: Record, change: Change, naming: Naming) -> Reversal:
-    reversal = _reversed(change, record, record, naming, is_spared=lambda _: False)
+def of_change(record: Record, change: Change, parser: LabelParser) -> Reversal:
+    reversal = _reversed(change, record, record, parser, is_spared=lambda _: False)
     return reversal._replace(entries=[_mark(record), *reversal.entries])
 
 
-def of_person(record: Record, name: str, naming: Naming) -> Reversal:
+def of_person(record: Record, name: str, parser: LabelParser) -> Reversal:
     """All their opinions, with the labels and disputes that came of them."""
     state = folded(record.changes)
-    team = Team(state, naming, record.saved + 1)
+    team = Team(state, parser, record.saved + 1)
     who = team.name_of(name)
     steps = [each["change"] for each in record[STEP].values() if each["person"]]
     own = [record.changes[n - 1] for n in steps if team.name_of(record.changes[n - 1].who) == who]
@@ -71,14 +71,14 @@ def of_person(record: Record, name: str, naming: Naming) -> Reversal:
 
     for change in reversed(own):
         if _is_decision(change):
-            apply(_reversed(change, record, state, naming, lambda c: c.number in numbers).entries)
+            apply(_reversed(change, record, state, parser, lambda c: c.number in numbers).entries)
     for handle, opinions in list(state[OPINION].items()):
         if who in opinions:
             others = {each: label for each, label in opinions.items() if each != who}
             apply(team.hearing(handle, others, _own_label(state, handle)))
             if not others and int(state[ASKED_AT].get(handle, 0)) in numbers:
                 apply([Entry(QUESTION, handle, None)])
-    apply(_without_their_classes(own, record, state, naming))
+    apply(_without_their_classes(own, record, state, parser))
 
     last = {entry[:2]: entry for entry in entries}.values()
     news = [entry for entry in last if record[entry.kind].get(entry.subject) != entry.value]
@@ -99,7 +99,7 @@ def _is_decision(change: Change) -> bool:
 
 
 def _without_their_classes(
-    own: list[Change], record: Record, state: State, naming: Naming
+    own: list[Change], record: Record, state: State, parser: LabelParser
 ) -> list[Entry]:
     """A class that their answers made goes with them, unless it is still in use."""
     made, classes, numbers = set[str](), list[str](), {change.number for change in own}
@@ -112,9 +112,9 @@ def _without_their_classes(
     labels = {entry["label"] for entry in state[LABEL].values()}
     labels |= {label for each in state[OPINION].values() for label in each.values()}
     labels |= {rule["label"] for rule in state[RULE].values()}
-    used = {naming.key(name) for label in labels for name in naming.names_in(label)}
+    used = {parser.key(name) for label in labels for name in parser.names_in(label)}
     listed = state[CLASSES].get("", [])
-    kept = [name for name in listed if name not in made or naming.key(name) in used]
+    kept = [name for name in listed if name not in made or parser.key(name) in used]
     return [Entry(CLASSES, "", kept)] if kept != listed else []
 
 
@@ -122,7 +122,7 @@ def _reversed(
     change: Change,
     record: Record,
     state: Record | State,
-    naming: Naming,
+    parser: LabelParser,
     is_spared: Callable[[Change], bool],
 ) -> Reversal:
     """Later changes keep what they have set, unless they are `is_spared`: taken back already."""
@@ -150,9 +150,9 @@ def _reversed(
         for entry in entries
         if is_current(entry) and not (entry.kind in _OF_A_ROW and entry.subject in moved)
     ]
-    # A tag that has gone since, with its last label, returns as old as it was.
-    inverse += [Entry(BORN, *tag) for tag in before[BORN].items() if tag[0] not in state[BORN]]
-    team = Team(state, naming, record.saved + 1)
+    # A class that has gone since, with its last label, returns as old as it was.
+    inverse += [Entry(BORN, key, at) for key, at in before[BORN].items() if key not in state[BORN]]
+    team = Team(state, parser, record.saved + 1)
     for handle in sorted(moved & heard.keys()):
         then, left, now = (
             before[OPINION].get(handle, {}),

@@ -9,7 +9,7 @@ import pandas as pd
 from ssl_graph.embedding.cache import caching_in
 from ssl_graph.errors import InputError
 from ssl_graph.inputs.corpus import Corpus
-from ssl_graph.labeling.engine import Fit
+from ssl_graph.labeling.fit import Fit
 from ssl_graph.reading.labels.classes import label_text
 
 _COLUMNS, _BLOCK = 50, 20_000

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ssl_graph.labeling import reverting
 from ssl_graph.labeling.record import REVERTED, STEP, Record
-from ssl_graph.reading.naming import Naming
+from ssl_graph.reading.labels.parser import LabelParser
 from ssl_graph.runs.journal import Change, Entry
 
 
@@ -65,9 +65,9 @@ class Steps:
         self._record.save()
         self._follow(about)
 
-    def reverse(self, author: Author, step: Step, naming: Naming) -> tuple[list[str], int]:
+    def reverse(self, author: Author, step: Step, parser: LabelParser) -> tuple[list[str], int]:
         """Returns the handles of its rows, and how many stay since they have been changed again."""
-        inverse, rows, kept = reverting.of_change(self._record, step.change, naming)
+        inverse, rows, kept = reverting.of_change(self._record, step.change, parser)
         back = {new: old for old, new in step.renamed.items()}
         self.save(author, step.change.origin, step.what, inverse, back, step)
         return rows, kept

@@ -16,23 +16,28 @@ from ssl_graph.labeling.exported import Export
 from ssl_graph.labeling.groups import group_names
 from ssl_graph.labeling.handles import Handles
 from ssl_graph.labeling.intake import Intake
-from ssl_graph.labeling.labels import Labels, own_tags
+from ssl_graph.labeling.labels import Labels, dated_own_labels
 from ssl_graph.labeling.memory import edition_of, forgetting
-from ssl_graph.labeling.migration import judge_tags_apart, last_order, open_record
+from ssl_graph.labeling.migration import judge_questions_apart, last_order, open_record
 from ssl_graph.labeling.opinions import Team
 from ssl_graph.labeling.options import reading_from, require_target, settled, without_lost_key
 from ssl_graph.labeling.order import RowOrder
 from ssl_graph.labeling.reasons import Question
 from ssl_graph.labeling.record import BORN, CLASSES, DOUBT, OPTION, OWN_AT, QUESTION, ROW
-from ssl_graph.reading.labels.classes import require_classes
-from ssl_graph.reading.labels.files import naming_of, read_label_file, with_key_of
+from ssl_graph.reading.labels.files import read_label_file, with_key_of
 from ssl_graph.reading.labels.lines import LabelFile
-from ssl_graph.reading.labels.merging import Meaning, meaning_of, tell_of_answers, tell_of_spellings
-from ssl_graph.reading.naming import Naming
+from ssl_graph.reading.labels.merging import (
+    SourceLabels,
+    source_labels,
+    tell_of_answers,
+    tell_of_spellings,
+)
+from ssl_graph.reading.labels.parser import LabelParser
 from ssl_graph.reading.tables.names import listing
 from ssl_graph.runs.atomic import write_atomically
 from ssl_graph.runs.journal import LABEL, ROUND, Entry
 from ssl_graph.runs.rounds import LabelFolder
+from ssl_graph.tasks.task import task_of
 
 log = logging.getLogger(__name__)
 
@@ -61,31 +66,31 @@ class LabelStore:
     def take_in(self, added: Sequence[list[LabelFile]] = ()) -> None:
         """From the data, from the folder's files and from `added` ones: all of it, or nothing."""
         source, record, folder = self.source, self.record, self.folder
-        naming = naming_of(source).knowing(record[BORN])
+        parser = task_of(source.reading).parser_for(source).knowing(record[BORN])
         try:
             recorded = {e["label"] for e in record[LABEL].values()} if record.changes else None
             known = {*(recorded or ()), *source.labels, *record[CLASSES].get("", [])}
-            classes = {name for label in known for name in naming.names_in(label)}
-            saved = [self._read_saved(path, naming) for path in folder.label_files()]
+            classes = {name for label in known for name in parser.names_in(label)}
+            saved = [self._read_saved(path, parser) for path in folder.label_files()]
             saved, *calls = [[f.with_classes_restored(classes) for f in c] for c in (saved, *added)]
             self._warn_of_a_lost_record(saved)
             files = [*saved, *(file for call in calls for file in call)]
-            meaning, before = meaning_of(source, files, naming, recorded), dict(record[LABEL])
-            first_tags = [*known, *(line.label for file in files for line in file.all_lines)]
-            team = self.team(meaning.naming, None if record[BORN] else first_tags)
-            judge_tags_apart(record, team)
-            follow_own_labels(source, meaning, record, self.handles)
-            Intake(source, meaning, record, self.handles, folder, team).take(saved, calls)
+            from_data, before = source_labels(source, files, parser, recorded), dict(record[LABEL])
+            first_labels = [*known, *(line.label for file in files for line in file.all_lines)]
+            team = self.team(from_data.parser, None if record[BORN] else first_labels)
+            judge_questions_apart(record, team)
+            follow_own_labels(source, from_data, record, self.handles)
+            Intake(source, from_data, record, self.handles, folder, team).take(saved, calls)
             follow_rows(source, before, record, self.handles, folder)
-            self._check(labels := self._labels(meaning))
+            self._check(labels := self._labels(from_data))
         except InputError:
             record.discard()
             raise
         self.labels, self.options = labels, settled(self._reading, self.source, labels)
         record.add("options", "set options", (Entry(OPTION, *o) for o in self.options.items()))
 
-    def team(self, naming: Naming, tags: Collection[str] | None = None) -> Team:
-        return Team(self.record, naming, self.record.saved + 1, tags)
+    def team(self, parser: LabelParser, classes: Collection[str] | None = None) -> Team:
+        return Team(self.record, parser, self.record.saved + 1, classes)
 
     def save(self) -> None:
         self.record.save()
@@ -126,32 +131,34 @@ class LabelStore:
         return entries + [doubt for doubt in doubts if doubt.subject not in self.record[DOUBT]]
 
     def relabel(self) -> None:
-        self.labels = self._labels(self.labels.meaning)
+        self.labels = self._labels(self.labels.from_data)
 
-    def births(self, tags: list[str], naming: Naming) -> list[Entry]:
-        """For those that are new. The first tags are as old as any label."""
-        born, keys = self.record[BORN], list(map(naming.key, tags)) if naming.has_tags else []
-        gone = [Entry(BORN, key, None) for key in born if key not in keys and naming.has_tags]
-        if not (new := [key for key in keys if key not in born]):
-            return gone
-        saved = self.record.changes[: self.record.saved]
-        had_tags = any(entry.kind == BORN for change in saved for entry in change.entries)
-        return gone + [Entry(BORN, key, len(saved) * had_tags) for key in new]
+    def births(self, classes: list[str], parser: LabelParser) -> list[Entry]:
+        """Record when each class that is a question of its own was made. The first get time 0."""
+        born, questions = self.record[BORN], parser.questions(classes)
+        gone = [key for key in parser.questions(born).values() if key not in questions]
+        entries = [Entry(BORN, key, None) for key in gone]
+        if new := [key for key in questions if key not in born]:
+            saved = self.record.changes[: self.record.saved]
+            had_any = any(entry.kind == BORN for change in saved for entry in change.entries)
+            entries += [Entry(BORN, key, len(saved) if had_any else 0) for key in new]
+        return entries
 
-    def _labels(self, meaning: Meaning) -> Labels:
-        record, subjects = self.record, dict.fromkeys(own_tags(meaning, self.handles).values())
+    def _labels(self, from_data: SourceLabels) -> Labels:
+        """The record notes what is new among the data's labels and the classes, for their age."""
+        record, parser = self.record, from_data.parser
+        subjects = dict.fromkeys(dated_own_labels(from_data, self.handles).values())
         came = [Entry(OWN_AT, s, record.saved + 1) for s in subjects if s not in record[OWN_AT]]
-        record.add("tags", "noted the data's tags", came)
-        labels = Labels(meaning, record, self.handles)
-        if born := record.add(
-            "tags", "noted tags", self.births(labels.classes, labels.naming)
-        ).entries:
-            labels = Labels(meaning, record, self.handles)
-        if late := [
-            labels.naming.among(labels.classes, e.subject) or e.subject for e in born if e.value
-        ]:
-            log.warning(f"Warning: the tag(s) {listing(late)} are new, and unknown on earlier rows")
-        return labels
+        record.add(parser.nouns, f"noted the data's {parser.nouns}", came)
+        labels = Labels(from_data, record, self.handles)
+        births = self.births(labels.classes, parser)
+        if not births:
+            return labels
+        record.add(parser.nouns, f"noted {parser.nouns}", births)
+        if late := [parser.among(labels.classes, key) or key for _, key, at in births if at]:
+            what = f"the {parser.noun}(s) {listing(late)}"
+            log.warning(f"Warning: {what} are new, and unknown on earlier rows")
+        return Labels(from_data, record, self.handles)
 
     def note_exported(self) -> None:
         """Lines without a version are gone from given_labels.csv now, and may be typed again."""
@@ -161,8 +168,8 @@ class LabelStore:
         ).entries:
             record.save()
 
-    def _read_saved(self, path: Path, naming: Naming) -> LabelFile:
-        file = read_label_file(path, self.source, naming, earlier=True)
+    def _read_saved(self, path: Path, parser: LabelParser) -> LabelFile:
+        file = read_label_file(path, self.source, parser, earlier=True)
         return without_cut_line(file, self.record) if path == self.folder.given_labels else file
 
     def _warn_of_a_lost_record(self, saved: list[LabelFile]) -> None:
@@ -175,23 +182,23 @@ class LabelStore:
 
     def _check(self, labels: Labels) -> None:
         source, names = self.source, labels.class_names
-        is_training, naming = np.array(source.splits) == "train", labels.naming
+        is_training, parser = np.array(source.splits) == "train", labels.parser
         is_class = is_training & (names != "")
         try:
-            if not naming.has_tags:
-                require_classes(names[is_class].tolist(), source.reading.numbers_are_classes)
+            parser.require_labels(names[is_class].tolist(), source.reading.numbers_are_classes)
         except InputError:
             # Whoever answers a question or names a class on the page means a class.
             named = np.isin(names, self.record[CLASSES].get("", []))
-            require_classes(names[is_class & (labels.reasons == "") & ~named].tolist(), None)
+            parser.require_labels(names[is_class & labels.is_unasked & ~named].tolist(), None)
             self.source = source.read_as(source.reading.but(numbers_are_classes=True))
         recorded, rows = self.record[LABEL], self.handles.rows
         typed = {rows[handle]: recorded[handle]["label"] for handle in recorded.keys() & rows}
         spellings = {
-            typed.get(row, labels.meaning.own[row]) for row in np.flatnonzero(names != "").tolist()
+            typed.get(row, labels.from_data.own[row])
+            for row in np.flatnonzero(names != "").tolist()
         }
-        spellings = {name for label in spellings for name in naming.names_in(label)}
-        tell_of_spellings((name, naming.among(labels.classes, name) or name) for name in spellings)
-        tell_of_answers(typed.values(), naming)
+        spellings = {name for label in spellings for name in parser.names_in(label)}
+        tell_of_spellings((name, parser.among(labels.classes, name) or name) for name in spellings)
+        tell_of_answers(typed.values(), parser)
         group_names(source, labels)
-        overview(source, names[is_training].tolist(), naming)
+        overview(source, names[is_training].tolist(), parser)

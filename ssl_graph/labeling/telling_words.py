@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from ssl_graph.embedding.cache import caching_in
-from ssl_graph.labeling.engine import Fit
+from ssl_graph.labeling.fit import Fit
 
 _WORD = re.compile(r"\w+(?:['’-]\w+)*")
 _TRIES, _SHOWN, _READ = 32, 5, 1500  # Spans that are left out in turn, and kept; characters.
@@ -31,9 +31,9 @@ def telling_words(fit: Fit, row: int, name: str) -> list[tuple[int, int]]:
         vectors, columns = corpus.encoder.phrases([text, *(_without(text, s) for s in tried)])
     x = corpus.x[np.full(len(vectors), row)]
     x[:, columns] = vectors
-    p = fit.model.trained.model.predict_proba(x).astype(float) + 1e-9
-    own = p[:, fit.predicted.classes.index(name)]
-    odds = np.log(own / ((1 + 2e-9 if fit.predicted.thresholds else p.sum(axis=1)) - own))
+    p = fit.model.trained.model.predict_proba(x).astype(float)
+    column = fit.predicted.classes.index(name)
+    odds = np.log((p[:, column] + 1e-9) / (fit.predicted.decision.against(p, column) + 1e-9))
     losses = odds[0] - odds[1:]
     best = np.argsort(-losses, kind="stable")[:_SHOWN]
     return sorted(s for i in best if losses[i] > max(0.05, 0.3 * losses.max()) for s in tried[i])

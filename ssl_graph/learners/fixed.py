@@ -10,17 +10,15 @@ import numpy as np
 from ssl_graph.data.dataset import UNLABELED, Part
 from ssl_graph.errors import InputError, refusing
 from ssl_graph.estimators.base import Context, StorableClassifier, require_room
-from ssl_graph.estimators.tags.blend import fit_tags
-from ssl_graph.estimators.voted.blend import fit_voted
 from ssl_graph.features.maps import FeatureMap, Raw
 from ssl_graph.features.transforms import apply_transforms
 from ssl_graph.learners.learner import Learner, Trained
-from ssl_graph.models.decision import with_costs
 from ssl_graph.models.fixed import FixedModel
 from ssl_graph.runs.launcher import launched_rank
 from ssl_graph.runs.log import DETAIL
 from ssl_graph.settings import Component, Settings
 from ssl_graph.settings.targets import construct, is_pretrained
+from ssl_graph.tasks.task import Lesson, task_called
 
 log = logging.getLogger(__name__)
 
@@ -63,14 +61,9 @@ class FixedLearner(Learner):
                 parts = [Part(self.features_name, "embedding", [(0, shape[0])])]
             groups = None if dataset.groups is None else dataset.groups[pool]
             context = Context(parts, shape, self.settings.seed, memory, is_quick, groups)
-            votes = dataset.votes and dataset.votes.of_rows(pool)
-            if dataset.tags is None:
-                found = fit_voted(self.estimator, features, y, context, votes)
-            else:
-                tags = np.where(y[:, None] == UNLABELED, UNLABELED, dataset.tags[pool])
-                found = fit_tags(features, tags, context, votes)
-        thresholds = with_costs(found.thresholds, dataset.costs)
-        about = dataset.classes, dataset.input_shape, found.embedding, thresholds
+            task, lesson = task_called(dataset.task), self._lesson(features, y)
+            found, fitted = task.learn(self.estimator, lesson, context)
+        about = dataset.classes, dataset.input_shape, found.embedding, fitted
         model = FixedModel(to_features, found.transforms, *about)
         if found.choice:
             log.info(f"Chose    {found.choice}", extra=DETAIL)
@@ -79,13 +72,22 @@ class FixedLearner(Learner):
             model.save(model_file)
 
         row = {"step": (steps := getattr(self.estimator, "n_passes", 1))}
-        if not thresholds and (validation := self.split.held_out().get("val")):
+        validation = self.split.held_out().get("val")
+        if validation and not task.has_targets:
             predicted = model.predict_proba(validation.x).argmax(axis=1)
             row["val_error"] = 100 * float(np.mean(predicted != validation.y))
         self.metrics.add(row)
         return Trained(
             model, model_file, steps, seconds, findings=found, exemplars=pool[found.exemplars]
         )
+
+    def _lesson(self, features: np.ndarray, y: np.ndarray) -> Lesson:
+        dataset, pool = self.split.dataset, self.split.pool
+        votes = dataset.votes.of_rows(pool) if dataset.votes else None
+        targets = None
+        if dataset.targets is not None:
+            targets = np.where(y[:, None] == UNLABELED, UNLABELED, dataset.targets[pool])
+        return Lesson(features, y, targets, votes, dataset.costs)
 
 
 def _checked(settings: Settings) -> tuple[Any, Component]:

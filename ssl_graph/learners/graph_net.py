@@ -23,6 +23,8 @@ from ssl_graph.inputs.source import RECIPES
 from ssl_graph.learners.run import train_on
 from ssl_graph.models.pipeline import pipeline_of
 from ssl_graph.reading.array_files import SIGNALS, as_numbers
+from ssl_graph.tasks.decision import OneOf
+from ssl_graph.tasks.one_class.task import OneClass
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -73,7 +75,8 @@ class GraphNetClassifier(SemiSupervisedClassifier, BaseEstimator):
             settings, path=str(source.path), minus_one_is_class=False, numbers_are_classes=True
         )
         split: Split[CustomDataset] = load_split(settings, source=source)
-        self._model = pipeline_of(split.dataset.corpus.encoder, train_on(split, settings).model)
+        model, encoder = train_on(split, settings).model, split.dataset.corpus.encoder
+        self._model = pipeline_of(OneClass(), OneOf(model.classes), encoder, model, None)
         self.classes_ = classes
         self._columns = list(X.columns) if isinstance(X, pd.DataFrame) else None
         self.n_features_in_ = int(np.prod(x.shape[1:]))

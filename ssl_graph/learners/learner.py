@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ssl_graph.data.split import Split
-from ssl_graph.errors import InputError
 from ssl_graph.models.model import Model
 from ssl_graph.runs.folder import RunFolder
 from ssl_graph.runs.metrics import MetricsLog
 from ssl_graph.settings import Settings
 from ssl_graph.settings.targets import is_estimator
+from ssl_graph.tasks.task import task_called
 
 if TYPE_CHECKING:
     from ssl_graph.estimators.base import Findings
@@ -76,12 +76,6 @@ def kind_for(settings: Settings) -> str:
     return "fixed" if is_estimator(settings.method) else "network"
 
 
-def require_tag_learner(settings: Settings) -> None:
-    if settings.method.name != "auto" or settings.method.arguments.get("estimators"):
-        own = " with method.estimators" * (settings.method.name == "auto")
-        raise InputError(f"method={settings.method.name}{own} cannot learn tags: use method=auto")
-
-
 def learner_for(settings: Settings) -> type[Learner]:
     return pkgutil.resolve_name(_LEARNERS[kind_for(settings)])
 
@@ -89,6 +83,5 @@ def learner_for(settings: Settings) -> type[Learner]:
 def make_learner(
     settings: Settings, split: Split, folder: RunFolder | None, metrics: MetricsLog
 ) -> Learner:
-    if split.dataset.tags is not None:
-        require_tag_learner(settings)
+    task_called(split.dataset.task).require_method(settings.method)
     return learner_for(settings)(settings, split, folder, metrics)

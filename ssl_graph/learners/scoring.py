@@ -7,17 +7,16 @@ import numpy as np
 
 from ssl_graph.data.split import Split
 from ssl_graph.learners.learner import Learner, Trained, kind_for
-from ssl_graph.models.decision import decision_of
 from ssl_graph.models.drift import Usual
 from ssl_graph.models.examples import Examples
 from ssl_graph.models.familiarity import SAMPLE, Familiarity, random_rows, rows_to_compare
-from ssl_graph.models.model import Model
-from ssl_graph.models.tag_scores import counted_scores
 from ssl_graph.runs.atomic import write_arrays, write_json
 from ssl_graph.runs.folder import RunFolder
 from ssl_graph.runs.formats import FORMAT, without_arrays
 from ssl_graph.runs.metrics import SCORES
 from ssl_graph.runs.provenance import hardware, versions
+from ssl_graph.tasks.decision import Decision
+from ssl_graph.tasks.task import task_called
 
 
 def write_result(
@@ -30,14 +29,15 @@ def write_result(
     settings, split, held_out = learner.settings, learner.split, learner.split.held_out()
     arrays, probabilities = sample | trained.arrays, {}
     measured: dict[str, float | None] = {f"{p}_{s}": None for s in SCORES for p in ("test", "val")}
-    if trained.model.thresholds:
-        measured, held_out = measured | _tag_scores(trained.model, split), {}
+    task, dataset = task_called(split.dataset.task), split.dataset
+    decision = task.decision(dataset.classes, dataset.costs, trained.model.fitted)
     for name, rows in held_out.items():
-        probabilities[name] = trained.model.predict_proba(rows.x)
-        from ssl_graph.models.scores import scores
-
-        measured |= scores(probabilities[name], rows.y, f"{name}_", split.dataset.costs)
-        arrays |= {f"{name}_labels": rows.y, f"{name}_probabilities": probabilities[name]}
+        p = trained.model.predict_proba(rows.x)
+        scores = task.scores(decision, p, split.truth(name))
+        measured |= {f"{name}_{key}": score for key, score in scores.items()}
+        if not task.has_targets:  # The charts that these serve are of one class for each row.
+            probabilities[name] = p
+            arrays |= {f"{name}_labels": rows.y, f"{name}_probabilities": p}
     write_arrays(folder.predictions_npz, {"format": FORMAT, **arrays})
     if len(labeled := rows_to_compare(split, trained.exemplars)[0]) > SAMPLE:
         references = trained.model.embed(split.dataset.train.store.take(labeled))
@@ -68,16 +68,15 @@ def write_result(
         "learner": kind_for(settings),
         "config": settings.as_config(),
         "inputs": inputs,
-        "usual": asdict(_usual(trained.model, split, sample, familiarity)),
+        "usual": asdict(_usual(decision, split, sample, familiarity)),
     }
     if costs := split.dataset.costs:
         result["costs"] = list(costs)
-    if thresholds := trained.model.thresholds:
-        result["thresholds"] = thresholds
+    result |= trained.model.fitted
     if weights := trained.model.weights:
         result["backbone"] = "@".join(filter(None, (weights.name, weights.revision)))
     if tracker := learner.metrics.tracker:
-        if shown := next(reversed(held_out), None):
+        if shown := next(reversed(probabilities), None):
             tracker.show_predictions(held_out[shown], probabilities[shown], split.dataset.classes)
         tracker.summarize(
             measured | {key: result[key] for key in ("steps", "seconds")}, trained.model_file
@@ -86,23 +85,11 @@ def write_result(
 
 
 def _usual(
-    model: Model, split: Split, sample: dict[str, np.ndarray], familiarity: Familiarity
+    decision: Decision, split: Split, sample: dict[str, np.ndarray], familiarity: Familiarity
 ) -> Usual:
     is_random = np.isin(sample["sample_rows"], random_rows(split))
     features, p = (sample[f"sample_{key}"][is_random] for key in ("features", "probabilities"))
-    decision = decision_of(model.classes, split.dataset.costs, model.thresholds)
     return Usual.fit(familiarity.distances(features, are_known=True), decision.chosen(p))
-
-
-def _tag_scores(model: Model, split: Split) -> dict[str, float | None]:
-    """The error is the share of rows with any wrong tag."""
-    dataset, decision = split.dataset, decision_of(model.classes, None, model.thresholds)
-    truth = {"val": dataset.tags[split.validation], "test": dataset.test_tags}
-    found: dict[str, float | None] = {}
-    for name, rows in split.held_out().items():
-        own = counted_scores(truth[name], decision.chosen(model.predict_proba(rows.x)), [])
-        found |= {f"{name}_{key}": own[key] for key in ("error", "micro_f1", "macro_f1")}
-    return found
 
 
 def training_sample(trained: Trained, split: Split) -> dict[str, np.ndarray]:

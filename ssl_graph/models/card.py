@@ -1,6 +1,6 @@
 """A model card: what an exported model was made from, and how far it can be trusted."""
 
-import json
+from collections import Counter
 from typing import Any
 
 from tabulate import tabulate
@@ -8,9 +8,10 @@ from tabulate import tabulate
 from ssl_graph.embedding.hub import Weights
 from ssl_graph.markdown import in_markdown
 from ssl_graph.runs.folder import RunFolder
-from ssl_graph.verdict import FIGURES, of_class, verdict
-
-_SAID = ("Accuracy", "F1", "About", "Balanced", "Macro", "Groups")
+from ssl_graph.tasks.assessment import Assessment
+from ssl_graph.tasks.intervals import CLASS_FIGURES, ClassFigures
+from ssl_graph.tasks.task import stored_assessment, task_in
+from ssl_graph.tasks.verdict import figures_in_words, verdict
 
 
 def model_card(
@@ -26,8 +27,10 @@ def model_card(
 
 def _account(folder: RunFolder, weights: Weights | None, columns: list[str]) -> str:
     result = folder.read_result()
-    told = json.loads(folder.assessment.read_bytes()) if folder.assessment.exists() else {}
-    gives = "any number of these tags" if "thresholds" in result else "one of these classes"
+    assessment = stored_assessment(folder)
+    purpose = f"This model gives each row {task_in(folder.read_settings()).gives}."
+    if columns:
+        purpose += f" It reads the columns {in_markdown(', '.join(columns))}."
     pretrained = "It uses no pretrained model."
     if weights:
         name = weights.name if weights.revision else weights.folder.name
@@ -37,18 +40,17 @@ def _account(folder: RunFolder, weights: Weights | None, columns: list[str]) -> 
         )
     parts = [
         "# Model card",
-        f"This model gives each row {gives}."
-        + f" It reads the columns {in_markdown(', '.join(columns))}." * bool(columns),
+        purpose,
         "\n".join(f"- {in_markdown(name)}" for name in result["classes"]),
         *_costs(result),
         "## Training",
         f"ssl-graph trained it with `method={result['config']['method']['name']}`. {pretrained}",
-        *_sources(result, told),
+        *_sources(result, assessment),
         "## The run's accuracy",
         "These figures are of the run's own model. If this file holds a student in its place, the "
         "next section says what was measured of that.",
-        *_accuracy(result, told),
-        *_by_class(told.get("classes") or {}),
+        *_accuracy(result, assessment),
+        *_by_class(assessment.classes or {} if assessment else {}),
         "On rows that are unlike the training rows, it may be far less accurate.",
     ]
     return "\n\n".join(parts)
@@ -64,40 +66,41 @@ def _costs(result: dict[str, Any]) -> list[str]:
     ]
 
 
-def _sources(result: dict[str, Any], told: dict[str, Any]) -> list[str]:
+def _sources(result: dict[str, Any], assessment: Assessment | None) -> list[str]:
     if "train_rows" not in result:
-        return ["The release that first exported it kept no account of its labels."]
-    origins = ", ".join(f"{n:,} from {name}" for name, n in told.get("origins", {}).items() if n)
-    lines = [
+        return ["The file that it was exported from has no account of its labels."]
+    text = (
         f"It learned from {result['train_rows']:,} rows, of which {result['train_labels']:,} had a "
-        f"label.{f' The labels are {origins}.' * bool(origins)}"
-    ]
-    kinds = [voter["called"] for voter in told.get("voters", [])]
-    return lines + [
-        f"{kinds.count(kind)} voter(s) also taught it with {kind} rows, which were never taken as "
-        "truth."
-        for kind in dict.fromkeys(kinds)
+        "label."
+    )
+    if assessment is None:
+        return [text]
+    if origins := [f"{n:,} from {name}" for name, n in assessment.origins.items() if n]:
+        text += f" The labels are {', '.join(origins)}."
+    return [text] + [
+        f"{count} voter(s) also taught it with {kind} rows, which were never taken as truth."
+        for kind, count in Counter(voter.called for voter in assessment.voters).items()
     ]
 
 
-def _accuracy(result: dict[str, Any], told: dict[str, Any]) -> list[str]:
-    if told.get("accuracy") is not None:
-        said = verdict(told).items()
-        lines = [f"- **{word}** {in_markdown(text)}." for word, text in said if word in _SAID]
+def _accuracy(result: dict[str, Any], assessment: Assessment | None) -> list[str]:
+    if assessment and assessment.accuracy is not None:
+        words = {*figures_in_words(assessment), "Groups"}
+        said = verdict(assessment).items()
+        lines = [f"- **{word}** {in_markdown(text)}." for word, text in said if word in words]
         return ["The round that trained it said this of the training data:", "\n".join(lines)]
     errors = {"test": result["test_error"], "validation": result["val_error"]}
     found = [
-        f"On its {n} rows, it is {100 - e:.1f}% right." for n, e in errors.items() if e is not None
+        f"On its {part} rows, it is {100 - error:.1f}% right."
+        for part, error in errors.items()
+        if error is not None
     ]
     return found or ["Its accuracy was not measured."]
 
 
-def _by_class(figures: dict[str, Any]) -> list[str]:
-    if all(own[key] is None for own in figures.values() for key in FIGURES):
+def _by_class(figures: dict[str, ClassFigures]) -> list[str]:
+    if all(own.share is None for own in figures.values()):
         return []
-    rows = [
-        [in_markdown(name), *(of_class(own, key) for key in FIGURES)]
-        for name, own in figures.items()
-    ]
-    table = tabulate(rows, ["Class", *FIGURES], "github", disable_numparse=True)
+    rows = [[in_markdown(name), *own.in_words()] for name, own in figures.items()]
+    table = tabulate(rows, ["Class", *CLASS_FIGURES], "github", disable_numparse=True)
     return [table, "Brackets hold 90% intervals."]

@@ -13,11 +13,11 @@ from ssl_graph.estimators.auto.views import BOTH, View, views_of
 from ssl_graph.features.maps import Raw
 from ssl_graph.features.transforms import Flatten, Transform, apply_transforms
 from ssl_graph.inputs.source import Encoder
-from ssl_graph.models.decision import OneOf
 from ssl_graph.models.fixed import FixedModel, holds_rows
 from ssl_graph.models.made_rows import made_rows
 from ssl_graph.models.model import Model
 from ssl_graph.models.student import Lessons, fit_student
+from ssl_graph.tasks.decision import Decision
 
 _MOST_MADE, _MOST_MADE_VALUES = 40_000, 50_000_000
 _REAL_SHARE = 0.15  # Of the rows that a student is shown.
@@ -37,7 +37,8 @@ class Distillation:
 
     teacher: Model
     encoder: Encoder
-    decision: OneOf
+    decision: Decision
+    output: type[Transform]  # As `Task.output`.
     x: np.ndarray
     held: np.ndarray
     can_store: Callable[[Sequence[Transform]], bool]  # Whether the file has a form for these.
@@ -95,12 +96,11 @@ class Distillation:
         if len(first) > 1 or not isinstance(first[0], Flatten):
             parts, shape = [Part("features", "embedding", [(0, x.shape[1])])], x.shape[1:]
         views = self._views(x[: len(self.x)], parts, shape)
-        has_tags = self.teacher.thresholds is not None
-        features, chain = fit_student(views, self._lessons._replace(x=x), has_tags)
+        features, chain = fit_student(views, self._lessons._replace(x=x), self.output)
         model = FixedModel(
             [*first, features], chain, self.teacher.classes, self.teacher.input_shape
         )
-        return Distilled(replace(model, thresholds=self.teacher.thresholds), encoder)
+        return Distilled(replace(model, fitted=self.teacher.fitted), encoder)
 
     def _first_transforms(self) -> list[Transform]:
         """The teacher's own features, such as an image's gradients, if they may be shipped."""

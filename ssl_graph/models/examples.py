@@ -43,10 +43,10 @@ class Examples:
             return cls.without_test(x)
         scored = np.flatnonzero(dataset.test.y != UNLABELED)
         scored = np.sort(generator.permutation(scored)[: min(room, _MOST_TEST_ROWS)])
-        if dataset.test_tags is None:
+        if dataset.test_targets is None:
             truth = dataset.test.y[scored, None] == np.arange(len(dataset.classes))
         else:
-            truth = dataset.test_tags[scored]
+            truth = dataset.test_targets[scored]
         return cls(x, dataset.test.store.take(scored), truth.astype(np.int8))
 
     @classmethod

@@ -22,11 +22,10 @@ from ssl_graph.runs.atomic import write_arrays, write_atomically, write_json
 from ssl_graph.runs.folder import RunFolder, without_places
 from ssl_graph.runs.formats import FORMAT, without_arrays
 from ssl_graph.runs.packed import pack
+from ssl_graph.tasks.task import Task
 
-_KEPT = (  # The keys of result.json that go into a .zip file.
-    *("val_error", "test_error", "classes", "costs"),
-    *("thresholds", "input_dtype", "versions"),
-)
+# The keys of result.json that go into a .zip file.
+_KEPT = "val_error", "test_error", "classes", "costs", "input_dtype", "versions"
 _PRIVATE = "description", "private_words"  # The first names the columns that were left out.
 _LEAST_ONNXSCRIPT = 0, 6, 2  # Earlier ones fail under the versions of torch that we admit.
 
@@ -62,6 +61,7 @@ def _as_zip(
     config, arrays = without_places(folder.read_settings()), dict[str, np.ndarray]()
     inputs = stored.get("inputs") and without_arrays(shipped.encoder.stored(), arrays)
     result = {key: stored[key] for key in _KEPT if key in stored} | {
+        **model.fitted,
         "format": FORMAT,
         "learner": "fixed" if is_fixed else "network",
         "config": config,
@@ -104,12 +104,12 @@ def _as_onnx(
     if student:
         shipped = shipped.without_rows(folder, data, can_store=have_nodes)
         first = shipped.encoder.exportable()
-    model, result = shipped.model, folder.read_result()
+    model = shipped.model
     require_onnx_form(model)
     about = {"format": FORMAT, "classes": model.classes, "agreement": shipped.agreement}
-    decisive = "thresholds" if model.thresholds else "costs"  # Thresholds allow for the costs.
-    if decisive in result:
-        about[decisive] = result[decisive]
+    about |= model.fitted
+    if shipped.decision.costs:
+        about["costs"] = shipped.decision.costs
     write_onnx(first, model, about, out)
     notes = []
     if length := first.about.get("max_length"):
@@ -121,6 +121,7 @@ def _as_onnx(
         )
     card = _told(folder, replace(shipped, familiarity=None), notes)
     example = Path(__file__).with_name("onnx_example.py").read_text("utf-8")
+    example = example.replace(Task.script_labels, shipped.task.script_labels)
     _write_beside(out, ".py", example, "# {}")
     return card
 

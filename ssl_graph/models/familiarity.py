@@ -56,7 +56,7 @@ class Familiarity:
 
     @classmethod
     def load(cls, path: Path) -> Self | None:
-        """Runs of format 1 have none."""
+        """None if the run has stored none."""
         if not path.exists():
             return None
         arrays = read_arrays(path)

@@ -50,9 +50,9 @@ class Fidelity:
         )
 
     def on_test_rows(self, truth: np.ndarray) -> str:
-        unknown_tags = (0, 0), (0, truth.shape[1] - len(self.classes))
+        unknown_classes = (0, 0), (0, truth.shape[1] - len(self.classes))
         student, run = (
-            ((np.pad(chosen, unknown_tags) == truth) | (truth == UNLABELED)).all(axis=1)
+            ((np.pad(chosen, unknown_classes) == truth) | (truth == UNLABELED)).all(axis=1)
             for chosen in (self.student, self.run)
         )
         return (

@@ -1,8 +1,8 @@
 """A model on fixed features as a run stores it: a JSON header and plain arrays, in one .npz."""
 
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +42,7 @@ TRANSFORM_KINDS: dict[str, type[Transform]] = {
     "branches": transforms.Branches,
     "forest": Forest,
 }
-_STAGES = ("to_features", "to_probabilities")
+_STAGES = ("to_features", "to_probabilities", "to_embedding")
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class FixedModel(Model):
     classes: list[str]
     input_shape: tuple[int, ...]
     to_embedding: Sequence[Transform] = ()  # From the features, if it has better ones to show.
-    thresholds: list[float] | None = None
+    fitted: Mapping[str, Any] = field(default_factory=dict)
 
     def predict(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         features = self._features(x)
@@ -114,11 +114,8 @@ class FixedModel(Model):
             return [described(f"{prefix}.{number}", step) for number, step in enumerate(steps)]
 
         header = {"format": FORMAT, "classes": self.classes, "input_shape": self.input_shape}
-        header |= {
-            stage: chain(stage, getattr(self, stage)) for stage in (*_STAGES, "to_embedding")
-        }
-        header |= {"thresholds": self.thresholds} if self.thresholds else {}
-        write_arrays(path, {"header": json.dumps(header), **arrays})
+        header |= {stage: chain(stage, getattr(self, stage)) for stage in _STAGES}
+        write_arrays(path, {"header": json.dumps({**header, **self.fitted}), **arrays})
 
 
 def holds_rows(steps: Sequence[Transform]) -> bool:
@@ -130,7 +127,7 @@ def load_fixed_model(path: Path) -> FixedModel:
     arrays = read_arrays(path)
     with refusing(f"{path} is truncated or corrupt", ValueError):
         header = json.loads(str(arrays.get("header", "null")))
-    check_format(header, path, ("classes", "input_shape", *_STAGES))
+    check_format(header, path, ("classes", "input_shape", "to_features", "to_probabilities"))
 
     def restore(prefix: str, kind: str, values: dict[str, Any]) -> Transform:
         if kind not in TRANSFORM_KINDS:
@@ -144,6 +141,7 @@ def load_fixed_model(path: Path) -> FixedModel:
         with refusing(f"{path} is truncated or corrupt", TypeError):
             return [restore(f"{prefix}.{i}", **stored) for i, stored in enumerate(steps)]
 
-    first, second, third = (chain(key, header.get(key, [])) for key in (*_STAGES, "to_embedding"))
-    about = header["classes"], tuple(header["input_shape"]), third, header.get("thresholds")
-    return FixedModel(first, second, *about)
+    stages = {stage: chain(stage, header.pop(stage, [])) for stage in _STAGES}
+    classes, shape = header.pop("classes"), tuple(header.pop("input_shape"))
+    del header["format"]  # What is left is the task's.
+    return FixedModel(**stages, classes=classes, input_shape=shape, fitted=header)

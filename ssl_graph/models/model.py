@@ -1,8 +1,9 @@
 """What every trained model offers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -17,7 +18,7 @@ class Model(ABC):
 
     classes: list[str]
     input_shape: tuple[int, ...]
-    thresholds: list[float] | None = None  # Of each tag, if a row may have several.
+    fitted: Mapping[str, Any] = {}  # What its task needs to decide, as `Task.learn` gave it.
 
     @abstractmethod
     def predict(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -59,8 +59,6 @@ def inputs(rows: list[dict]) -> dict:
 
 def labels(given: dict) -> list[str]:
     p, classes = session.run(None, given)[0], np.array(about["classes"])
-    if "thresholds" in about:
-        return [";".join(sorted(classes[r >= about["thresholds"]])) or "none of these" for r in p]
     return classes[p.argmax(axis=1)].tolist()
 
 

@@ -18,8 +18,6 @@ from ssl_graph.inputs.corpus import encode_chunks
 from ssl_graph.inputs.images.source import Pixels
 from ssl_graph.inputs.kinds import kind_of, restore_encoder, source_of, texts_in
 from ssl_graph.inputs.source import Encoder, Source
-from ssl_graph.models.costs import Costs
-from ssl_graph.models.decision import OneOf, decision_of
 from ssl_graph.models.drift import Usual
 from ssl_graph.models.familiarity import Familiarity
 from ssl_graph.models.model import Model
@@ -32,6 +30,8 @@ from ssl_graph.runs.formats import with_arrays
 from ssl_graph.runs.journal import last_round
 from ssl_graph.runs.packed import repacked, unpacked
 from ssl_graph.runs.rounds import LabelFolder
+from ssl_graph.tasks.decision import Decision
+from ssl_graph.tasks.task import Task, task_in
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +52,8 @@ class Pipeline:
     It can be pickled, for the same version of ssl-graph.
     """
 
-    _decision: OneOf
+    task: Task
+    _decision: Decision
     encoder: Encoder
     _predict: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
     _familiarity: Familiarity | None = None
@@ -134,10 +135,9 @@ class Pipeline:
 
 
 def pipeline_of(
-    encoder: Encoder, model: Model, familiarity: Familiarity | None = None, costs: Costs = None
+    task: Task, decision: Decision, encoder: Encoder, model: Model, familiarity: Familiarity | None
 ) -> Pipeline:
-    decision = decision_of(model.classes, costs, model.thresholds)
-    return Pipeline(decision, encoder, model.to_cpu().predict, familiarity)
+    return Pipeline(task, decision, encoder, model.to_cpu().predict, familiarity)
 
 
 def load(
@@ -160,13 +160,14 @@ def load(
     model = load_model(folder, allow_custom_code, pretrained)
     encoder = load_encoder(folder, model.input_shape, pretrained)
     result, is_file = folder.read_result(), not Path(run).expanduser().is_dir()
+    task = task_in(folder.read_settings())
+    decision = task.decision(model.classes, result.get("costs"), model.fitted)
+    holds_pretrained = is_file and folder.pretrained.exists()
     return replace(
-        pipeline_of(encoder, model, Familiarity.load(folder.familiarity), result.get("costs")),
+        pipeline_of(task, decision, encoder, model, Familiarity.load(folder.familiarity)),
         usual=Usual(**result["usual"]) if "usual" in result else None,
         _cache=Path(cache).expanduser().absolute() if cache else None,
-        _packed=(folder.path, allow_custom_code)
-        if is_file and folder.pretrained.exists()
-        else None,
+        _packed=(folder.path, allow_custom_code) if holds_pretrained else None,
     )
 
 

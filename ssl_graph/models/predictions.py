@@ -7,17 +7,16 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ssl_graph.models.costs import Costs, decided
-from ssl_graph.models.decision import OneOf
 from ssl_graph.models.drift import Tally, Usual
 from ssl_graph.models.familiarity import Familiarity, familiarity_at
+from ssl_graph.tasks.decision import Decision
 
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
     """Each array has one line for each row."""
 
-    decision: OneOf
+    decision: Decision
     features: np.ndarray
     probabilities: np.ndarray
     distances: np.ndarray  # To the nearest labeled row, or to the nearest centre.
@@ -26,7 +25,7 @@ class Predictions:
     @classmethod
     def of(
         cls,
-        decision: OneOf,
+        decision: Decision,
         features: np.ndarray,
         probabilities: np.ndarray,
         is_blank: np.ndarray,
@@ -43,17 +42,9 @@ class Predictions:
         return self.decision.classes
 
     @property
-    def costs(self) -> Costs:
-        return self.decision.costs
-
-    @property
-    def thresholds(self) -> list[float] | None:
-        return getattr(self.decision, "thresholds", None)
-
-    @property
     def likeliest(self) -> np.ndarray:
         """The index of each row's class, with the costs allowed for."""
-        return decided(self.probabilities, self.costs)
+        return self.decision.likeliest(self.probabilities)
 
     @property
     def margins(self) -> np.ndarray:

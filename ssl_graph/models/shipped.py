@@ -11,7 +11,6 @@ from ssl_graph.errors import InputError
 from ssl_graph.features.transforms import Transform
 from ssl_graph.inputs.source import Encoder
 from ssl_graph.models.centres import LEAST_ROWS, fit_centres, held_back, stand_ins
-from ssl_graph.models.decision import OneOf, decision_of
 from ssl_graph.models.examples import Examples, examples_for
 from ssl_graph.models.familiarity import Familiarity
 from ssl_graph.models.fidelity import Fidelity
@@ -19,6 +18,8 @@ from ssl_graph.models.fixed import FixedModel
 from ssl_graph.models.model import Model
 from ssl_graph.runs.folder import RunFolder
 from ssl_graph.runs.formats import read_predictions
+from ssl_graph.tasks.decision import Decision
+from ssl_graph.tasks.task import Task, task_in
 
 CanStore = Callable[[Sequence[Transform]], bool]  # Whether a kind of file has a form for these.
 _MOST_HELD = 1000
@@ -29,7 +30,8 @@ _MANY_DISTINCT = 50  # Fewer kinds of row repeat by chance, and a student must s
 class Shipped:
     model: Model
     encoder: Encoder
-    decision: OneOf
+    task: Task
+    decision: Decision
     familiarity: Familiarity | None
     usual: dict[str, Any] | None  # As `Usual` has it.
     agreement: float = 100.0  # With the run, in percent.
@@ -39,10 +41,11 @@ class Shipped:
     def as_stored(cls, folder: RunFolder, model: Model, encoder: Encoder) -> Self:
         """The model may be a student from an earlier export."""
         result = folder.read_result()
-        decision = decision_of(model.classes, result.get("costs"), model.thresholds)
+        task = task_in(folder.read_settings())
+        decision = task.decision(model.classes, result.get("costs"), model.fitted)
         familiarity = Familiarity.load(folder.familiarity)
         student = result.get("student", {})
-        return cls(model, encoder, decision, familiarity, result.get("usual"), **student)
+        return cls(model, encoder, task, decision, familiarity, result.get("usual"), **student)
 
     def without_rows(self, folder: RunFolder, data: Path | None, can_store: CanStore) -> Self:
         """A student, unless the model itself holds nothing that one could do without."""
@@ -98,7 +101,9 @@ class Shipped:
         features, probabilities = teacher.predict(x)
         is_labeled = stand_ins(features, self.familiarity)
         taught, held = _divided(x, probabilities, is_labeled)
-        distillation = Distillation(teacher, self.encoder, self.decision, taught, held, can_store)
+        distillation = Distillation(
+            teacher, self.encoder, self.decision, self.task.output, taught, held, can_store
+        )
         model, encoder = distillation.best()
 
         def as_shipped(x: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """A small network fitted to another model's probabilities. It holds no training row."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +26,11 @@ from ssl_graph.models.made_rows import MOST_NUMBERS, number_columns
 _HIDDEN, _BATCH = 256, 256
 _LEAST_STEPS, _MOST_STEPS = 400, 2500
 _RAMPS = 16  # For each column of numbers.
+# For each last step of a student: its loss, and the way back from probabilities to its input.
+_OUTPUTS: dict[type[Transform], tuple[nn.Module, Callable[[Tensor], Tensor]]] = {
+    Softmax: (nn.CrossEntropyLoss(), torch.log),
+    Sigmoid: (nn.BCEWithLogitsLoss(), torch.logit),
+}
 
 
 class Lessons(NamedTuple):
@@ -57,7 +62,7 @@ class Student(nn.Module):
 
 
 def fit_student(
-    views: Sequence[View], lessons: Lessons, has_tags: bool
+    views: Sequence[View], lessons: Lessons, output: type[Transform]
 ) -> tuple[Transform, list[Transform]]:
     """The transform from a row to its features, and those from the features to probabilities."""
     to_features = side_by_side(views)
@@ -67,9 +72,8 @@ def fit_student(
     x = apply_transforms([to_features, *chain], lessons.x)
     scale = 1 / (np.sqrt(x.var(axis=0).mean()) or 1)
     standardize = Span(0, x.mean(axis=0), np.full(x.shape[1], scale, np.float32))
-    student = _trained(lessons._replace(x=standardize(x)), has_tags)
-    last = Sigmoid() if has_tags else Softmax()
-    return to_features, [*chain, standardize, student.as_transform(), last]
+    student = _trained(lessons._replace(x=standardize(x)), output)
+    return to_features, [*chain, standardize, student.as_transform(), output()]
 
 
 def _with_ramps(table: np.ndarray) -> list[Transform]:
@@ -101,14 +105,14 @@ def _edges(ordered: np.ndarray) -> np.ndarray:
     return edges[np.r_[True, np.diff(edges) > 1e-4]]
 
 
-def _trained(lessons: Lessons, has_tags: bool) -> Student:
+def _trained(lessons: Lessons, output: type[Transform]) -> Student:
     x, targets = torch.from_numpy(lessons.x), torch.from_numpy(lessons.probabilities)
     shares = targets.mean(0).clamp(1e-4, 1 - 1e-4)
-    loss = nn.BCEWithLogitsLoss() if has_tags else nn.CrossEntropyLoss()
+    loss, inverse = _OUTPUTS[output]
     steps = int(np.clip(len(x) // 16, _LEAST_STEPS, _MOST_STEPS))
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
-        student = Student(x.shape[1], shares.logit() if has_tags else shares.log())
+        student = Student(x.shape[1], inverse(shares))
         batches = torch.multinomial(torch.tensor(lessons.weights), steps * _BATCH, True)
     groups = [
         {"params": student.deep.parameters(), "weight_decay": 0.5},

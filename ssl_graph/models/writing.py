@@ -17,7 +17,6 @@ from ssl_graph.models.drift import Tally
 from ssl_graph.models.pipeline import Pipeline
 from ssl_graph.reading.labels.checked import shown_name
 from ssl_graph.reading.options import Reading
-from ssl_graph.reading.tables.nested import JOINER
 from ssl_graph.reading.tables.safe_csv import spreadsheet_csv
 from ssl_graph.runs.atomic import writing_atomically
 
@@ -35,14 +34,15 @@ def write_predictions(
 ) -> tuple[Tally, pd.DataFrame]:
     """A chunk at a time. It also returns the id and the label of each row that is a file."""
     tally, key, placed = Tally(), None, []
+    parser = pipeline.task.parser_type()
     with writing_atomically(out) as file:
         for source, readable, predictions in pipeline.predicted(data, reading):
             table = predictions.table([source.ids[row] for row in readable])
             if files := getattr(source, "files", None):
-                own = table[["id", "label"]].assign(file=[files[row] for row in readable])
-                if pipeline.thresholds:  # A file goes into the folder of each of its tags.
-                    own = own.assign(label=own["label"].str.split(JOINER)).explode("label")
-                placed.append(own)
+                # A file goes into the folder of each class that it gets.
+                folders = [parser.given_in(label) or [label] for label in table["label"]]
+                own = table[["id"]].assign(label=folders, file=[files[row] for row in readable])
+                placed.append(own.explode("label"))
             if key := source.key_column(reading.id_column) if not tally.rows else key:
                 table[shown_name(key)] = source.cells(readable.tolist())[key].to_numpy()
             if with_probabilities:

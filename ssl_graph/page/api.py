@@ -15,7 +15,7 @@ from ssl_graph.labeling.class_names import offered, spelled
 from ssl_graph.labeling.files import as_csv
 from ssl_graph.labeling.live import Live
 from ssl_graph.labeling.mirror import Mirror
-from ssl_graph.labeling.reasons import RANDOM, Question
+from ssl_graph.labeling.reasons import RANDOM, TYPICAL, Question
 from ssl_graph.labeling.search import Search
 from ssl_graph.labeling.steps import Author, Step
 from ssl_graph.labeling.telling_words import telling_words
@@ -29,7 +29,8 @@ from ssl_graph.reading.labels.checked import shown_name
 from ssl_graph.reading.pixels import as_jpeg
 from ssl_graph.runs.folder import RunFolder
 from ssl_graph.runs.log import quietly
-from ssl_graph.verdict import main_figure, verdict
+from ssl_graph.tasks.assessment import Assessment
+from ssl_graph.tasks.verdict import verdict
 
 PAGE_ROWS = 60
 _SECONDS, _NEIGHBORS = 120, 5
@@ -58,7 +59,7 @@ class Api:
                 "name": self.source.path.name,
                 "person": author.person,
                 "is_team": self.answers.is_team or bool(labels.opinions),
-                "has_tags": labels.naming.has_tags,
+                "control": fit.task.control,
                 "takes_phrases": self.corpus.encoder.takes_phrases,
                 "version": live.version,
                 "fitted": live.fitted if fit.predicted else 0,
@@ -75,7 +76,7 @@ class Api:
                     for n in labels.classes
                 ],
                 "lists": lists.counts(),
-                "assessment": _summary(fit.assessment) if "reliable" in fit.assessment else None,
+                "assessment": _summary(fit.assessment),
                 "history": live.history,
                 "question": asking and self._question(*asking),
             }
@@ -115,18 +116,20 @@ class Api:
 
     def names(self, typed: str) -> dict[str, Any]:
         """`exact` is the class that it names, `new` one to add, and `problem` why it cannot be."""
-        classes, naming = self.answers.labels.classes, self.answers.labels.naming
-        found = {"names": offered(typed, classes, naming), "new": None, "problem": None}
+        classes, parser = self.answers.labels.classes, self.answers.labels.parser
+        found = {"names": offered(typed, classes, parser), "new": None, "problem": None}
         try:
-            name = spelled(typed, classes, naming)
+            name = spelled(typed, classes, parser)
         except InputError as error:
             return found | {"problem": str(error)}
-        return found | {"exact" if naming.among(classes, name) else "new": name}
+        return found | {"exact" if parser.among(classes, name) else "new": name}
 
     def team(self, author: Author) -> dict[str, Any]:
         with self.live.changed:
             labels = self.answers.labels.copy()
-        return agreement(labels) | {"you": self.answers.name_of(author.person)}
+        return agreement(labels).model_dump(exclude={"disputes"}) | {
+            "you": self.answers.name_of(author.person)
+        }
 
     def media(self, name: str, side: int) -> tuple[bytes, str]:
         preview = self.source.preview(self.row(name))
@@ -161,9 +164,11 @@ class Api:
         """Someone else may have answered it, which must not show."""
         card = self._cards([row], whole=True)[0] | {"reason": question.reason}
         card |= {"label": None, "opinions": {}}
+        if question.reason == TYPICAL:
+            card["classes"] = []
         card = {key: value for key, value in card.items() if key not in ("likelier", "doubt")}
         if question.reason == RANDOM:  # A suggestion would bias the answers that measure.
-            return card | {"likely": [], "familiarity": None, "tags": []}
+            return card | {"likely": [], "familiarity": None, "classes": []}
         return card
 
     def _cards(self, rows: list[int], whole: bool = False) -> list[dict[str, Any]]:
@@ -172,10 +177,14 @@ class Api:
         return [card | {"check": check} for card, check in zip(found, checks, strict=True)]
 
 
-def _summary(assessment: dict[str, Any]) -> dict[str, Any]:
-    keys = ["labels_needed", "calibrated", "reliable", "warnings", "classes", "confused"]
-    return (
-        {key: assessment[key] for key in keys}
-        | main_figure(assessment)
-        | {"words": verdict(assessment)}
-    )
+def _summary(assessment: Assessment) -> dict[str, Any] | None:
+    if assessment.predicted is None:
+        return None
+    keys = {"labels_needed", "calibrated", "reliable", "warnings", "classes", "confused"}
+    shown = assessment.model_dump(include=keys) | assessment.main_figure.as_keys()
+    words = verdict(assessment)
+    basis = [f"It comes from {assessment.basis}"]
+    for word, text in assessment.further_figures().items():
+        basis.append(text if text[0].isupper() else f"{word} {text}")
+    basis += [words[word] for word in ("About", "Skipped", "Outdated") if word in words]
+    return shown | {"words": words, "basis": basis}

@@ -132,6 +132,7 @@ def make_app(site: Site) -> Starlette:
         routes=[
             static("index.html", "/"),
             *(static(f.name) for f in _STATIC.iterdir() if f.name.endswith((".js", ".css"))),
+            *(static(f"tasks/{f.name}") for f in (_STATIC / "tasks").iterdir()),
             route("/api/state", lambda _, by: site.api.state(by) if site.api else site.progress()),
             route("/api/rows", lambda asked, by: api().rows(asked, by), RowsQuery, "GET POST"),
             route("/api/row", lambda asked, _: api().detail(asked.id)),

@@ -5,18 +5,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ssl_graph.data.dataset import UNLABELED, Clip
-from ssl_graph.labeling.engine import Fit
+from ssl_graph.data.dataset import Clip
+from ssl_graph.labeling.fit import Fit
 from ssl_graph.labeling.labels import Labels
-from ssl_graph.reading.tags.sets import TagSet
 
 _CHARACTERS, _CELLS = (300, 200_000), (6, 300)  # On a card, and in a question.
 
 
 def cards(rows: list[int], fit: Fit, labels: Labels, whole: bool = False) -> list[dict[str, Any]]:
-    source, predicted, made = fit.corpus.source, fit.predicted, []
+    """`labels` may be newer than the fit's. A `whole` card is for a question or an opened row."""
+    source, class_names, made = fit.corpus.source, labels.class_names, []
     table = source.cells(rows) if source.has_columns and rows else None
-    known: Any = predicted and labels.naming.has_tags and labels.has(predicted.classes)[rows]
+    suggested = _suggested(rows, fit, labels)
     for i, row in enumerate(rows):
         card: dict[str, Any] = {
             "id": source.ids[row],
@@ -24,41 +24,51 @@ def cards(rows: list[int], fit: Fit, labels: Labels, whole: bool = False) -> lis
             "title": source.title(row),
             "opinions": dict(labels.parties.get(row) or labels.opinions.get(row, {})),
             "is_disputed": bool(labels.is_disputed[row]),
+            "classes": labels.parser.given_in(class_names[row]),  # And those predicted beside.
             "likely": [],
         }
-        if isinstance(preview := source.preview(row), str):
-            card["text"] = preview[: (most := _CHARACTERS[whole])] + "…" * (len(preview) > most)
+        preview = source.preview(row)
+        if isinstance(preview, str):
+            most = _CHARACTERS[whole]
+            card["text"] = preview if len(preview) <= most else f"{preview[:most]}…"
         elif preview is not None:
             card["media"] = "audio" if isinstance(preview, Clip) else "image"
         if table is not None:
-            card["cells"] = [
-                [n, _cell(table[n].iloc[i])] for n in _columns(table, fit, _CELLS[whole])
-            ]
+            names = _columns(table, fit, _CELLS[whole])
+            card["cells"] = [[name, _cell(table[name].iloc[i])] for name in names]
         elif preview is None:
             values = np.ravel(source.as_array()[row])[: _CELLS[whole]]
             card["cells"] = [[str(column), _cell(value)] for column, value in enumerate(values, 1)]
-        if labels.naming.has_tags:
-            card["tags"] = TagSet.of(labels.class_names[row]).given
+
         # Until the next fit, a label that was taken back would return as the suggestion.
-        if predicted and not (fit.has_learned[row] and labels.names[row] != fit.labels.names[row]):
-            p, classes = predicted.probabilities[row], predicted.classes
+        is_outdated = fit.has_learned[row] and labels.names[row] != fit.labels.names[row]
+        if fit.predicted and not is_outdated:
+            p, classes = fit.predicted.probabilities[row], fit.predicted.classes
             best = (i for i in np.argsort(-p)[:10] if classes[i] in labels.classes)
             card["likely"] = [[classes[i], round(float(p[i]), 3)] for i in best]
-            if labels.naming.has_tags:  # Those that are given, and those that are predicted beside.
-                is_added = predicted.decision.chosen(p) & (known[i] == UNLABELED)
-                added = {*np.array(classes, object)[is_added]} & {*labels.classes}
-                card["tags"] = sorted({*card["tags"], *added})
-            card["familiarity"] = round(float(predicted.familiarity[row]), 2)
+            card["classes"] = sorted({*card["classes"], *suggested[row]})
+            card["familiarity"] = round(float(fit.predicted.familiarity[row]), 2)
             if row in fit.doubts:
                 card["likelier"], card["doubt"] = fit.doubts[row].suggestion, fit.doubts[row].reason
         made.append(card)
     return made
 
 
+def _suggested(rows: list[int], fit: Fit, labels: Labels) -> dict[int, list[str]]:
+    """For each row, the predicted classes that nobody has answered for and that still exist."""
+    found: dict[int, list[str]] = {row: [] for row in rows}
+    if predicted := fit.predicted:
+        about = predicted.decision, predicted.probabilities, np.array(rows, int)
+        for row, column in zip(*fit.task.suggestions(labels, *about), strict=True):
+            if predicted.classes[column] in labels.classes:
+                found[row].append(predicted.classes[column])
+    return found
+
+
 def _columns(table: pd.DataFrame, fit: Fit, most: int) -> list[str]:
     """Those that matter most to the model, in the table's order."""
     names = table.columns.drop(getattr(fit.corpus.source, "text_columns", []))
-    weights = fit.assessment.get("columns", {})
+    weights = fit.assessment.columns
     kept = set(sorted(names, key=lambda name: -weights.get(name, 0))[:most])
     return [name for name in names if name in kept]
 

@@ -46,7 +46,7 @@ def review(api: Api, asked: Review, author: Author) -> dict:
     rows, now = _rows(api, asked, asked.labels), api.answers.labels
     for name, row in zip(asked.labels, rows, strict=True):
         is_news = asked.disputes is not None and now.is_disputed[row] != (name in asked.disputes)
-        if is_news or now.naming.key(now.names[row]) != now.naming.key(asked.shown.get(name) or ""):
+        if is_news or now.parser.key(now.names[row]) != now.parser.key(asked.shown.get(name) or ""):
             raise Stale(f"{api.source.title(row)} has been changed elsewhere. Please look again")
     suggestions = {row: doubt.suggestion for row, doubt in api.live.fit.doubts.items()}
     labels = dict(zip(rows, asked.labels.values(), strict=True))

@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.errors import InputError
 from ssl_graph.labeling.answers import Answers
-from ssl_graph.labeling.engine import Fit
+from ssl_graph.labeling.fit import Fit
 from ssl_graph.models.familiarity import STRANGE
 from ssl_graph.models.predictions import Predictions
 from ssl_graph.reading.naming import SKIP
@@ -19,7 +18,7 @@ class Lists:
         self._answers, self._labels, self._fit = answers, answers.labels, fit
         self._person, self._is_readable = person, fit.corpus.is_readable
         # Until the next fit, a label that was taken back would return as the prediction.
-        self._is_predicted = self._is_readable & self._labels.needs_prediction & ~fit.has_learned
+        self._is_current = self._is_readable & ~(fit.has_learned & self._labels.needs_prediction)
 
     def counts(self) -> dict[str, Any]:
         found = {name: len(self.rows(name)) for name in ("skipped", "disputes")}
@@ -32,11 +31,7 @@ class Lists:
         """How many rows each class has. A merged class may stand twice among the fit's."""
         found = dict.fromkeys(self._labels.classes, 0)
         if predicted := self._fit.predicted:
-            counts = (
-                self._tagged(predicted).sum(axis=0)
-                if predicted.thresholds
-                else np.bincount(predicted.likeliest[self._is_predicted], minlength=1)
-            )
+            counts = np.bincount(self._suggestions(predicted)[1])
             for name, count in zip(predicted.classes, counts.tolist(), strict=False):
                 found[name] = found.get(name, 0) + count
         return found
@@ -50,28 +45,27 @@ class Lists:
             return np.flatnonzero(self._is_readable & plain[name])
         if name not in ("class", "doubtful", "strangers"):
             raise InputError(f"There is no list {name!r}")
-        if name == "doubtful" or (predicted := fit.predicted) is None:
+        if name == "doubtful" or fit.predicted is None:
             rows, given = list(fit.doubts), [doubt.given for doubt in fit.doubts.values()]
             return np.array(rows, int)[(labels.names[rows] == given) & ~labels.checked[rows]]
-        if name == "class" and predicted.thresholds:
-            is_own = np.array(predicted.classes, object) == of_class
-            found = np.flatnonzero(self._tagged(predicted)[:, is_own].any(axis=1))
-            key = predicted.probabilities[found][:, is_own].sum(axis=1)
-            return found[np.argsort(key, kind="stable")]
         if name == "strangers":
-            is_listed, key = predicted.familiarity < STRANGE, predicted.familiarity
-        else:
-            is_listed = (np.array(predicted.classes, object) == of_class)[predicted.likeliest]
-            key = predicted.probabilities.max(axis=1)
-        found = np.flatnonzero(is_listed & self._is_predicted)
-        return found[np.argsort(key[found], kind="stable")]
+            familiarity = fit.predicted.familiarity
+            is_predicted = self._is_current & labels.needs_prediction
+            found = np.flatnonzero(is_predicted & (familiarity < STRANGE))
+            return found[np.argsort(familiarity[found], kind="stable")]
+        return self._of_class(of_class, fit.predicted)
 
-    def _tagged(self, predicted: Predictions) -> np.ndarray:
-        """The predicted tags that nobody has answered for, be the row's other tags known or not."""
-        is_unknown = self._labels.has(predicted.classes) == UNLABELED
-        is_current = (self._labels.names != "") | ~self._fit.has_learned
-        chosen = predicted.decision.chosen(predicted.probabilities)
-        return chosen & is_unknown & (self._is_readable & is_current)[:, None]
+    def _of_class(self, name: str, predicted: Predictions) -> np.ndarray:
+        """The least sure first."""
+        is_own = np.array(predicted.classes, object) == name
+        rows, columns = self._suggestions(predicted)
+        found = np.unique(rows[is_own[columns]])
+        sure = predicted.probabilities[found][:, is_own].sum(axis=1)
+        return found[np.argsort(sure, kind="stable")]
+
+    def _suggestions(self, predicted: Predictions) -> tuple[np.ndarray, np.ndarray]:
+        about = predicted.decision, predicted.probabilities, np.flatnonzero(self._is_current)
+        return self._fit.task.suggestions(self._labels, *about)
 
     def _answered(self, who: str | None) -> np.ndarray:
         """The latest first."""

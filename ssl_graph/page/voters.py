@@ -8,7 +8,7 @@ from ssl_graph.labeling.voters.voter import RULE_KIND
 from ssl_graph.page.api import Api
 from ssl_graph.page.cards import cards
 from ssl_graph.page.requests import RuleQuery
-from ssl_graph.verdict import of_voter, verdict
+from ssl_graph.tasks.verdict import verdict
 
 _SHOWN = 6
 
@@ -17,7 +17,7 @@ def voters(api: Api) -> dict[str, Any]:
     """A rule stands here at once, and its figures follow with the next fit."""
     with api.live.changed:
         assessment, rules = api.live.fit.assessment, rules_of(api.answers.labels)
-    figures = [each | {"said": of_voter(each)} for each in assessment.get("voters", [])]
+    figures = [each.model_dump() | {"said": each.accuracy_in_words()} for each in assessment.voters]
     named = {each["name"]: each for each in figures}
     listed = [each for each in figures if each["kind"] != RULE_KIND]
     listed += [named.get(r.name, {"name": r.name}) | {"rule": key} for key, r in rules.items()]

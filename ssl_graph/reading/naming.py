@@ -1,17 +1,13 @@
-"""Which labels name one class, and which mean that a row has none."""
+"""Which spellings name one class, and which mean that a row has none."""
 
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any, ClassVar, Self
+from typing import Self
 
-import numpy as np
-import pandas as pd
-
-from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.reading.options import Reading
 from ssl_graph.reading.tables.names import fold
 from ssl_graph.reading.tables.numbers import MISSING
@@ -36,21 +32,19 @@ def spelling_key(label: str) -> str:
 
 @dataclass(frozen=True)
 class Naming:
-    """A label names one class. `TagNaming` reads it as a set of tags."""
+    """Turns a name into a key, which all its spellings share."""
 
-    has_tags: ClassVar[bool] = False
-
-    marks: frozenset[str] = frozenset()  # Keys that mean no label, beside the usual ones,
-    kept: frozenset[str] = frozenset()  # and usual ones that do not.
-    exact: frozenset[str] = frozenset()  # Keys whose spellings are different classes,
-    match_case: bool = False  # or all keys.
+    marks: frozenset[str] = frozenset()  # Keys that mean no label, beside the usual ones.
+    kept: frozenset[str] = frozenset()  # Usual marks and answers that are classes here.
+    exact: frozenset[str] = frozenset()  # Keys whose spellings are different classes.
+    match_case: bool = False  # Whether that holds for every key with a letter.
 
     @classmethod
     def of(cls, reading: Reading, distinct: Iterable[str] = ()) -> Self:
-        """`distinct` are names of different classes, such as those of folders."""
-        stated = (
-            [reading.unlabeled] if isinstance(reading.unlabeled, str) else reading.unlabeled or []
-        )
+        """`distinct` are names that are known to be different classes, such as those of folders."""
+        stated = reading.unlabeled or []
+        if isinstance(stated, str):
+            stated = [stated]
         marks = {spelling_key(mark) for mark in stated if not mark.startswith(KEEP)}
         kept = {spelling_key(mark.removeprefix(KEEP)) for mark in stated if mark.startswith(KEEP)}
         counts = Counter(map(spelling_key, {unicodedata.normalize("NFC", n) for n in distinct}))
@@ -72,42 +66,15 @@ class Naming:
         return [word for word in (SKIP, NO_CLASS) if spelling_key(word) not in self.kept]
 
     def answer(self, label: str) -> str | None:
+        """SKIP or NO_CLASS if the label spells one of them, or else None."""
         return next((a for a in self.answers if spelling_key(a) == spelling_key(label)), None)
 
     def among(self, classes: list[str], label: str) -> str | None:
-        """The class or the answer that a label means, if there is one."""
+        """The label as `classes` or the answers spell it, or None if it is none of them."""
+        if label in classes:
+            return label
         same = (name for name in classes if self.key(name) == self.key(label))
-        return label if label in classes else self.answer(label) or next(same, None)
-
-    def names_in(self, label: str) -> list[str]:
-        """The classes that it speaks of."""
-        return [label] if label else []
-
-    def renamed(self, label: str, old: str, new: str) -> str:
-        return new if self.key(label) == self.key(old) else label
-
-    def agree(self, label: str, other: str) -> bool:
-        return self.key(label) == self.key(other)
-
-    def statements(self, label: str, tags: Iterable[str]) -> dict[str, Any]:
-        """Its answer to each question that it answers. Here the one question is the row's class."""
-        key = self.key(label)
-        return {"class": key} if key and self.answer(label) != SKIP else {}
-
-    def overlaid(self, earlier: str, label: str, plain: Collection[str] = ()) -> str:
-        """A row's label once `label` is given after an `earlier` one."""
-        return label
-
-    def knowing(self, labels: Iterable[str]) -> Self:
-        """With the classes of these labels, where those decide how another is read."""
-        return self
-
-    def matrix(self, labels: Sequence[str] | np.ndarray, tags: list[str]) -> np.ndarray:
-        """Whether each label has each class, or UNLABELED. They must be spelled alike."""
-        labels = np.asarray(labels, object)
-        is_unknown = (labels == "") | ((labels == SKIP) & bool(self.answer(SKIP)))
-        has = pd.Index(tags).get_indexer(labels)[:, None] == np.arange(len(tags))
-        return np.where(is_unknown[:, None], np.int8(UNLABELED), has)
+        return self.answer(label) or next(same, None)
 
     def with_mark(self, key: str) -> Self:
         return replace(self, marks=self.marks | {key})

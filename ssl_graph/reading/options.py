@@ -1,6 +1,6 @@
 """What a user can state about how files are read: the keys of `dataset=custom`. None is a guess."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, field_validator
 
@@ -27,6 +27,7 @@ Step = Literal[
 
 class Reading(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+    TASK_KEYS: ClassVar = ("task", "tags")
 
     target_column: str | None = None
     id_column: str | None = None
@@ -49,6 +50,7 @@ class Reading(BaseModel):
     find: str | None = None
     cost: dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]] | None = None
 
+    task: str | None = None  # By its name. `tags` is short for one.
     tags: bool | None = None
     tag_separator: str | None = None
 
@@ -85,6 +87,10 @@ class Reading(BaseModel):
             return cls(**{key: value for key, value in keys.items() if value is not None})
         except ValidationError as error:
             raise InputError(describe(error, keys, prefix="dataset.")) from None
+
+    @property
+    def task_name(self) -> str:
+        return self.task or ("tags" if self.tags else "one_class")
 
     def does(self, step: Step) -> bool:
         return step not in self.without

@@ -15,10 +15,10 @@ from ssl_graph.data.dataset import Clip, Preview
 from ssl_graph.data.split import Split
 from ssl_graph.errors import Unreadable
 from ssl_graph.estimators.selection import doubtful_rows
-from ssl_graph.models.decision import OneOf
 from ssl_graph.reading.pixels import as_pixels
 from ssl_graph.runs.folder import RunFolder
 from ssl_graph.runs.thumbnails import Thumbnail, Thumbnails, write_thumbnails
+from ssl_graph.tasks.decision import Decision, OneOf
 
 _NEXT_ROWS, _SIDE, _CHARACTERS, _SECONDS = 20, 96, 300, 6
 
@@ -52,7 +52,7 @@ class Picker(NamedTuple):
 
     show: Show
     probabilities: np.ndarray
-    decision: OneOf
+    decision: Decision
 
     def of(self, rows: Iterable[int], captions: Iterable[str] = ()) -> list[Thumbnail]:
         """`captions` take the place of the predicted classes."""

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from ssl_graph.errors import refusing
 from ssl_graph.report import labeling
 from ssl_graph.report.classes import class_section
 from ssl_graph.report.parts import Cell, Gallery, Page, Section, Table
@@ -15,6 +14,7 @@ from ssl_graph.runs.formats import read_json, read_predictions
 from ssl_graph.runs.jobs import read_job
 from ssl_graph.runs.metrics import read_metrics
 from ssl_graph.runs.thumbnails import Thumbnails, read_thumbnails
+from ssl_graph.tasks.task import Task, stored_assessment, task_in
 
 
 def run_page(folder: RunFolder) -> Page:
@@ -36,14 +36,13 @@ def run_page(folder: RunFolder) -> Page:
     thumbnails = (
         read_thumbnails(folder.thumbnails) if folder.thumbnails.exists() else Thumbnails({}, [])
     )
-    if folder.assessment.exists():
-        assessment = read_json(folder.assessment, ("accuracy", "warnings"))
-        with refusing(f"{folder.assessment} is corrupt", KeyError, TypeError, ValueError):
-            figures, own = labeling.headline(assessment), labeling.sections(assessment, thumbnails)
+    task = task_in(settings)
+    if assessment := stored_assessment(folder):
+        figures, own = labeling.headline(assessment), labeling.sections(assessment, thumbnails)
         held_out = []
         if job.result:
-            figures |= _headline(job.result)
-            if not (assessment.get("confusion") or assessment.get("tags")):
+            figures |= _headline(job.result, task)
+            if not (assessment.confusion or task.has_targets):
                 held_out = [
                     _classes(read_predictions(folder.predictions_npz), job.result["classes"])
                 ]
@@ -58,18 +57,11 @@ def run_page(folder: RunFolder) -> Page:
 
     result, arrays = job.result, read_predictions(folder.predictions_npz)
     machine = _listing("Hardware and versions.", result["hardware"] | result["versions"])
-    sections = [
-        Section("Cut short", note=job.reason and f"{job.reason}."),
-        training,
-        *(
-            ()
-            if "thresholds" in result
-            else (f(arrays, result["classes"]) for f in (_classes, _features))
-        ),
-        _examples(thumbnails),
-        Section("Details", [config, machine]),
-    ]
-    return Page(title, _cross_validation(folder) | _headline(result), sections)
+    sections = [Section("Cut short", note=f"{job.reason}." if job.reason else ""), training]
+    if not task.has_targets:
+        sections += [_classes(arrays, result["classes"]), _features(arrays, result["classes"])]
+    sections += [_examples(thumbnails), Section("Details", [config, machine])]
+    return Page(title, _cross_validation(folder) | _headline(result, task), sections)
 
 
 def _cross_validation(folder: RunFolder) -> dict[str, str]:
@@ -80,12 +72,11 @@ def _cross_validation(folder: RunFolder) -> dict[str, str]:
     return {name: f"{stored[key]:.1f}%" for key, name in names.items()}
 
 
-def _headline(result: dict[str, Any]) -> dict[str, str]:
+def _headline(result: dict[str, Any], task: Task) -> dict[str, str]:
     errors = {"test error": result["test_error"], "validation error": result["val_error"]}
     errors["frozen test error"] = result.get("frozen_test_error")
     errors["frozen validation error"] = result.get("frozen_val_error")
-    errors["test micro F1"] = result.get("test_micro_f1")
-    errors["test balanced accuracy"] = result.get("test_balanced_accuracy")
+    errors |= {f"test {title}": result.get(f"test_{key}") for key, title in task.headline.items()}
     return {name: f"{error:.2f}%" for name, error in errors.items() if error is not None} | {
         "labels": f"{result['train_labels']:,}",
         "classes": f"{len(result['classes']):,}",

@@ -11,10 +11,10 @@ from torch import Tensor
 from ssl_graph.data.stores import in_chunks
 from ssl_graph.errors import InputError
 from ssl_graph.models.predictor import Predictor
-from ssl_graph.models.scores import scores
 from ssl_graph.networks.statistics import measure_statistics
 from ssl_graph.ranks import copy_from_first_rank, gather_objects, is_distributed
 from ssl_graph.settings.trainer import NO_FP16
+from ssl_graph.tasks.one_class.scores import scores
 from ssl_graph.training.datamodule import SemiSupervisedData
 from ssl_graph.training.objective import Objective
 
@@ -104,6 +104,7 @@ class Evaluation(LightningModule):
     def log_scores(self, prefix: str) -> None:
         seen, self._seen = [part for rank in gather_objects(self._seen) for part in rank], []
         probabilities, labels = map(torch.cat, zip(*seen, strict=True))
-        for name, value in scores(probabilities, labels, prefix).items():
+        for key, value in scores(probabilities.float().numpy(), labels.numpy()).items():
+            name = prefix + key
             # The ranks agree already, but Lightning warns unless it may reduce.
             self.log(name, value, prog_bar=name == "val_error", sync_dist=True, reduce_fx="max")

@@ -22,17 +22,15 @@ from ssl_graph.inputs.tables.uses import counts_rows
 from ssl_graph.inputs.text.encoder import tidy_text, without_html
 from ssl_graph.inputs.text.tokens import Tokens
 from ssl_graph.reading.catalog import FRAME
-from ssl_graph.reading.labels.classes import label_text
-from ssl_graph.reading.labels.columns import take_tags
 from ssl_graph.reading.options import Reading
 from ssl_graph.reading.table_files import SUFFIXES, Table, TableFile, format_of, read_table
 from ssl_graph.reading.tables.contents import as_typed, by_value, without_opening_quotes
 from ssl_graph.reading.tables.dialect import Dialect
 from ssl_graph.reading.tables.names import IDENTIFIER, INDEX_NAMES, find_column, listing
-from ssl_graph.reading.tables.nested import JOINER, plain_labels
 from ssl_graph.reading.tables.numbers import Readings, spellings
 from ssl_graph.reading.tables.prose import text_columns, wordy_columns
 from ssl_graph.reading.tables.typed import tidy
+from ssl_graph.tasks.task import task_of
 
 log = logging.getLogger(__name__)
 
@@ -88,19 +86,18 @@ class TableRows(Tabular):
     @classmethod
     def with_target(cls, found: Table, index: pd.Index, reading: Reading, path: Path) -> Self:
         """A target that the table lacks may be a label file's."""
-        (table, dialect, export), records = found, None
-        ids, labels = list(map(str, index)), [""] * len(table)
-        target = find_column(table, filter(None, [export and export.target, reading.target_column]))
-        if reading.tags:
-            separator = JOINER if export else reading.tag_separator
-            target, labels = take_tags(table, target or reading.target_column, separator, path)
-        elif target is not None:
-            labels = plain_labels(label_text(table.pop(target)), f"the column {target!r} of {path}")
+        table, dialect, export = found
+        wanted = [export.target if export else None, reading.target_column]
+        target = find_column(table, filter(None, wanted)) or reading.target_column
+        parser = task_of(reading).parser_type.of(reading)
+        target, labels = parser.take_from_data(table, target, path, reading, export is not None)
+        records, opinions = None, {}
         if export:
             stated = find_column(export.records, filter(None, [reading.target_column]))
             records = export.records.drop(columns=stated or [])
+            opinions = export.opinions if target in export.questions else {}
+        ids = list(map(str, index))
         about = ["train"] * len(ids), table, index, dialect, records
-        opinions = export.opinions if export and target in export.questions else {}
         return cls(path, ids, labels, *about, reading=reading, target=target, opinions=opinions)
 
     @cached_property

@@ -1,1 +1,1 @@
-"""How good a model is: a fair sample, its estimates and their intervals."""
+"""What a round adds to its task's figures: on the data, the annotators and the voters."""

@@ -6,12 +6,13 @@ from typing import Any
 
 from ssl_graph.labeling.labels import Labels
 from ssl_graph.labeling.opinions import conflicts
+from ssl_graph.tasks.assessment import Annotator, Team
 
 
 def krippendorff_alpha(*questions: Iterable[Collection[Any]]) -> float | None:
     """1 − observed / expected disagreement, for unordered classes. None without any variety.
 
-    Each question has its rows' answers. Each tag is one, and has its own chance agreement.
+    Each question has its rows' answers, and its own chance agreement.
     """
     disagreements = [_disagreement(rows) for rows in questions]
     expected = sum(each for _, each in disagreements)
@@ -32,8 +33,7 @@ def _disagreement(rows: Iterable[Collection[Any]]) -> tuple[float, float]:
     return sum(map(differing_pairs, by_row)), differing_pairs(totals)
 
 
-def agreement(labels: Labels) -> dict[str, Any]:
-    """`shared` counts rows that others answered too, and `agreed` those without a difference."""
+def agreement(labels: Labels) -> Team:
     people, shared_rows = defaultdict[str, Counter[str]](Counter), 0
     answers = defaultdict[str, defaultdict[int, list]](lambda: defaultdict(list))
     for row, opinions in labels.opinions.items():
@@ -47,9 +47,9 @@ def agreement(labels: Labels) -> dict[str, Any]:
             for question, answer in said.items():
                 answers[question][row].append(answer)
     alpha = krippendorff_alpha(*(rows.values() for rows in answers.values()))
-    return {
-        "alpha": None if alpha is None else round(alpha, 4),
-        "shared_rows": shared_rows,
-        "disputed_rows": int(labels.is_disputed.sum()),
-        "people": {who: dict(people[who]) for who in sorted(people)},
-    }
+    return Team(
+        alpha=None if alpha is None else round(alpha, 4),
+        shared_rows=shared_rows,
+        disputed_rows=int(labels.is_disputed.sum()),
+        people={who: Annotator(**people[who]) for who in sorted(people)},
+    )

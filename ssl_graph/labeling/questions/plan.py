@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ssl_graph.estimators.selection import doubtful_rows
-from ssl_graph.labeling.engine import Fit
+from ssl_graph.labeling.fit import Fit
 from ssl_graph.labeling.questions.contested import contested_rows
 from ssl_graph.labeling.questions.drawn import drawn_rows
 from ssl_graph.labeling.questions.sought import sought_rows

@@ -25,6 +25,7 @@ from ssl_graph.labeling.voters.sending import replies_to
 from ssl_graph.labeling.voters.voter import MODEL_KIND
 from ssl_graph.reading.labels.classes import label_text
 from ssl_graph.runs.journal import Entry
+from ssl_graph.tasks.task import task_of
 
 _LIMIT, _LETTERS = 300, 4000
 _ANSWERED = 0.2  # At most this share are rows with an answer, which measure the voter.
@@ -54,8 +55,7 @@ def asking_options(store: LabelStore, stated: Mapping[str, Any]) -> dict[str, An
         options |= record[VOTER_OPTION].get("ask", {})
     if not (isinstance(limit := (options | own)["ask_limit"], Integral) and int(limit) > 0):
         raise InputError(f"--ask-limit {limit} is not a whole number above 0")
-    if store.labels.naming.has_tags:
-        raise InputError("--ask gives each row one class, and cannot vote for tags")
+    task_of(store.source.reading).require_voter("ask")
     if len(store.labels.classes) < 2:
         raise InputError("--ask needs at least two classes: name them with --classes")
     if not (store.source.has_columns or isinstance(store.source.preview(0), str)):
@@ -150,5 +150,5 @@ def _class_in(reply: str, labels: Labels) -> str | None:
     bare = re.sub(
         r"(?i)^[\s*`\"'“‘-]*((class|label|answer)\W*:)?[\s*`\"'“‘]*|[\s*`\"'”’.!]*$", "", reply
     )
-    found = (labels.naming.among(labels.classes, text) for text in (reply, bare) if text)
+    found = (labels.parser.among(labels.classes, text) for text in (reply, bare) if text)
     return next((name for name in found if name in labels.classes), None)

@@ -100,7 +100,7 @@ def _require_same_order(before: dict[str, Any], now: dict[str, Any]) -> None:
 def _as_spelled(entry: Entry, classes: list[str], labels: Labels) -> Entry:
     if entry.kind != DESCRIPTION:
         return entry
-    name = labels.present(entry.subject) or labels.naming.among(classes, entry.subject)
+    name = labels.present(entry.subject) or labels.parser.among(classes, entry.subject)
     return entry._replace(subject=name or entry.subject)
 
 
@@ -119,10 +119,10 @@ def _classes_after(
     for typed in dict.fromkeys(said.classes):
         if typed not in before and labels.present(typed) is None:
             try:
-                name = spelled(typed, classes, labels.naming)
+                name = spelled(typed, classes, labels.parser)
             except InputError as error:
                 raise InputError(f"{title}: {error}") from None
-            if labels.naming.answer(name):
+            if labels.parser.answer(name):
                 raise InputError(f"{title}: “{name}” is an answer, and cannot be a class")
             added += [name] * (name not in classes)
             classes += [name] * (name not in classes)
@@ -135,7 +135,7 @@ def _classes_after(
 
 
 def named_in(labels: Labels) -> set[str]:
-    return {name for label in set(labels.class_names) for name in labels.naming.names_in(label)}
+    return {name for label in set(labels.class_names) for name in labels.parser.names_in(label)}
 
 
 def _check_new(

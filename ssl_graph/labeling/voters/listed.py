@@ -23,8 +23,6 @@ from ssl_graph.reading.labels.files import labels_in
 from ssl_graph.reading.labels.keys import ID_COLUMNS, is_id_name
 from ssl_graph.reading.naming import spelling_key
 from ssl_graph.reading.tables.names import find_column, listing
-from ssl_graph.reading.tags.cells import tag_labels
-from ssl_graph.reading.tags.sets import TagNaming, TagSet
 from ssl_graph.runs.journal import Entry
 from ssl_graph.runs.log import quietly
 
@@ -37,19 +35,6 @@ def votes_entry(voter: str, kind: str, votes: Mapping[str, str]) -> Entry:
     for key, label in votes.items():
         keys.setdefault(label, []).append(key)
     return Entry(VOTES, f"{kind} {voter}", {"name": voter, "kind": kind, "votes": keys})
-
-
-def _by_tag(
-    cells: dict[str, np.ndarray], title: str, naming: TagNaming, separator: str | None
-) -> dict[str, np.ndarray]:
-    """A column votes for each of its tags apart, and never against one."""
-    found = {}
-    for name, column in cells.items():
-        where = f"the column {name!r} of {title}"
-        given = [TagSet.of(n).given for n in tag_labels([*column], where, separator, naming.known)]
-        for tag in sorted({tag for each in given for tag in each}):
-            found[f"{name}: {tag}"] = np.array([tag * (tag in each) for each in given], object)
-    return found or cells
 
 
 def read_votes(given: Any, source: Source, labels: Labels) -> Said:
@@ -67,13 +52,12 @@ def read_votes(given: Any, source: Source, labels: Labels) -> Said:
                 f"{title}: each column beside the key is a voter, but {name!r} holds numbers "
                 f"such as {min(scores)}. Remove that column, or list these classes with --classes"
             )
-    if isinstance(labels.naming, TagNaming):
-        cells = _by_tag(cells, title, labels.naming, source.reading.tag_separator)
+    cells = labels.parser.in_votes(cells, title, source.reading)
     typed = {label for column in cells.values() for label in set(column)}
-    blank = {t for t in typed if not labels.naming.key(t) or labels.naming.answer(t)}
+    blank = {t for t in typed if not labels.parser.key(t) or labels.parser.answer(t)}
     known = set(map(spelling_key, labels.classes))
     abstains = {"abstain"} - known
-    if "-1" not in known and not read_minus_one(typed, labels.naming, None):
+    if "-1" not in known and not read_minus_one(typed, labels.parser, None):
         abstains.add("-1")
     blank |= {label for label in typed if spelling_key(label) in abstains}
     has_vote = ~np.all([pd.Index(column).isin(blank) for column in cells.values()], axis=0)
@@ -83,7 +67,7 @@ def read_votes(given: Any, source: Source, labels: Labels) -> Said:
     # The lines are joined to the rows as those of a label file are.
     with quietly():
         lines = table[keys].assign(label=np.where(has_vote, "a vote", ""))
-        file = labels_in(lines, Path(title), source, labels.naming, column="label")
+        file = labels_in(lines, Path(title), source, labels.parser, column="label")
     file.require_rows(source)
     log.info(f"Joined   the votes of {len(voters):,} voter(s) from {title}, {file.how}")
     rows, entries = row_keys(source)[[line.row for line in file.lines]], []

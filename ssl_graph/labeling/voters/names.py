@@ -24,6 +24,7 @@ from ssl_graph.reading.table_files import SUFFIXES, format_of
 from ssl_graph.reading.tables.header import NoHeader
 from ssl_graph.reading.tables.names import find_column, fold, listing
 from ssl_graph.runs.journal import Entry
+from ssl_graph.tasks.task import ClassNames
 
 _COLUMNS = ["label", "class", "labels", "classes", "name", "category", "class name", "class_name"]
 _COLUMNS += ["tag", "tags", "intent", "topic", "categories"]
@@ -34,42 +35,27 @@ _FORMS = "Write one class on each line, or a table with the columns label and de
 log = logging.getLogger(__name__)
 
 
-def name_vectors(corpus: Corpus, labels: Labels) -> tuple[np.ndarray, int] | None:
-    """One for each class, and the first of the columns that they can be compared with."""
-    phrases = [_in_words(name, labels.descriptions.get(name, "")) for name in labels.classes]
-    parts = [part for part in corpus.encoder.parts if part.kind == "embedding"]
-    has_words = sum(bool(_WORD.search(each)) for each in phrases) > 1
-    if not (labels.voters[NAMED] and has_words and parts and corpus.encoder.takes_phrases):
-        return None
-    (vectors, columns), (start, stop) = _embedded(phrases, corpus), parts[0].spans[0]
-    if not columns.start <= start < stop <= columns.stop:  # Only the table's files are embedded.
-        return None
-    vectors = vectors[:, start - columns.start : stop - columns.start]
-    return vectors / np.linalg.norm(vectors, axis=1).mean(), start
+def classes_in_words(corpus: Corpus, labels: Labels) -> ClassNames:
+    def embed(phrases: list[str]) -> tuple[np.ndarray, slice]:
+        key = tuple(phrases)
+        if key not in corpus.notes:
+            corpus.notes[key] = corpus.encoder.phrases(phrases)
+        return corpus.notes[key]
+
+    descriptions = [labels.descriptions.get(name) or _in_words(name) for name in labels.classes]
+    return ClassNames(
+        names=[_in_words(name) for name in labels.classes],
+        descriptions=descriptions,
+        has_words=[bool(_WORD.search(text)) for text in descriptions],
+        were_listed=bool(labels.voters[NAMED]),
+        parts=corpus.encoder.parts,
+        embed=embed,
+    )
 
 
-def tag_vectors(corpus: Corpus, labels: Labels) -> tuple[np.ndarray, int] | None:
-    """As `name_vectors`, but with the name's wording, and with its description's meaning too."""
-    names = [_in_words(name, "") for name in labels.classes]
-    texts = [_in_words(name, labels.descriptions.get(name, "")) for name in labels.classes]
-    if not (corpus.encoder.takes_phrases and any(map(_WORD.search, texts))):
-        return None
-    (own, columns), described = _embedded(names, corpus), _embedded(texts, corpus)[0]
-    vectors = own + described
-    for start, stop in (part.spans[0] for part in corpus.encoder.parts if part.kind == "wording"):
-        wording = slice(start - columns.start, stop - columns.start)
-        vectors[:, wording] = own[:, wording]
-    return vectors * [[np.float32(bool(_WORD.search(text)))] for text in texts], columns.start
-
-
-def _embedded(phrases: list[str], corpus: Corpus) -> tuple[np.ndarray, slice]:
-    if (key := tuple(phrases)) not in corpus.notes:
-        corpus.notes[key] = corpus.encoder.phrases(phrases)
-    return corpus.notes[key]
-
-
-def _in_words(name: str, description: str) -> str:
-    return description or re.sub(r"_+|(?<=[a-z])(?=[A-Z][a-z])", " ", name)
+def _in_words(name: str) -> str:
+    """card_lost and cardLost both become two words."""
+    return re.sub(r"_+|(?<=[a-z])(?=[A-Z][a-z])", " ", name)
 
 
 def read_classes(given: Any, source: Source, labels: Labels) -> Said:
@@ -77,10 +63,10 @@ def read_classes(given: Any, source: Source, labels: Labels) -> Said:
     if nameless := [description for name, description in pairs if description and not name]:
         raise InputError(f"{title} has no label beside the description {listing(nameless)}")
     pairs = list(dict.fromkeys(pair for pair in pairs if pair[0]))
-    counts = Counter(labels.naming.key(name) or name for name, _ in pairs)
-    if twice := [name for name, _ in pairs if counts[labels.naming.key(name) or name] > 1]:
+    counts = Counter(labels.parser.key(name) or name for name, _ in pairs)
+    if twice := [name for name, _ in pairs if counts[labels.parser.key(name) or name] > 1]:
         raise InputError(f"{title} names a class more than once: {listing(twice)}")
-    if len(pairs) < 2 - labels.naming.has_tags:
+    if len(pairs) < labels.parser.least_classes:
         raise InputError(f"{title} needs at least two classes. {_FORMS}")
     if fold(pairs[0][0]) in _COLUMNS:
         log.warning(

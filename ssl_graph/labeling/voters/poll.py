@@ -13,9 +13,10 @@ from ssl_graph.inputs.corpus import Corpus
 from ssl_graph.labeling.labels import Labels
 from ssl_graph.labeling.order import row_keys
 from ssl_graph.labeling.record import VOTES
-from ssl_graph.labeling.voters.names import name_vectors, tag_vectors
+from ssl_graph.labeling.voters.names import classes_in_words
 from ssl_graph.labeling.voters.rules import TooSlow, rules_of
 from ssl_graph.labeling.voters.voter import NAMES_KIND, RULE_KIND, Voter
+from ssl_graph.tasks.task import NameVectors, Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,15 +24,17 @@ class Poll:
     rows: int
     classes: list[str]  # Every known one, with or without a vote.
     voters: list[Voter] = field(default_factory=list)  # With their votes on training rows.
-    names: tuple[np.ndarray, int] | None = None
+    names: NameVectors | None = None
     warnings: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, corpus: Corpus, labels: Labels) -> Self:
+    def of(cls, corpus: Corpus, labels: Labels, task: Task) -> Self:
         voters, warnings = [], []
-        names = (tag_vectors if labels.naming.has_tags else name_vectors)(corpus, labels)
-        if names and not labels.naming.has_tags:
-            vectors, start = names
+        names = None
+        if corpus.encoder.takes_phrases:
+            names = task.name_vectors(classes_in_words(corpus, labels))
+        if names and names.nearest_votes:
+            vectors, start, _ = names
             nearest = (corpus.x[:, start : start + vectors.shape[1]] @ vectors.T).argmax(axis=1)
             rows, said = np.arange(len(nearest)), np.array(labels.classes, object)[nearest]
             voters.append(Voter("the nearest class name", NAMES_KIND, rows, said))
@@ -78,7 +81,7 @@ class Poll:
         ]
         if self.names is None:
             return Votes(cast, len(classes))
-        vectors, start = self.names
+        vectors, start, _ = self.names
         return Votes(cast, len(classes), vectors[[*map(self.classes.index, classes)]], start)
 
 

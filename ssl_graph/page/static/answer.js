@@ -12,12 +12,9 @@ import {
   togglePlay,
 } from "./actions.js";
 import { isTyped, mark, offers, type, typedChoice } from "./picker.js";
-import { inWords, joined } from "./tags.js";
-import { tickTyped, toggle } from "./ticking.js";
+import { controlOf } from "./tasks/index.js";
 
 const DIGITS = [..."1234567890"];
-/** A digit waits so long, in case it starts a name such as "2 petals". */
-const HOLD = 250; // ms
 
 /** No key is the first character of another class's name.
  * @param {State} s */
@@ -47,7 +44,7 @@ export function open(s) {
   [s.question, s.askedBy, s.shownAt] = [s.server.question, s.server.instance, s.now];
   [s.held, s.hasNewKeys, s.ticked] = [null, false, []];
   if (!s.question) return;
-  if (s.server.has_tags && !isTyped(s)) s.picker.marked = -1;
+  if (!isTyped(s)) s.picker.marked = -1;
   effect(s, "focus", { id: s.picker.typed ? "typed" : "question" });
   effect(s, "scroll", { id: "question", pages: -1e4 });
   effect(s, "scroll", { id: "choices", pages: -1e4 });
@@ -58,17 +55,16 @@ export function open(s) {
 
 /** @param {State} s */
 export function markSuggestion(s) {
-  if (!s.question || isTyped(s) || s.server.has_tags) return;
-  s.picker.marked = choices(s).findIndex(({ name }) => name === s.question.likely[0]?.[0]);
+  if (s.question && !isTyped(s)) controlOf(s).markSuggestion(s);
 }
 
 /** @param {State} s @param {Choice} choice */
-function send(s, { name, isNew = false }) {
+export function send(s, { name, isNew = false }) {
   const { id, title } = s.question;
   const checks = byRow([s.question], (row) => row.check);
   const body = { id, label: name, confirmed: isNew, checks, instance: s.askedBy };
   s.held = null;
-  const what = `${title} ${s.server.has_tags ? inWords(name) : `as “${name.trim()}”`}`;
+  const what = `${title} ${controlOf(s).inWords(name)}`;
   save(s, { path: "answer", body, what, typed: s.picker.typed });
 }
 
@@ -77,32 +73,11 @@ function send(s, { name, isNew = false }) {
 export const release = (s) => s.held && send(s, s.held);
 
 /** @param {State} s @param {Happening} event @param {Choice} choice */
-function choose(s, event, choice) {
+export function choose(s, event, choice) {
   release(s);
   if (!choice || !hasSeen(s, event)) return;
-  if (!s.server.has_tags || choice.name === SKIP) send(s, choice);
-  else if (choice.name !== NO_CLASS) toggle(s, choice);
-  else if (s.ticked.length) tell(s, "That was ignored, since tags are ticked. Esc unticks them");
-  else send(s, choice);
-}
-
-/** A name that is still in the field comes first, or the row would be saved without it.
- * @param {State} s @param {Happening} event */
-function saveTicked(s, event) {
-  const offer = isTyped(s) && offers(s)[s.picker.marked];
-  if (offer) return choose(s, event, offer);
-  if (!hasSeen(s, event)) return;
-  if (isTyped(s)) return tickTyped(s);
-  if (!s.ticked.length) return tell(s, "Tick a tag first, or choose “None of these”");
-  const isNew = s.ticked.some((choice) => choice.isNew);
-  send(s, { name: joined(s.ticked.map(({ name }) => name)), isNew });
-}
-
-/** @param {State} s @param {Happening} event */
-function tickSuggested(s, event) {
-  if (!s.question.tags.length || !hasSeen(s, event)) return;
-  const others = s.ticked.filter(({ name }) => !s.question.tags.includes(name));
-  s.ticked = [...s.question.tags.map((name) => ({ name })), ...others];
+  if (choice.name === SKIP) send(s, choice);
+  else controlOf(s).take(s, choice);
 }
 
 /** Returns whether the key was taken.
@@ -121,13 +96,8 @@ export function press(s, event) {
     effect(s, "focus", { id: "typed" });
     return false;
   }
-  const hasTags = s.server.has_tags;
-  if (key === "Enter" && hasTags) saveTicked(s, event);
-  else if (key === "=" && hasTags && !isWriting) tickSuggested(s, event);
-  else if (key === " " && hasTags && !s.picker.typed && s.picker.marked >= 0)
-    choose(s, event, choices(s)[s.picker.marked]);
-  else if (key === "Enter")
-    choose(s, event, isTyped(s) ? typedChoice(s) : choices(s)[s.picker.marked]);
+  if (controlOf(s).press(s, event, isWriting)) return true;
+  if (key === "Enter") choose(s, event, isTyped(s) ? typedChoice(s) : choices(s)[s.picker.marked]);
   else if (key === "ArrowDown" || key === "ArrowUp")
     mark(s, key === "ArrowUp" ? -1 : 1, choices(s).length);
   else if (key === "PageDown" || key === "PageUp") {
@@ -146,11 +116,7 @@ export function press(s, event) {
       tell(s, "That was ignored, since someone has changed the classes. Please check the keys");
       return true;
     }
-    if (hasTags) choose(s, event, keyed);
-    else {
-      s.held = keyed;
-      effect(s, "later", { ms: HOLD, event: { type: "release" } });
-    }
+    controlOf(s).takeByKey(s, keyed, event);
   } else if (!isWriting && key === " ") {
     togglePlay(s, s.question) ||
       effect(s, "scroll", { id: "question", pages: event.shift ? -1 : 1 });
@@ -166,7 +132,5 @@ export function press(s, event) {
 export const handlers = {
   release,
   choose: (s, event) => event.id === s.question?.id && choose(s, event, event.choice),
-  saveTicked: (s, event) => event.id === s.question?.id && saveTicked(s, event),
-  tickSuggested: (s, event) => event.id === s.question?.id && tickSuggested(s, event),
   next: open,
 };

@@ -1,8 +1,8 @@
 // The screen Review: many rows at once. Looking at a row does not select it.
 
-import { byRow, effect, explain, hasSeen, SKIP, save, tell, togglePlay } from "./actions.js";
+import { byRow, effect, explain, hasSeen, save, tell, togglePlay } from "./actions.js";
 import { isTyped, mark, offers, type, typedChoice } from "./picker.js";
-import * as tags from "./tags.js";
+import { controlOf } from "./tasks/index.js";
 
 export const emptyReview = () => ({
   ...{ list: "", query: "", isPhrase: false, like: "", load: 0, isLoading: false, from: "" },
@@ -28,33 +28,18 @@ export function lists({ server }) {
     .concat(server.classes.map(({ name, predicted }) => [`class:${name}`, name, predicted]));
 }
 
-/** What confirming a row saves: its label, or else its prediction. A dispute has neither.
+/** What confirming a row saves. A dispute has nothing to confirm.
  * @param {State} s @param {Row} row */
-export function shownClass(s, row) {
-  if (row.is_disputed) return undefined;
-  if (s.server.has_tags) return shownTags(s, row);
-  if (row.label && row.label !== SKIP) return row.label;
-  return s.review.from.startsWith("class:") && !row.is_guest
-    ? s.review.from.slice(6)
-    : row.likely[0]?.[0];
-}
+export const shownClass = (s, row) =>
+  row.is_disputed ? undefined : controlOf(s).shownLabel(s, row);
 
-/** A tag's list is about that tag alone.
- * @param {State} s @param {Row} row */
-function shownTags(s, row) {
-  if (s.review.from.startsWith("class:")) return tags.only(s.review.from.slice(6));
-  const label = row.label === SKIP ? "" : row.label;
-  if (label && (s.review.from === "doubtful" || !row.likely.length)) return label;
-  return row.likely.length ? tags.joined(row.tags) : undefined;
-}
-
-/** What a row is saved with. A tag that is typed or rejected leaves the row's others as they are.
+/** What a row is saved with.
  * @param {State} s @param {Row} row @param {Choice} [choice] */
 function labelFor(s, row, choice, isRejected = false) {
-  if (!s.server.has_tags || choice?.isWhole) return choice?.name.trim() ?? shownClass(s, row);
-  if (choice) return tags.only(choice.name, !isRejected);
-  if (!isRejected) return shownClass(s, row);
-  return s.review.from.startsWith("class:") ? tags.only(s.review.from.slice(6), false) : undefined;
+  if (choice?.isWhole) return choice.name.trim();
+  return choice || isRejected
+    ? controlOf(s).changedLabel(s, choice, isRejected)
+    : shownClass(s, row);
 }
 
 /** The opened row, or else the selected ones, or else the one that is being looked at.
@@ -119,12 +104,7 @@ function look(s, index, takesFocus = true) {
   if (!row) return;
   if (takesFocus) effect(s, "focus", { id: review.isOpen ? "question" : `card-${review.at}` });
   effect(s, "get", { path: "row", query: { id: row.id }, event: { type: "detailed" } });
-  if (review.isOpen)
-    explain(
-      s,
-      row,
-      s.server.has_tags ? tags.given(shownClass(s, row) ?? "")[0] : shownClass(s, row),
-    );
+  if (review.isOpen) explain(s, row, controlOf(s).mainClass(shownClass(s, row)));
 }
 
 /** @param {State} s */
@@ -151,7 +131,8 @@ function confirm(s, event, choice = isTyped(s) ? typedChoice(s) : undefined, row
   const labels = byRow(rows, (row) => labelFor(s, row, choice, event.isRejected));
   if (Object.values(labels).includes(undefined)) {
     effect(s, "focus", { id: "typed" });
-    if (event.isRejected) return tell(s, "Type the tag that you want to reject");
+    if (event.isRejected)
+      return tell(s, `Type the ${controlOf(s).words.noun} that you want to reject`);
     return tell(s, "Type a name, since there is none to confirm");
   }
   const seen = { shown: byRow(rows, (row) => row.label), checks: byRow(rows, (row) => row.check) };
@@ -177,7 +158,7 @@ export function described(s, rows, choice = undefined, isRejected = false) {
   const which = rows.length === 1 ? rows[0].title : `${rows.length} rows`;
   if (names.includes(undefined) || !names.length) return which;
   if (names.length > 1) return `${which} as shown`;
-  return `${which} ${s.server.has_tags ? tags.inWords(names[0]) : `as “${names[0]}”`}`;
+  return `${which} ${controlOf(s).inWords(names[0])}`;
 }
 
 /** In a list of labels the rows stay. From the others they go, and the next ones move up.
@@ -191,7 +172,7 @@ export function saved(s, labels, disputes = {}) {
   for (const row of review.rows.filter(isDone)) {
     [row.label, row.is_disputed] = [labels[row.id], Object.hasOwn(disputes, row.id)];
     if (row.is_disputed) row.opinions = disputes[row.id];
-    row.tags &&= tags.shownAfter(row, row.label);
+    row.classes = controlOf(s).classesAfter(row, row.label);
   }
   if (!["all", "answers", "mine"].includes(review.from)) {
     review.rows = review.rows.filter((row) => !isDone(row));
@@ -216,8 +197,7 @@ export function press(s, event) {
     if (!["Enter", "Escape", "ArrowDown"].includes(key)) return false;
     s.shownAt = s.now;
     look(s, review.at);
-  } else if (s.server.has_tags && ((key === "Enter" && event.shift) || (key === "-" && !isWriting)))
-    confirm(s, { ...event, isRejected: true });
+  } else if (controlOf(s).isRejecting(event, isWriting)) confirm(s, { ...event, isRejected: true });
   else if (key === "Enter") confirm(s, event);
   else if (key === "Escape") {
     if (isWriting) type(s, "");

@@ -5,7 +5,7 @@ import * as answer from "./answer.js";
 import * as editing from "./editing.js";
 import * as picker from "./picker.js";
 import * as review from "./review.js";
-import * as ticking from "./ticking.js";
+import { CONTROLS } from "./tasks/index.js";
 import * as voters from "./voters.js";
 
 export const SCREENS = {
@@ -160,7 +160,7 @@ function press(s, event) {
 const HANDLERS = {
   ...picker.handlers,
   ...answer.handlers,
-  ...ticking.handlers,
+  ...Object.assign({}, ...Object.values(CONTROLS).map((control) => control.handlers)),
   ...review.handlers,
   ...editing.handlers,
   ...voters.handlers,

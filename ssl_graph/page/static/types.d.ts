@@ -7,7 +7,7 @@ interface Row {
   label: string | null;
   opinions: Record<string, string>;
   likely: [string, number][];
-  tags?: string[];
+  classes: string[];
   likelier?: string;
   doubt?: string;
   is_disputed: boolean;
@@ -32,6 +32,7 @@ interface Assessment extends Omit<Point, "labels"> {
   reliable: { rows: number; confidence: number } | null;
   warnings: string[];
   words: Record<string, string>;
+  basis: string[];
   classes: Record<string, Record<string, number | null>>;
   confused: { class: string; taken_for: string; labels: number }[];
 }
@@ -41,7 +42,7 @@ interface Server {
   name: string;
   person: string;
   is_team: boolean;
-  has_tags: boolean;
+  control: string;
   takes_phrases: boolean;
   version: number;
   fitted: number;

@@ -1,7 +1,7 @@
 import { NO_CLASS, SKIP } from "./actions.js";
 import { choices, isFree } from "./answer.js";
 import { h } from "./dom.js";
-import { inWords, joined } from "./tags.js";
+import { controlOf } from "./tasks/index.js";
 import {
   button,
   choiceList,
@@ -52,7 +52,7 @@ export function answerView(s) {
       { id: "choosing" },
       classField(s, `Find or add a ${kindOf(s)}`, true),
       choiceList(s, choices(s), choose, new Map([...question.likely].reverse())),
-      server.has_tags && saving(s),
+      controlOf(s).answerButtons(s),
       h(
         "div",
         { class: "row" },
@@ -61,38 +61,13 @@ export function answerView(s) {
       ),
     ),
     hints(
-      ["1–0", server.has_tags ? "tick" : "answer"],
+      ["1–0", controlOf(s).words.digitDoes],
       ["/", "type a name"],
-      server.has_tags ? ["↓ Space", "tick the marked tag"] : ["↓ Enter", "take the marked class"],
+      controlOf(s).words.markedHint,
       ["Space", question.media === "audio" ? "play" : "scroll"],
       ["[ ]", "screens"],
     ),
   ];
-}
-
-/** The button says which tags it will save.
- * @param {State} s */
-function saving({ question: { id, tags }, ticked, picker }) {
-  const label = joined(ticked.map(({ name }) => name));
-  const saved = ticked.length ? `Save ${inWords(label)}` : "Tick the tags that fit";
-  const what = picker.typed.trim() ? "Tick the typed tag" : saved;
-  return h(
-    "div",
-    { class: "row" },
-    button(
-      { type: "saveTicked", id },
-      { id: "save", class: "primary", title: what },
-      h("span", { class: "name" }, what),
-      kbd("Enter"),
-    ),
-    tags.length > 0 &&
-      button(
-        { type: "tickSuggested", id },
-        { id: "suggested", title: tags.join(", ") },
-        h("span", { class: "name" }, `Tick ${tags.join(", ")}`),
-        kbd("="),
-      ),
-  );
 }
 
 /** @param {Server} server */

@@ -2,12 +2,12 @@
 
 import { h } from "./dom.js";
 import { address } from "./server.js";
-import { isTicked } from "./ticking.js";
+import { controlOf } from "./tasks/index.js";
 
 export const number = (count) => count.toLocaleString("en");
 export const percent = (share) => `${Math.round(100 * share)}%`;
 export const note = (...text) => h("p", { class: "muted" }, ...text);
-export const kindOf = (/** @type {State} */ s) => (s.server.has_tags ? "tag" : "class");
+export const kindOf = (/** @type {State} */ s) => controlOf(s).words.noun;
 export const kbd = (key) => key && h("kbd", { "aria-hidden": true }, key);
 
 export function button(click, attributes, ...content) {
@@ -123,7 +123,6 @@ export function choiceList(s, choices, click, likely = new Map()) {
   const { marked, prompt, problem } = s.picker;
   const described = new Map(s.server.classes.map((each) => [each.name, each.description]));
   const isSent = (name) => name === (s.held?.name ?? s.pending?.body.label);
-  const hasBoxes = s.server.has_tags && s.screen === "answer";
   const item = (/** @type {Choice} */ choice, i) => {
     const { name, key, isNew } = choice;
     const about = {
@@ -131,7 +130,7 @@ export function choiceList(s, choices, click, likely = new Map()) {
       id: `choice-${i}`,
       role: "option",
       "aria-selected": i === marked,
-      "aria-checked": hasBoxes ? isTicked(s, name) : null,
+      "aria-checked": s.screen === "answer" ? controlOf(s).isTicked(s, name) : null,
     };
     return button(
       { ...click, choice },

@@ -2,7 +2,7 @@ import { SKIP } from "./actions.js";
 import { h } from "./dom.js";
 import { isTyped, offers, typedChoice } from "./picker.js";
 import { described, lists, shownClass, targets } from "./review.js";
-import { given, inWords, isOpen as isPartial } from "./tags.js";
+import { controlOf } from "./tasks/index.js";
 import {
   button,
   choiceList,
@@ -121,7 +121,9 @@ function actionBar(s) {
   const choice = isTyped(s) ? typedChoice(s) : undefined;
   const name = choice?.name;
   const isUnknown =
-    name && s.picker.marked < 0 && (s.picker.fresh || (s.picker.problem && !s.server.has_tags));
+    name &&
+    s.picker.marked < 0 &&
+    (s.picker.fresh || (s.picker.problem && !controlOf(s).takesSeveralNames));
   const isOpenEnded = isUnknown || (!name && targets(s).some((row) => !shownClass(s, row)));
   const saving = `${name ? "Save" : "Confirm"} ${described(s, targets(s), choice)}`;
   const what = !rows.length ? "Confirm" : isOpenEnded ? `Choose a ${kindOf(s)} first` : saving;
@@ -139,11 +141,7 @@ function actionBar(s) {
     h(
       "div",
       { id: "correcting" },
-      classField(
-        s,
-        s.server.has_tags ? "A tag to add or reject" : "Correct to a class",
-        isTyped(s),
-      ),
+      classField(s, controlOf(s).words.correcting, isTyped(s)),
       isTyped(s) && h("div", { class: "menu" }, choiceList(s, offers(s), { type: "confirm" })),
     ),
     button(
@@ -152,23 +150,12 @@ function actionBar(s) {
       h("span", { class: "name" }, what),
       kbd("Enter"),
     ),
-    s.server.has_tags &&
-      button(
-        { type: "confirm", isRejected: true },
-        {
-          id: "reject",
-          disabled: !rows.length,
-          title: `Save ${described(s, targets(s), choice, true)}`,
-        },
-        "Reject the tag",
-        kbd(choice ? "Shift+Enter" : "-"),
-      ),
+    controlOf(s).reviewButtons(s, choice),
   );
 }
 
 /** @param {State} s @param {Row} row */
 function verdict(s, row) {
-  const name = shownClass(s, row);
   if (row.is_disputed) {
     const settle = ([who, label]) =>
       label !== SKIP &&
@@ -179,39 +166,7 @@ function verdict(s, row) {
       );
     return h("div", { class: "opinions" }, Object.entries(row.opinions).map(settle));
   }
-  if (s.server.has_tags) return tagVerdict(s, row);
-  const sure = new Map(row.likely).get(name);
-  const said = Object.values(row.opinions);
-  const origin = said.length && !said.includes(name) ? "corrected in review" : "given";
-  const doubt =
-    row.likelier && row.likelier !== name ? `or ${row.likelier}? (${row.doubt})` : origin;
-  const remark =
-    name && name === row.label
-      ? doubt
-      : [sure && percent(sure), row.label && "skipped"].filter(Boolean).join(", ");
-  return h("p", { class: "verdict", dir: "auto" }, name, " ", h("span", {}, remark));
-}
-
-/** @param {State} s @param {Row} row */
-function tagVerdict(s, row) {
-  const label = shownClass(s, row);
-  if (!label) return h("p", { class: "verdict" }, h("span", {}, row.label && "skipped"));
-  const sure = new Map(row.likely).get(s.review.from.slice(6));
-  const isGiven = row.label && row.label !== SKIP;
-  const added = isGiven ? given(label).filter((tag) => !given(row.label).includes(tag)) : [];
-  const whole = isGiven && isPartial(row.label) ? "partly given" : "given";
-  const origin = added.length ? `${added.join(", ")} predicted` : isGiven ? whole : "predicted";
-  const change = { type: "settle", id: row.id, choice: { name: row.likelier, isWhole: true } };
-  return h(
-    "p",
-    { class: "verdict", dir: "auto" },
-    inWords(label).replace(/^(as|with) |[“”]/g, ""),
-    " ",
-    h("span", {}, sure ? percent(sure) : (s.review.from === "doubtful" && row.doubt) || origin),
-    s.review.from === "doubtful" &&
-      row.likelier &&
-      button(change, {}, h("span", { class: "name" }, `Save ${inWords(row.likelier)}`)),
-  );
+  return controlOf(s).verdict(s, row);
 }
 
 /** @param {State} s @param {Row} row */

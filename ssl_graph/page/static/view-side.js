@@ -1,6 +1,7 @@
 // The side panel: how good the model is.
 
 import { h } from "./dom.js";
+import { controlOf } from "./tasks/index.js";
 import { note, number } from "./view-parts.js";
 
 /** @param {Server} server */
@@ -11,6 +12,7 @@ export function estimateView(server) {
     Boolean,
   );
   const warnings = [problem, ...(assessment?.warnings ?? [])].filter(Boolean);
+  const control = controlOf({ server });
   const isKnown = assessment?.accuracy != null;
   return h(
     "section",
@@ -18,14 +20,14 @@ export function estimateView(server) {
     h(
       "h2",
       {},
-      server.has_tags ? "Micro F1" : "Accuracy",
+      control.words.figure,
       isKnown && learning && h("span", { class: "badge" }, "out of date, learning…"),
     ),
     h(
       "div",
       { class: isKnown && learning ? "old" : null },
       isKnown
-        ? known(assessment, history, server.has_tags)
+        ? [known(assessment, history), control.trust(assessment)]
         : [
             h("p", { class: "figure" }, "Unknown"),
             Outdated && note(`${Outdated}.`),
@@ -45,43 +47,28 @@ export function estimateView(server) {
 }
 
 /** @param {Server} server */
-function outlook({ assessment, classes, fitted, learning, takes_phrases, has_tags }) {
+function outlook(server) {
+  const { assessment, classes, fitted, learning, takes_phrases } = server;
   if (fitted)
     return `Answers to ${assessment?.labels_needed || "a few"} more random questions will tell.`;
   if (learning && classes.length > 1) return "The first model may be on its way.";
   const naming = takes_phrases ? ", or once you add them on the screen Classes" : "";
-  const needed = has_tags ? "a tag has" : "two classes have";
+  const needed = controlOf({ server }).words.neededForModel;
   return `The model starts once ${needed} a label or a rule${naming}.`;
 }
 
 /** @param {Assessment} assessment @param {Point[]} history */
-function known({ accuracy, low, high, reliable, calibrated }, history, hasTags) {
-  const doubt = calibrated
-    ? "No predictions are yet shown to be 95% right."
-    : "Confidence is not calibrated yet.";
+function known({ accuracy, low, high }, history) {
   return [
     h("p", { class: "figure" }, `${accuracy.toFixed(1)}%`),
     h("p", {}, `90% interval ${low.toFixed(1)} to ${high.toFixed(1)}`),
     history.length > 1 && chart(history),
-    !hasTags &&
-      note(
-        reliable
-          ? `${number(reliable.rows)} predictions are safe to accept: from a confidence of ${reliable.confidence.toFixed(2)} up, at least 95% are right.`
-          : doubt,
-      ),
   ];
 }
 
 /** @param {Assessment} assessment */
-function basis({ words }) {
-  const sentences = [
-    `It comes from ${(words.Accuracy ?? words.F1).split(", from ")[1]}`,
-    words.Macro ? `Macro ${words.Macro}` : `Balanced ${words.Balanced}`,
-    words.Exact,
-  ];
-  return [...sentences, words.About, words.Skipped, words.Outdated].map(
-    (text) => text && note(`${text}.`),
-  );
+function basis({ basis }) {
+  return basis.map((text) => note(`${text}.`));
 }
 
 /** The estimate and its interval against the number of answers.
@@ -113,7 +100,8 @@ function chart(history) {
 }
 
 /** @param {Server} server */
-export function countsView({ classes, lists, has_tags }) {
+export function countsView(server) {
+  const { classes, lists } = server;
   const most = Math.max(1, ...classes.map(({ labeled, predicted }) => labeled + predicted));
   const row = ({ name, labeled, predicted }) =>
     h(
@@ -123,7 +111,7 @@ export function countsView({ classes, lists, has_tags }) {
       h("td", {}, number(labeled)),
       h("td", { class: "muted" }, number(predicted)),
     );
-  const head = [has_tags ? "Tag" : "Class", "Labeled", "Predicted"].map((text) =>
+  const head = [controlOf({ server }).words.heading, "Labeled", "Predicted"].map((text) =>
     h("th", { scope: "col" }, text),
   );
   return h(

@@ -12,9 +12,9 @@ class Answer(NamedTuple):
     question: str  # It becomes a column's name. An answer without one is empty.
     classes: list[str]
     annotator: str = ""
-    # What it says of single tags, if that is not simply that the row has `classes` and no other.
-    tags: Mapping[str, Any] | None = None
-    is_submitted: bool = True  # Then, without classes, it says that the row has no tag.
+    # Yes, no or None for single classes, if it does not say that the row has just `classes`.
+    verdicts: Mapping[str, Any] | None = None
+    is_submitted: bool = True  # Then, without classes, it says that the row has none of them.
 
 
 class Example(NamedTuple):

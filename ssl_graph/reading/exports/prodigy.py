@@ -31,7 +31,7 @@ def examples(records: list[Record], target: str | None) -> Iterator[Example]:
         is_choice = record.get("accept") is not None
         classes = classes_in(record.get("accept" if is_choice else "label"), "a label")
         verdict = {"accept": True, "reject": False}.get(record.get("answer") or "")
-        tags = None if is_choice else dict.fromkeys(classes, verdict)
+        on_each = None if is_choice else dict.fromkeys(classes, verdict)
         if record.get("answer") == "reject" and is_telling and not is_choice:
             classes = [f"not {name}" for name in classes]
         elif record.get("answer") != "accept":
@@ -39,7 +39,8 @@ def examples(records: list[Record], target: str | None) -> Iterator[Example]:
         content = {k: v for k, v in record.items() if k not in _OWN and not k.startswith("_")}
         meta = record.get("meta") or {}
         content |= {key: meta[key] for key in meta if IDENTIFIER.search(key) and key}
-        answer = Answer("label", classes, name_of(record.get("_annotator_id")), tags, bool(verdict))
+        annotator = name_of(record.get("_annotator_id"))
+        answer = Answer("label", classes, annotator, on_each, is_submitted=bool(verdict))
         yield Example(record.get("_input_hash"), content, [answer])
 
 

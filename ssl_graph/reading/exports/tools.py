@@ -72,7 +72,10 @@ def export_in(
     opinions: list[dict[str, str]] = []
     for question in (questions := meant or ([] if is_elsewhere else questions)):
         answers = [[a for a in each.answers if a.question in (question, "")] for each in examples]
-        opinions = _tag_opinions(answers, path) if reading.tags else list(map(_opinions, answers))
+        if reading.task_name == "tags":
+            opinions = _tag_opinions(answers, path)
+        else:
+            opinions = list(map(_opinions, answers))
         labels = _agreed(opinions, rows[key] if key else range(1, len(rows) + 1), path)
         own = rows[question].fillna("") if question in rows else ""  # A task may bring a label.
         rows[question] = pd.Series(labels, dtype=object).where([*map(bool, opinions)], own)
@@ -111,14 +114,19 @@ def _opinions(answers: list[Answer]) -> dict[str, str]:
 
 def _tag_opinions(by_row: list[list[Answer]], path: Path) -> list[dict[str, str]]:
     """Several answers of one person about a row add up."""
-    flagged = [answer.tags for answers in by_row for answer in answers if answer.tags is not None]
+    flagged = [a.verdicts for answers in by_row for a in answers if a.verdicts is not None]
     labels, found = iter(from_flags(flagged, str(path))), []
     for answers in by_row:
         said = defaultdict(list)
-        for _, classes, who, tags, is_submitted in answers:
-            whole = from_flags([dict.fromkeys(classes, 1)], str(path))[0] or NO_CLASS * is_submitted
-            if label := whole if tags is None else next(labels):
-                said[who or "unnamed"].append(label)
+        for answer in answers:
+            if answer.verdicts is not None:
+                label = next(labels)
+            elif answer.classes:
+                (label,) = from_flags([dict.fromkeys(answer.classes, 1)], str(path))
+            else:
+                label = NO_CLASS if answer.is_submitted else ""
+            if label:
+                said[answer.annotator or "unnamed"].append(label)
         found.append({who: united(each) for who, each in said.items()})
     return found
 

@@ -1,8 +1,6 @@
 """Labels that come in a table of their own: which column holds them, and which rows they mean."""
 
-import json
 import logging
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -17,7 +15,7 @@ from ssl_graph.reading.exports.tools import TASK_ID, Export
 from ssl_graph.reading.labels.annotators import without_annotators
 from ssl_graph.reading.labels.checked import cells_of, is_ours, join_ours
 from ssl_graph.reading.labels.classes import label_text
-from ssl_graph.reading.labels.columns import LABEL_COLUMNS, VERSION, classes_of, tags_in
+from ssl_graph.reading.labels.columns import LABEL_COLUMNS, VERSION
 from ssl_graph.reading.labels.keys import (
     ID_COLUMNS,
     Join,
@@ -27,17 +25,15 @@ from ssl_graph.reading.labels.keys import (
     join_to_rows,
 )
 from ssl_graph.reading.labels.lines import ADDED, LabelFile, Line, landmarks_of
+from ssl_graph.reading.labels.parser import LabelParser
 from ssl_graph.reading.labels.paths import FileFinder, join_to_files
 from ssl_graph.reading.labels.rewritten import WITNESS
-from ssl_graph.reading.naming import NO_CLASS, Naming, spelling_key
+from ssl_graph.reading.naming import spelling_key
 from ssl_graph.reading.options import ROW_NUMBERS
 from ssl_graph.reading.table_files import read_table
 from ssl_graph.reading.tables.header import NoHeader
 from ssl_graph.reading.tables.names import find_column, fold, listing
-from ssl_graph.reading.tables.nested import JOINER
 from ssl_graph.reading.tables.typed import tidy
-from ssl_graph.reading.tags.cells import united
-from ssl_graph.reading.tags.sets import TagNaming, naming_for
 from ssl_graph.runs.log import quietly
 
 _ASKING = ("reason", "suggestion", "disputed answers")  # Only our files of questions have these.
@@ -47,12 +43,6 @@ C = TypeVar("C", bound=Catalog)
 log = logging.getLogger(__name__)
 
 
-def naming_of(source: Catalog) -> Naming:
-    """Two folders are two classes, however alike their names."""
-    naming = naming_for(source.reading, set(source.labels) if source.has_folders else ())
-    return naming.knowing(source.labels)
-
-
 def with_key_of(files: Iterable[LabelFile], source: C) -> C:
     """The source, knowing the key that its labels were joined on."""
     key = next((file.key for file in files if file.key is not None), source.reading.id_column)
@@ -60,7 +50,7 @@ def with_key_of(files: Iterable[LabelFile], source: C) -> C:
 
 
 def read_label_file(
-    path: Path, source: Catalog, naming: Naming, earlier: bool = False
+    path: Path, source: Catalog, parser: LabelParser, earlier: bool = False
 ) -> LabelFile:
     """`earlier` says that a round has written the file."""
     reading = source.reading
@@ -71,7 +61,7 @@ def read_label_file(
             f"cannot read {path} as one label for each row", OSError, ValueError, EOFError
         ):
             table = tidy(pd.DataFrame({"label": np.load(path, allow_pickle=False).squeeze()}))
-        return labels_in(table, path, source, naming)
+        return labels_in(table, path, source, parser)
     expected = [
         *ID_COLUMNS,
         *LABEL_COLUMNS,
@@ -80,7 +70,7 @@ def read_label_file(
     try:
         table, _, export = read_table(path, expected, reading, may_be_empty=True)
         if export:
-            return _exported_labels(table, export, path, source, naming)
+            return _exported_labels(table, export, path, source, parser)
         has_header = reading.header != "none" and not _starts_with_a_row(table, source, path)
     except NoHeader:
         has_header = False
@@ -90,11 +80,11 @@ def read_label_file(
             raise InputError(f"{path} seems to have no header: add one that has id and label")
         table.columns = pd.Index(["id", "label"][-len(table.columns) :])
         log.info(f"{path.name}: no header, so read as {' and '.join(table.columns)}")
-    return labels_in(table, path, source, naming, earlier)
+    return labels_in(table, path, source, parser, earlier)
 
 
 def _exported_labels(
-    table: pd.DataFrame, export: Export, path: Path, source: Catalog, naming: Naming
+    table: pd.DataFrame, export: Export, path: Path, source: Catalog, parser: LabelParser
 ) -> LabelFile:
     """A tool numbers its tasks itself, so its key counts only where the rows' content agrees."""
     if export.key and source.reading.id_column != export.key:
@@ -102,11 +92,10 @@ def _exported_labels(
     column = export.questions[0] if len(export.questions) == 1 else None
     if column and is_ours(table, source):  # Our questions were answered in that tool.
         table = table.assign(label=table[column])
-    source = source.read_as(source.reading.but(tag_separator=JOINER))
-    return labels_in(table, path, source, naming, column=column, opinions=export.opinions)
+    return labels_in(table, path, source, parser, column=column, export=export)
 
 
-def labels_of(values: Any, source: Catalog, naming: Naming, by_own_id: bool) -> LabelFile:
+def labels_of(values: Any, source: Catalog, parser: LabelParser, by_own_id: bool) -> LabelFile:
     """From a DataFrame, or a dict or Series whose ids are the rows' own or else their keys."""
     ours = by_own_id and isinstance(values, Mapping | pd.Series)
     if isinstance(values, Mapping | pd.Series):
@@ -116,29 +105,23 @@ def labels_of(values: Any, source: Catalog, naming: Naming, by_own_id: bool) -> 
     table = values.reset_index(drop=True).rename(columns=str)
     if column := find_column(table, ["id"]):
         table[column] = [str(key) for key in table[column]]  # As the source spells its ids.
-    if naming.has_tags and (column := find_column(table, ["label"])):
-        table[column] = table[column].map(_as_text)
-    return labels_in(tidy(table), ADDED, source, naming, ours=ours)
-
-
-def _as_text(tags: Any) -> Any:
-    """Whoever passes an empty list for a row means that it has no tag."""
-    if not pd.api.types.is_list_like(tags) or isinstance(tags, Mapping):
-        return tags
-    return json.dumps(list(map(str, tags))) if len(tags) else NO_CLASS
+    column = find_column(table, ["label"])
+    if column and table[column].dtype == object:
+        table[column] = pd.Series(map(parser.as_cell, table[column]), dtype=object)
+    return labels_in(tidy(table), ADDED, source, parser, ours=ours)
 
 
 def labels_in(
     table: pd.DataFrame,
     path: Path,
     source: Catalog,
-    naming: Naming,
+    parser: LabelParser,
     earlier: bool = False,
     ours: bool = False,
     column: str | None = None,
-    opinions: Mapping[int, Mapping[str, str]] = {},
+    export: Export | None = None,
 ) -> LabelFile:
-    """`path` names the table in messages. An export knows its `column` and its `opinions`."""
+    """`path` names the table in messages. `column` holds the labels, if that is known."""
     annotators = [""] * len(table)
     if not (earlier or column):
         table, annotators = without_annotators(table, source)
@@ -147,13 +130,12 @@ def labels_in(
     names, table = cells_of(table, group or ""), table.drop(columns=group or [])
     has_our_columns = find_column(table, ["id"]) and find_column(table, ["label"])
     ours = bool(has_our_columns and (ours or earlier or is_ours(table, source)))
-    if isinstance(naming, TagNaming):
-        columns, labels = tags_in(table, source, path, "label" if ours else column, naming)
-    elif ours:
-        columns, labels = ["label"], cells_of(table, "label")
+    is_export, opinions = export is not None, export.opinions if export else {}
+    if ours:
+        columns, labels = ["label"], parser.in_our_file(table, source, path, is_export)
     else:
-        columns, labels = classes_of(table, source, path, column)
-    keys = {label: naming.key(label) for label in set(labels)}
+        columns, labels = parser.in_file(table, source, path, column, is_export)
+    keys = {label: parser.key(label) for label in set(labels)}
     if markers := sorted(label for label, key in keys.items() if label and not key):
         log.info(f"{path.name}: read {listing(markers)} as unlabeled")
     counted = list(range(len(table)))
@@ -213,9 +195,13 @@ def labels_in(
     if (count := len(set(join.ids if ours else join.rows) - {None})) or not earlier:
         log.info(f"Joined   {count:,} label(s) from {listing(columns)} of {path}, {join.how}")
     is_stated = source.reading.id_column in ROW_NUMBERS or path == ADDED
+    united = parser.united(
+        [line.label for line in lines],
+        lambda: [(line.who, line.id, line.check, line.row) for line in lines],
+    )
     return LabelFile(
         path,
-        _united(lines) if naming.has_tags else lines,
+        [line._replace(label=label) for line, label in zip(lines, united, strict=True)],
         how,
         suggestions=cells_of(table, "suggestion"),
         column=None if ours else columns[0],
@@ -228,14 +214,6 @@ def labels_in(
         may_be_cut_from_ours=bool(has_our_columns and join.numbered and not is_stated),
         witness=own[WITNESS],
     )
-
-
-def _united(lines: list[Line]) -> list[Line]:
-    """Where a person has a line for each tag of a row, every such line gets them all."""
-    labels, keys = defaultdict(list), [(line.who, line[:3]) for line in lines]
-    for key, line in zip(keys, lines, strict=True):
-        labels[key].append(line.label)
-    return [line._replace(label=united(labels[k])) for k, line in zip(keys, lines, strict=True)]
 
 
 def _in_order(typed: list[int], count: int, source: Catalog, path: Path) -> Join:

@@ -11,9 +11,16 @@ from typing import Any
 import numpy as np
 
 from ssl_graph.data.dataset import UNLABELED
-from ssl_graph.models.intervals import ClassFigures, Estimate, wilson, worth
+from ssl_graph.tasks.intervals import (
+    ClassEstimates,
+    ClassFigures,
+    Estimate,
+    effective_size,
+    stated,
+    weighted_share,
+    wilson,
+)
 
-MICRO, MACRO = ((f"{name}_f1", f"{name}_f1_low", f"{name}_f1_high") for name in ("micro", "macro"))
 _DRAWS, _IMAGINED, _LEAST = 1000, 2.0, 3
 
 
@@ -42,18 +49,22 @@ class TagSample:
     @cached_property
     def sizes(self) -> np.ndarray:
         """For each tag, what its answered rows are worth."""
-        return np.array([worth(self.weights[known]) for known in (self.truth != UNLABELED).T])
+        return np.array(
+            [effective_size(self.weights[known]) for known in (self.truth != UNLABELED).T]
+        )
 
     def micro_f1(self, gain: float = 0, spread: float = 0) -> Estimate | None:
         """The variance is a ratio's, with `spread` as a further standard deviation."""
         hits, *errors = self.outcomes * self.weights[:, None] / self._answered
-        right, all_ = 2 * hits.sum(axis=1), (2 * hits + sum(errors)).sum(axis=1)
-        if not all_.any():
+        right, possible = 2 * hits.sum(axis=1), (2 * hits + sum(errors)).sum(axis=1)
+        if not possible.any():
             return None
-        value, cells = right.sum() / all_.sum(), float(self.outcomes.sum())
+        value, cells = right.sum() / possible.sum(), float(self.outcomes.sum())
         members = np.arange(len(right)) if self.groups is None else self.groups
-        residuals = np.bincount(np.unique(members, return_inverse=True)[1], right - value * all_)
-        variance = residuals @ residuals / all_.sum() ** 2 * (1 + 3 / len(residuals))
+        residuals = np.bincount(
+            np.unique(members, return_inverse=True)[1], right - value * possible
+        )
+        variance = residuals @ residuals / possible.sum() ** 2 * (1 + 3 / len(residuals))
         mean = np.clip(value, 1 / (cells + 2), 1 - 1 / (cells + 2))
         variance = max(variance, mean * (1 - mean) / (2 * cells)) + spread**2
         return wilson(value + gain, mean * (1 - mean) / variance)
@@ -76,22 +87,23 @@ class TagSample:
         return Estimate(value, value - 1.645 * deviation, value + 1.645 * deviation)
 
     def all_right(self) -> Estimate:
-        is_right = ~self.outcomes[1:].any(axis=(0, 2))
-        return wilson(np.average(is_right, weights=self.weights), worth(self.weights))
+        is_right = self.outcomes[1:].sum(axis=(0, 2)) == 0
+        return weighted_share(is_right, self.weights)
 
-    def each_tag(self, least: int = _LEAST) -> list[ClassFigures]:
-        def mean(outcomes: np.ndarray, among: np.ndarray) -> Estimate | None:
+    def figures_by_tag(self, tags: list[str], least: int = _LEAST) -> dict[str, ClassFigures]:
+        """A figure is unknown if fewer than `least` rows measure it."""
+
+        def mean(is_counted: np.ndarray, among: np.ndarray) -> Estimate | None:
             if among.sum() < least:
                 return None
-            weights = self.weights[among]
-            return wilson(np.average(outcomes[among], weights=weights), worth(weights))
+            return weighted_share(is_counted[among], self.weights[among])
 
-        return [
-            ClassFigures(mean(has, chosen & known), mean(chosen, has), mean(has, known))
-            for has, chosen, known in zip(
-                (self.truth == 1).T, self.chosen.T, (self.truth != UNLABELED).T, strict=True
-            )
-        ]
+        found = {}
+        for tag, truth, chosen in zip(tags, self.truth.T, self.chosen.T, strict=False):
+            has, is_known = truth == 1, truth != UNLABELED
+            estimates = mean(has, chosen & is_known), mean(chosen, has), mean(has, is_known)
+            found[tag] = ClassEstimates(*estimates).figures()
+        return found
 
     @property
     def _answered(self) -> np.ndarray:
@@ -101,14 +113,13 @@ class TagSample:
 def counted_scores(truth: np.ndarray, chosen: np.ndarray, tags: list[str]) -> dict[str, Any]:
     """In percent, over the known cells of rows that all had the same chance."""
     sample = TagSample(truth, chosen, np.ones(len(truth)))
-    found = stated(sample.micro_f1(), MICRO) | stated(sample.macro_f1(), MACRO)
-    figures = (each.stated() for each in sample.each_tag(least=1))
-    found["error"] = 100 * (1 - sample.all_right().value)
-    return found | {"classes": dict(zip(tags, figures, strict=False))}
-
-
-def stated(estimate: Estimate | None, keys: tuple[str, ...]) -> dict[str, Any]:
-    return estimate.in_percent(*keys) if estimate else dict.fromkeys(keys)
+    by_tag = sample.figures_by_tag(tags, least=1)
+    return {
+        **stated(sample.micro_f1(), "micro_f1"),
+        "error": 100 * (1 - sample.all_right().value),
+        **stated(sample.macro_f1(), "macro_f1"),
+        "classes": {tag: figures.model_dump() for tag, figures in by_tag.items()},
+    }
 
 
 def f1_of(outcomes: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 // A row's tags as one label: "a;b" has just these, "not:a" denies one, and "?" leaves others open.
 
-import { NO_CLASS, SKIP } from "./actions.js";
+import { NO_CLASS, SKIP } from "../actions.js";
 
 const pieces = (label) => label.split(";").map((piece) => piece.trim());
 const isTag = (piece) => !["?", "", SKIP, NO_CLASS].includes(piece.toLowerCase());
@@ -28,6 +28,6 @@ export function inWords(label) {
 /** The tags that a row shows once it has this label.
  * @param {Row} row */
 export function shownAfter(row, label) {
-  const kept = isOpen(label) ? row.tags.filter((tag) => !denied(label).includes(tag)) : [];
+  const kept = isOpen(label) ? row.classes.filter((tag) => !denied(label).includes(tag)) : [];
   return [...new Set([...kept, ...given(label)])];
 }

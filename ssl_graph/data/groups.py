@@ -1,0 +1,34 @@
+"""Which rows belong together: as copies of each other, and as the user's groups."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """Each array has a number for each row, which the rows of one set or group share."""
+
+    copies: np.ndarray
+    stated: np.ndarray | None  # The user's groups, if any. Copies are in one group too.
+
+    @property
+    def are_relevant(self) -> bool:
+        """Whether new groups need a figure: some are stated, or many rows have a copy."""
+        return self.stated is not None or bool(self.has_copy.mean() >= 0.05)
+
+    @property
+    def whole(self) -> np.ndarray:
+        """What a fold keeps together."""
+        return self.copies if self.stated is None else self.stated
+
+    @cached_property
+    def has_copy(self) -> np.ndarray:
+        return np.bincount(self.copies)[self.copies] > 1
+
+    def copy_among(self, is_wanted: np.ndarray) -> np.ndarray:
+        """For each row, a wanted row of its set of copies, or −1."""
+        found = np.full(len(self.copies), -1)
+        found[self.copies[is_wanted]] = np.flatnonzero(is_wanted)
+        return found[self.copies]

@@ -1,1 +1,0 @@
-"""What a label says of a row, and so how labels are learned, scored and doubted."""

@@ -1,0 +1,10 @@
+// Each task names its control: the script that says how its labels are chosen and shown.
+// one_class.js describes what such a script offers.
+
+import * as one_class from "./one_class.js";
+import * as tags from "./tags.js";
+
+export const CONTROLS = { one_class, tags };
+
+/** @param {{server: Server}} s */
+export const controlOf = ({ server }) => CONTROLS[server.control];

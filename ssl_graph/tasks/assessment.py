@@ -1,0 +1,200 @@
+"""assessment.json: how good a round's predictions are, and what the user should look at.
+
+Figures are in percent, and intervals are 90% intervals. Each task adds its own in a subclass.
+"""
+
+from abc import abstractmethod
+from typing import Any, ClassVar, NamedTuple, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from ssl_graph.tasks.intervals import ClassFigures, Figure
+
+LEAST_LABELS = 10  # A smaller sample gives no figure.
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(populate_by_name=True)
+
+    def figure(self, name: str = "accuracy") -> Figure:
+        return Figure.among(dict(self), name)
+
+
+class Accuracy(_Part):
+    accuracy: float | None
+    low: float | None
+    high: float | None
+
+
+class Commonest(Accuracy):
+    """The score of always answering the commonest class."""
+
+    name: str = Field(alias="class")
+
+
+class Voter(Accuracy):
+    name: str
+    kind: str
+    called: str  # What its rows are called, such as "rule-labelled".
+    rows: int
+    coverage: float
+    conflicts: float  # The share of its votes that another voter contradicts.
+    answers: int  # How many measure its accuracy.
+    overruled: int
+
+    def accuracy_in_words(self) -> str:
+        if self.accuracy is None:
+            return "unknown"
+        return f"{self.figure().briefly()} on {self.answers:,} answer(s)"
+
+
+class Annotator(_Part):
+    answers: int
+    shared: int  # Rows that others have answered too.
+    agreed: int  # Shared rows on which nobody differs.
+
+
+class Dispute(_Part):
+    id: str
+    answers: dict[str, str]
+
+
+class Team(_Part):
+    alpha: float | None  # Krippendorff's.
+    shared_rows: int
+    disputed_rows: int
+    people: dict[str, Annotator]
+    disputes: list[Dispute] = []
+
+
+class Search(_Part):
+    """How far --find has come."""
+
+    name: str = Field(alias="class")
+    found: int
+    asked: int
+    remaining: int | None
+    low: int | None
+    high: int | None
+
+
+class Duplicates(_Part):
+    sets: int = 0
+    rows: int = 0
+
+
+class GroupCounts(_Part):
+    all: int
+    labeled: int
+
+
+class Reliable(_Part):
+    """So many predictions reach this confidence, and at least 95% of those are right."""
+
+    confidence: float
+    rows: int
+
+
+class Baseline(_Part):
+    name: str
+    lead: float  # Ours, in points.
+    labels: int
+    beyond_noise: bool
+
+
+class DoubtfulLabel(_Part):
+    id: str
+    given: str
+    suggestion: str
+    confidence: float
+    reason: str
+
+
+class Stranger(_Part):
+    id: str
+    label: str
+    familiarity: float
+
+
+class MainFigure(NamedTuple):
+    key: str  # Its field.
+    word: str  # What begins its line.
+    name: str  # What a sentence calls it.
+
+
+class Assessment(Accuracy):
+    """The file holds the fields that have been set."""
+
+    main: ClassVar[MainFigure] = MainFigure("accuracy", "Accuracy", "accuracy")
+    headline: ClassVar[dict[str, str]] = {"accuracy": "accuracy"}  # Fields, by their titles.
+    waits_for: ClassVar[str] = "two classes have a label or a vote"
+    open_rows: ClassVar[str] = "predicted rows"
+
+    warnings: list[str]
+    obstacle: str | None = None  # Why there is no model.
+
+    # The sample that the figures rest on
+    rows: int | None = None  # How many they describe. None for rows like the sample's.
+    labels: int = 0
+    basis: str = ""
+    is_of_test_set: bool = False
+    labels_needed: int = 0
+    skipped: int = 0
+    left_out: int = 0
+    outdated: int = 0
+    withheld: int = 0  # Answers that a network was not trained on.
+
+    # The predictions
+    predicted: dict[str, int] | None = None  # The rows of each class. None without a model.
+    classes: dict[str, ClassFigures] | None = None
+    commonest: Commonest | None = None
+    baseline: Baseline | None = None
+    new_groups: dict[str, float | None] | None = None  # The main figure, with its interval.
+    calibrated: bool = False
+    reliable: Reliable | None = None
+    confused: list[dict[str, Any]] = []
+    confusion: list[list[int]] | None = None  # Each given class, predicted class and count.
+    calibration: list[dict[str, int | float]] | None = None
+    blend: dict[str, float] | None = None
+    columns: dict[str, float] = {}
+    unfamiliar_rows: int = 0
+    strangers: list[Stranger] = []
+
+    # The data and its labels
+    origins: dict[str, int] = {}
+    probably_wrong: int = 0
+    doubtful_labels: list[DoubtfulLabel] = []
+    duplicates: Duplicates = Duplicates()
+    groups: GroupCounts | None = None
+    team: Team | None = None
+    is_voted: bool = False
+    voters: list[Voter] = []
+    voted_share: float = 0
+    find: Search | None = None
+
+    @classmethod
+    def without_a_model(cls) -> Self:
+        unknown: dict[str, Any] = {"new_groups": None, "classes": None, "calibrated": False}
+        for key in {"accuracy", *cls.headline.values()}:
+            unknown |= Figure().as_keys(key)
+        obstacle = f"there is no model until {cls.waits_for}"
+        return cls(**unknown, labels=0, labels_needed=LEAST_LABELS, obstacle=obstacle, warnings=[])
+
+    @property
+    def main_figure(self) -> Figure:
+        return self.figure(self.main.key)
+
+    @property
+    def predicted_rows(self) -> int:
+        return sum((self.predicted or {}).values())
+
+    @abstractmethod
+    def further_figures(self) -> dict[str, str]:
+        """The task's sentences that follow a known main figure, each by a word that begins it."""
+
+    def trust(self) -> dict[str, str]:
+        """The task's sentences that end the verdict on a model."""
+        return {}
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(by_alias=True, exclude_unset=True)

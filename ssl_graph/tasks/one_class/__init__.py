@@ -1,0 +1,1 @@
+"""The default task: each row has one class."""

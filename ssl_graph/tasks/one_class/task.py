@@ -1,0 +1,63 @@
+"""The task in which each row has one class."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from ssl_graph.tasks.decision import Costs, Decision, OneOf
+from ssl_graph.tasks.evidence import Doubt, Evidence, GivenLabels
+from ssl_graph.tasks.one_class.assessment import ClassAssessment
+from ssl_graph.tasks.one_class.doubts import doubtful_labels
+from ssl_graph.tasks.one_class.parser import ClassParser
+from ssl_graph.tasks.one_class.scores import confused, counted_estimates, scores
+from ssl_graph.tasks.task import ClassNames, NameVectors, Task
+
+if TYPE_CHECKING:
+    from ssl_graph.estimators.folds import HeldOut
+
+
+class OneClass(Task):
+    name = "one_class"
+    parser_type = ClassParser
+    assessment_type = ClassAssessment
+    headline: ClassVar = {"balanced_accuracy": "balanced accuracy"}
+
+    def name_vectors(self, classes: ClassNames) -> NameVectors | None:
+        """The vectors of the descriptions, in the rows' first embedding."""
+        spans = [part.spans[0] for part in classes.parts if part.kind == "embedding"]
+        if not (classes.were_listed and sum(classes.has_words) > 1 and spans):
+            return None
+        start, stop = spans[0]
+        vectors, columns = classes.embed(classes.descriptions)
+        if not columns.start <= start < stop <= columns.stop:  # It is of the table's files.
+            return None
+        vectors = vectors[:, start - columns.start : stop - columns.start]
+        vectors = vectors / np.linalg.norm(vectors, axis=1).mean()
+        return NameVectors(vectors, start, nearest_votes=True)
+
+    def decision(self, classes: list[str], costs: Costs, fitted: Mapping[str, Any]) -> Decision:
+        return OneOf(classes, costs)
+
+    def scores(self, decision: Decision, p: np.ndarray, truth: np.ndarray) -> dict[str, Any]:
+        return scores(p, truth, decision.costs)
+
+    def evaluation(self, decision: Decision, p: np.ndarray, truth: np.ndarray) -> dict[str, Any]:
+        classes, decisions = decision.classes, decision.likeliest(p)
+        estimates = zip(classes, counted_estimates(truth, decisions, len(classes)), strict=True)
+        return self.scores(decision, p, truth) | {
+            "classes": {name: each.figures().model_dump() for name, each in estimates},
+            "confused": confused(truth, decisions, classes),
+        }
+
+    def assess(self, evidence: Evidence) -> ClassAssessment:
+        from ssl_graph.tasks.one_class.assessing import assess
+
+        return assess(evidence)
+
+    def doubts(
+        self, labels: GivenLabels, classes: list[str], held_out: "HeldOut"
+    ) -> dict[int, Doubt]:
+        doubts = doubtful_labels(held_out.labels, held_out.probabilities, classes)
+        by_row = {int(held_out.rows[place]): doubt for place, doubt in doubts.items()}
+        return {row: doubt for row, doubt in by_row.items() if not labels.checked[row]}

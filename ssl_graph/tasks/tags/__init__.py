@@ -1,0 +1,1 @@
+"""The task of --tags: a row has any number of tags."""
