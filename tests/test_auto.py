@@ -17,8 +17,9 @@ from ssl_graph import AutoClassifier, PoissonClassifier
 from ssl_graph.data.dataset import Part
 from ssl_graph.data.mnist import mnist
 from ssl_graph.estimators.auto.forest import grow_forest
-from ssl_graph.estimators.auto.weights import calibrated, stacked
+from ssl_graph.estimators.auto.weights import calibrated, class_errors
 from ssl_graph.estimators.base import Context, fit_storable
+from ssl_graph.estimators.blending import Member, weigh
 from ssl_graph.estimators.poisson.shares import labels_show_shares
 
 pytestmark = pytest.mark.usefixtures("in_scratch")
@@ -61,7 +62,8 @@ def test_weights_move_as_far_as_the_labels_warrant():
     def weight_of_the_better(count):
         labels = np.arange(count) % 2
         better, worse = (np.eye(2)[labels ^ (np.arange(count) % 10 < wrong)] for wrong in (1, 3))
-        return stacked(np.ones(2), [better, worse], labels)[0]
+        errors = {"better": class_errors(better, labels), "worse": class_errors(worse, labels)}
+        return weigh(dict.fromkeys(errors, Member(1.0)), errors)["better"]
 
     assert 0.5 < weight_of_the_better(10) < 0.75 and weight_of_the_better(1000) > 0.95
 

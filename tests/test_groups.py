@@ -11,7 +11,7 @@ from examples import tickets
 
 import ssl_graph
 from ssl_graph.data.dataset import Part
-from ssl_graph.estimators.folds import folds_of
+from ssl_graph.estimators.folds import stratified_folds
 from ssl_graph.labeling.duplicates import duplicate_sets
 
 pytestmark = pytest.mark.usefixtures("in_scratch", "without_reports")
@@ -40,14 +40,14 @@ def accuracy_of(truth):
     return 100 * (rows["label"] == truth)[rows["source"] == "predicted"].mean()
 
 
-def test_folds_keep_groups_whole_and_are_the_usual_ones_without_any():
+def test_folds_keep_groups_whole_and_share_each_class_evenly_without_any():
     labels, groups = np.resize([0, 1, 2, -1], 80), np.arange(80) // 8
-    folds = folds_of(labels, 0, groups)
-    assert sum(len(set(groups[fold.hidden])) for fold in folds) == 10
-    assert sorted(np.concatenate([fold.hidden for fold in folds])) == [*np.flatnonzero(labels >= 0)]
-    for plain, alone in zip(folds_of(labels, 0), folds_of(labels, 0, np.arange(80)), strict=True):
-        assert plain.hidden.tolist() == alone.hidden.tolist()
-    assert not folds_of(labels % 2, 0, labels % 2)  # Each class is one group.
+    folds = stratified_folds(labels, groups, 0)
+    assert len(set(zip(groups[folds.labeled], folds.places[:60], strict=True))) == 10
+    assert folds.labeled.tolist() == [*np.flatnonzero(labels >= 0)]
+    plain = stratified_folds(labels, np.arange(80), 0)
+    assert set(np.bincount(3 * plain.places[:60] + labels[plain.labeled])) == {4}
+    assert not stratified_folds(labels % 2, labels % 2, 0)  # Each class is one group.
 
 
 def test_near_copies_are_listed_and_do_not_flatter(capsys):

@@ -44,8 +44,8 @@ class Context(NamedTuple):
     parts: Sequence[Part] = ()
     shape: tuple[int, ...] = ()  # Of one example.
     seed: int = 0  # For folds.
-    memory: Any = None  # From the findings of an earlier fit on the same X.
-    is_quick: bool = False  # Whether what that fit has chosen may stay.
+    memory: Mapping[type, Any] | None = None  # From the findings of an earlier fit on the same X.
+    is_quick: bool = False  # Whether to skip cross-validation, and keep that fit's weights.
     groups: np.ndarray | None = None  # Rows with one number stay in one fold.
 
 
@@ -53,16 +53,16 @@ class Findings(NamedTuple):
     """What a fit gives to a run."""
 
     transforms: list[Transform]  # Its `predict_proba`, as a run stores it.
-    # With the labels of each of these groups hidden together. It may take five further fits.
+    # Given each row's group, it returns out-of-fold predictions. That may take five further fits.
     held_out: Callable[[np.ndarray | None], HeldOut | None]
     embedding: Sequence[Transform] = ()  # To features in which it finds the classes best apart.
     choice: str = ""  # What it has chosen by itself, in a line.
     weights: Mapping[str, float] | None = None  # Of a blend's members.
     importances: Mapping[str, float] = {}  # Of a table's columns.
     is_calibrated: bool = False
-    memory: Any = None
+    memory: Mapping[type, Any] = {}  # What each blend keeps for its next fit.
     exemplars: np.ndarray = np.zeros(0, int)  # Rows that stand for classes with few labels.
-    thresholds: list[float] | None = None  # If it has learned tags.
+    thresholds: list[float] | None = None  # One for each output, if each is decided by itself.
 
 
 class StorableClassifier(SemiSupervisedClassifier):
@@ -82,7 +82,7 @@ def fit_storable(estimator: StorableClassifier, x: Any, y: Any, context: Context
 
 
 def checked_rows(estimator: Any, X: Any, reset: bool, **options: Any) -> np.ndarray:
-    """Dense and float32."""
+    """Validate X as scikit-learn does, and return it dense and as float32."""
     X = validate_data(estimator, X, reset=reset, dtype=np.float32, accept_sparse="csr", **options)
     if sparse.issparse(X):
         require_room(X.shape[0], X.shape[1], "sparse columns (TruncatedSVD can reduce them)")

@@ -6,8 +6,14 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.base import clone
 
-from ssl_graph.data.dataset import UNLABELED
-from ssl_graph.estimators.folds import HeldOut, compared_in, folds_of, gather, pool_of
+from ssl_graph.estimators.folds import (
+    HeldOut,
+    out_of_fold,
+    pool_of,
+    renumbered,
+    stratified_folds,
+    widened,
+)
 from ssl_graph.estimators.logistic import fit_logistic
 
 LOGISTIC = "logistic regression"
@@ -16,19 +22,27 @@ LOGISTIC = "logistic regression"
 def cross_validate(
     estimator: Any, x: np.ndarray, labels: np.ndarray, seed: int, groups: np.ndarray | None = None
 ) -> HeldOut | None:
+    """Return the estimator's out-of-fold predictions, or None if the labels are too few."""
     pool = pool_of(labels, seed)
-    x, labels, count = x[pool], labels[pool], labels.max() + 1
-    if not (folds := folds_of(labels, seed, None if groups is None else groups[pool])):
+    x, labels, class_count = x[pool], labels[pool], labels.max() + 1
+    folds = stratified_folds(labels, pool if groups is None else groups[pool], seed)
+    if folds is None:
         return None
-    ours, baseline = [], []
-    for fold in folds:
+
+    def predict(visible: np.ndarray, rows: np.ndarray) -> dict[str, np.ndarray]:
+        visible, classes = renumbered(visible)
         twin = clone(estimator)
-        if isinstance(shares := getattr(twin, "class_shares", None), list):
-            twin.class_shares = np.asarray(shares)[fold.classes]
-        ours.append(fold.widened(twin.fit(x, fold.labels).predict_proba(x[fold.rows]), count))
-        logits = fit_logistic(x, fold.labels)(x[fold.rows])
-        baseline.append(fold.widened(softmax(logits, axis=1), count))
-    (hidden, others), known = gather(folds, ours), labels != UNLABELED
-    guesses = gather(folds, baseline)[0].argmax(axis=1)
-    about = hidden, guesses, LOGISTIC, others, compared_in(folds)
-    return HeldOut(np.flatnonzero(known), labels[known], *about).among(pool)
+        if isinstance(getattr(twin, "class_shares", None), list):
+            twin.class_shares = np.asarray(twin.class_shares)[classes]
+        ours = twin.fit(x, visible).predict_proba(x[rows])
+        baseline = softmax(fit_logistic(x, visible)(x[rows]), axis=1)
+        return {
+            "ours": widened(ours, classes, class_count),
+            LOGISTIC: widened(baseline, classes, class_count),
+        }
+
+    predictions, rows = out_of_fold(folds, labels, predict), folds.labeled
+    hidden, compared = np.split(predictions["ours"], [len(rows)])
+    guesses = predictions[LOGISTIC][: len(rows)].argmax(axis=1)
+    held_out = HeldOut(rows, labels[rows], hidden, guesses, LOGISTIC, compared, folds.compared)
+    return held_out.among(pool)

@@ -15,7 +15,7 @@ from ssl_graph.errors import InputError
 
 
 class Transform(Protocol):
-    def __call__(self, x: np.ndarray) -> np.ndarray: ...
+    def __call__(self, x: np.ndarray, /) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ssl_graph.data.dataset import Part
 from ssl_graph.errors import InputError
-from ssl_graph.estimators.auto.views import BOTH, View, views_of
+from ssl_graph.estimators.auto.views import View, views_of
 from ssl_graph.features.maps import Raw
 from ssl_graph.features.transforms import Flatten, Transform, apply_transforms
 from ssl_graph.inputs.source import Encoder
@@ -112,4 +112,4 @@ class Distillation:
 
     def _views(self, x: np.ndarray, parts: Sequence[Part], shape: tuple[int, ...]) -> list[View]:
         views = views_of(x, parts, shape, seed=0)
-        return [view for view in views if view.name != BOTH and self.can_store(view.transforms)]
+        return [view for view in views if not view.is_joint and self.can_store(view.transforms)]

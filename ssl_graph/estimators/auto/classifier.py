@@ -2,28 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import dataclass
-from functools import partial
 from numbers import Integral
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
-from ssl_graph.estimators.auto.members import Panel
-from ssl_graph.estimators.auto.panels import (
-    Key,
-    blend_of,
-    embedding_of,
-    fit_all,
-    held_out_of,
-    importances_of,
-    leading,
-    weigh,
-)
+from ssl_graph.data.dataset import UNLABELED
+from ssl_graph.estimators.auto.ensemble import ClassEnsemble
+from ssl_graph.estimators.auto.members import ClassShares, Panel
 from ssl_graph.estimators.auto.views import views_of
 from ssl_graph.estimators.base import (
     Context,
@@ -32,19 +22,17 @@ from ssl_graph.estimators.base import (
     checked_rows,
     require_room,
 )
-from ssl_graph.estimators.folds import Fold, HeldOut, folds_of, pool_of, seed_of
+from ssl_graph.estimators.blending import (
+    fit_blend,
+    heaviest_first,
+    in_words,
+    memory_of,
+    reusable_work,
+)
+from ssl_graph.estimators.folds import pool_of, seed_of
 from ssl_graph.estimators.labels import class_indices, require_two_classes, split_labels
 from ssl_graph.estimators.poisson.shares import is_auto, labels_show_shares, stated_shares
-from ssl_graph.features.transforms import Power, apply_transforms
-
-
-class Memory(NamedTuple):
-    """What one fit leaves for the next."""
-
-    pool: np.ndarray
-    panels: list[Panel]  # With their graphs.
-    weights: dict[Key, float]
-    power: Power | None
+from ssl_graph.features.transforms import apply_transforms
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -96,66 +84,59 @@ class AutoClassifier(StorableClassifier, BaseEstimator):
         is_labeled, given = split_labels(y)
         x, shape = self._flat(x, reset=True)
         check_consistent_length(x, is_labeled)
-        require_two_classes(classes := np.unique(given))
+        classes = np.unique(given)
+        require_two_classes(classes)
         require_room(len(x), len(classes), "classes")
-        seed = seed_of(self.random_state)
-        labels, earlier = class_indices(is_labeled, given, classes), context.memory
-        is_quick = bool(earlier and context.is_quick)
-        pool = pool_of(labels, seed)
-        if is_quick and is_labeled[earlier.pool].sum() == len(given):
-            pool = earlier.pool
-        if earlier and np.array_equal(pool, earlier.pool):
-            panels = list(map(copy, earlier.panels))  # They share the graphs, but no fit's notes.
-        else:
-            views = views_of(x[pool], context.parts, context.shape or shape, seed)
-            panels = [Panel(view, int(self.n_neighbors), self.estimators, seed) for view in views]
-        labels = labels[pool]
-        are_shown = is_auto(self.class_shares) and labels_show_shares(panels[0].view.x, labels)
-        for panel in panels:
-            panel.shares = stated_shares(self.class_shares, classes)
-            panel.labels_show_shares = are_shown
+        context = context._replace(shape=context.shape or shape, seed=seed_of(self.random_state))
+        ensemble = self._ensemble(context, x, class_indices(is_labeled, given, classes), classes)
+        blend = fit_blend(ensemble)
 
-        def folds(groups: np.ndarray | None) -> list[Fold]:
-            return folds_of(labels, seed, None if groups is None else groups[pool])
-
-        def held_out(groups: np.ndarray | None) -> HeldOut | None:
-            is_known = is_quick or (grouped and np.array_equal(groups, context.groups))  # type: ignore[arg-type]
-            found = (
-                weighed if is_known else held_out_of(panels, labels, folds(groups), weights, power)
-            )
-            return found and found.among(pool)
-
-        if is_quick:
-            weights, power, weighed = leading(earlier.weights), earlier.power, None
-            used = {i for (i, _), weight in weights.items() if weight}
-            members = fit_all(panels, labels, np.arange(len(classes)), used)
-        else:
-            grouped = folds(context.groups)
-            members, weights, power, weighed = weigh(panels, labels, grouped or folds(None))
-        self.classes_, self.calibrated_ = classes, power is not None
-        self.weights_ = {
-            f"{name} on {panels[i].view.name}": weight
-            for (i, name), weight in sorted(weights.items(), key=lambda item: -item[1])
-            if weight
-        }
-        blend = partial(blend_of, panels, members, weights, power or Power(1.0))
-        self._blend = blend(storable=False)
+        self.classes_, self.calibrated_, self.weights_ = classes, blend.is_calibrated, {}
+        by_view = defaultdict[str, dict[str, float]](dict)
+        for seat, weight in heaviest_first(blend.used).items():
+            view = ensemble.panels[seat.panel].view.name
+            self.weights_[f"{seat.name} on {view}"] = by_view[view][seat.name] = weight
+        self._blend = ensemble.transforms(blend, storable=False)
+        stored = ensemble.transforms(blend, storable=True) if self.estimators else self._blend
         return Findings(
-            blend(storable=True) if self.estimators else self._blend,
-            held_out,
-            embedding_of(panels, weights),
-            _in_words(self.weights_),
-            self.weights_,
-            importances_of(panels),
-            self.calibrated_,
-            Memory(pool, panels, earlier.weights if is_quick else weights, power),
+            transforms=stored,
+            held_out=blend.held_out,
+            embedding=ensemble.embedding(blend),
+            choice="; ".join(f"on {view}: {in_words(each)}" for view, each in by_view.items()),
+            weights=self.weights_,
+            importances=blend.importances,
+            is_calibrated=blend.is_calibrated,
+            memory=blend.memory,
         )
 
+    def _ensemble(
+        self, context: Context, x: np.ndarray, labels: np.ndarray, classes: np.ndarray
+    ) -> ClassEnsemble:
+        pool, memory = pool_of(labels, context.seed), memory_of(context, ClassEnsemble)
+        label_count = np.sum(labels != UNLABELED)
+        if memory is None:  # Only cross-validation can tell which views a quick fit may skip.
+            context = context._replace(is_quick=False)
+        elif context.is_quick and np.sum(labels[memory.prepared.pool] != UNLABELED) == label_count:
+            pool = memory.prepared.pool  # It still holds every label, and a new one needs graphs.
+        panels = reusable_work(context, ClassEnsemble, pool)
+        if panels is None:
+            panels = [
+                Panel(view, int(self.n_neighbors), self.estimators, context.seed)
+                for view in views_of(x[pool], context.parts, context.shape, context.seed)
+            ]
+        shares = ClassShares(
+            stated_shares(self.class_shares, classes),
+            is_auto(self.class_shares) and labels_show_shares(panels[0].view.x, labels[pool]),
+        )
+        return ClassEnsemble(context, labels, pool, panels, shares)
+
     def _flat(self, X: Any, reset: bool) -> tuple[np.ndarray, tuple[int, ...]]:
-        """With the shape of one example."""
-        if len(shape := getattr(X, "shape", ())[1:]) > 1:
-            X, shape = np.reshape(X, (len(X), -1)), (1, *shape)[-3:]
-            if shape[-1] == 3 < shape[0]:
+        """Return the examples as flat rows, and the shape that one of them had."""
+        shape = getattr(X, "shape", ())[1:]
+        if len(shape) > 1:
+            X = np.reshape(X, (len(X), -1))
+            shape = (1, *shape)[-3:]  # A grey image may come without an axis for its channel.
+            if shape[-1] == 3 and shape[0] > 3:
                 raise ValueError("images need their channels first: pass X.transpose(0, 3, 1, 2)")
         x = checked_rows(self, X, reset)
         return x, shape or x.shape[1:]
@@ -167,11 +148,3 @@ class AutoClassifier(StorableClassifier, BaseEstimator):
             isinstance(each, BaseEstimator) and is_classifier(each) for each in self.estimators
         ):
             raise ValueError(f"estimators={self.estimators!r} is not a list of classifiers")
-
-
-def _in_words(weights: dict[str, float]) -> str:
-    by_view = defaultdict(list)
-    for key, weight in weights.items():
-        name, _, view = key.partition(" on ")
-        by_view[view].append(f"{name} {weight:.0%}")
-    return "; ".join(f"on {view}: {', '.join(names)}" for view, names in by_view.items())

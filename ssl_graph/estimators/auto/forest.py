@@ -3,6 +3,7 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,73 +21,106 @@ class Forest:
     features: np.ndarray  # Negative at a leaf.
     thresholds: np.ndarray
     children: np.ndarray  # (nodes, 2)
-    leaf_classes: np.ndarray  # (2, entries): a node, and a class in it,
-    leaf_shares: np.ndarray  # with its share there.
+    leaf_classes: np.ndarray  # (2, entries): each entry is a node, and a class that occurs in it.
+    leaf_shares: np.ndarray  # For each entry, the class's share of the node.
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        from ssl_graph.estimators.auto.descent import summed_leaves
+        from ssl_graph.estimators.auto.trees import summed_leaves
 
-        nodes, classes = self.leaf_classes
         # Compiled code checks no index, and these may come from a damaged file.
-        size, inner = len(self.features), self.features >= 0
-        forwards = self.children[inner] > np.flatnonzero(inner)[:, None]
-        lengths = (
-            len(self.thresholds),
-            len(self.children),
-            len(self.leaf_shares) - len(nodes) + size,
-        )
-        indices = np.r_[self.roots, self.children[inner].ravel(), nodes]
-        is_within = min(indices.min(), classes.min()) >= 0 and indices.max() < size
-        if not (
-            is_within
-            and forwards.all()
-            and set(lengths) == {size}
-            and self.features.max() < x.shape[1]
-        ):
+        if not self._is_sound(x.shape[1]):
             raise InputError("the model's trees are corrupt")
-        starts = np.searchsorted(nodes, np.arange(size + 1))
-        tree = self.roots, self.features, self.thresholds, self.children
+        nodes, classes = self.leaf_classes
+        starts = np.searchsorted(nodes, np.arange(len(self.features) + 1))
+        trees = self.roots, self.features, self.thresholds, self.children
         rows = np.ascontiguousarray(x, np.float32)
-        return summed_leaves(rows, *tree, starts, classes, self.leaf_shares) / np.float32(
-            len(self.roots)
+        sums = summed_leaves(rows, *trees, starts, classes, self.leaf_shares)
+        return sums / np.float32(len(self.roots))
+
+    def _is_sound(self, width: int) -> bool:
+        """Whether every index is in range, and every way down a tree comes to an end."""
+        nodes, classes = self.leaf_classes
+        size, inner = len(self.features), np.flatnonzero(self.features >= 0)
+        if not len(self.thresholds) == len(self.children) == size:
+            return False
+        indices = np.r_[self.roots, self.children[inner].ravel(), nodes]
+        return bool(
+            len(self.leaf_shares) == len(nodes)
+            and 0 <= indices.min() <= indices.max() < size
+            and classes.min() >= 0
+            and (self.children[inner] > inner[:, None]).all()
+            and self.features.max() < width
         )
+
+
+class _Tree(NamedTuple):
+    """Its nodes count from 0."""
+
+    features: np.ndarray
+    thresholds: np.ndarray
+    left_children: np.ndarray  # The right child is the next node.
+    gains: np.ndarray  # Of each column.
+    # The leaf, the label and the weight of each row that it was grown on.
+    leaves: np.ndarray
+    labels: np.ndarray
+    weights: np.ndarray
 
 
 def grow_forest(
     x: np.ndarray, labels: np.ndarray, trees: int, share_tried: float, is_extra: bool, seed: int
 ) -> tuple[Forest, np.ndarray]:
-    """With each column's share of the gain. A split tries `share_tried` of the columns."""
-    from ssl_graph.estimators.auto.growth import grown
+    """Return a forest, and each column's share of the gain of its splits.
+
+    A split tries `share_tried` of the columns. Extra trees draw their thresholds, and the trees
+    of a random forest draw their rows.
+    """
+    from ssl_graph.estimators.auto.trees import grown
 
     columns, labels = np.ascontiguousarray(x.T, np.float32), labels.astype(np.int64)
-    tried, classes = max(1, int(share_tried * x.shape[1])), labels.max() + 1
+    tried = max(1, int(share_tried * x.shape[1]))
 
-    def tree(seed: int) -> tuple[np.ndarray, ...]:
+    def grow(seed: int) -> _Tree:
         weights = np.ones(len(x))
         if not is_extra or len(x) > _ROWS_A_TREE:
             drawn = np.random.default_rng(seed).integers(len(x), size=min(len(x), _ROWS_A_TREE))
             weights = np.bincount(drawn, minlength=len(x)).astype(np.float64)
         rows = np.flatnonzero(weights)
-        *nodes, leaves, gains = grown(columns, labels, weights, rows, tried, is_extra, seed)
-        return *nodes, leaves[rows], gains, labels[rows], weights[rows]
+        features, thresholds, left_children, leaves, gains = grown(
+            columns, labels, weights, rows, tried, is_extra, seed
+        )
+        return _Tree(
+            features, thresholds, left_children, gains, leaves[rows], labels[rows], weights[rows]
+        )
 
     seeds = np.random.default_rng([seed, is_extra]).integers(2**31, size=trees).tolist()
-    with ThreadPoolExecutor(os.cpu_count()) as threads:
-        each = list((threads.map if len(x) > _ROWS_FOR_THREADS else map)(tree, seeds))
-    features, thresholds, first, leaves, gains, in_leaf, weights = zip(*each, strict=True)
-    roots = np.cumsum([0, *map(len, features[:-1])])
-    left, leaf = (np.concatenate([*map(np.add, roots, nodes)]) for nodes in (first, leaves))
-    pairs, pair = np.unique(leaf * classes + np.concatenate(in_leaf), return_inverse=True)
-    sizes = np.bincount(pair, np.concatenate(weights))
-    nodes, of_class = np.divmod(pairs, classes)
-    forest = Forest(
+    if len(x) > _ROWS_FOR_THREADS:
+        with ThreadPoolExecutor(os.cpu_count()) as threads:
+            all_trees = list(threads.map(grow, seeds))
+    else:
+        all_trees = [grow(each) for each in seeds]
+    gains = np.zeros(x.shape[1])
+    for tree in all_trees:
+        if tree.gains.sum() > 0:
+            gains += tree.gains / tree.gains.sum()
+    return _joined(all_trees, labels.max() + 1), gains / (gains.sum() or 1)
+
+
+def _joined(trees: list[_Tree], class_count: int) -> Forest:
+    roots = np.cumsum([0] + [len(tree.features) for tree in trees[:-1]])
+    placed = list(zip(roots, trees, strict=True))
+    left = np.concatenate([root + tree.left_children for root, tree in placed])
+    leaves = np.concatenate([root + tree.leaves for root, tree in placed])
+    labels = np.concatenate([tree.labels for tree in trees])
+    entries, entry_of_row = np.unique(leaves * class_count + labels, return_inverse=True)
+    sizes = np.bincount(entry_of_row, np.concatenate([tree.weights for tree in trees]))
+    nodes, classes = np.divmod(entries, class_count)
+    shares = sizes / np.bincount(nodes, sizes)[nodes]
+    return Forest(
         roots,
-        np.concatenate(features, dtype=np.int32),
-        np.concatenate(thresholds),
-        np.c_[left, left + 1].astype(np.int32),
+        features=np.concatenate([tree.features for tree in trees], dtype=np.int32),
+        thresholds=np.concatenate([tree.thresholds for tree in trees]),
+        children=np.c_[left, left + 1].astype(np.int32),
         # An empty entry for the last class gives it a column, should no tree have drawn it.
-        np.c_[[nodes, of_class], [nodes[-1], classes - 1]].astype(np.int32),
-        np.r_[sizes / np.bincount(nodes, sizes)[nodes], 0].astype(np.float32),
+        leaf_classes=np.c_[[nodes, classes], [nodes[-1], class_count - 1]].astype(np.int32),
+        leaf_shares=np.r_[shares, 0].astype(np.float32),
     )
-    shares = sum(gain / gain.sum() for gain in gains if gain.sum() > 0) + np.zeros(x.shape[1])
-    return forest, shares / (shares.sum() or 1)

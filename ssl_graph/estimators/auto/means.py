@@ -9,12 +9,17 @@ from ssl_graph.features.transforms import UnitLength
 _unit = UnitLength()
 
 
-def smoothed(walk: sparse.csr_array, x: np.ndarray) -> np.ndarray:
-    """z ← 0.75 P z + 0.25 x: each row, with some of its neighbourhood."""
+def diffused(walk: sparse.csr_array, x: np.ndarray, share: float, steps: int) -> np.ndarray:
+    """Repeat z ← share · P z + (1 − share) x, which mixes each row with its neighbourhood."""
     z = x
-    for _ in range(4):
-        z = 0.75 * (walk @ z) + 0.25 * x
-    return _unit(z)
+    for _ in range(steps):
+        z = share * (walk @ z) + (1 - share) * x
+    return z
+
+
+def smoothed(walk: sparse.csr_array, x: np.ndarray) -> np.ndarray:
+    """Return each row with some of its neighbourhood, at length 1."""
+    return _unit(diffused(walk, x, share=0.75, steps=4))
 
 
 def logsumexp_means(

@@ -1,144 +1,147 @@
-"""The learners of the blend. A panel fits those of one view, for any number of labelings."""
+"""The members of the blend for one class a row.
 
-from collections.abc import Callable, Sequence
+To add one, add its line to what `_on_embedding` or `_on_table` returns. The first line of each
+is the baseline that the blend is compared with, and must learn from the labels alone.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
 from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.estimators.auto.forest import grow_forest
 from ssl_graph.estimators.auto.means import logsumexp_means, smoothed
-from ssl_graph.estimators.auto.views import View
+from ssl_graph.estimators.auto.views import View, count_numeric, total_variance
 from ssl_graph.estimators.base import SemiSupervisedClassifier
+from ssl_graph.estimators.blending import Member
 from ssl_graph.estimators.logistic import fit_logistic
 from ssl_graph.estimators.poisson.equations import random_walk
 from ssl_graph.estimators.poisson.graph import RowGraph
 from ssl_graph.features.transforms import Linear, Picked, Rbf, Softmax, Transform, apply_transforms
 
 TREES = 150, 80  # Extra trees, and those of the random forest.
-_FEW_LABELS = 4  # A class, on average.
+_FEW_LABELS = 4  # For each class, on average.
 _MOST_LANDMARKS = 1500
-_MOST_WEIGHTED = 100  # columns
+_MOST_WEIGHTED_COLUMNS = 100
 
 
-class Member(NamedTuple):
-    prior: float  # Its weight before any evidence.
-    transforms: Sequence[Transform] = ()  # From a row of the view to its probabilities.
-    # Or else those of the view's own rows, and a new row's neighbours vote.
-    spread: np.ndarray | None = None
+class ClassShares(NamedTuple):
+    """What is known of the classes' sizes."""
 
-    def probabilities(self, view: View, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
-        return (
-            self.spread[rows]
-            if self.spread is not None
-            else apply_transforms(self.transforms, view.x[rows])
-        )
+    stated: np.ndarray | None  # By the user.
+    labels_show_them: bool
+
+    def among(self, classes: np.ndarray) -> "ClassShares":
+        """Return what holds if these are the only classes."""
+        if self.stated is None:
+            return self
+        return self._replace(stated=self.stated[classes] / self.stated[classes].sum())
+
+    def poisson(self, graph: RowGraph, labels: np.ndarray) -> np.ndarray:
+        """Return each node's probabilities from Poisson learning that keeps to these sizes."""
+        return graph.poisson(labels, self.stated, labels_show_shares=self.labels_show_them)
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class Panel:
+    """Fits the members of one view. What no label changes is worked out once, for all fits."""
+
     view: View
     n_neighbors: int
-    estimators: Sequence[Any]
+    estimators: Sequence[Any]  # The user's.
     seed: int
-    shares: np.ndarray | None = None
-    labels_show_shares: bool = False
-    importances: np.ndarray | None = None  # Of a table's columns, in the last fit.
 
-    def fit(self, labels: np.ndarray, classes: np.ndarray) -> dict[str, Member]:
-        """`labels` count from 0 among `classes`, which are those that have a label."""
-        shares = None if self.shares is None else self.shares[classes] / self.shares[classes].sum()
-        poisson = partial(
-            RowGraph.poisson,
-            shares=shares,
-            labels_show_shares=self.labels_show_shares,
-        )
-        fit = self._on_table if self.view.is_table else self._on_embedding
-        return fit(labels, poisson) | {
-            f"{type(estimator).__name__}{number or ''}": self._own(estimator, labels)
-            for number, estimator in enumerate(self.estimators)
-        }
+    def fit(self, labels: np.ndarray, shares: ClassShares) -> dict[str, Member]:
+        """`labels` count from 0, and every class must have one."""
+        if self.view.is_table:
+            members = self._on_table(labels, shares)
+        else:
+            members = self._on_embedding(labels, shares)
+        for number, estimator in enumerate(self.estimators):
+            name = f"{type(estimator).__name__}{number or ''}"
+            members[name] = _users_member(estimator, self.view, labels)
+        return members
 
     @cached_property
     def graph(self) -> RowGraph:
         return RowGraph(self.view.x, self.n_neighbors)
 
     @cached_property
-    def smoothed(self) -> tuple[Any, np.ndarray]:
-        """The graph's random walk, and its nodes' smoothed rows."""
-        return (walk := random_walk(self.graph.weights)), smoothed(walk, self.graph.rows)
+    def _walk(self) -> sparse.csr_array:
+        return random_walk(self.graph.weights)
+
+    @cached_property
+    def _smoothed_nodes(self) -> np.ndarray:
+        return smoothed(self._walk, self.graph.rows)
 
     @cached_property
     def _share_tried(self) -> float:
-        """Of the columns, at each split. Numbers cost more to try than flags, and need it less."""
-        sample = self.view.x[:: 1 + len(self.view.x) // 200]
-        numbers = ((np.diff(np.sort(sample, axis=0), axis=0) > 0).sum(axis=0) > 2).sum()
-        return min(0.4, (1 if numbers > 100 else 6) / np.sqrt(sample.shape[1]))
+        """The share of the columns that a tree tries at each split.
 
-    def _on_embedding(self, labels: np.ndarray, poisson: Callable) -> dict[str, Member]:
-        graph, (walk, z) = self.graph, self.smoothed
-        spread, counts = poisson(graph, labels), graph.counts(labels)
-        classes, says_shares = counts.shape[1], self.shares is not None or self.labels_show_shares
+        Numbers cost more to try than flags, and need it less.
+        """
+        factor = 1 if count_numeric(self.view.x) > 100 else 6
+        return min(0.4, factor / np.sqrt(self.view.x.shape[1]))
+
+    def _on_embedding(self, labels: np.ndarray, shares: ClassShares) -> dict[str, Member]:
+        """A member without transforms gives a new row the vote of its neighbours."""
+        graph, z = self.graph, self._smoothed_nodes
+        counts = graph.counts(labels)
+        class_count = counts.shape[1]
         # So few labels say nothing of the classes' sizes, and an odd one can starve its class.
-        are_few = counts.sum() < _FEW_LABELS * classes and not says_shares
-        linear = apply_transforms([fit_logistic(z[graph.node], labels, are_few), Softmax()], z)
-        even = np.full(classes, 1 / classes, np.float32)  # The means are free to leave this start.
-        start = graph.poisson(labels, even) if are_few else (spread + linear) / 2
-        means = logsumexp_means(walk, z, counts, start)
-        plain = fit_logistic(self.view.x, labels, are_few)
+        knows_shares = shares.stated is not None or shares.labels_show_them
+        are_few = counts.sum() < _FEW_LABELS * class_count and not knows_shares
+
+        plain = fit_logistic(self.view.x, labels, balanced=are_few)
+        poisson = shares.poisson(graph, labels)
+        smooth = fit_logistic(z[graph.node], labels, balanced=are_few)
+        linear = apply_transforms([smooth, Softmax()], z)
+        if are_few:  # The means are free to leave this start.
+            start = graph.poisson(labels, np.full(class_count, 1 / class_count, np.float32))
+        else:
+            start = (poisson + linear) / 2
+        means = logsumexp_means(self._walk, z, counts, start)
         return {
             "logistic regression": Member(0.7, [plain, Softmax()]),
-            "Poisson": Member(1.0, spread=spread[graph.node]),
-            "smoothed regression": Member(1.0, spread=linear[graph.node]),
-            "LogSumExp means": Member(1.5 if are_few else 1.0, spread=means[graph.node]),
+            "Poisson": Member(1.0, transduction=poisson[graph.node]),
+            "smoothed regression": Member(1.0, transduction=linear[graph.node]),
+            "LogSumExp means": Member(1.5 if are_few else 1.0, transduction=means[graph.node]),
         }
 
-    def _on_table(self, labels: np.ndarray, poisson: Callable) -> dict[str, Member]:
+    def _on_table(self, labels: np.ndarray, shares: ClassShares) -> dict[str, Member]:
         x, known = self.view.x, labels != UNLABELED
-        grow = partial(
-            grow_forest, x[known], labels[known], share_tried=self._share_tried, seed=self.seed
-        )
-        extra, importances = grow(TREES[0], is_extra=True)
-        forest, self.importances = grow(TREES[1], is_extra=False)[0], importances
+        examples = x[known], labels[known]
+        extra, gains = grow_forest(*examples, TREES[0], self._share_tried, True, self.seed)
+        forest, _ = grow_forest(*examples, TREES[1], self._share_tried, False, self.seed)
         # Distances count each column as far as the trees found it useful.
-        useful = np.argsort(-importances, kind="stable")[:_MOST_WEIGHTED]
-        scale = np.sqrt(importances[useful] + 1e-9, dtype=np.float32)
-        weigh = Picked(useful, scale)
-        graph = RowGraph(weighted := weigh(x), self.n_neighbors)
+        useful = np.argsort(-gains, kind="stable")[:_MOST_WEIGHTED_COLUMNS]
+        weigh = Picked(useful, np.sqrt(gains[useful] + 1e-9, dtype=np.float32))
+        weighted = weigh(x)
+        graph = RowGraph(weighted, self.n_neighbors)
         return {
-            "extra trees": Member(1.5, [extra]),
+            "extra trees": Member(1.5, [extra], importances=self.view.by_column(gains)),
             "random forest": Member(1.0, [forest]),
             "logistic regression": Member(0.7, [fit_logistic(x, labels), Softmax()]),
             "weighted regression": Member(0.5, [weigh, fit_logistic(weighted, labels), Softmax()]),
             "kernel regression": Member(0.7, [weigh, *_kernel_ridge(weighted, labels)]),
-            "Poisson": Member(0.6, [weigh, graph.vote(poisson(graph, labels))]),
+            "Poisson": Member(0.6, [weigh, graph.vote(shares.poisson(graph, labels))]),
         }
 
-    def _own(self, estimator: Any, labels: np.ndarray) -> Member:
-        """A user's classifier. Ours and scikit-learn's semi-supervised ones get every row."""
-        takes_all = isinstance(estimator, SemiSupervisedClassifier) or (
-            type(estimator).__module__.startswith("sklearn.semi_supervised")
-        )
-        rows = takes_all | (labels != UNLABELED)
-        own = clone(estimator)
-        if get_tags(own).input_tags.positive_only:  # Views are centred.
-            from sklearn.pipeline import make_pipeline
-            from sklearn.preprocessing import MinMaxScaler
 
-            own = make_pipeline(MinMaxScaler(clip=True), own)
-        try:
-            fitted = Fitted(own.fit(self.view.x[rows], labels[rows]), labels.max() + 1)
-            return Member(1.0, [fitted], fitted(self.view.x))
-        except ValueError as error:
-            count = np.sum(labels != UNLABELED)
-            raise ValueError(
-                f"{estimator} failed on {self.view.name} with {count} labels, of which "
-                f"cross-validation hides some: {error}"
-            ) from error
+def _kernel_ridge(x: np.ndarray, labels: np.ndarray) -> list[Transform]:
+    known = np.flatnonzero(labels != UNLABELED)
+    known = known[:: 1 + (len(known) - 1) // _MOST_LANDMARKS]
+    kernel = Rbf(x[known], 1 / total_variance(x))
+    targets = np.eye(labels.max() + 1)[labels[known]]
+    mean = targets.mean(axis=0)
+    weights = np.linalg.solve(kernel(x[known]) + 0.2 * np.eye(len(known)), targets - mean)
+    return [kernel, Linear(5 * weights.T, 5 * mean), Softmax()]
 
 
 @dataclass(frozen=True)
@@ -154,11 +157,24 @@ class Fitted:
         return np.eye(self.classes)[self.estimator.predict(x)]
 
 
-def _kernel_ridge(x: np.ndarray, labels: np.ndarray) -> list[Transform]:
-    known = np.flatnonzero(labels != UNLABELED)
-    known = known[:: 1 + (len(known) - 1) // _MOST_LANDMARKS]
-    kernel = Rbf(x[known], 1 / (float(x.var(axis=0).sum()) or 1.0))
-    targets = np.eye(labels.max() + 1)[labels[known]]
-    mean = targets.mean(axis=0)
-    weights = np.linalg.solve(kernel(x[known]) + 0.2 * np.eye(len(known)), targets - mean)
-    return [kernel, Linear(5 * weights.T, 5 * mean), Softmax()]
+def _users_member(estimator: Any, view: View, labels: np.ndarray) -> Member:
+    """Fit a user's classifier. Ours and scikit-learn's semi-supervised ones get every row."""
+    is_labeled = labels != UNLABELED
+    is_semi_supervised = isinstance(estimator, SemiSupervisedClassifier) or (
+        type(estimator).__module__.startswith("sklearn.semi_supervised")
+    )
+    rows = is_labeled | is_semi_supervised
+    classifier = clone(estimator)
+    if get_tags(classifier).input_tags.positive_only:  # Views are centred.
+        from sklearn.pipeline import make_pipeline
+        from sklearn.preprocessing import MinMaxScaler
+
+        classifier = make_pipeline(MinMaxScaler(clip=True), classifier)
+    try:
+        fitted = Fitted(classifier.fit(view.x[rows], labels[rows]), labels.max() + 1)
+        return Member(1.0, [fitted], fitted(view.x))
+    except ValueError as error:
+        raise ValueError(
+            f"{estimator} failed on {view.name} with {is_labeled.sum()} labels, of which "
+            f"cross-validation hides some: {error}"
+        ) from error

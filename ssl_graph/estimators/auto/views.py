@@ -1,7 +1,9 @@
 """The ways of looking at the rows that the blend chooses among."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -18,12 +20,11 @@ from ssl_graph.features.transforms import (
     through,
 )
 
-_WIDEST = 512  # A wider embedding is reduced, if it has more values than
-_MOST_VALUES = 10_000_000
+# An embedding is reduced if it has more columns than the first, and more values than the second.
+_WIDEST, _MOST_VALUES = 512, 10_000_000
 _SAMPLE = 5000
 _LONG_TAILS = 5  # Kurtosis. A normal distribution has 3.
-_MANY_COLUMNS = 48
-BOTH = "columns and text"  # The name of the view that joins two others.
+_MANY_NUMBERS = 48  # So many numeric columns may be an embedding, and are tried as one too.
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,45 +32,64 @@ class View:
     name: str
     is_table: bool  # Its columns mean something one by one. An embedding has only its distances.
     transforms: list[Transform]
-    x: np.ndarray  # The training rows after those.
-    names: Sequence[str] = ()
+    x: np.ndarray  # The training rows after the transforms.
+    names: Sequence[str] = ()  # The table's column behind each feature, if that is known.
     handicap: float = 0.0  # How much better than the others it must seem, to count as much.
+    is_joint: bool = False  # Whether it is only two other views side by side.
+
+    @cached_property
+    def variance(self) -> float:
+        return total_variance(self.x)
+
+    def by_column(self, values: np.ndarray) -> dict[str, float]:
+        """Add up a value of each feature for each of the table's columns."""
+        sums = defaultdict[str, float](float)
+        for name, value in zip(self.names, values.tolist(), strict=False):
+            sums[name] += value
+        return dict(sums)
 
 
 def views_of(x: np.ndarray, parts: Sequence[Part], shape: tuple[int, ...], seed: int) -> list[View]:
-    """`x` is flat, and `shape` that of one example."""
-    if images := _image_shape(x, shape):
-        return _image_views(x, images, seed)
+    """`x` is flat, and `shape` is that of one example."""
+    if image_shape := _image_shape(x, shape):
+        return _image_views(x, image_shape, seed)
     views = []
     for part in parts or [Part("columns", "columns", [(0, x.shape[1])])]:
-        if part.kind != "columns":
+        if part.kind == "columns":
+            views.append(_table_view(x, part))
+            if len(parts) < 2 and count_numeric(x[:, slice(*part.spans[0])]) >= _MANY_NUMBERS:
+                views.append(_embedding_view("vectors", [_centred(x, part.spans)], x, seed))
+        else:
             view = _embedding_view(part.name, [_centred(x, part.spans)], x, seed)
             views.append(replace(view, handicap=0.1) if part.kind == "wording" else view)
-            continue
-        views.append(_table_view(x, part))
-        if _may_be_embedding(x[:, slice(*part.spans[0])]) and len(parts) < 2:
-            views.append(_embedding_view("vectors", [_centred(x, part.spans)], x, seed))
     if len(parts) > 1 and views[0].is_table:  # Each may hold what the other lacks.
-        sizes = [(float(view.x.var(axis=0).sum()) or 1) ** -0.5 for view in views[:2]]
-        both = Branches([view.transforms for view in views[:2]], sizes)
-        views.append(View(BOTH, False, [both], apply_transforms([both], x)))
+        pair = views[:2]
+        both = Branches([view.transforms for view in pair], [view.variance**-0.5 for view in pair])
+        rows = apply_transforms([both], x)
+        views.append(View("columns and text", False, [both], rows, is_joint=True))
     return views
 
 
 def side_by_side(views: Sequence[View]) -> Branches:
-    """Each is as large as the others, and a row has about the length 1."""
-    spreads = (float(view.x.var(axis=0).sum()) or 1 for view in views)
-    return Branches([v.transforms for v in views], [(len(views) * s) ** -0.5 for s in spreads])
+    """Join the views so that each is as large as the others, and a row has about the length 1."""
+    sizes = [(len(views) * view.variance) ** -0.5 for view in views]
+    return Branches([view.transforms for view in views], sizes)
 
 
-def _may_be_embedding(x: np.ndarray) -> bool:
-    """Many columns of numbers may as well be measurements, so both are tried."""
+def total_variance(x: np.ndarray) -> float:
+    """Return the sum of the columns' variances, or 1 if all rows are the same."""
+    return float(x.var(axis=0).sum()) or 1.0
+
+
+def count_numeric(x: np.ndarray) -> int:
+    """Count the columns that take more than three values in a sample of the rows."""
     ordered = np.sort(x[:: 1 + len(x) // 200], axis=0)
-    return bool(((np.diff(ordered, axis=0) > 0).sum(axis=0) > 2).sum() >= _MANY_COLUMNS)
+    steps = (np.diff(ordered, axis=0) > 0).sum(axis=0)
+    return int((steps > 2).sum())
 
 
 def _table_view(x: np.ndarray, part: Part) -> View:
-    """Long tails are drawn in, or a few large values would decide every distance."""
+    """Standardise the columns, and draw long tails in, lest a few values decide every distance."""
     ((start, stop),) = part.spans
     sample = x[:: 1 + len(x) // _SAMPLE, start:stop].astype(np.float64)
     median = np.median(sample, axis=0)
@@ -78,21 +98,24 @@ def _table_view(x: np.ndarray, part: Part) -> View:
     is_fixed = is_flag | (spread == 0)
     scale = 1 / np.where(is_fixed, 1, spread)
     z = (sample - median) * scale
-    first = Span(start, median.astype(np.float32), scale.astype(np.float32))
-    shrink = Arcsinh(~is_fixed & ((z**4).mean(axis=0) > _LONG_TAILS * (z**2).mean(axis=0) ** 2))
-    deviation = np.where(is_fixed, 1, shrink(z).std(axis=0))
-    last = Span(0, shrink(z).mean(axis=0).astype(np.float32), (1 / deviation).astype(np.float32))
-    transforms: list[Transform] = [first, shrink, last]
+    has_long_tails = (z**4).mean(axis=0) > _LONG_TAILS * (z**2).mean(axis=0) ** 2
+    shrink = Arcsinh(has_long_tails & ~is_fixed)
+    z = shrink(z)
+    deviation = np.where(is_fixed, 1, z.std(axis=0))
+    transforms: list[Transform] = [
+        Span(start, median.astype(np.float32), scale.astype(np.float32)),
+        shrink,
+        Span(0, z.mean(axis=0).astype(np.float32), (1 / deviation).astype(np.float32)),
+    ]
     return View(part.name, True, transforms, apply_transforms(transforms, x), part.names)
 
 
 def _centred(x: np.ndarray, spans: Sequence[tuple[int, int]]) -> Transform:
-    """Each span by itself, and at length 1."""
-    means = [x[:, a:b].mean(axis=0, dtype=np.float64).astype(np.float32) for a, b in spans]
-    chains: list[list[Transform]] = [
-        [Span(start, mean, np.ones_like(mean)), UnitLength()]
-        for (start, _), mean in zip(spans, means, strict=True)
-    ]
+    """Centre each span of columns by itself, and bring it to length 1."""
+    chains: list[list[Transform]] = []
+    for start, stop in spans:
+        mean = x[:, start:stop].mean(axis=0, dtype=np.float64).astype(np.float32)
+        chains.append([Span(start, mean, np.ones_like(mean)), UnitLength()])
     return Branches(chains, [len(spans) ** -0.5] * len(spans))
 
 
@@ -105,13 +128,17 @@ def _embedding_view(name: str, transforms: list[Transform], x: np.ndarray, seed:
 
 
 def _image_shape(x: np.ndarray, shape: tuple[int, ...]) -> tuple[int, ...] | None:
-    """Flat rows are square images if each value is like the one a side's length further on."""
+    """Return the shape of one image, or None if the rows are no images.
+
+    Flat rows are square images if each value is like the one a side's length further on.
+    """
     if len(shape) == 3:
         return shape if min(shape[1:]) >= 4 else None
     side = round(x.shape[1] ** 0.5)
     if len(shape) != 1 or side < 16 or side**2 != x.shape[1]:
         return None
-    sample = x[:: 1 + len(x) // 200] - x[:: 1 + len(x) // 200].mean(axis=0)
+    sample = x[:: 1 + len(x) // 200]
+    sample = sample - sample.mean(axis=0)
     below, halfway = (
         np.abs(sample[:, lag:] - sample[:, :-lag]).mean() for lag in (side, side // 2)
     )
@@ -131,7 +158,8 @@ def _image_views(x: np.ndarray, shape: tuple[int, ...], seed: int) -> list[View]
             maps["upright gradients"] = Gradients(upright=True)
     views = []
     for name, feature_map in maps.items():
-        rows = apply_transforms(transforms := first + feature_map.fit(images, seed), x)
+        transforms = first + feature_map.fit(images, seed)
+        rows = apply_transforms(transforms, x)
         centred = _centred(rows, [(0, rows.shape[1])])
         views.append(View(name, False, [*transforms, centred], centred(rows)))
     return views

@@ -1,63 +1,47 @@
-"""How much each member counts, and how sure the blend may be."""
+"""How a blend of class probabilities judges its views, its members and its own confidence."""
 
 from itertools import combinations
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
 
+from ssl_graph.estimators.blending import CALIBRATION_LABELS
 from ssl_graph.features.transforms import Power
-
-CALIBRATION_LABELS = 30
-_STIFFNESS = 3.0
-_LEAST_WEIGHT = 0.02
 
 
 def agreement(predictions: list[np.ndarray]) -> float:
-    """How far learners agree beyond chance. They agree most where the features suit."""
+    """Return how far learners agree beyond chance. They agree most where the features suit."""
     classes = [p.argmax(axis=1) for p in predictions]
-    chance = ((np.bincount(np.sum(predictions, 0).argmax(axis=1)) / len(classes[0])) ** 2).sum()
+    shares = np.bincount(np.sum(predictions, axis=0).argmax(axis=1)) / len(classes[0])
+    chance = (shares**2).sum()
     same = np.mean([np.mean(a == b) for a, b in combinations(classes, 2)])
     return float((same - chance) / max(1 - chance, 0.05))
 
 
-def view_prior(shortfall: float, labels: int) -> float:
-    """For a view whose agreement is so far below the best. More labels make that count less."""
-    return max(1e-6, np.exp(-min(40, 6 + 300 / labels) * shortfall))
+def view_prior(shortfall: float, label_count: int) -> float:
+    """Return the prior of a view whose agreement is `shortfall` below the best view's.
 
-
-def stacked(priors: np.ndarray, out_of_fold: list[np.ndarray], labels: np.ndarray) -> np.ndarray:
-    """The weights w that minimise Σ_rows ‖Σ_m w_m p_m − y‖² + 3 KL(w ‖ prior).
-
-    The sum grows with the labels and the prior's pull does not, so a few labels move little.
+    With more labels the shortfall counts less, since cross-validation then knows better.
     """
-    errors = [(p - np.eye(p.shape[1], dtype=p.dtype)[labels]).ravel() for p in out_of_fold]
-    return least_squares_weights(priors, errors)
+    return max(1e-6, np.exp(-min(40, 6 + 300 / label_count) * shortfall))
 
 
-def least_squares_weights(priors: np.ndarray, errors: list[np.ndarray]) -> np.ndarray:
-    """As `stacked`, from each member's p − y."""
-    weights = priors = priors / priors.sum()
-    if errors:
-        products = ((each := np.array(errors)) @ each.T).astype(np.float64)
-
-        def loss(shift: np.ndarray) -> tuple[float, np.ndarray]:
-            w = np.exp(log_w := log_softmax(np.log(priors) + shift))
-            fit, pull = products @ w, _STIFFNESS * (log_w - np.log(priors))
-            slope = 2 * fit + pull
-            return w @ (fit + pull), w * (slope - w @ slope)
-
-        weights = softmax(np.log(priors) + minimize(loss, 0 * priors, jac=True).x)
-    weights = np.where(weights < min(_LEAST_WEIGHT, weights.max()), 0, weights)
-    return weights / weights.sum()
+def class_errors(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Return the probabilities less the one-hot labels, as one flat array."""
+    one_hot = np.eye(probabilities.shape[1], dtype=probabilities.dtype)[labels]
+    return (probabilities - one_hot).ravel()
 
 
 def calibrated(probabilities: np.ndarray, labels: np.ndarray) -> Power:
-    """The exponent under which the confidences best foretell which predictions are right.
+    """Find the exponent under which the confidences best foretell which predictions are right.
 
-    A blend is usually a little too unsure, so the prior is log-normal about 1.2.
+    A blend is usually a little too unsure, so the prior is log-normal about 1.2. With too few
+    labels the exponent is 1.
     """
-    exponents, right = np.geomspace(0.3, 6, 60), probabilities.argmax(axis=1) == labels
-    sure = np.array([Power(e)(probabilities).max(axis=1) for e in exponents]).clip(1e-3, 0.995)
-    fit = np.log(np.where(right, sure, 1 - sure)).sum(axis=1)
-    return Power(float(exponents[np.argmax(fit - (np.log(exponents / 1.2) / 0.35) ** 2 / 2)]))
+    if len(labels) < CALIBRATION_LABELS:
+        return Power(1.0)
+    exponents, is_right = np.geomspace(0.3, 6, 60), probabilities.argmax(axis=1) == labels
+    confidences = np.array([Power(each)(probabilities).max(axis=1) for each in exponents])
+    confidences = confidences.clip(1e-3, 0.995)
+    log_likelihood = np.log(np.where(is_right, confidences, 1 - confidences)).sum(axis=1)
+    log_prior = -((np.log(exponents / 1.2) / 0.35) ** 2) / 2
+    return Power(float(exponents[np.argmax(log_likelihood + log_prior)]))

@@ -1,122 +1,100 @@
-"""The members' scores, weighed and calibrated on predictions for rows whose tags were hidden."""
+"""The blend for tags: its members' scores, weighed and calibrated on rows with hidden tags."""
 
-from functools import cache
-from typing import NamedTuple
+from collections.abc import Collection
 
 import numpy as np
 
 from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.data.votes import Votes
-from ssl_graph.estimators.auto.weights import CALIBRATION_LABELS, least_squares_weights
 from ssl_graph.estimators.base import Context, Findings
-from ssl_graph.estimators.folds import FOLDS, HeldOut, dealt
+from ssl_graph.estimators.blending import (
+    Ensemble,
+    Member,
+    Memory,
+    Prepared,
+    fit_blend,
+    in_words,
+    mixed,
+    reusable_work,
+)
+from ssl_graph.estimators.folds import FOLDS, Folds, deal
 from ssl_graph.estimators.tags.calibration import Calibration
-from ssl_graph.estimators.tags.members import Members
-from ssl_graph.features.transforms import Branches
+from ssl_graph.estimators.tags.hints import Hints
+from ssl_graph.estimators.tags.members import TagLearners
 
-_UNLABELED_ROWS, _COMPARED, _EXEMPLARS = 4000, 1000, 5
+_UNLABELED_ROWS = 4000
+_ROWS_OF_EACH_VOTER = 20
+_COMPARED = 1000
+_EXEMPLARS = 5
 # With fewer labels than this, twice as many folds hide fewer, since each label still teaches much.
-_MANY = 400
-
-
-class Memory(NamedTuple):
-    """What a quick fit takes from the last one."""
-
-    weights: dict[str, float]
-    calibration: Calibration
-
-
-class _Tried(NamedTuple):
-    rows: np.ndarray  # The labeled ones,
-    compared: np.ndarray  # and some others.
-    scores: dict[str, np.ndarray]  # Each member's for both, from the folds.
+_MANY_LABELS = 400
 
 
 def fit_tags(x: np.ndarray, tags: np.ndarray, context: Context, votes: Votes | None) -> Findings:
-    generator, is_labeled = np.random.default_rng(context.seed), (tags != UNLABELED).any(axis=1)
-    in_pool = is_labeled.copy()
-    in_pool[generator.permutation(len(x))[:_UNLABELED_ROWS]] = True
-    for cast in votes.cast.T if votes else ():  # A rare rule's rows must not be left out.
-        in_pool[np.flatnonzero(cast != UNLABELED)[:20]] = True
-    pool = np.flatnonzero(in_pool)
-    members, tags = Members(x[pool], context, votes and votes.of_rows(pool)), tags[pool]
-
-    @cache
-    def tried_with(key: bytes) -> _Tried | None:
-        return _out_of_fold(members, tags, np.frombuffer(key, np.int64), context.seed)
-
-    def tried(groups: np.ndarray | None) -> _Tried | None:
-        own = pool if groups is None else groups[pool]
-        return None if context.is_quick else tried_with(own.astype(np.int64).tobytes())
-
-    found = tried(context.groups) or tried(None)
-    fitted = members.fit(tags, np.arange(len(pool)))
-    priors = {name: member.prior for name, member in fitted.items()}
-    weights, calibration = _weighed(priors, found, tags)
-    if context.is_quick and isinstance(last := context.memory, Memory):
-        weights = last.weights if last.weights.keys() == weights.keys() else weights
-        centres = np.full(tags.shape[1], last.calibration.centres.mean())  # Tags may have moved.
-        calibration = last.calibration._replace(centres=centres)
-
-    def held_out(groups: np.ndarray | None) -> HeldOut | None:
-        if (own := tried(groups)) is None:
-            return None
-        p, others = np.split(calibration(_blended(weights, own.scores)), [len(own.rows)])
-        return HeldOut(own.rows, tags[own.rows], p, None, "", others, own.compared).among(pool)
-
-    used = {name: weight for name, weight in weights.items() if weight}
-    blend = Branches([fitted[name].transforms for name in used], [*used.values()], added=True)
-    scores = _blended(weights, {name: member.scores for name, member in fitted.items()})
-    surest = np.argsort(-scores, axis=0)[:_EXEMPLARS]
+    ensemble = TagEnsemble(x, tags, context, votes)
+    blend = fit_blend(ensemble)
+    scores = {name: blend.members[name].predict(ensemble.x) for name in blend.used}
+    surest = np.argsort(-mixed(scores, blend.weights), axis=0)[:_EXEMPLARS]
+    has_no_row = ~(tags == 1).any(axis=0)
     return Findings(
-        [blend, *calibration.transforms],
-        held_out,
-        [members.to_features],
-        ", ".join(f"{name} {weight:.0%}" for name, weight in used.items()),
-        used,
-        members.importances,
-        bool(found and len(found.rows) >= CALIBRATION_LABELS),
-        Memory(weights, calibration),
-        pool[np.unique(surest[:, ~(tags == 1).any(axis=0)])],
-        [calibration.threshold] * tags.shape[1],
+        transforms=[blend.weighted_sum(), *blend.calibration.transforms],
+        held_out=blend.held_out,
+        embedding=[ensemble.learners.to_features],
+        choice=in_words(blend.used),
+        weights=blend.used,
+        importances=blend.importances,
+        is_calibrated=blend.is_calibrated,
+        memory=blend.memory,
+        exemplars=ensemble.rows[np.unique(surest[:, has_no_row])],
+        thresholds=[blend.calibration.threshold] * tags.shape[1],
     )
 
 
-def _out_of_fold(
-    members: Members, tags: np.ndarray, groups: np.ndarray, seed: int
-) -> _Tried | None:
-    is_labeled, shuffled = (tags != UNLABELED).any(axis=1), np.random.default_rng(seed).permutation
-    rows, others = shuffled(np.flatnonzero(is_labeled)), shuffled(np.flatnonzero(~is_labeled))
-    if len(set(groups[rows])) < 3 or len(rows) < FOLDS:
-        return None
-    places = dealt(groups[rows], FOLDS * (2 if len(rows) < _MANY else 1))
-    places = np.r_[places, np.arange(len(others := others[:_COMPARED])) % (places.max() + 1)]
-    both, scores = np.r_[rows, others], dict[str, np.ndarray]()
-    for fold in range(places.max() + 1):
-        visible, own = tags.copy(), both[places == fold]
-        visible[own] = UNLABELED
-        for name, member in members.fit(visible, own).items():
-            empty = np.full((len(both), tags.shape[1]), np.nan, np.float32)
-            scores.setdefault(name, empty)[places == fold] = member.scores
-    order = np.r_[np.argsort(rows), len(rows) : len(both)]
-    whole = {name: each[order] for name, each in scores.items() if not np.isnan(each).any()}
-    return _Tried(np.sort(rows), others, whole)
+class TagEnsemble(Ensemble[str]):
+    def __init__(
+        self, x: np.ndarray, tags: np.ndarray, context: Context, votes: Votes | None
+    ) -> None:
+        pool = _pool_of(tags, votes, context.seed)
+        self.x = x[pool]
+        self.learners = reusable_work(context, TagEnsemble, pool) or TagLearners(self.x, context)
+        self._hints = Hints(self.x, context.parts, votes.of_rows(pool) if votes else None)
+        super().__init__(context, tags, pool, Prepared(pool, self.learners))
+
+    def fit(self, needed: Collection[str] | None) -> dict[str, Member]:
+        return self.learners.fit(self.labels, self._hints)
+
+    def predict_fold(
+        self, labels: np.ndarray, rows: np.ndarray, needed: Collection[str] | None
+    ) -> dict[str, np.ndarray]:
+        members = self.learners.fit(labels, self._hints)
+        return {name: member.predict(self.x, rows) for name, member in members.items()}
+
+    def folds(self, groups: np.ndarray) -> Folds | None:
+        is_labeled = (self.labels != UNLABELED).any(axis=1)
+        generator = np.random.default_rng(self.context.seed)
+        labeled = generator.permutation(np.flatnonzero(is_labeled))
+        compared = generator.permutation(np.flatnonzero(~is_labeled))[:_COMPARED]
+        if len(labeled) < FOLDS or len(set(groups[labeled])) < 3:
+            return None
+        return deal(labeled, groups, compared, 2 * FOLDS if len(labeled) < _MANY_LABELS else FOLDS)
+
+    def errors(self, predictions: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        return (predictions - labels)[labels != UNLABELED]
+
+    def calibrate(self, predictions: np.ndarray, labels: np.ndarray) -> Calibration:
+        return Calibration.fit(predictions, labels)
+
+    def for_quick_fit(self, memory: Memory) -> Memory:
+        """Give all tags one centre, since tags may have been added or moved."""
+        centres = np.full(self.labels.shape[1], memory.calibration.centres.mean())
+        return memory._replace(calibration=memory.calibration._replace(centres=centres))
 
 
-def _weighed(
-    priors: dict[str, float], tried: _Tried | None, tags: np.ndarray
-) -> tuple[dict[str, float], Calibration]:
-    """A member that some fold had too few labels for gets no weight."""
-    names = list(tried.scores if tried else priors)
-    truth, errors = tags[tried.rows] if tried else tags[:0], []
-    if tried:
-        errors = [(tried.scores[n][: len(truth)] - truth)[truth != UNLABELED] for n in names]
-    found = least_squares_weights(np.array([priors[name] for name in names]), errors)
-    weights = dict.fromkeys(priors, 0.0) | dict(zip(names, found.tolist(), strict=True))
-    scores = _blended(weights, tried.scores)[: len(truth)] if tried else truth.astype(np.float32)
-    return weights, Calibration.fit(scores, truth)
-
-
-def _blended(weights: dict[str, float], scores: dict[str, np.ndarray]) -> np.ndarray:
-    own = {name: weights[name] for name in scores if weights[name]} or dict.fromkeys(scores, 1.0)
-    return np.average([scores[name] for name in own], 0, [*own.values()]).astype(np.float32)
+def _pool_of(tags: np.ndarray, votes: Votes | None, seed: int) -> np.ndarray:
+    """Return the rows to learn from, in order: the labeled ones, and a sample of the others."""
+    in_pool = (tags != UNLABELED).any(axis=1)
+    in_pool[np.random.default_rng(seed).permutation(len(tags))[:_UNLABELED_ROWS]] = True
+    if votes:
+        for cast in votes.cast.T:  # A rare rule's rows must not be left out.
+            in_pool[np.flatnonzero(cast != UNLABELED)[:_ROWS_OF_EACH_VOTER]] = True
+    return np.flatnonzero(in_pool)

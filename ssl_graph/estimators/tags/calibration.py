@@ -24,21 +24,24 @@ class Calibration(NamedTuple):
     @classmethod
     def fit(cls, scores: np.ndarray, tags: np.ndarray) -> Self:
         rows, columns = np.nonzero(tags != UNLABELED)
-        own, truth = scores[rows, columns].astype(float) - _CENTRE, tags[rows, columns]
+        margins, truth = scores[rows, columns].astype(float) - _CENTRE, tags[rows, columns]
         precision = np.repeat(_DEVIATIONS, [1, 1, tags.shape[1]]) ** -2.0
 
-        def loss(shift: np.ndarray) -> tuple[float, np.ndarray]:
-            logits = (_SLOPE + shift[0]) * own + shift[1] + shift[2:][columns]
+        # A shift holds the slope's change, the common offset, and then each tag's own offset.
+        def loss_and_gradient(shift: np.ndarray) -> tuple[float, np.ndarray]:
+            logits = (_SLOPE + shift[0]) * margins + shift[1] + shift[2:][columns]
             errors = expit(logits) - truth
-            slope = np.r_[errors @ own, errors.sum(), np.bincount(columns, errors, tags.shape[1])]
-            fit = -log_expit(np.where(truth, logits, -logits)).sum()
-            return fit + precision @ shift**2 / 2, slope + precision * shift
+            by_tag = np.bincount(columns, errors, tags.shape[1])
+            gradient = np.r_[errors @ margins, errors.sum(), by_tag]
+            loss = -log_expit(np.where(truth, logits, -logits)).sum()
+            return loss + precision @ shift**2 / 2, gradient + precision * shift
 
-        bounds = [(1 - _SLOPE, None), *[(None, None)] * (len(precision) - 1)]
-        shift = minimize(loss, 0 * precision, jac=True, bounds=bounds).x
+        bounds = [(1 - _SLOPE, None), *[(None, None)] * (len(precision) - 1)]  # The slope is ≥ 1.
+        shift = minimize(loss_and_gradient, np.zeros_like(precision), jac=True, bounds=bounds).x
         slope = _SLOPE + shift[0]
-        found = cls(slope, (_CENTRE - (shift[1] + shift[2:]) / slope).astype(np.float32), 0.5)
-        return found._replace(threshold=_threshold(found(scores)[rows, columns], truth))
+        centres = (_CENTRE - (shift[1] + shift[2:]) / slope).astype(np.float32)
+        probabilities = cls(slope, centres, threshold=0.5)(scores)[rows, columns]
+        return cls(slope, centres, _threshold(probabilities, truth))
 
     @property
     def transforms(self) -> list[Transform]:
@@ -49,7 +52,7 @@ class Calibration(NamedTuple):
 
 
 def _threshold(p: np.ndarray, truth: np.ndarray) -> float:
-    """For calibrated probabilities it is half of the best F1 (Lipton et al., 2014).
+    """Return half of the best F1, the best threshold if p is calibrated (Lipton et al., 2014).
 
     That is far steadier than the place where a few labels happen to peak.
     """

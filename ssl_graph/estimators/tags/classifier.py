@@ -37,7 +37,8 @@ class TagClassifier(ClassifierMixin, BaseEstimator):
         check_consistent_length(x, tags)
         if not (tags == 1).any():
             raise ValueError("Y gives no row any tag: it needs at least one 1")
-        found = fit_tags(x, tags, Context((), x.shape[1:], seed_of(self.random_state)), None)
+        context = Context(shape=x.shape[1:], seed=seed_of(self.random_state))
+        found = fit_tags(x, tags, context, votes=None)
         self._blend, self.weights_ = found.transforms, found.weights
         self.classes_, self.thresholds_ = np.arange(tags.shape[1]), np.array(found.thresholds)
         self.transduction_ = np.where(tags == UNLABELED, self.predict(X), tags)

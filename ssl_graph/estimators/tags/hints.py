@@ -12,7 +12,7 @@ _SHARES = {"embedding": 1.0, "wording": 0.5}
 
 
 class Hints:
-    """Each counts only as far as the known cells bear it out."""
+    """A name or a voter counts only as far as the known cells bear it out."""
 
     def __init__(self, x: np.ndarray, parts: Sequence[Part], votes: Votes | None) -> None:
         self._cast = votes.cast if votes else np.zeros((len(x), 0), int)
@@ -22,28 +22,37 @@ class Hints:
             self._likeness = through(self._names, x)
 
     def prior(self, tags: np.ndarray) -> tuple[list[Transform], np.ndarray]:
-        """A tenth of how far a row's likeness to the name passes half a standard deviation."""
+        """Return the transforms from a row to its scores by the names, and those of all rows.
+
+        A score is up to a tenth of how far the row's likeness to the name passes half a standard
+        deviation.
+        """
         if not self._names:
             return [], np.zeros(tags.shape, np.float32)
-        likeness, truth = (each[tags != UNLABELED] for each in (self._likeness, tags))
+        is_known = tags != UNLABELED
+        likeness, truth = self._likeness[is_known], tags[is_known]
         likeness = likeness - likeness.sum() / max(1, len(likeness))
         slope = (likeness @ truth + 5) / (likeness @ likeness + 50)
-        labeled = (tags != UNLABELED).any(axis=1).sum()  # Without labels, names must do it all.
-        weight = np.full(tags.shape[1], slope.clip(0, 0.1) * (1 + 7 / (10 + labeled)), np.float32)
-        return [*self._names, Span(0, 0 * weight, weight)], self._likeness * weight
+        boost = 1 + 7 / (10 + is_known.any(axis=1).sum())  # Without labels, names must do it all.
+        weight = np.full(tags.shape[1], slope.clip(0, 0.1) * boost, np.float32)
+        return [*self._names, Span(0, np.zeros_like(weight), weight)], self._likeness * weight
 
     def least(self, tags: np.ndarray) -> np.ndarray:
-        """A vote raises its cell's target. A voter that abstains says nothing against a tag."""
+        """Return each cell's least target, which a vote raises as far as its voter has been right.
+
+        A voter that abstains says nothing against a tag.
+        """
         least = np.zeros(tags.shape, np.float32)
         for cast in self._cast.T:
-            cells = (rows := np.flatnonzero(cast != UNLABELED)), cast[rows]
-            right, wrong = (np.sum(tags[cells] == truth) for truth in (1, 0))
+            rows = np.flatnonzero(cast != UNLABELED)
+            cells = rows, cast[rows]
+            right, wrong = np.sum(tags[cells] == 1), np.sum(tags[cells] == 0)
             least[cells] = least[cells].clip(((right + 3) / (right + wrong + 3)) ** 2)
         return least
 
 
 def _likeness(x: np.ndarray, parts: Sequence[Part], names: np.ndarray, start: int) -> Linear:
-    """The standardised cosine of meaning, and half that of wording, less a half."""
+    """Map a row to its standardised cosine of meaning, plus half that of wording, less a half."""
     weights = np.zeros((len(names), x.shape[1]), np.float32)
     spans: dict[str, tuple[int, int]] = {}
     for part in parts:
@@ -52,6 +61,6 @@ def _likeness(x: np.ndarray, parts: Sequence[Part], names: np.ndarray, start: in
     for kind, (first, last) in spans.items():
         own = names[:, first - start : last - start]
         spread = (x[:, first:last] @ own.T).std(axis=0)
-        scale = np.divide(_SHARES[kind], spread, out=0 * spread, where=spread > 1e-6)
+        scale = np.divide(_SHARES[kind], spread, out=np.zeros_like(spread), where=spread > 1e-6)
         weights[:, first:last] = own * scale[:, None]
     return Linear(weights, -weights @ x.mean(axis=0) - np.float32(0.5))

@@ -1,95 +1,103 @@
-"""The learners of a blend for tags. Each gives a score of about 0 to 1 for every row and tag."""
+"""The members of the blend for tags. Each gives a score of about 0 to 1 for every row and tag.
 
-from collections.abc import Sequence
+To add one, add its line to `TagLearners.fit`.
+"""
+
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from ssl_graph.data.dataset import UNLABELED, Part
-from ssl_graph.data.votes import Votes
+from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.estimators.auto.forest import grow_forest
-from ssl_graph.estimators.auto.views import BOTH, View, side_by_side, views_of
+from ssl_graph.estimators.auto.views import View, side_by_side, views_of
 from ssl_graph.estimators.base import Context
+from ssl_graph.estimators.blending import Member
 from ssl_graph.estimators.tags.hints import Hints
 from ssl_graph.estimators.tags.ridge import CUT, Ridge, lacking_noes
 from ssl_graph.features.transforms import Branches, Linear, Rbf, Transform, apply_transforms
 
-_LANDMARKS, _TREES = 800, 150
+_LANDMARKS = 800
+_TREES = 150
+_LEAST_ROWS_FOR_TREES = 10
 
 
-class Member(NamedTuple):
-    prior: float  # Its weight before any evidence.
-    transforms: list[Transform]
-    scores: np.ndarray  # Of the rows that were asked for.
+class TagLearners:
+    """Ridge regression for embeddings. For a table's columns, kernel regression and trees.
 
+    What no label changes is worked out once, for all fits.
+    """
 
-class Members:
-    """Ridge regression for embeddings. For a table's columns, kernel regression and trees."""
+    def __init__(self, x: np.ndarray, context: Context) -> None:
+        views = views_of(x, context.parts, context.shape, context.seed)
+        # One array of many numbers has two views, since it may be a table or an embedding.
+        is_ambiguous = views[0].is_table and len(views) == 2 and len(context.parts) < 2
+        if is_ambiguous:
+            views = views[::-1]
+        views = [view for view in views if not view.is_joint]
+        self.to_features, self._seed = side_by_side(views), context.seed
 
-    def __init__(self, x: np.ndarray, context: Context, votes: Votes | None) -> None:
-        parts: Sequence[Part] = context.parts
-        views = views_of(x, parts, context.shape, context.seed)
-        if views[0].is_table and len(views) == 2 and len(parts) < 2:  # They may be an embedding.
-            views, self._trust = views[::-1], 0.2
-        else:
-            views, self._trust = [v for v in views if v.name != BOTH], 1.0
-        self._table, self._seed = next((v for v in views if v.is_table), None), context.seed
-        self.to_features, self._hints = side_by_side(views), Hints(x, parts, votes)
-        self._linear = self._kernel = None
-        if embedded := [view for view in views if not view.is_table]:
-            joined: Transform = side_by_side(embedded)
-            self._linear = [joined], Ridge(apply_transforms([joined], x), penalty=0.3)
+        self._embeddings = [view for view in views if not view.is_table]
+        if self._embeddings:
+            self._to_embedding = side_by_side(self._embeddings)
+            self._ridge = Ridge(apply_transforms([self._to_embedding], x), penalty=0.3)
+            self._ridge_prior = 0.4 if is_ambiguous else 2.0
+
+        self._table = next((view for view in views if view.is_table), None)
         if self._table:
-            chain = _kernel_features(self._table.x, context.seed)
-            ridge = Ridge(apply_transforms(chain, self._table.x), penalty=1.0)
-            self._kernel = [*self._table.transforms, *chain], ridge
-        self.importances: dict[str, float] = {}
+            to_kernel = _kernel_features(self._table, context.seed)
+            self._to_kernel = [*self._table.transforms, *to_kernel]
+            self._kernel_ridge = Ridge(apply_transforms(to_kernel, self._table.x), penalty=1.0)
 
-    def fit(self, tags: np.ndarray, rows: np.ndarray) -> dict[str, Member]:
-        least, members = self._hints.least(tags), {}
-        if self._linear:
-            to_prior, prior = self._hints.prior(tags)
-            chain, ridge = self._linear
-            last, scores = ridge.fit(tags, prior, least, rounds=3)
-            chains = [[*chain, last], *[to_prior] * bool(to_prior)]
-            both: list[Transform] = [Branches(chains, [1.0] * len(chains), added=True)]
-            members["ridge regression"] = Member(2 * self._trust, both, scores[rows])
-        if self._table and self._kernel:
-            chain, ridge = self._kernel
-            last, scores = ridge.fit(tags, np.zeros(tags.shape, np.float32), least, rounds=1)
-            members["kernel regression"] = Member(1.0, [*chain, last], scores[rows])
-            known = (tags != UNLABELED).any(axis=1)
-            if known.sum() >= 10 and not lacking_noes(tags).any():
-                filled = np.where(tags == UNLABELED, scores > CUT, tags)[known]
-                members["extra trees"] = self._trees(self._table, known, filled, rows)
+    def fit(self, tags: np.ndarray, hints: Hints) -> dict[str, Member]:
+        least, members = hints.least(tags), {}
+        if self._embeddings:
+            members["ridge regression"] = self._ridge_regression(tags, hints, least)
+        if self._table:
+            no_prior = np.zeros(tags.shape, np.float32)
+            linear, scores = self._kernel_ridge.fit(tags, no_prior, least, rounds=1)
+            members["kernel regression"] = Member(1.0, [*self._to_kernel, linear], scores)
+            is_labeled = (tags != UNLABELED).any(axis=1)
+            if is_labeled.sum() >= _LEAST_ROWS_FOR_TREES and not lacking_noes(tags).any():
+                filled = np.where(tags == UNLABELED, scores > CUT, tags)  # Trees need every cell.
+                members["extra trees"] = _trees(self._table, is_labeled, filled, self._seed)
         return members
 
-    def _trees(self, view: View, known: np.ndarray, tags: np.ndarray, rows: np.ndarray) -> Member:
-        """They tell the sets of tags apart, and a leaf then counts for each tag of its sets."""
-        sets, labels = np.unique(tags, axis=0, return_inverse=True)
-        tried = min(0.4, (1 if view.x.shape[1] > 100 else 3) / np.sqrt(view.x.shape[1]))
-        forest, gains = grow_forest(view.x[known], labels, _TREES, tried, True, self._seed)
-        leaves = sparse.csr_array((forest.leaf_shares, tuple(forest.leaf_classes)))
-        leaves = (leaves @ sparse.csr_array(sets.astype(np.float32))).tocoo()
-        last = [len(forest.features) - 1, tags.shape[1] - 1]  # It gives the last tag a column.
-        forest = replace(
-            forest,
-            leaf_classes=np.c_[leaves.coords, last].astype(np.int32),
-            leaf_shares=np.r_[leaves.data, 0].astype(np.float32),
-        )
-        self.importances = dict.fromkeys(view.names, 0.0)
-        for name, gain in zip(view.names, gains.tolist(), strict=False):
-            self.importances[name] += gain
-        return Member(1.0, [*view.transforms, forest], forest(view.x[rows]))
+    def _ridge_regression(self, tags: np.ndarray, hints: Hints, least: np.ndarray) -> Member:
+        to_prior, prior = hints.prior(tags)
+        linear, scores = self._ridge.fit(tags, prior, least, rounds=3)
+        chains: list[list[Transform]] = [[self._to_embedding, linear]]
+        if to_prior:
+            chains.append(to_prior)
+        total = Branches(chains, [1.0] * len(chains), added=True)
+        return Member(self._ridge_prior, [total], scores)
 
 
-def _kernel_features(x: np.ndarray, seed: int) -> list[Transform]:
-    """Nyström's, on which ridge regression is kernel regression. They are centred and scaled."""
-    landmarks = x[np.random.default_rng(seed).permutation(len(x))[:_LANDMARKS]]
-    kernel = Rbf(landmarks, 1 / (float(x.var(axis=0).sum()) or 1.0))
-    sizes, axes = np.linalg.eigh(among := kernel(landmarks).astype(np.float64))
+def _trees(view: View, is_labeled: np.ndarray, tags: np.ndarray, seed: int) -> Member:
+    """Grow trees that tell the sets of tags apart. A leaf then counts for each tag of its sets."""
+    sets, labels = np.unique(tags[is_labeled], axis=0, return_inverse=True)
+    width = view.x.shape[1]
+    share_tried = min(0.4, (1 if width > 100 else 3) / np.sqrt(width))
+    forest, gains = grow_forest(view.x[is_labeled], labels, _TREES, share_tried, True, seed)
+    leaf_sets = sparse.csr_array((forest.leaf_shares, tuple(forest.leaf_classes)))
+    leaf_tags = (leaf_sets @ sparse.csr_array(sets.astype(np.float32))).tocoo()
+    # An empty entry for the last tag gives it a column, should no row have it.
+    last = [len(forest.features) - 1, tags.shape[1] - 1]
+    forest = replace(
+        forest,
+        leaf_classes=np.c_[leaf_tags.coords, last].astype(np.int32),
+        leaf_shares=np.r_[leaf_tags.data, 0].astype(np.float32),
+    )
+    return Member(1.0, [*view.transforms, forest], importances=view.by_column(gains))
+
+
+def _kernel_features(view: View, seed: int) -> list[Transform]:
+    """Return Nyström's map, centred and scaled. On it, ridge regression is kernel regression."""
+    landmarks = view.x[np.random.default_rng(seed).permutation(len(view.x))[:_LANDMARKS]]
+    kernel = Rbf(landmarks, 1 / view.variance)
+    gram = kernel(landmarks).astype(np.float64)
+    sizes, axes = np.linalg.eigh(gram)
     axes = axes[:, sizes > 1e-3] / np.sqrt(sizes[sizes > 1e-3])
-    axes /= np.sqrt((among @ axes).var(axis=0).sum()) or 1
-    return [kernel, Linear(*(a.astype(np.float32) for a in (axes.T, -among.mean(axis=0) @ axes)))]
+    axes /= np.sqrt((gram @ axes).var(axis=0).sum()) or 1
+    bias = -gram.mean(axis=0) @ axes
+    return [kernel, Linear(axes.T.astype(np.float32), bias.astype(np.float32))]

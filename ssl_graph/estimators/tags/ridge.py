@@ -19,7 +19,8 @@ _BIAS, _STEEPNESS, _KNOWN = 0.5, 25, 5
 
 def lacking_noes(tags: np.ndarray) -> np.ndarray:
     """For each tag, how much the unknown cells must weigh as noes, lest every row get it."""
-    yes, no = ((tags == truth).sum(axis=0, dtype=np.float32) for truth in (1, 0))
+    yes = (tags == 1).sum(axis=0, dtype=np.float32)
+    no = (tags == 0).sum(axis=0, dtype=np.float32)
     return (yes - 1 - 6 * no).clip(0)
 
 
@@ -35,15 +36,18 @@ class Ridge:
     def fit(
         self, tags: np.ndarray, prior: np.ndarray, least: np.ndarray, rounds: int
     ) -> tuple[Linear, np.ndarray]:
-        """With its scores. An unknown cell's target is never below `least`, which voters raise."""
+        """Return the fitted map, and every row's scores.
+
+        An unknown cell's target is never below `least`, which voters raise.
+        """
         is_known = tags != UNLABELED
         rows = is_known.any(axis=1)
         x, cells = self._x[rows], is_known[rows].astype(np.float32)
         sums = x.T @ (cells * (tags - prior)[rows])
         weights = self._solved(x, cells, lacking_noes(tags) / len(tags), sums, np.zeros_like(sums))
         for _ in range(rounds):
-            own = np.maximum(least, expit(_STEEPNESS * (self._x @ weights + prior - CUT)))
-            sums = self._x.T @ np.where(is_known, _KNOWN * (tags - prior), own - prior)
+            targets = np.maximum(least, expit(_STEEPNESS * (self._x @ weights + prior - CUT)))
+            sums = self._x.T @ np.where(is_known, _KNOWN * (tags - prior), targets - prior)
             weights = self._solved(x, (_KNOWN - 1) * cells, 1, sums, weights)
         turned = self._axes @ weights
         return Linear(turned[:-1].T, _BIAS * turned[-1]), self._x @ weights + prior
@@ -56,7 +60,10 @@ class Ridge:
         sums: np.ndarray,
         start: np.ndarray,
     ) -> np.ndarray:
-        """Every cell has the weight `base`, and those of the rows `x` have `extra` on top."""
+        """Solve for the weights by conjugate gradients, from `start`.
+
+        Every cell has the weight `base`, and those of the rows `x` have `extra` on top.
+        """
         shape, diagonal = sums.shape, base * self._spreads + self._penalty
         expected = diagonal + self._spreads * extra.sum(axis=0) / len(self._x)
 
@@ -64,9 +71,10 @@ class Ridge:
             weights = flat.reshape(shape)
             return diagonal * weights + x.T @ (extra * (x @ weights))
 
-        system, guess = (
-            LinearOperator((sums.size,) * 2, each, dtype=np.float32)
-            for each in (product, lambda flat: flat.reshape(shape) / expected)
-        )
-        found = cg(system, sums.ravel(), start.ravel(), rtol=1e-3, maxiter=60, M=guess)[0]
+        def rough_inverse(flat: np.ndarray) -> np.ndarray:
+            return flat.reshape(shape) / expected
+
+        system = LinearOperator((sums.size, sums.size), product, dtype=np.float32)
+        preconditioner = LinearOperator(system.shape, rough_inverse, dtype=np.float32)
+        found, _ = cg(system, sums.ravel(), start.ravel(), rtol=1e-3, maxiter=60, M=preconditioner)
         return found.reshape(shape).astype(np.float32)

@@ -3,101 +3,119 @@
 Held-out answers set the weights, so voters count only as far as the answers bear them out.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Collection, Mapping
+from typing import Any
 
 import numpy as np
 
 from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.data.votes import Votes
-from ssl_graph.estimators.auto.members import Member
-from ssl_graph.estimators.auto.weights import CALIBRATION_LABELS, calibrated, stacked
+from ssl_graph.estimators.auto.weights import calibrated, class_errors
 from ssl_graph.estimators.base import Context, Findings, StorableClassifier, fit_storable
-from ssl_graph.estimators.folds import HeldOut
-from ssl_graph.estimators.voted.folds import ALONE, OutOfFold, out_of_fold
+from ssl_graph.estimators.blending import (
+    Ensemble,
+    Member,
+    Prepared,
+    fit_blend,
+    heaviest_first,
+    in_words,
+    reusable_work,
+)
+from ssl_graph.estimators.folds import MAX_UNLABELED, Folds, pool_of, renumbered
+from ssl_graph.estimators.voted.folds import ALONE, voted_folds
 from ssl_graph.estimators.voted.learners import VoterLearners
-from ssl_graph.features.transforms import Branches, Linear, Power, apply_transforms
+from ssl_graph.features.transforms import Linear, Transform, apply_transforms
 
-_EXEMPLARS, _SAMPLE = 5, 2000
-
-
-class Memory(NamedTuple):
-    """What one fit leaves for the next."""
-
-    alone: Any  # The classifier's own.
-    voters: VoterLearners
-    weights: dict[str, float]
-    power: Power | None
+_EXEMPLARS = 5  # For each class.
+_EXEMPLAR_CANDIDATES = 2000
 
 
 def fit_voted(
     estimator: StorableClassifier, x: Any, y: np.ndarray, context: Context, votes: Votes | None
 ) -> Findings:
     """`y` counts among the votes' classes, of which any number may lack a label."""
-    earlier = context.memory if isinstance(context.memory, Memory) else None
-    own = context._replace(memory=earlier.alone) if earlier else context
     if votes is None:
-        return fit_storable(estimator, x, y, own)
-    taught, counts = np.unique(y[y != UNLABELED], return_counts=True)
-    # Until it can be cross-validated, nothing could show how much it should count.
-    among = np.where(y == UNLABELED, y, taught.searchsorted(y))
-    alone = fit_storable(estimator, x, among, own) if (counts > 1).sum() > 1 else None
-    voters = VoterLearners(x, y, context, votes, earlier.voters if earlier else None)
-    members = voters.fit(y)
-    if alone:
-        count, known = len(y[y != UNLABELED]), len(taught) / votes.classes
-        prior = min(1, count / 100) ** 1.5 * min(1, count / (10 * votes.classes)) * known**2
-        chain = [*alone.transforms, Linear.widening(taught, votes.classes)]
-        members[ALONE] = Member(2 * prior, chain)
-    folded: dict[bytes, OutOfFold | None] = {}
+        return fit_storable(estimator, x, y, context)
+    alone = None
+    # Until the classifier can be cross-validated, nothing could show how much it should count.
+    if (np.bincount(y[y != UNLABELED]) > 1).sum() > 1:
+        alone = fit_storable(estimator, x, renumbered(y)[0], context)
+    ensemble = VotedEnsemble(x, y, context, votes, alone)
+    blend = fit_blend(ensemble)
 
-    def hidden(groups: np.ndarray | None) -> OutOfFold | None:
-        if (key := b"" if groups is None else groups.tobytes()) not in folded:
-            folded[key] = out_of_fold(voters.fit, x, y, alone, groups, context.seed)
-        return folded[key]
-
-    if earlier and context.is_quick and earlier.weights.keys() == members.keys():
-        weights, power = earlier.weights, earlier.power
-    else:
-        tried = None if context.is_quick else hidden(context.groups) or hidden(None)
-        weights, power = _weighed(members, tried)
-
-    def held_out(groups: np.ndarray | None) -> HeldOut | None:
-        found = None if context.is_quick else hidden(groups)
-        return found and found.blended(weights, power or Power(1.0))
-
-    used = dict(sorted(((n, w) for n, w in weights.items() if w), key=lambda item: -item[1]))
-    blend = Branches([[*members[name].transforms] for name in used], [*used.values()], added=True)
-    sample = np.random.default_rng(context.seed).permutation(voters.pool)[:_SAMPLE]
+    weights, weighted_sum = heaviest_first(blend.used), blend.weighted_sum()
+    candidates = np.random.default_rng(context.seed).permutation(ensemble.pool)
+    candidates = candidates[:_EXEMPLAR_CANDIDATES]
     return Findings(
-        [blend, power or Power(1.0)],
-        held_out,
-        alone.embedding if alone else [voters.students.to_x],
-        ", ".join(f"{name} {weight:.0%}" for name, weight in used.items()),
-        used,
-        alone.importances if alone else {},
-        power is not None,
-        Memory(alone and alone.memory, voters, weights, power),
-        _exemplars(apply_transforms([blend], x[sample]), sample, y),
+        transforms=[weighted_sum, blend.calibration],
+        held_out=blend.held_out,
+        embedding=alone.embedding if alone else [ensemble.voters.students.to_x],
+        choice=in_words(weights),
+        weights=weights,
+        importances=blend.importances,
+        is_calibrated=blend.is_calibrated,
+        memory={**alone.memory, **blend.memory} if alone else blend.memory,
+        exemplars=_exemplars(apply_transforms([weighted_sum], x[candidates]), candidates, y),
     )
 
 
-def _weighed(
-    members: dict[str, Member], tried: OutOfFold | None
-) -> tuple[dict[str, float], Power | None]:
-    priors = np.array([member.prior for member in members.values()])
-    if tried is None:
-        return dict(zip(members, stacked(priors, [], priors).tolist(), strict=True)), None
-    each = [tried.members[name][: len(tried.rows)] for name in members]
-    weights = dict(zip(members, stacked(priors, each, tried.labels).tolist(), strict=True))
-    hidden = tried.blended(weights, Power(1.0)).probabilities
-    return weights, calibrated(hidden, tried.labels) if len(hidden) >= CALIBRATION_LABELS else None
+class VotedEnsemble(Ensemble[str]):
+    """The voters' learners learn from a pool of the rows, but a fold may predict any row."""
+
+    def __init__(
+        self, x: Any, y: np.ndarray, context: Context, votes: Votes, alone: Findings | None
+    ) -> None:
+        voted = np.flatnonzero((votes.cast != UNLABELED).any(axis=1))
+        voted = np.random.default_rng(context.seed).permutation(voted)[:MAX_UNLABELED]
+        self.pool = pool = np.union1d(pool_of(y, context.seed), voted)
+        earlier = reusable_work(context, VotedEnsemble, pool)
+        self.voters = VoterLearners(x[pool], y[pool], context, votes.of_rows(pool), earlier)
+        self._x, self._class_count, self._alone = x, votes.classes, alone
+        super().__init__(context, y, np.arange(len(y)), Prepared(pool, self.voters))
+
+    def fit(self, needed: Collection[str] | None) -> dict[str, Member]:
+        members = self.voters.fit(self.labels[self.pool])
+        if self._alone:
+            members[ALONE] = self._member_of(self._alone)
+        return members
+
+    def predict_fold(
+        self, labels: np.ndarray, rows: np.ndarray, needed: Collection[str] | None
+    ) -> dict[str, np.ndarray]:
+        members = self.voters.fit(labels[self.pool])
+        return {name: member.predict(self._x, rows) for name, member in members.items()}
+
+    def folds(self, groups: np.ndarray) -> Folds | None:
+        return voted_folds(self.labels, self._class_count, self._alone, groups, self.context.seed)
+
+    def errors(self, predictions: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        return class_errors(predictions, labels)
+
+    def calibrate(self, predictions: np.ndarray, labels: np.ndarray) -> Transform:
+        return calibrated(predictions, labels)
+
+    def baseline(
+        self, predictions: Mapping[str, np.ndarray], weights: Mapping[str, float]
+    ) -> tuple[np.ndarray | None, str]:
+        guesses = predictions[ALONE].argmax(axis=1) if self._alone else None
+        return guesses, ALONE
+
+    def _member_of(self, alone: Findings) -> Member:
+        """Its prior grows with the answers, and with the share of the classes that have one."""
+        answers = self.labels[self.labels != UNLABELED]
+        classes, count = np.unique(answers), len(answers)
+        in_all, for_each_class = min(1, count / 100), min(1, count / (10 * self._class_count))
+        prior = 2 * in_all**1.5 * for_each_class * (len(classes) / self._class_count) ** 2
+        transforms = [*alone.transforms, Linear.widening(classes, self._class_count)]
+        return Member(prior, transforms, importances=alone.importances)
 
 
 def _exemplars(p: np.ndarray, rows: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """For each class with few labels, some of the surer half of its rows."""
-    found, counts = [], np.bincount(y + 1, minlength=p.shape[1] + 1)[1:]
-    for number, count in enumerate(counts.clip(max=_EXEMPLARS)):
-        if len(own := np.flatnonzero(p.argmax(axis=1) == number)):
-            sure = own[p[own, number] >= np.median(p[own, number])]
-            found.append(rows[sure[: _EXEMPLARS - count]])
-    return np.concatenate(found)
+    """For each class with few labels, return some of the surer half of the rows predicted as it."""
+    counts = np.bincount(y[y != UNLABELED], minlength=p.shape[1])
+    predicted, exemplars = p.argmax(axis=1), []
+    for number in np.unique(predicted):
+        members = np.flatnonzero(predicted == number)
+        surer = members[p[members, number] >= np.median(p[members, number])]
+        exemplars.append(rows[surer[: max(0, _EXEMPLARS - counts[number])]])
+    return np.concatenate(exemplars)
