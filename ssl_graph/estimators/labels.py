@@ -1,4 +1,7 @@
-"""Labels of any type, among which −1 marks an unlabeled row."""
+"""Labels of any type, among which −1 marks an unlabeled row.
+
+A row has one class here. Labels that look like several tags a row are pointed to `TagClassifier`.
+"""
 
 import warnings
 from typing import Any

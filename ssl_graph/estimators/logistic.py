@@ -33,10 +33,8 @@ def fit_logistic(x: np.ndarray, y: np.ndarray, balanced: bool = False) -> Linear
     threads = _thread_pools().limit(limits=1 if rows.size < _SMALL else None, user_api="blas")
     with threads, warnings.catch_warnings(action="ignore"):  # Of one label a class.
         model.fit(rows, y[labeled])
-    weights, bias = (
-        (model.coef_ if basis is None else model.coef_ @ basis.T) / scale,
-        model.intercept_,
-    )
-    if len(weights) == 1:
+    coefficients = model.coef_ if basis is None else model.coef_ @ basis.T
+    weights, bias = coefficients / scale, model.intercept_
+    if len(weights) == 1:  # Of two classes, scikit-learn gives only the second a logit.
         weights, bias = np.r_[0 * weights, weights], np.r_[0, bias]
     return Linear(weights, bias - weights @ mean)

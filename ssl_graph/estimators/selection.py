@@ -11,9 +11,10 @@ MAX_CANDIDATES = 5000
 def doubtful_rows(
     features: np.ndarray, margins: np.ndarray, rows: np.ndarray, count: int, seed: int
 ) -> np.ndarray:
-    """The most doubtful rows alone would be oddities, or all alike.
+    """Return up to `count` of the `rows`, at the centres of a k-means that is weighted by doubt.
 
-    So k-means is weighted by doubt (Zhdanov, "Diverse mini-batch Active Learning", 2019).
+    The most doubtful rows alone would be oddities, or all alike (Zhdanov, "Diverse mini-batch
+    Active Learning", 2019).
     """
     return central_rows(features, rows, count, seed, (1 - margins[rows]).clip(1e-3) ** 2)
 
@@ -33,6 +34,7 @@ def central_rows(
         distances = kmeans.fit_transform(features[candidates], sample_weight=weights)
     chosen = []
     for group in np.argsort(-np.bincount(kmeans.labels_, weights)):
-        if len(members := np.flatnonzero(kmeans.labels_ == group)):
+        members = np.flatnonzero(kmeans.labels_ == group)
+        if len(members):
             chosen.append(members[distances[members, group].argmin()])
     return candidates[chosen]

@@ -54,24 +54,24 @@ def _vote(g: Graph, step: NeighborVote, x: str) -> str:
     rows, votes = g.Identity(step.rows), step.votes.astype(np.float32)
     count = min(step.n_neighbors, len(step.rows))
     _, nearest = g.TopK(_squared_distances(g, x, rows), [count], largest=0, outputs=2)
-    squares = g.ReduceSumSquare(
-        g.Sub(g.Gather(rows, nearest), g.Unsqueeze(x, [1])), [2], keepdims=0
-    )
+    offsets = g.Sub(g.Gather(rows, nearest), g.Unsqueeze(x, [1]))
+    squares = g.ReduceSumSquare(offsets, [2], keepdims=0)
     squares = g.Div(squares, g.Max(g.ReduceMax(squares, [1]), 1e-30))
     # A training row keeps its own result.
     weights = g.Where(g.Less(squares, 1e-8), 1e8, g.Exp(g.Mul(squares, -4.0)))
-    found = _shares(
-        g, g.Squeeze(g.MatMul(g.Unsqueeze(weights, [1]), g.Gather(votes, nearest)), [1])
-    )
-    if not (share := float(step.linear_weight)):
+    sums = g.MatMul(g.Unsqueeze(weights, [1]), g.Gather(votes, nearest))
+    found = _shares(g, g.Squeeze(sums, [1]))
+    share = float(step.linear_weight)
+    if not share:
         return found
     return g.Add(g.Mul(found, 1 - share), g.Mul(g.Softmax(_linear(g, step, x)), share))
 
 
 def _forest(g: Graph, step: Forest, x: str) -> str:
     nodes, is_leaf = np.arange(len(step.features)), step.features < 0
-    trees, (leaves, classes) = np.searchsorted(step.roots, nodes, "right") - 1, step.leaf_classes
-    first = step.roots[trees]
+    leaves, classes = step.leaf_classes
+    trees = np.searchsorted(step.roots, nodes, "right") - 1
+    first = step.roots[trees]  # ONNX numbers the nodes of each tree from 0.
     left, right = np.where(is_leaf, 0, step.children.T - first)
     is_used = step.leaf_shares > 0
     columns = {

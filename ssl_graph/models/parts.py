@@ -54,13 +54,14 @@ def has_parts(data: Path, model: Pipeline) -> bool:
 
 
 def predict_parts(job: Job, model: Pipeline, data: Path, out: Path, cluster: str | None) -> Tally:
-    parts, tally, failed = _parts(data, model, job.reading), Tally(), {}
+    """Write each part that `out` still lacks, and return the tally of their rows."""
+    parts = _parts(data, model, job.reading)
     todo = _missing(parts, job, data, out)
-    results = (
-        _on_cluster(cluster, job, todo)
-        if cluster and todo
-        else (_done(job, model, *p) for p in todo)
-    )
+    if cluster and todo:
+        results = _on_cluster(cluster, job, todo)
+    else:
+        results = (_predict_part(job, model, part, target) for part, target in todo)
+    tally, failed = Tally(), {}
     for target, found in tqdm(results, "Predicting", len(todo), delay=1, disable=None):
         if isinstance(found, Tally):
             tally += found
@@ -69,8 +70,10 @@ def predict_parts(job: Job, model: Pipeline, data: Path, out: Path, cluster: str
     for left in out.rglob(".*.partial"):  # Of a worker that was killed.
         left.unlink(missing_ok=True)
     written = len(todo) - len(failed)
-    earlier = f". {len(parts) - len(todo):,} part(s) were there already" * (len(todo) < len(parts))
-    log.info(f"Wrote {tally.rows:,} prediction(s) in {written:,} part(s) to {out}{earlier}")
+    summary = f"Wrote {tally.rows:,} prediction(s) in {written:,} part(s) to {out}"
+    if len(todo) < len(parts):
+        summary += f". {len(parts) - len(todo):,} part(s) were there already"
+    log.info(summary)
     if failed:
         raise InputError(
             f"{listing(sorted(failed))} could not be written: {failed[min(failed)]}. Mend that and "
@@ -80,19 +83,20 @@ def predict_parts(job: Job, model: Pipeline, data: Path, out: Path, cluster: str
 
 
 def _tables(folder: Path) -> list[Path]:
-    """Spark and Hadoop keep their own notes under names that start with _."""
+    """Return the tables, except under names that start with _, where Spark keeps its notes."""
     found = files_in(folder, lambda file: bool(TableRows.reads(file)) and file.suffix != ".txt")
     return [f for f in found if not any(p.startswith("_") for p in f.relative_to(folder).parts)]
 
 
 def _parts(data: Path, model: Pipeline, reading: Reading) -> dict[str, Path | Source]:
-    """By the name of each one's output."""
+    """Return the parts of a folder, by the name of each one's output file."""
     if has_parts(data, model):
         names = {file: file.relative_to(data).as_posix() for file in _tables(data)}
         stems = {file: name.removesuffix(file.suffix) for file, name in names.items()}
         are_distinct = len(set(stems.values())) == len(stems)
         return {f"{name}.csv": file for file, name in (stems if are_distinct else names).items()}
-    if not data.is_dir() or not isinstance(whole := kind_of(data).read(data, reading, ()), Files):
+    whole = kind_of(data).read(data, reading, ()) if data.is_dir() else None
+    if not isinstance(whole, Files):
         raise InputError(f"{data} is no folder of tables, images, clips or text files")
     return {f"part-{i:05}.csv": part for i, part in enumerate(whole.divided(_FILES_A_PART))}
 
@@ -100,7 +104,10 @@ def _parts(data: Path, model: Pipeline, reading: Reading) -> dict[str, Path | So
 def _missing(
     parts: dict[str, Path | Source], job: Job, data: Path, out: Path
 ) -> list[tuple[Path | Source, Path]]:
-    """An output goes first if its rows, its model or its options have changed since."""
+    """Return each part that has no output yet, with its output file.
+
+    An output is deleted first if its rows, its model or its options have changed since.
+    """
     ledger = out / _LEDGER
     if out.resolve().is_relative_to(data.resolve()):
         raise InputError(f"--out {out} lies within {data}, where it would be read next time")
@@ -126,7 +133,9 @@ def _missing(
 
 
 def _stamp(files: list[Any]) -> str:
-    about = [(str(f), (s := f.stat()).st_size, s.st_mtime_ns) for f in files if f.exists()]
+    """Return a checksum of the files' names, sizes and times of change."""
+    statuses = [(file, file.stat()) for file in files if file.exists()]
+    about = [(str(file), status.st_size, status.st_mtime_ns) for file, status in statuses]
     return f"{zlib.crc32(repr(about).encode()):08x}"
 
 
@@ -144,7 +153,8 @@ def _on_cluster(address: str, job: Job, todo: list[Any]) -> Iterator[tuple[Path,
             log.info("The scheduler has no worker yet, so this waits for one")
         said = set[str]()
         futures = {
-            client.submit(_on_a_worker, job, job.version, *p, pure=False): p[1] for p in todo
+            client.submit(_on_a_worker, job, job.version, part, target, pure=False): target
+            for part, target in todo
         }
         for future in as_completed(futures, loop=client.loop):
             try:
@@ -160,18 +170,20 @@ def _on_cluster(address: str, job: Job, todo: list[Any]) -> Iterator[tuple[Path,
 
 
 def _on_a_worker(job: Job, version: str, part: Path | Source, out: Path) -> tuple[Any, ...]:
-    """With the warnings, which nobody would read in the worker's own log."""
+    """Do one part, and return its warnings too, which nobody would read in the worker's log."""
     try:
         with _LOADING, quietly():
             model = _loaded(job.run, version, *job.options.items())
     except (InputError, OSError) as error:
         return out, f"a worker cannot load the model: {error}", set()
     with collecting_warnings() as warnings:
-        return *_done(job, model, part, out), set(warnings)
+        return *_predict_part(job, model, part, out), set(warnings)
 
 
-def _done(job: Job, model: Pipeline, part: Path | Source, out: Path) -> tuple[Path, Tally | str]:
-    """With the reason, if the part could not be done."""
+def _predict_part(
+    job: Job, model: Pipeline, part: Path | Source, out: Path
+) -> tuple[Path, Tally | str]:
+    """Return the output file with its tally, or with the reason why it could not be written."""
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         # A worker that was given up may still be writing this part.

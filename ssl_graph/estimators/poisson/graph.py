@@ -59,7 +59,8 @@ class RowGraph:
         p = finished(shares)
         if labels_show_shares:
             found = self.copies @ p / self.copies.sum()
-            if (shares := plausible_shares(found, counts.sum(axis=0))) is not None:
+            shares = plausible_shares(found, counts.sum(axis=0))
+            if shares is not None:
                 p = finished(shares)
         if not reached.all():
             # A piece of the graph with no label gets an unsure guess from the nearest rows.
@@ -70,9 +71,8 @@ class RowGraph:
 
     def vote(self, p: np.ndarray, linear: Linear | None = None, share: float = 0.0) -> NeighborVote:
         """From the nodes' probabilities to those of any row."""
-        linear = linear or Linear(
-            np.zeros((p.shape[1], self._sorted.shape[1])), np.zeros(p.shape[1])
-        )
+        if linear is None:
+            linear = Linear(np.zeros((p.shape[1], self._sorted.shape[1])), np.zeros(p.shape[1]))
         votes = p[self._place]
         return NeighborVote(
             self._sorted, votes, self.n_neighbors, linear.weights, linear.bias, share, *self._cells

@@ -19,8 +19,8 @@ EXACT_ROWS = 10_000  # Up to here, comparing all pairs costs no more than search
 class NeighborGraph(NamedTuple):
     weights: sparse.csr_array  # Symmetric, between the rows `x[order]`.
     order: np.ndarray
-    centers: np.ndarray | None = None  # Of a large graph's cells,
-    cells: np.ndarray | None = None  # and the nearest ones of each row of x.
+    centers: np.ndarray | None = None  # The cells' centres, if the graph is large.
+    cells: np.ndarray | None = None  # The nearest cells of each row of x.
 
 
 def nearest_rows(x: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -41,7 +41,8 @@ def neighbor_graph(x: np.ndarray, k: int) -> NeighborGraph:
         order = np.arange(len(x))
         distances, neighbors = nearest(x, x, k + 1)
     else:
-        cells = nearest(centers := cell_centers(x), x, CELLS_PER_ROW)[1].astype(np.int32)
+        centers = cell_centers(x)
+        cells = nearest(centers, x, CELLS_PER_ROW)[1].astype(np.int32)
         order = np.argsort(cells[:, 0], kind="stable")
         x, ordered = x[order], cells[order]
         distances, neighbors = nearest_by_cells(x, ordered, x, ordered[:, 0], k + 1)

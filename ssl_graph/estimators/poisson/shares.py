@@ -18,10 +18,8 @@ def labels_show_shares(x: np.ndarray, labels: np.ndarray) -> bool:
     """
     known, unknown = np.flatnonzero(labels != UNLABELED), np.flatnonzero(labels == UNLABELED)
     counts = np.bincount(labels[known])
-    if (
-        not len(unknown)
-        or chdtrc(len(counts) - 1, len(counts) * counts.var() / counts.mean()) > 0.05
-    ):
+    unevenness = len(counts) * counts.var() / counts.mean()  # χ² against classes of one size.
+    if not len(unknown) or chdtrc(len(counts) - 1, unevenness) > 0.05:
         return False
     known, unknown = (rows[:: 1 + len(rows) // _SAMPLE] for rows in (known, unknown))
     of_known = labels[known[nearest(x[known], x[known], 2)[1][:, 1]]]
@@ -35,7 +33,8 @@ def are_alike(few: np.ndarray, many: np.ndarray, both_vary: bool = False) -> boo
     expected = np.bincount(many, minlength=size) * len(few) / len(many)
     # The 1 allows for classes too small for the test.
     surprise = ((np.bincount(few, minlength=size) - expected) ** 2 / (expected + 1)).sum()
-    surprise /= 1 + both_vary * len(few) / len(many)
+    if both_vary:
+        surprise /= 1 + len(few) / len(many)
     return bool(chdtrc(max(1, size - 1), surprise) > 0.01)
 
 

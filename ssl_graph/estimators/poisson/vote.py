@@ -23,18 +23,20 @@ class NeighborVote:
     weights: np.ndarray
     bias: np.ndarray
     linear_weight: float
-    centers: np.ndarray | None = None  # Of the cells, if the rows are many,
-    cells: np.ndarray | None = None  # and each row's nearest ones.
+    centers: np.ndarray | None = None  # The cells' centres, if the rows are many.
+    cells: np.ndarray | None = None  # Each row's nearest cells.
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         from scipy.special import softmax
 
         # A training row keeps its own result, which also spares it the search.
-        keys, known = row_keys(x), self.rows.view(row_keys(x).dtype).ravel()
+        keys = row_keys(x)
+        known = self.rows.view(keys.dtype).ravel()
         place = np.searchsorted(known, keys).clip(max=len(known) - 1)
         votes = self.votes[place].astype(np.float64)
-        if (new := known[place] != keys).any():
-            votes[new] = self._vote(x[new])
+        is_new = known[place] != keys
+        if is_new.any():
+            votes[is_new] = self._vote(x[is_new])
         votes /= votes.sum(axis=1, keepdims=True)
         if not self.linear_weight:
             return votes
@@ -49,7 +51,8 @@ class NeighborVote:
         search = partial(nearest_by_cells, self.rows, self.cells, k=self.n_neighbors)
         distances, neighbors = search(queries, own[:, 0])
         second, best = np.sort(_weighted(self.votes, distances, neighbors), axis=1)[:, -2:].T
-        if len(close := np.flatnonzero(best - second < _CLOSE)):
+        close = np.flatnonzero(best - second < _CLOSE)
+        if len(close):
             further = search(queries[close].repeat(own.shape[1] - 1, 0), own[close, 1:].ravel())
             found = (
                 np.hstack([first[close], more.reshape(len(close), -1)])
