@@ -9,33 +9,14 @@ import numpy as np
 
 CELL_ROWS = 400
 CELLS_PER_ROW = 6
-_FEW = 32
 
 
 def nearest(rows: np.ndarray, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     """Distances to each query's `k` nearest rows (or all there are), and those rows' indices."""
-    if len(queries) <= _FEW and k < len(rows) and (found := _nearest_to_few(rows, queries, k)):
-        return found
     from sklearn.neighbors import NearestNeighbors
 
     search = NearestNeighbors(n_neighbors=min(k, len(rows)), algorithm="brute")
     return search.fit(rows).kneighbors(queries.astype(rows.dtype, copy=False))
-
-
-def _nearest_to_few(
-    rows: np.ndarray, queries: np.ndarray, k: int
-) -> tuple[np.ndarray, np.ndarray] | None:
-    """It spares a served row scikit-learn's start and set-up. None if the last place is tied."""
-    # BLAS would wake its threads, which then compete with torch's during the next row.
-    products = np.einsum("qd,rd->qr", queries, rows) if len(queries) <= 8 else queries @ rows.T
-    rough = np.einsum("rd,rd->r", rows, rows) - 2 * products
-    near = np.argpartition(rough, count := min(k + 8, len(rows) - 1), axis=1)[:, : count + 1]
-    distances = np.linalg.norm(rows[near].astype(np.float64) - queries[:, None], axis=2)
-    order = np.argsort(distances, axis=1)
-    distances, near = (np.take_along_axis(each, order, 1) for each in (distances, near))
-    if np.isclose(distances[:, k - 1], distances[:, k], 1e-6).any():
-        return None
-    return distances[:, :k].astype(rows.dtype), near[:, :k]
 
 
 def cell_centers(x: np.ndarray) -> np.ndarray:
