@@ -59,6 +59,22 @@ def upgraded_checkpoint(checkpoint: dict[str, Any]) -> dict[str, Any]:
     return checkpoint
 
 
+def upgraded_metrics(row: dict[str, float] | list[float], names: list[str]) -> dict[str, float]:
+    """A batch's metrics from a checkpoint, which once held bare values in a fixed order.
+
+    Only the next batch shows their `names`, so this upgrade has to wait for that.
+    """
+    if isinstance(row, dict):
+        return row
+    ordered = [
+        name
+        for kind in ("loss/", "method/", "accuracy/")
+        for name in sorted(names, key=lambda name: name.endswith("/propagation"))
+        if name.startswith(kind) and name != "accuracy/accepted"
+    ]
+    return dict(zip(ordered, row, strict=False))
+
+
 def upgraded_assessment(assessment: dict[str, Any]) -> dict[str, Any]:
     """The content of assessment.json, which once told of a test set only in words."""
     return {"is_of_test_set": str(assessment.get("basis")).endswith("test rows")} | assessment

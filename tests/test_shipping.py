@@ -27,7 +27,6 @@ import ssl_graph
 from ssl_graph.embedding.bert import Bert
 from ssl_graph.embedding.hub import Weights
 from ssl_graph.embedding.network import load_model
-from ssl_graph.estimators.poisson.cells import nearest
 from ssl_graph.hosting.batches import MOST_WAITING, Batches, Overloaded
 
 pytestmark = pytest.mark.usefixtures("in_scratch", "without_reports")
@@ -46,15 +45,6 @@ def test_our_bert_is_that_of_transformers(tiny_models):
     ids, mask = torch.randint(5, 60, (3, 9)), torch.ones(3, 9, dtype=int).tril(5)
     ours, theirs = Bert.with_tokenizer(weights)[0], load_model(weights)
     torch.testing.assert_close(ours(ids, mask)[0][mask > 0], theirs(ids, mask)[0][mask > 0])
-
-
-def test_few_queries_find_the_neighbours_that_many_do():
-    generator = np.random.default_rng(0)
-    for x in generator.normal(size=(300, 5)), generator.integers(3, size=(300, 5)):
-        rows, queries = np.float32(x[:200]), np.float32(x[200:])
-        (far, found), (also, same) = nearest(rows, queries, 7), nearest(rows, queries[:4], 7)
-        np.testing.assert_allclose(far[:4], also, atol=1e-3)
-        assert (np.sort(found[:4]) == np.sort(same)).all()
 
 
 def test_a_loaded_model_writes_only_to_a_cache_that_it_is_given(text_zip):

@@ -1,7 +1,7 @@
 """What every reader returns."""
 
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -12,6 +12,7 @@ from ssl_graph.data.stores import InMemory, OnDisk, RowStore, Subset
 from ssl_graph.data.votes import Votes
 
 UNLABELED = -1
+_WRAPPED = {2**bits - 1 for bits in (8, 16, 32, 64)}
 Picture: TypeAlias = Path | np.ndarray  # An image file, or uint8 (1 or 3 channels, height, width).
 
 
@@ -116,6 +117,12 @@ class Dataset:
         """A training row's name, and its picture if it is an image."""
         (x,) = self.train.store.take(np.array([row]))
         return f"row {row + 1}", x if is_picture(x) else None
+
+
+def wrapped_minus_one(values: Collection[int]) -> int | None:
+    """What −1 becomes in an unsigned type, if it stands far above all the other values."""
+    top = max(values, default=0)
+    return top if top in _WRAPPED and all(v == top or 0 <= v < top // 2 for v in values) else None
 
 
 def is_picture(x: np.ndarray) -> bool:

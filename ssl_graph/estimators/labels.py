@@ -10,8 +10,8 @@ import numpy as np
 from sklearn.utils import assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-from ssl_graph.data.dataset import UNLABELED
-from ssl_graph.data.targets import tags_warning, wrapped_minus_one
+from ssl_graph.data.dataset import UNLABELED, wrapped_minus_one
+from ssl_graph.reading.tags.combinations import tags_warning
 
 _MULTI_LABEL = "y looks multi-label or one-hot: give one class for each row, or use TagClassifier"
 

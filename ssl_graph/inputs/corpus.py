@@ -30,8 +30,8 @@ class CorpusKeys(Reading):
 
 class Chunk(NamedTuple):
     source: Source
-    x: Any  # The readable examples,
-    rows: np.ndarray  # and their rows.
+    x: Any  # The readable examples.
+    rows: np.ndarray  # Their rows in the source.
     unreadable: dict[int, str]  # The reason for each of the others.
     is_blank: np.ndarray  # For each example, whether it holds nothing to judge it by.
 
@@ -41,13 +41,15 @@ def encode_chunks(
 ) -> Iterator[Chunk]:
     blanks = 0
     for source, (x, unreadable, blank) in encoder.each(sources):
-        for row, reason in () if may_skip else unreadable.items():
+        if unreadable and not may_skip:
+            row, reason = next(iter(unreadable.items()))
             raise InputError(f"cannot read {source.ids[row]}: {reason}")
         if unreadable:
             log.warning(f"Skipped {len(unreadable):,} unreadable file(s):")
             for row, reason in unreadable.items():
                 log.warning(f"  {source.ids[row]}: {reason}")
-        rows, blanks = np.delete(np.arange(len(source.ids)), list(unreadable)), blanks + len(blank)
+        rows = np.delete(np.arange(len(source.ids)), list(unreadable))
+        blanks += len(blank)
         yield Chunk(source, x, rows, unreadable, np.isin(rows, blank))
     if blanks:
         log.warning(f"Warning: {blanks:,} row(s) have no text, and get even odds for all classes")
@@ -117,6 +119,6 @@ class Corpus:
 
     def checksum(self) -> int:
         """Of what `x` was computed from, since each machine rounds an embedding in its own way."""
-        weights = found.fingerprint if (found := self.encoder.weights) else ""
+        weights = self.encoder.weights.fingerprint if self.encoder.weights else ""
         checks = self.source.checksums(range(len(self.source.ids)))
         return zlib.crc32("".join([weights, *checks]).encode())

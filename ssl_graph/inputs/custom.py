@@ -198,8 +198,8 @@ def embedded(dataset: Dataset, pretrained: Pretrained) -> Dataset:
     def same_rows(part: Corpus, rows: np.ndarray | None, y: np.ndarray) -> Rows:
         if rows is None:
             return Rows(part.x, y)
-        for row in rows[~part.is_readable[rows]]:
-            name = part.source.ids[row]
+        if not part.is_readable[rows].all():
+            name = part.source.ids[rows[~part.is_readable[rows]][0]]
             raise InputError(f"{name} could be read only once of twice: has it just changed?")
         return Rows(part.x if len(rows) == len(part.x) else part.x[rows], y)
 

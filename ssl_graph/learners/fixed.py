@@ -71,7 +71,8 @@ class FixedLearner(Learner):
         if model_file := self.folder.fixed_model if self.folder else None:
             model.save(model_file)
 
-        row = {"step": (steps := getattr(self.estimator, "n_passes", 1))}
+        steps = getattr(self.estimator, "n_passes", 1)
+        row = {"step": steps}
         validation = self.split.held_out().get("val")
         if validation and not task.has_targets:
             predicted = model.predict_proba(validation.x).argmax(axis=1)
@@ -114,7 +115,8 @@ def _checked(settings: Settings) -> tuple[Any, Component]:
     if launched_rank(settings.trainer) and not is_pretrained(settings.features):
         raise InputError(f"{method} runs in one process: start it without torchrun or srun")
     estimator = construct("method", settings.method, random_state=settings.seed)
-    if isinstance(members := getattr(estimator, "estimators", None), list):
+    members = getattr(estimator, "estimators", None)
+    if isinstance(members, list):
         estimator.estimators = [_member(each, settings.seed) for each in members]
     if not isinstance(estimator, StorableClassifier):
         raise InputError(

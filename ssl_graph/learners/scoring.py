@@ -39,12 +39,10 @@ def write_result(
             probabilities[name] = p
             arrays |= {f"{name}_labels": rows.y, f"{name}_probabilities": p}
     write_arrays(folder.predictions_npz, {"format": FORMAT, **arrays})
-    if len(labeled := rows_to_compare(split, trained.exemplars)[0]) > SAMPLE:
-        references = trained.model.embed(split.dataset.train.store.take(labeled))
-    else:
-        references = sample["sample_features"][np.isin(sample["sample_rows"], labeled)]
-    (familiarity := Familiarity.fit(references, sample["sample_features"])).save(folder.familiarity)
-    inputs = without_arrays(split.dataset.inputs, encoder_arrays := dict[str, np.ndarray]())
+    familiarity = _familiarity(trained, split, sample)
+    familiarity.save(folder.familiarity)
+    encoder_arrays: dict[str, np.ndarray] = {}
+    inputs = without_arrays(dataset.inputs, encoder_arrays)
     if encoder_arrays:
         write_arrays(folder.encoder_arrays, encoder_arrays)
     # The user's data may have moved by the time that a student needs it, or was never a file.
@@ -82,6 +80,15 @@ def write_result(
             measured | {key: result[key] for key in ("steps", "seconds")}, trained.model_file
         )
     write_json(folder.result, result)  # Last: its presence marks the run as finished.
+
+
+def _familiarity(trained: Trained, split: Split, sample: dict[str, np.ndarray]) -> Familiarity:
+    labeled, _ = rows_to_compare(split, trained.exemplars)
+    if len(labeled) > SAMPLE:
+        references = trained.model.embed(split.dataset.train.store.take(labeled))
+    else:  # The sample holds them all.
+        references = sample["sample_features"][np.isin(sample["sample_rows"], labeled)]
+    return Familiarity.fit(references, sample["sample_features"])
 
 
 def _usual(

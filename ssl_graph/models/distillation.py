@@ -31,6 +31,15 @@ class Distilled(NamedTuple):
     encoder: Encoder
 
 
+def as_encoded_by(encoder: Encoder, x: np.ndarray) -> np.ndarray:
+    """The run's rows, without the features that a shipped encoder withholds."""
+    if not encoder.blank_features:
+        return x
+    x = x.copy()
+    x[:, encoder.blank_features] = 0
+    return x
+
+
 @dataclass
 class Distillation:
     """`x` holds the rows to learn from, and `held` others, on which students are compared."""
@@ -85,12 +94,8 @@ class Distillation:
         return np.sqrt(rarity) / np.sqrt(rarity).sum()
 
     def _student_for(self, encoder: Encoder) -> Distilled:
-        x = self._lessons.x
-        if blank := encoder.blank_features:
-            x = x.copy()
-            x[:, blank] = 0
         first = self._first_transforms()
-        x = apply_transforms(first, x)
+        x = apply_transforms(first, as_encoded_by(encoder, self._lessons.x))
         parts = [part for part in encoder.parts if part.kind != "wording" or encoder.has_wording]
         shape = self.teacher.input_shape
         if len(first) > 1 or not isinstance(first[0], Flatten):

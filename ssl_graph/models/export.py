@@ -59,7 +59,7 @@ def _as_zip(
     model, stored = shipped.model, folder.read_result()
     is_fixed, weights = isinstance(model, FixedModel), model.weights or shipped.encoder.weights
     config, arrays = without_places(folder.read_settings()), dict[str, np.ndarray]()
-    inputs = stored.get("inputs") and without_arrays(shipped.encoder.stored(), arrays)
+    inputs = without_arrays(shipped.encoder.stored(), arrays) if stored.get("inputs") else None
     result = {key: stored[key] for key in _KEPT if key in stored} | {
         **model.fitted,
         "format": FORMAT,
@@ -95,14 +95,17 @@ def _as_onnx(
 ) -> str:
     if not (find_spec("onnx") and find_spec("onnxscript")):
         raise InputError("exporting to ONNX needs: pip install 'ssl-graph[export]'")
-    if Version(found := version("onnxscript")).release < _LEAST_ONNXSCRIPT:
+    found = version("onnxscript")
+    if Version(found).release < _LEAST_ONNXSCRIPT:
         raise InputError(f"onnxscript {found} is too old: pip install --upgrade onnxscript")
     from ssl_graph.models.onnx import require_onnx_form, write_onnx
     from ssl_graph.models.onnx_steps import have_nodes
 
-    first = shipped.encoder.exportable()  # It may refuse, which should not wait for a student.
+    encoder = shipped.encoder
+    first = encoder.exportable()  # It may refuse, which should not wait for a student.
     if student:
         shipped = shipped.without_rows(folder, data, can_store=have_nodes)
+    if shipped.encoder is not encoder:
         first = shipped.encoder.exportable()
     model = shipped.model
     require_onnx_form(model)
@@ -143,7 +146,8 @@ def _write_beside(out: Path, suffix: str, text: str, comment: str) -> None:
         return content + f"\n{comment.format(f'export {zlib.crc32(content):08x}')}\n".encode()
 
     path = out.with_name(f"{out.stem}_{out.suffix[1:]}{suffix}")
-    if path.exists() and (old := path.read_bytes()) != signed(old[: -len(signed(b""))]):
+    old = path.read_bytes() if path.exists() else signed(b"")
+    if old != signed(old[: -len(signed(b""))]):
         log.warning(f"Warning: {path} has been edited, and so is not brought up to date")
     else:
         write_atomically(path, signed(text.encode()))
@@ -156,6 +160,8 @@ def _for_others(value: Any) -> Any:
         return list(map(_for_others, value))
     if not isinstance(value, dict):
         return value
-    if "revision" in value and ((model := Path(value["model"])).is_absolute() or model.is_dir()):
-        return value | {"model": model.name}
+    if "revision" in value:  # It names a pretrained model.
+        model = Path(value["model"])
+        if model.is_absolute() or model.is_dir():
+            return value | {"model": model.name}
     return {key: _for_others(each) for key, each in value.items() if key not in _PRIVATE}

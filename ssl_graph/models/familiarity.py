@@ -36,18 +36,19 @@ def familiarity_at(distances: np.ndarray, clarity: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Familiarity:
-    references: np.ndarray  # The labeled rows' features,
-    usual: float  # and a training row's median distance to the nearest other one of them.
+    references: np.ndarray  # The labeled rows' features.
+    usual: float  # A training row's median distance to the nearest other one of them.
     are_centres: bool = False  # Then each reference is the mean of several rows.
 
     @classmethod
     def fit(cls, labeled: np.ndarray, sample: np.ndarray) -> Self:
-        distances = cls(labeled := np.nan_to_num(labeled), 1).distances(sample, are_known=True)
+        labeled = np.nan_to_num(labeled)
+        distances = cls(labeled, usual=1).distances(sample, are_known=True)
         return cls(labeled, float(np.median(distances)) or 1.0)
 
     def distances(self, features: np.ndarray, are_known: bool = False) -> np.ndarray:
         """To the nearest labeled row, over the usual one. A row that is known is not its own."""
-        found = nearest(self.references, np.nan_to_num(features), 1 + are_known)[0]
+        found = nearest(self.references, np.nan_to_num(features), 2 if are_known else 1)[0]
         is_itself = found[:, 0] <= 1e-3 * found[:, -1]
         return np.where(is_itself, found[:, -1], found[:, 0]) / self.usual
 

@@ -55,7 +55,8 @@ def write_onnx(encoder: Exportable, model: Model, about: dict[str, Any], out: Pa
     if isinstance(model, FixedModel):
         p = through(after, [*model.to_features, *model.to_probabilities], p)
     if costs := about.get("costs"):  # Whoever takes the largest then gets the run's decision.
-        p = after.Div(p := after.Mul(p, np.float32(costs)), after.ReduceSum(p, [1]))
+        weighted = after.Mul(p, np.float32(costs))
+        p = after.Div(weighted, after.ReduceSum(weighted, [1]))
     nodes = [*before.nodes, *graph.node, *after.nodes]
     nodes.append(onnx.helper.make_node("Identity", [p], ["probabilities"]))
     graph.ClearField("node")
@@ -63,9 +64,8 @@ def write_onnx(encoder: Exportable, model: Model, about: dict[str, Any], out: Pa
     graph.initializer.extend([*before.constants, *after.constants])
     shape = "batch", len(model.classes)
     graph.output.append(onnx.helper.make_tensor_value_info("probabilities", FLOAT, shape))
-    proto.opset_import.extend(
-        [onnx.helper.make_opsetid(ML, 3)] * any(n.domain == ML for n in nodes)
-    )
+    if any(node.domain == ML for node in nodes):
+        proto.opset_import.append(onnx.helper.make_opsetid(ML, 3))
     notes = {key: json.dumps(value) for key, value in (encoder.about | about).items()}
     onnx.helper.set_model_props(proto, notes)
     write_atomically(out, proto.SerializeToString())

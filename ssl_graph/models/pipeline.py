@@ -27,7 +27,7 @@ from ssl_graph.reading.catalog import FRAME
 from ssl_graph.reading.options import Reading
 from ssl_graph.runs.folder import RunFolder
 from ssl_graph.runs.formats import with_arrays
-from ssl_graph.runs.journal import last_round
+from ssl_graph.runs.journal import LastRound, last_round
 from ssl_graph.runs.packed import repacked, unpacked
 from ssl_graph.runs.rounds import LabelFolder
 from ssl_graph.tasks.decision import Decision
@@ -173,7 +173,8 @@ def load(
 
 def _unpickled(content: bytes, allow_custom_code: bool, cache: Path | None) -> Pipeline:
     with TemporaryDirectory(prefix="ssl-graph-") as scratch:
-        (file := Path(scratch, "model.zip")).write_bytes(content)
+        file = Path(scratch, "model.zip")
+        file.write_bytes(content)
         return load(file, allow_custom_code=allow_custom_code, cache=cache)
 
 
@@ -186,17 +187,10 @@ def reading_for(folder: RunFolder, stated: dict[str, Any]) -> Reading:
 
 
 def finished_run(run: str | os.PathLike[str]) -> RunFolder:
+    """The folder, if it has a model. A folder of `label` may have labels that are newer."""
     folder = folder_of(run)
-    is_finished, last, advice = (
-        folder.result.exists(),
-        last_round(LabelFolder(folder.path).record),
-        "",
-    )
-    if last:
-        command = ["ssl-graph", "label", last.data, "--out", str(folder.path), *last.arguments]
-        advice = ". To train on its labels, " + (
-            "call the session's fit()" if last.data == str(FRAME) else f"run: {shlex.join(command)}"
-        )
+    is_finished, last = folder.result.exists(), last_round(LabelFolder(folder.path).record)
+    advice = _how_to_train(last, folder) if last else ""
     if last and last.is_behind:
         problem = f"the labels in {folder.path} are newer than its model{advice}"
         if not is_finished:
@@ -207,6 +201,13 @@ def finished_run(run: str | os.PathLike[str]) -> RunFolder:
     if not is_finished:
         raise InputError(f"the run in {folder.path} has not finished, or has no labels yet{advice}")
     return folder
+
+
+def _how_to_train(last: LastRound, folder: RunFolder) -> str:
+    if last.data == str(FRAME):
+        return ". To train on its labels, call the session's fit()"
+    command = ["ssl-graph", "label", last.data, "--out", str(folder.path), *last.arguments]
+    return f". To train on its labels, run: {shlex.join(command)}"
 
 
 def folder_of(run: str | os.PathLike[str]) -> RunFolder:

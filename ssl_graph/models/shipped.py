@@ -77,9 +77,10 @@ class Shipped:
                 "These may include rare values and identifiers, such as addresses and card "
                 "numbers, which can be read from it."
             )
-        has_references = self.familiarity and not self.familiarity.are_centres
-        references = len(self.familiarity.references) if self.familiarity and has_references else 0
-        if rows := max(self.model.remembered_rows, references):
+        rows = self.model.remembered_rows
+        if self.familiarity and not self.familiarity.are_centres:
+            rows = max(rows, len(self.familiarity.references))
+        if rows:
             found.append(
                 f"It also holds the feature vectors of up to {rows:,} rows, without ids. A table's "
                 "values can be worked out from these, and other content in part. Without "
@@ -90,7 +91,7 @@ class Shipped:
         return found
 
     def _student(self, examples: Examples, can_store: CanStore) -> Self:
-        from ssl_graph.models.distillation import Distillation
+        from ssl_graph.models.distillation import Distillation, as_encoded_by
 
         x, teacher = examples.x, self.model
         if len(x) < LEAST_ROWS:
@@ -106,16 +107,9 @@ class Shipped:
         )
         model, encoder = distillation.best()
 
-        def as_shipped(x: np.ndarray) -> np.ndarray:
-            x = x.copy()
-            x[:, encoder.blank_features] = 0
-            return x
-
         def compared(x: np.ndarray) -> Fidelity:
-            both = model.predict_proba(as_shipped(x)), teacher.predict_proba(x)
-            return Fidelity(
-                self.decision.chosen(both[0]), self.decision.chosen(both[1]), model.classes
-            )
+            own = self.decision.chosen(model.predict_proba(as_encoded_by(encoder, x)))
+            return Fidelity(own, self.decision.chosen(teacher.predict_proba(x)), model.classes)
 
         fidelity = compared(held)
         notes = ["This file holds a student: a small network that was fitted to the run's model."]
@@ -132,7 +126,7 @@ class Shipped:
         student = replace(
             self, model=model, encoder=encoder, agreement=fidelity.agreement, notes=notes
         )
-        return student.with_centres(*model.predict(as_shipped(x)), is_labeled)
+        return student.with_centres(*model.predict(as_encoded_by(encoder, x)), is_labeled)
 
     def with_centres(
         self, features: np.ndarray, probabilities: np.ndarray, is_labeled: np.ndarray

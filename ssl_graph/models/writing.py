@@ -43,15 +43,14 @@ def write_predictions(
                 folders = [parser.given_in(label) or [label] for label in table["label"]]
                 own = table[["id"]].assign(label=folders, file=[files[row] for row in readable])
                 placed.append(own.explode("label"))
-            if key := source.key_column(reading.id_column) if not tally.rows else key:
+            if not tally.rows:  # The first chunk decides for all.
+                key = source.key_column(reading.id_column)
+            if key:
                 table[shown_name(key)] = source.cells(readable.tolist())[key].to_numpy()
             if with_probabilities:
+                p = predictions.probabilities.astype(np.float64).round(4)
                 names = [PROBABILITY + name for name in pipeline.classes]
-                table = table.join(
-                    pd.DataFrame(
-                        predictions.probabilities.astype(np.float64).round(4), columns=names
-                    )
-                )
+                table = table.join(pd.DataFrame(p, columns=names))
             file.write(spreadsheet_csv(table, continued=tally.rows > 0))
             tally += predictions.tally(pipeline.usual)
     return tally, pd.concat(placed, ignore_index=True) if placed else pd.DataFrame({"file": []})
@@ -60,17 +59,12 @@ def write_predictions(
 def holds_predictions(path: Path) -> bool:
     """Whether the file is empty or an earlier output, with no row that is marked as given."""
     lines = path.read_text("utf-8-sig", errors="replace").strip().splitlines()
-    rows = list(csv.reader(line[:100_000] for line in lines))
-    added = [
-        n
-        for row in rows[:1]
-        for n in row[4:]
-        if not n.startswith(("familiarity", "probability of "))
-    ]
-    is_ours = not rows or (
-        rows[0][:4] == ["id", "label", "confidence", "source"] and len(added) < 2
-    )
-    return is_ours and not any(cell.lower() == "given" for row in rows for cell in row[3:4])
+    if not lines:
+        return True
+    header, *rows = csv.reader(line[:100_000] for line in lines)
+    keys = [name for name in header[4:] if not name.startswith(("familiarity", PROBABILITY))]
+    is_ours = header[:4] == ["id", "label", "confidence", "source"] and len(keys) <= 1
+    return is_ours and not any(source.lower() == "given" for row in rows for source in row[3:4])
 
 
 def sort_files(table: pd.DataFrame, out: Path, data: Path, link: bool) -> None:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ssl_graph.errors import RunError
+from ssl_graph.migrate import upgraded_metrics
 from ssl_graph.ranks import mean_over_ranks
 from ssl_graph.training.objective import Losses
 
@@ -36,7 +37,7 @@ class StepMetrics:
         """Each batch's metrics, averaged over the ranks, so that all of them stop together."""
         waiting, self._waiting = self._waiting, []
         if waiting:
-            self.fetched = [_named(row, waiting[0][1]) for row in self.fetched]
+            self.fetched = [upgraded_metrics(row, waiting[0][1]) for row in self.fetched]
             values = iter(mean_over_ranks(torch.cat([each for *_, each in waiting])).tolist())
         for step, names, _ in waiting:
             self.fetched.append(dict(zip(names, values, strict=False)))
@@ -54,16 +55,3 @@ class StepMetrics:
         means = {name: fmean(row[name] for row in rows if name in row) for name in names}
         right, share = means.pop(_ACCEPTED, None), means.pop(_SHARE, 0)
         return means | ({_ACCEPTED: right / share} if right is not None and share else {})
-
-
-def _named(row: dict[str, float] | list[float], names: list[str]) -> dict[str, float]:
-    """A checkpoint of the first release has bare values, in this order."""
-    if isinstance(row, dict):
-        return row
-    ordered = [
-        name
-        for kind in ("loss/", "method/", "accuracy/")
-        for name in sorted(names, key=lambda name: name.endswith("/propagation"))
-        if name.startswith(kind) and name != _ACCEPTED
-    ]
-    return dict(zip(ordered, row, strict=False))

@@ -102,10 +102,9 @@ class TableRows(Tabular):
 
     @cached_property
     def text_columns(self) -> list[str]:
-        out = {
-            *ignored(self),
-            *(self.path_column[:1] if self.path_column and self.path_column.folder else ()),
-        }
+        out = ignored(self)
+        if self.path_column and self.path_column.folder:
+            out = out | {self.path_column.name}
         numbers = {
             name: values for name, values in self.readings.numbers.items() if name not in out
         }
@@ -131,7 +130,8 @@ class TableRows(Tabular):
     @cached_property
     def named_files(self) -> Files | None:
         """The images or clips that a column names."""
-        if not (column := self.path_column) or not column.folder:
+        column = self.path_column
+        if column is None or not column.folder:
             return None
         about = self.path, self.ids, self.labels, self.splits, column.files(self.table)
         return column.kind(*about, reading=self.reading)
@@ -141,7 +141,8 @@ class TableRows(Tabular):
         return ignored(self)
 
     def without_named_files(self) -> Self:
-        vars(twin := replace(self))["path_column"] = None
+        twin = replace(self)
+        vars(twin)["path_column"] = None
         return twin
 
     @property
@@ -199,17 +200,15 @@ class TableRows(Tabular):
         return list(dict.fromkeys([*self.identifiers, *distinct]))
 
     def key_column(self, stated: str | None) -> str | None:
-        if stated is not None and (column := find_column(self.table, [stated])) is not None:
-            return column
-        return next(iter(self.identifiers), self._name_column)
+        column = None if stated is None else find_column(self.table, [stated])
+        return next(iter(self.identifiers), self._name_column) if column is None else column
 
     @cached_property
     def _name_column(self) -> str | None:
         """The first of short text that tells all rows apart."""
         for name, values in self.readings.numbers.items():
-            if name in self.text_columns:
-                continue
-            if np.isnan(values).all() and (cells := self.table[name]).dtype == "string":
+            cells = self.table[name]
+            if name not in self.text_columns and np.isnan(values).all() and cells.dtype == "string":
                 lengths = cells.str.len()
                 if lengths.min() > 0 and lengths.max() <= 80 and cells.is_unique:
                     return name
@@ -238,7 +237,8 @@ class TableRows(Tabular):
         if not (self.text_columns or files):
             refuse_pretrained(pretrained)
         roles = dict.fromkeys(self.text_columns, "text")
-        roles |= {column.name: files.noun} if column and files else {}
+        if column and files:
+            roles[column.name] = files.noun
         return fit_table(
             self, self.dialect, roles, pretrained, partial(fit_files, files) if files else None
         )
@@ -308,7 +308,7 @@ class TableRows(Tabular):
         return self.named_files.as_sounds() if self.named_files else super().as_sounds()
 
     def as_table(self, names: list[str]) -> Self:
-        """A model of an earlier release may have learned from a tool's own columns."""
+        """A model that read a tool's export as a plain table needs the tool's own columns."""
         if self.records is None:
             return self
         own = [n for n in names if n in self.records and find_column(self.table, [n]) is None]
@@ -324,7 +324,8 @@ class _Chunks:
     def __iter__(self) -> Iterator[TableRows]:
         first, opening = 1, None
         for table in self.file:
-            index = pd.RangeIndex(first, first := first + len(table.cells))
+            index = pd.RangeIndex(first, first + len(table.cells))
+            first = index.stop
             rows = TableRows.with_target(table, index, self.reading, self.path)
             yield replace(rows, opening=opening)
             opening = opening or rows

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ssl_graph.data.targets import tags_warning, wrapped_minus_one
+from ssl_graph.data.dataset import wrapped_minus_one
 from ssl_graph.errors import InputError
 from ssl_graph.reading.catalog import Catalog
 from ssl_graph.reading.labels.classes import label_text
@@ -18,6 +18,7 @@ from ssl_graph.reading.labels.columns import label_column
 from ssl_graph.reading.labels.parser import LabelParser
 from ssl_graph.reading.naming import spelling_key
 from ssl_graph.reading.tables.names import listing
+from ssl_graph.reading.tags.combinations import tags_warning
 
 _FLAGS = {"0", "1", "0.0", "1.0", "True", "False"}
 

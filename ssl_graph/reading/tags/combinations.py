@@ -1,16 +1,8 @@
-"""Telling a target that is no set of classes: sets of tags, or a −1 that has wrapped around."""
+"""Telling classes that are really sets of tags."""
 
 import re
 from collections.abc import Collection
 from itertools import combinations
-
-_WRAPPED = {2**bits - 1 for bits in (8, 16, 32, 64)}
-
-
-def wrapped_minus_one(values: Collection[int]) -> int | None:
-    """What −1 becomes in an unsigned type, if it stands far above all the other values."""
-    top = max(values, default=0)
-    return top if top in _WRAPPED and all(v == top or 0 <= v < top // 2 for v in values) else None
 
 
 def tags_warning(classes: Collection[str]) -> str | None:
