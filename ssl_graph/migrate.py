@@ -41,6 +41,8 @@ def upgraded_config(config: Any) -> Any:
 def upgraded_result(result: dict[str, Any]) -> dict[str, Any]:
     """The content of result.json."""
     config = upgraded_config(result["config"])
+    if "inputs" in result:
+        result = result | {"inputs": _upgraded_encoder(result["inputs"])}
     # Only a method on fixed features runs without a lambda.
     has_lambda = isinstance(config, dict) and config.get("lambda") is not None
     return {"learner": "network" if has_lambda else "fixed"} | result | {"config": config}
@@ -78,6 +80,25 @@ def upgraded_metrics(row: dict[str, float] | list[float], names: list[str]) -> d
 def upgraded_assessment(assessment: dict[str, Any]) -> dict[str, Any]:
     """The content of assessment.json, which once told of a test set only in words."""
     return {"is_of_test_set": str(assessment.get("basis")).endswith("test rows")} | assessment
+
+
+def _upgraded_encoder(encoder: Any) -> Any:
+    """An encoder is stored as its `kind` and its `values`."""
+    if not isinstance(encoder, dict) or not isinstance(encoder.get("values"), dict):
+        return encoder
+    kind, values = encoder.get("kind"), dict(encoder["values"])
+    plain_text = {"strips_html": False, "is_anonymous": False}
+    if kind in ("text", "tokens"):
+        values = plain_text | values
+    elif kind == "table":
+        values.setdefault("is_anonymous", False)
+        if isinstance(values.get("text"), dict):
+            values["text"] = plain_text | values["text"]
+        if "files" in values:
+            values["files"] = _upgraded_encoder(values["files"])
+    elif kind == "embeddings" and values.get("layers") is None:
+        kind, values["layers"] = "guessed_embeddings", 0
+    return encoder | {"kind": kind, "values": values}
 
 
 def _with_earlier_arguments(node: Any) -> Any:

@@ -18,7 +18,7 @@ from ssl_graph.errors import InputError
 from ssl_graph.reading.options import Reading
 from ssl_graph.reading.table_files import TableFile, read_table
 from ssl_graph.reading.tables import limits
-from ssl_graph.reading.tables.numbers import Readings, _parse
+from ssl_graph.reading.tables.numbers import Readings
 
 pytestmark = pytest.mark.usefixtures("in_scratch")
 WORDS = ["lamp", "is", "late", "Süd", "коробка", "包裹", "គណនី", "مرحبا", "🙂", "it's", "C:\\new"]
@@ -143,14 +143,23 @@ def test_a_line_break_in_an_unquoted_cell_is_reported(caplog):
     assert "fewer cells than columns in lines 22, 23" in caplog.text
 
 
-@pytest.mark.parametrize("stated", [None, "utf-8"])
-def test_cut_off_characters_leave_the_rest_of_utf_8_whole(caplog, stated):
+def test_a_stated_encoding_reads_cut_off_characters_as_marks(caplog):
     lines = [f"{i},لم تصل الشحنة بعد".encode() for i in range(30)]
     lines[4], lines[9] = lines[4][:-1], lines[9][:-1]
     Path("t.csv").write_bytes(b"\n".join([b"id,text", *lines]))
-    table = read_table(Path("t.csv"), (), Reading(encoding=stated)).cells
-    assert table["text"][0] == "لم تصل الشحنة بعد" and len(table) == 30
-    assert "damaged characters in lines 6, 11" in caplog.text
+    read_table(Path("t.csv"))
+    assert "add --encoding NAME, which is utf-8 for a damaged file" in caplog.text
+    texts = read_table(Path("t.csv"), (), Reading(encoding="utf-8")).cells["text"]
+    assert texts[0] == "لم تصل الشحنة بعد" and len(texts) == 30
+    assert np.flatnonzero(texts.str.contains("\ufffd")).tolist() == [4, 9]
+
+
+def test_a_file_that_ends_within_a_character_is_refused_until_its_encoding_is_stated():
+    Path("t.csv").write_bytes("id,text\n1,café crème\n2,thé".encode()[:-1])
+    with pytest.raises(InputError, match=r"damaged characters.* --encoding utf-8"):
+        read_table(Path("t.csv"))
+    texts = read_table(Path("t.csv"), (), Reading(encoding="utf-8")).cells["text"]
+    assert texts.tolist() == ["café crème", "th\ufffd"]
 
 
 def test_qualtrics_further_header_rows_are_no_data():
@@ -164,11 +173,20 @@ def test_qualtrics_further_header_rows_are_no_data():
 
 
 @pytest.mark.parametrize("marks", [".,", ",."])
-def test_the_quick_parser_of_numbers_agrees_with_the_thorough_one(marks):
-    cells = ["1.234", "-12.500", "0.123", "01.234", "1234.567", "5", "5.", ".5", "1.2e3", "", "NA"]
-    column = pd.Series([*cells, "1.234e2", "+999.000"], dtype="string").str.replace(".", marks[0])
-    for found, each in zip(Readings(column.to_frame("a")).both["a"], (".,", ",."), strict=True):
-        np.testing.assert_array_equal(found, _parse(column, *each))
+def test_each_cell_is_read_with_both_decimal_marks(marks):
+    nan, long = np.nan, 0.00012345678901234567
+    # With the cell's mark as the decimal one, and as that between thousands.
+    expected = {
+        **{"1.234": (1.234, 1234), "-12.500": (-12.5, -12500), "+999.000": (999, 999000)},
+        **{"0.123": (0.123, nan), "01.234": (1.234, nan), "1234.567": (1234.567, nan)},
+        **{"5": (5, 5), "5.": (5, nan), ".5": (0.5, nan), repr(long): (long, nan)},
+        **{"1.2e3": (1200, nan), "1.234e2": (123.4, 123400)},
+        **dict.fromkeys(["", "NA", ".", "-", "e5", "1e999", "١٢"], (nan, nan)),
+    }
+    column = pd.Series(list(expected), dtype="string").str.replace(".", marks[0])
+    point, comma = Readings(column.to_frame("a")).both["a"]
+    found = np.transpose([point, comma] if marks[0] == "." else [comma, point])
+    np.testing.assert_array_equal(found, list(expected.values()))
 
 
 @pytest.fixture

@@ -96,4 +96,4 @@ def test_a_damaged_preprocessor_config_is_named():
     for name in ("config.json", "preprocessor_config.json", "model.safetensors"):
         Path(name).write_text("{")
     with pytest.raises(InputError, match=r"preprocessor_config\.json is truncated"):
-        _ = find_weights(".", "").format_1_fingerprint
+        _ = find_weights(".", "").image_normalization

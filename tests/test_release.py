@@ -18,7 +18,7 @@ from ssl_graph.commands.cli import main
 from ssl_graph.config.compose import compose_settings
 from ssl_graph.data.digits import digits
 from ssl_graph.labeling.history import history
-from ssl_graph.migrate import upgraded_config
+from ssl_graph.migrate import upgraded_config, upgraded_result
 from ssl_graph.runs.folder import flatten
 from ssl_graph.settings.targets import CONFIG_DIR, own_targets
 
@@ -125,6 +125,20 @@ def test_a_config_of_today_that_omits_a_key_keeps_today_s_default():
     assert upgraded_config(config) == config
     del config["config_version"]
     assert upgraded_config(config)["dataset"]["scaling"] == "columns"
+
+
+def test_a_stored_encoder_keeps_doing_what_it_did():
+    def upgraded(kind, **values):
+        result = {"config": {}, "inputs": {"kind": kind, "values": values}}
+        return upgraded_result(result)["inputs"]
+
+    plain = {"strips_html": False, "is_anonymous": False}
+    assert upgraded("text")["values"] == upgraded("tokens")["values"] == plain
+    assert upgraded("text", strips_html=True)["values"]["strips_html"]
+    guessed = {"kind": "guessed_embeddings", "values": {"layers": 0}}
+    assert upgraded("embeddings") == guessed != upgraded("embeddings", layers=0)
+    table = upgraded("table", text={}, files={"kind": "embeddings", "values": {"layers": None}})
+    assert table["values"] == {"is_anonymous": False, "text": plain, "files": guessed}
 
 
 def test_released_names_keep_their_arguments():

@@ -17,16 +17,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 from commands import files, read, refused, run
 from examples import blobs, tickets
 from server import hosted
 from support import start, wait_until
 
 import ssl_graph
-from ssl_graph.embedding.bert import Bert
-from ssl_graph.embedding.hub import Weights
-from ssl_graph.embedding.network import load_model
 from ssl_graph.hosting.batches import MOST_WAITING, Batches, Overloaded
 
 pytestmark = pytest.mark.usefixtures("in_scratch", "without_reports")
@@ -38,13 +34,6 @@ def text_zip(truth, tiny_models):
     run(f"label tickets.csv --target topic --out run features.model={tiny_models('text')}")
     run("export run --out model.zip")
     return "model.zip"
-
-
-def test_our_bert_is_that_of_transformers(tiny_models):
-    weights = Weights("tiny", tiny_models("text"))
-    ids, mask = torch.randint(5, 60, (3, 9)), torch.ones(3, 9, dtype=int).tril(5)
-    ours, theirs = Bert.with_tokenizer(weights)[0], load_model(weights)
-    torch.testing.assert_close(ours(ids, mask)[0][mask > 0], theirs(ids, mask)[0][mask > 0])
 
 
 def test_a_loaded_model_writes_only_to_a_cache_that_it_is_given(text_zip):

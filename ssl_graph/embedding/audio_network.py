@@ -1,7 +1,8 @@
-"""Audio models: the mean over time of the last layer, and of some earlier ones."""
+"""Audio models: the mean over time of the last layer, and of some layers before it."""
 
+import math
+from collections import defaultdict
 from collections.abc import Iterator
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,13 @@ from torch.nn.functional import gelu
 
 from ssl_graph.embedding.hub import Weights
 from ssl_graph.embedding.network import (
+    Batch,
     Network,
     Piece,
-    at_most,
+    chosen_layers,
+    chosen_pieces,
     family_of,
     load_model,
-    spread,
 )
 from ssl_graph.reading.waves import duration, read_wave
 
@@ -29,13 +31,15 @@ SECONDS = {
     **dict.fromkeys(("wav2vec2", "hubert", "wavlm", "data2vec-audio"), 20),
 }
 _BATCH_SECONDS = 60
+_WHISPER_FRAMES = 50  # In each second.
 
 
 class AudioNetwork(Network):
     def __init__(self, weights: Weights, layers: int) -> None:
         super().__init__()
         family = family_of(weights, SECONDS, "audio")
-        self.is_whisper, self.seconds, self.layers = family == "whisper", SECONDS[family], layers
+        self.is_whisper = family == "whisper"
+        self.seconds, self.layers = SECONDS[family], layers
         model = load_model(weights, "decoder" if self.is_whisper else "masked_spec_embed")
         self.model = model.encoder if self.is_whisper else model
         self.extractor = transformers.AutoFeatureExtractor.from_pretrained(
@@ -47,13 +51,15 @@ class AudioNetwork(Network):
         return np.sin(np.arange(2 * self.rate, dtype=np.float32))
 
     def pieces(self, example: Any) -> list[Piece]:
+        """Cut a file into pieces of equal length that fit the model. A wave stays whole."""
         if not isinstance(example, Path):
             return [self._piece(example)]
         total = duration(example)
-        length = total / (count := int(np.ceil(total / self.seconds)))
+        count = math.ceil(total / self.seconds)
+        length = total / count
         return [
             self._piece(read_wave(example, self.rate, i * length, length))
-            for i in at_most(range(count))
+            for i in chosen_pieces(range(count))
         ]
 
     def _piece(self, wave: np.ndarray) -> Piece:
@@ -62,42 +68,42 @@ class AudioNetwork(Network):
             # Not padded to 30 s, which is far slower. But a word needs some silence after it.
             seconds = min(self.seconds, np.ceil(len(wave) / self.rate) + 1)
             options["max_length"] = int(seconds * self.rate)
-        else:
+        else:  # The convolutions need a tenth of a second.
             wave = np.pad(wave, (0, max(0, self.rate // 10 - len(wave))))
         features = self.extractor(wave, sampling_rate=self.rate, **options)
         values = np.asarray(features[self.model.main_input_name][0], np.float32)
-        return values, len(wave) / self.rate
+        return Piece(values, weight=len(wave) / self.rate)
 
-    def batches(self, pieces: list[Piece]) -> Iterator[tuple[list[int], list[np.ndarray]]]:
-        """Pieces of one shape only, since padding would change their vectors."""
-        shapes = [values.shape for values, _ in pieces]
-        for _, alike in groupby(
-            sorted(range(len(pieces)), key=shapes.__getitem__), shapes.__getitem__
-        ):
-            indices = list(alike)
-            step = int(_BATCH_SECONDS / (pieces[indices[0]][1] + 1))
-            for batch in (indices[i : i + step] for i in range(0, len(indices), step)):
-                values, seconds = zip(*(pieces[i] for i in batch), strict=True)
-                yield (
-                    batch,
-                    [np.stack(values), np.array(seconds, np.float32)][: 1 + self.is_whisper],
-                )
+    def batches(self, pieces: list[Piece]) -> Iterator[Batch]:
+        """Batch only pieces of one shape, since padding would change their vectors."""
+        by_shape = defaultdict(list)
+        for index, piece in enumerate(pieces):
+            by_shape[piece.values.shape].append(index)
+        for indices in by_shape.values():
+            size = int(_BATCH_SECONDS / (pieces[indices[0]].weight + 1))
+            for start in range(0, len(indices), size):
+                batch = indices[start : start + size]
+                inputs = [np.stack([pieces[index].values for index in batch])]
+                if self.is_whisper:  # It is told the seconds, to leave out the silence after them.
+                    inputs.append(np.array([pieces[index].weight for index in batch], np.float32))
+                yield batch, inputs
 
     def blocks(self, *inputs: Tensor) -> list[Tensor]:
         values = inputs[0].to(self.model.dtype)
         if self.is_whisper:
             states = self._whisper_states(values)
             frames = torch.arange(states[0].shape[1], device=values.device)
-            heard = (frames < 50 * inputs[1][:, None]).float()  # 50 frames a second.
+            heard = (frames < _WHISPER_FRAMES * inputs[1][:, None]).float()
         else:
             output = self.model(values, output_hidden_states=True)
             states = [*output.hidden_states[1:-1], output.last_hidden_state]
             heard = torch.ones_like(states[0][..., 0], dtype=torch.float32)
-        *earlier, last = spread(states, max(1, self.layers))
-        return [(heard[:, None] @ state.float())[:, 0] for state in (last, *earlier)]
+        *inner, last = chosen_layers(states, max(1, self.layers))
+        # A sum serves as the mean, since each block is scaled to length 1.
+        return [(heard[:, None] @ state.float())[:, 0] for state in (last, *inner)]
 
     def _whisper_states(self, spectrogram: Tensor) -> list[Tensor]:
-        """The encoder's own `forward` takes nothing but 30 s."""
+        """Return each layer's output. The encoder's own `forward` takes only exactly 30 s."""
         encoder = self.model
         state = gelu(encoder.conv2(gelu(encoder.conv1(spectrogram)))).transpose(1, 2)
         places = torch.arange(state.shape[1], device=state.device)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 
 def in_batches(texts: Sequence[str], characters: int) -> Iterator[Sequence[str]]:
+    """Yield the texts in order. A batch ends as soon as it holds so many characters."""
     start, size = 0, 0
     for end, text in enumerate(texts, 1):
         size += len(text) + 1

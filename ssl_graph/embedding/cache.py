@@ -20,8 +20,8 @@ _TABLE = "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)
 
 log = logging.getLogger(__name__)
 
-_USUAL = Path()
-_KEPT_IN = ContextVar[Path | None]("kept in", default=_USUAL)
+_USUAL = Path()  # It stands for `usual_folder()`.
+_FOLDER = ContextVar[Path | None]("cache folder", default=_USUAL)
 
 
 def usual_folder() -> Path:
@@ -30,16 +30,16 @@ def usual_folder() -> Path:
 
 @contextmanager
 def caching_in(folder: Path | None) -> Iterator[None]:
-    """Without a folder, the usual cache is only read. That suits examples that will not return."""
-    token = _KEPT_IN.set(folder and folder.absolute())
+    """Keep new vectors in `folder`. With None, read the usual cache and keep nothing."""
+    token = _FOLDER.set(None if folder is None else folder.absolute())
     try:
         yield
     finally:
-        _KEPT_IN.reset(token)
+        _FOLDER.reset(token)
 
 
 def content_key(example: Path | np.ndarray | str) -> bytes:
-    """By content, so that moving a file into a class's folder does not embed it again."""
+    """Hash an example's content, so that a file that has moved is not embedded again."""
     if isinstance(example, str):
         return hashlib.sha256(example.encode(errors="replace")).digest()
     if isinstance(example, np.ndarray):
@@ -52,35 +52,41 @@ def content_key(example: Path | np.ndarray | str) -> bytes:
 
 
 class VectorCache:
-    """A cache that fails only costs time, so no fault of it ends a run."""
+    """The vectors of one model, in one SQLite file. No fault of that file ends a run."""
 
     def __init__(self, recipe: str) -> None:
-        """`recipe` is all that decides a vector, but the content."""
+        """`recipe` states everything that decides a vector, except the example itself."""
         name = f"{hashlib.sha256(recipe.encode()).hexdigest()[:24]}-{CACHE_FORMAT}.sqlite"
-        folder, usual = _KEPT_IN.get(), usual_folder()
-        path = (usual if folder in (None, _USUAL) else folder or usual) / name
+        folder = _FOLDER.get()
+        is_read_only = folder is None
+        if folder is None or folder == _USUAL:
+            folder = usual_folder()
+        path = folder / name
         try:
-            if folder is None:
+            if is_read_only:
                 self.database = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
             else:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 self.database = sqlite3.connect(path)
                 self.database.execute(_TABLE)
         except (OSError, sqlite3.Error) as error:
-            if folder:
+            if not is_read_only:
                 log.warning(f"Embeddings will not be kept, as {path} cannot be used: {error}")
             self.database = sqlite3.connect(":memory:")
 
     def get(self, key: bytes) -> np.ndarray | None:
         with suppress(sqlite3.Error):
             for (blob,) in self.database.execute("SELECT vector FROM vectors WHERE key=?", [key]):
-                # SQLite does not notice a damaged value.
-                if isinstance(blob, bytes) and blob == _signed(key, blob[:-4]):
+                # The checksum is ours, since SQLite does not notice a damaged value.
+                if isinstance(blob, bytes) and blob == _with_checksum(key, blob[:-4]):
                     return np.frombuffer(blob[:-4], "<f4")
         return None
 
     def put(self, vectors: dict[bytes, np.ndarray]) -> None:
-        rows = [(key, _signed(key, v.astype("<f4").tobytes())) for key, v in vectors.items()]
+        rows = [
+            (key, _with_checksum(key, vector.astype("<f4").tobytes()))
+            for key, vector in vectors.items()
+        ]
         with suppress(sqlite3.Error), self.database:
             self.database.executemany("REPLACE INTO vectors VALUES (?, ?)", rows)
 
@@ -88,5 +94,5 @@ class VectorCache:
         self.database.close()
 
 
-def _signed(key: bytes, content: bytes) -> bytes:
+def _with_checksum(key: bytes, content: bytes) -> bytes:
     return content + zlib.crc32(key + content).to_bytes(4)

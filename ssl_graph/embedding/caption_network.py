@@ -11,7 +11,8 @@ from ssl_graph.embedding.network import Network, Piece, load_model
 
 
 class CaptionNetwork(Network):
-    chunk, threads = 64, 1
+    chunk = 64
+    threads = 1  # The tokenizer cannot be shared.
 
     def __init__(self, weights: Weights) -> None:
         super().__init__()
@@ -22,21 +23,22 @@ class CaptionNetwork(Network):
         )
 
     def pieces(self, example: Any) -> list[Piece]:
-        """SigLIP was trained on texts that were padded to its full length."""
+        """Pad a text to the model's full length, as SigLIP's texts were in training."""
         length = self.model.config.text_config.max_position_embeddings
         tokens = self.tokenizer(example, padding="max_length", truncation=True, max_length=length)
-        return [(np.array(tokens["input_ids"]), 1)]
+        return [Piece(np.array(tokens["input_ids"]))]
 
     def blocks(self, *inputs: Tensor) -> list[Tensor]:
         return [self.model.text_model(input_ids=inputs[0]).pooler_output]
 
     def forward(self, *inputs: Tensor) -> Tensor:
-        """CLIP projects an image's summary v by P, and (P v) · t is v · (Pᵀ t)."""
-        (t,) = self.blocks(*inputs)
-        if not hasattr(self.model, "visual_projection"):
-            return t.float() / t.float().norm(dim=1, keepdim=True)
-        t = self.model.text_projection(t)
-        return (t / t.norm(dim=1, keepdim=True) @ self.model.visual_projection.weight).float()
+        """Return vectors whose product with an image's summary is the model's own similarity."""
+        (text,) = self.blocks(*inputs)
+        if not hasattr(self.model, "visual_projection"):  # SigLIP compares the two directly.
+            return text.float() / text.float().norm(dim=1, keepdim=True)
+        # CLIP projects an image's summary v by P. We project the text t back: (P v)·t = v·(Pᵀ t).
+        text = self.model.text_projection(text)
+        return (text / text.norm(dim=1, keepdim=True) @ self.model.visual_projection.weight).float()
 
     @property
     def widths(self) -> list[int]:

@@ -1,4 +1,4 @@
-"""`features=pretrained`."""
+"""The user's choice of a pretrained model: `features=pretrained` or `model=pretrained`."""
 
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -18,9 +18,10 @@ class Backbone(NamedTuple):
 
 
 class Pretrained(Raw):
-    """Examples are embedded as they are read, so nothing is left to fit.
+    """The settings of `features=pretrained`.
 
-    With `layers=None`, an image's vector is the model's output under a guess at its pooling.
+    Examples are embedded as they are read, so as a feature map this changes nothing.
+    `layers=None` takes an image model of any family, and guesses at its pooling.
     """
 
     @checked
@@ -36,11 +37,11 @@ class Pretrained(Raw):
         self.precision = str(precision)
 
     def weights(self, default: str, without: str = "") -> Weights:
-        """`without` says how to do without a model."""
+        """Find the chosen model, or else `default`. `without` says how to go on without one."""
         return find_weights(self.model or default, f"add features.model=FOLDER{without}")
 
     def fields(self, weights: Weights) -> dict[str, Any]:
-        """Those of an `Embedding`."""
+        """Return the fields of an `Embedding` that embeds with `weights`."""
         return {
             "model": weights.name,
             "fingerprint": weights.fingerprint,

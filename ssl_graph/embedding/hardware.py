@@ -1,14 +1,12 @@
 """Where a pretrained model runs quickest."""
 
-from typing import Any
-
 import torch
 
 from ssl_graph.embedding.sharing import SHARE
 
 
 def quickest_device() -> tuple[str, bool]:
-    """Of those that the run's accelerator allows, and whether bfloat16 is quicker there."""
+    """Return the quickest device that the run allows, and whether bfloat16 is quicker there."""
     share = SHARE.get()
     if share.accelerator in ("auto", "gpu", "cuda") and torch.cuda.is_available():
         has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
@@ -19,5 +17,7 @@ def quickest_device() -> tuple[str, bool]:
 
 
 def cpu_has_bfloat16() -> bool:
-    able: Any = getattr(torch.cpu, "get_capabilities", dict)()  # Older versions lack it.
-    return bool(able.get("avx512_bf16") or able.get("amx_bf16"))
+    if not hasattr(torch.cpu, "get_capabilities"):  # Not every version of torch has it.
+        return False
+    capabilities = torch.cpu.get_capabilities()
+    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))

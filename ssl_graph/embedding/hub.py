@@ -14,14 +14,15 @@ from typing import Any, Self
 from ssl_graph.data.files import is_offline
 from ssl_graph.errors import InputError, refusing
 
-# What decides a model's vectors. Neither pickles nor code are ever fetched.
-_TELLING = (
+# The files that decide a model's vectors.
+_FINGERPRINTED = (
     *("config.json", "*.safetensors", "*processor_config.json", "tokenizer.json", "vocab.*"),
     *("modules.json", "sentence_bert_config.json", "config_sentence_transformers.json"),
     *("[0-9]_*/config.json", "[0-9]_*/model.safetensors"),
 )
+# All files that are fetched. Neither pickles nor code are among them.
 _FILES = [
-    *_TELLING,
+    *_FINGERPRINTED,
     *("*.safetensors.index.json", "tokenizer_config.json", "special_tokens_map.json"),
     *("added_tokens.json", "merges.txt", "*.model"),
 ]
@@ -31,13 +32,15 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Weights:
+    """The files of one model on this machine."""
+
     name: str  # At the hub, or an absolute path.
     folder: Path
     unseen: frozenset[Path] = frozenset()  # Files that a stored run was trained without.
 
     @property
     def revision(self) -> str | None:
-        """The commit at the hub."""
+        """The commit at the hub, or None for a folder of the user's."""
         return self.folder.name if self.folder.parent.name == "snapshots" else None
 
     @property
@@ -46,38 +49,47 @@ class Weights:
 
     @property
     def fingerprint(self) -> str:
-        """Changes with the model, wherever it is kept."""
-        return hashlib.sha256(b"".join(map(_digest, self._matching(*_TELLING)))).hexdigest()
+        """A hash of the files that decide the vectors. It does not depend on their folder."""
+        return hashlib.sha256(b"".join(map(_digest, self._matching(*_FINGERPRINTED)))).hexdigest()
 
     @property
-    def format_1_fingerprint(self) -> str:
-        start = json.dumps(self.format_1_normalization).encode()
+    def tensor_fingerprint(self) -> str:
+        """A hash of only the tensors and the `image_normalization`."""
+        normalization = json.dumps(self.image_normalization).encode()
         digests = map(_digest, self._matching("*.safetensors"))
-        return hashlib.sha256(b"".join([start, *digests])).hexdigest()
+        return hashlib.sha256(b"".join([normalization, *digests])).hexdigest()
 
     @property
-    def format_1_normalization(self) -> list[list[float]]:
+    def image_normalization(self) -> list[list[float]]:
+        """The mean and the deviation of each colour, on a scale from 0 to 1."""
         config = self.json("preprocessor_config.json")
         return [config.get(key, [0.5] * 3) for key in ("image_mean", "image_std")]
 
     def as_trained_on(self, fingerprint: str) -> Self:
-        """Without the files that have come since, as when a partial cache has been completed."""
+        """Return the files that have this fingerprint, and refuse another model.
+
+        A run may have been trained on a partial cache that has been completed since. The files
+        that have come since are then hidden.
+        """
         needed = self._matching("config.json", "*.safetensors")
-        optional = [path for path in self._matching(*_TELLING) if path not in needed]
+        optional = [path for path in self._matching(*_FINGERPRINTED) if path not in needed]
         for count in range(len(optional) + 1):
             for unseen in combinations(optional, count):
-                then = replace(self, unseen=self.unseen.union(unseen))
-                if then.fingerprint == fingerprint:
-                    return then
-        raise InputError(f"{self.name} does not have the weights that this run was trained on")
+                candidate = replace(self, unseen=self.unseen.union(unseen))
+                if candidate.fingerprint == fingerprint:
+                    return candidate
+        raise self.mismatch()
+
+    def mismatch(self) -> InputError:
+        return InputError(f"{self.name} does not have the weights that this run was trained on")
 
     def json(self, name: str) -> Any:
-        """Empty if the model has no such file."""
+        """Return the content of one of the model's JSON files, or {} if it has no such file."""
         path = self.folder / name
+        if not path.exists() or path in self.unseen:
+            return {}
         with refusing(f"{path} is truncated or corrupt", ValueError):
-            return (
-                json.loads(path.read_bytes()) if path.exists() and path not in self.unseen else {}
-            )
+            return json.loads(path.read_bytes())
 
     def _matching(self, *patterns: str) -> list[Path]:
         found = {path for pattern in patterns for path in self.folder.glob(pattern)}
@@ -85,14 +97,20 @@ class Weights:
 
 
 def find_weights(name: str, advice: str, revision: str | None = None) -> Weights:
-    """`advice` ends the message for a model that cannot be had: how to name a folder."""
+    """Find a model in a folder, in the Hugging Face cache or at the hub.
+
+    `advice` ends the refusal of a model that cannot be had. Its first sentence says how to name a
+    folder, and any further one how to go on without a model.
+    """
     if not (find_spec("transformers") and find_spec("huggingface_hub")):
+        _, stop, without = advice.partition(". ")
         raise InputError(
-            f"the pretrained model {name} needs: pip install 'ssl-graph[pretrained]'"
-            + "".join(advice.partition(". ")[1:])
+            f"the pretrained model {name} needs: pip install 'ssl-graph[pretrained]'{stop}{without}"
         )
-    if (folder := Path(name).expanduser()).is_dir():
-        name = str(folder := folder.absolute())
+    folder = Path(name).expanduser()
+    if folder.is_dir():
+        folder = folder.absolute()
+        name = str(folder)
     elif "@" in name:
         name, _, revision = name.partition("@")
     try:
@@ -111,16 +129,18 @@ def find_weights(name: str, advice: str, revision: str | None = None) -> Weights
 
 
 def _download(name: str, revision: str | None) -> Path:
-    """The model's folder in the Hugging Face cache. A model that is there needs no network."""
+    """Return the model's folder in the Hugging Face cache, and fetch it if it is not there."""
     with suppress(OSError):
-        if _is_complete(folder := _snapshot(name, revision, only_cached=True)):
+        folder = _snapshot(name, revision, only_cached=True)
+        if _is_complete(folder):
             _fetch_what_others_left_out(name, folder)
             return _snapshot(name, revision, only_cached=True)  # It raises if that broke off.
     if is_offline():
         raise FileNotFoundError("it is not in the cache, and SSL_GRAPH_OFFLINE is set")
     from huggingface_hub import hf_hub_download
 
-    # What is no model fails before its weights come, and every file comes from this one's commit.
+    # config.json comes first, so that a repository that is no model fails before a large download.
+    # All other files then come from its commit.
     commit = Path(hf_hub_download(name, "config.json", revision=revision)).parent.name
     return _snapshot(name, commit, only_cached=False)
 
@@ -137,7 +157,11 @@ def _snapshot(name: str, revision: str | None, only_cached: bool) -> Path:
 
 @cache
 def _fetch_what_others_left_out(name: str, folder: Path) -> None:
-    """Plain transformers caches no pooling or length files, nor the list that would show that."""
+    """Complete a model that another program has put in the cache.
+
+    transformers itself fetches neither the files that state the pooling and the length, nor the
+    list of files that would show that they are missing.
+    """
     if not _has_file_list(name, folder.name) and not is_offline():
         with suppress(Exception):  # A model that is at hand serves, whatever the network does.
             _snapshot(name, folder.name, only_cached=False)
@@ -151,7 +175,7 @@ def _fetch_what_others_left_out(name: str, folder: Path) -> None:
 
 
 def _has_file_list(name: str, commit: str) -> bool:
-    """With one, the library itself notices a file that is missing."""
+    """Whether the cache lists the model's files, so that the library notices a missing one."""
     from huggingface_hub import get_cached_repo_tree
     from huggingface_hub.errors import CachedRepoTreeNotFoundError
 
@@ -172,5 +196,6 @@ def _digest(path: Path) -> bytes:
 
 @cache
 def _digest_of(path: Path, size: int, modified: int) -> bytes:
+    """`size` and `modified` serve only to hash a file again when it has changed."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").digest()

@@ -1,12 +1,13 @@
 """Running a pretrained model quickly: examples are prepared ahead, and batched by their length."""
 
+import math
 import os
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -16,34 +17,49 @@ from ssl_graph.embedding.hardware import quickest_device
 from ssl_graph.embedding.hub import Weights
 from ssl_graph.errors import InputError, Unreadable
 
-Piece = tuple[np.ndarray, float]  # A model's input, and how much of its example that holds.
-MAX_PIECES = 32
+MAX_PIECES = 32  # Of one example.
+
+
+class Piece(NamedTuple):
+    """A whole example, or a part of a long one, in the form that the model takes."""
+
+    values: np.ndarray
+    weight: float = 1  # How much it counts in its example's vector: its tokens, or its seconds.
+
+
+Prepared = list[Piece] | Unreadable  # One example.
+Batch = tuple[list[int], list[np.ndarray]]  # Some pieces' indices, and the arguments of `blocks`.
 
 
 class Network(nn.Module, ABC):
-    """A long example is cut into pieces, and its vector is the mean of theirs."""
+    """A pretrained model that turns each example into one vector.
+
+    The vector consists of blocks, each of length 1. A long example is cut into pieces, and its
+    vector is the weighted mean of theirs.
+    """
 
     chunk: ClassVar[int] = 16  # How many examples are prepared together.
-    threads: ClassVar[int] = min(8, os.cpu_count() or 1)
+    threads: ClassVar[int] = min(8, os.cpu_count() or 1)  # How many chunks are prepared at once.
 
     model: Any
 
     @abstractmethod
-    def pieces(self, example: Any) -> list[Piece]: ...
+    def pieces(self, example: Any) -> list[Piece]:
+        """Prepare one example for the model, or raise `Unreadable`."""
 
     @abstractmethod
     def blocks(self, *inputs: Tensor) -> list[Tensor]:
-        """The summary, then the mean at each chosen layer."""
+        """Return the model's summary of a batch, then its mean at each chosen layer."""
 
     @abstractmethod
-    def example(self) -> Any: ...
+    def example(self) -> Any:
+        """Return any example, with which the model is measured and exported."""
 
-    def batches(self, pieces: list[Piece]) -> Iterator[tuple[list[int], list[np.ndarray]]]:
-        """Some of the pieces' indices, and those pieces as the arguments of `blocks`."""
-        yield list(range(len(pieces))), [np.stack([values for values, _ in pieces])]
+    def batches(self, pieces: list[Piece]) -> Iterator[Batch]:
+        yield list(range(len(pieces))), [np.stack([piece.values for piece in pieces])]
 
-    def prepare(self, examples: Sequence[Any]) -> list[list[Piece] | Unreadable]:
-        prepared: list[list[Piece] | Unreadable] = []
+    def prepare(self, examples: Sequence[Any]) -> list[Prepared]:
+        prepared: list[Prepared] = []
         for example in examples:
             try:
                 prepared.append(self.pieces(example))
@@ -52,82 +68,98 @@ class Network(nn.Module, ABC):
         return prepared
 
     def forward(self, *inputs: Tensor) -> Tensor:
-        return torch.cat([nn.functional.normalize(b.float()) for b in self.blocks(*inputs)], 1)
+        blocks = [nn.functional.normalize(block.float()) for block in self.blocks(*inputs)]
+        return torch.cat(blocks, 1)
 
     def placed(self, precision: str) -> Self:
-        """On the quickest device, and in bfloat16 if that is quicker there."""
-        device, has_bf16 = quickest_device()
-        if has_bf16 and precision == "auto":
+        """Move to the quickest device, and to bfloat16 if that is allowed and quicker there."""
+        device, has_bfloat16 = quickest_device()
+        if has_bfloat16 and precision == "auto":
             self.model.to(torch.bfloat16)
         return self.to(device)
 
     @cached_property
     def widths(self) -> list[int]:
+        """The width of each block of a vector."""
         _, inputs = next(self.batches(self.pieces(self.example())))
-        with torch.no_grad():  # BEiT keeps what it computes here, and may be trained next.
+        # Not in inference mode, since BEiT keeps what it computes here, and may be trained next.
+        with torch.no_grad():
             return [block.shape[1] for block in self.blocks(*self._tensors(inputs))]
 
     def embed(self, examples: Sequence[Any]) -> Iterator[list[np.ndarray | Unreadable]]:
-        """In the examples' order, a chunk at a time."""
-        ends = np.cumsum(self.widths)[:-1]
+        """Yield the examples' vectors in order, a chunk at a time."""
+        block_ends = np.cumsum(self.widths)[:-1]
         if len(examples) <= self.chunk:
-            yield self._vectors(self.prepare(examples), ends)
+            yield self._vectors(self.prepare(examples), block_ends)
             return
         with ThreadPoolExecutor(self.threads) as pool:
-            ahead: deque[Any] = deque()
+            ahead: deque[Future[list[Prepared]]] = deque()
             for start in range(0, len(examples), self.chunk):
                 ahead.append(pool.submit(self.prepare, examples[start : start + self.chunk]))
                 if len(ahead) > self.threads:
-                    yield self._vectors(ahead.popleft().result(), ends)
+                    yield self._vectors(ahead.popleft().result(), block_ends)
             for waiting in ahead:
-                yield self._vectors(waiting.result(), ends)
+                yield self._vectors(waiting.result(), block_ends)
 
     def _vectors(
-        self, prepared: list[list[Piece] | Unreadable], ends: np.ndarray
+        self, prepared: list[Prepared], block_ends: np.ndarray
     ) -> list[np.ndarray | Unreadable]:
-        pieces = [piece for each in prepared if isinstance(each, list) for piece in each]
+        pieces = [piece for example in prepared if isinstance(example, list) for piece in example]
         rows = np.empty((len(pieces), sum(self.widths)), np.float32)
-        with torch.inference_mode():
-            for indices, inputs in self.batches(pieces) if pieces else ():
-                rows[indices] = self(*self._tensors(inputs)).cpu().numpy()
+        if pieces:
+            with torch.inference_mode():
+                for indices, inputs in self.batches(pieces):
+                    rows[indices] = self(*self._tensors(inputs)).cpu().numpy()
         if not np.isfinite(rows).all():
             raise ValueError("it gave NaN. Try features.precision=32")
-        waiting = iter(rows)
 
-        def joined(own: list[Piece]) -> np.ndarray:
-            if len(own) == 1:
-                return next(waiting)
-            blocks = np.split(
-                np.sum([np.float32(size) * next(waiting) for _, size in own], 0), ends
-            )
-            return np.concatenate([block / np.linalg.norm(block).clip(1e-12) for block in blocks])
-
-        return [each if isinstance(each, Unreadable) else joined(each) for each in prepared]
+        vectors: list[np.ndarray | Unreadable] = []
+        start = 0
+        for example in prepared:
+            if isinstance(example, Unreadable):
+                vectors.append(example)
+            else:
+                vectors.append(_mean(example, rows[start : start + len(example)], block_ends))
+                start += len(example)
+        return vectors
 
     def _tensors(self, inputs: list[np.ndarray]) -> list[Tensor]:
         return [torch.from_numpy(values).to(self.model.device) for values in inputs]
 
 
-def family_of(weights: Weights, known: Collection[str], noun: str, otherwise: str = "") -> str:
-    """Refuses one whose pooling would be a guess."""
+def _mean(pieces: list[Piece], vectors: np.ndarray, block_ends: np.ndarray) -> np.ndarray:
+    """Return the weighted mean of the pieces' vectors, with each block at length 1 again."""
+    if len(pieces) == 1:
+        return vectors[0]
+    weights = np.array([piece.weight for piece in pieces], np.float32)
+    blocks = np.split((weights[:, None] * vectors).sum(axis=0), block_ends)
+    return np.concatenate([block / np.linalg.norm(block).clip(1e-12) for block in blocks])
+
+
+def family_of(weights: Weights, known: Collection[str], noun: str, advice: str = "") -> str:
+    """Return the model's type, and refuse one that is not `known`. `advice` ends the refusal."""
     config = weights.json("config.json")
-    if (family := config.get("model_type", "timm" if "architecture" in config else None)) in known:
+    family = config.get("model_type")
+    if family in known:
         return family
+    if family is None and "architecture" in config:
+        family, advice = "timm", ""  # No setting helps, since transformers cannot load it.
     raise InputError(
         f"{weights.name} is a model of the family {family}, which cannot embed {noun} here. "
-        f"Choose one of these families: {', '.join(sorted(known))}{otherwise * (family != 'timm')}"
+        f"Choose one of these families: {', '.join(sorted(known))}{advice}"
     )
 
 
 def load_model(weights: Weights, unused: str | None = "pooler", **config: Any) -> Any:
-    """`unused` names the parts that may lack their weights."""
+    """Load a model of transformers. Only parts with `unused` in their name may lack weights."""
     import transformers
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+    # A T5 for sentences comes without its decoder.
     is_t5 = weights.json("config.json").get("model_type") in ("t5", "mt5", "umt5")
     loader = transformers.AutoModelForTextEncoding if is_t5 else transformers.AutoModel
-    model, report = loader.from_pretrained(  # A T5 for sentences comes without its decoder.
+    model, report = loader.from_pretrained(
         weights.folder,
         use_safetensors=True,
         trust_remote_code=False,
@@ -135,21 +167,19 @@ def load_model(weights: Weights, unused: str | None = "pooler", **config: Any) -
         dtype=torch.float32,
         **config,
     )
-    if any(not unused or unused not in key for key in report["missing_keys"]):
+    if any(unused is None or unused not in key for key in report["missing_keys"]):
         raise ValueError("its weights do not match its config.json")  # They would be random.
     model.lacks_weights = bool(report["missing_keys"])
     return model.eval()
 
 
-def spread(states: Sequence[Tensor], count: int) -> list[Tensor]:
-    """`count` of them at even steps, ending with the last."""
-    return [
-        states[i - 1] for i in sorted({-(-len(states) * (k + 1) // count) for k in range(count)})
-    ]
+def chosen_layers(states: Sequence[Tensor], count: int) -> list[Tensor]:
+    """Return up to `count` of the layers' states, at even steps and ending with the last."""
+    depths = {math.ceil(len(states) * step / count) for step in range(1, count + 1)}
+    return [states[depth - 1] for depth in sorted(depths)]
 
 
-def at_most(starts: Sequence[int]) -> list[int]:
-    """The pieces of a very long example are taken from all over it."""
-    return [
-        starts[i] for i in np.linspace(0, len(starts) - 1, min(len(starts), MAX_PIECES), dtype=int)
-    ]
+def chosen_pieces(starts: Sequence[int]) -> list[int]:
+    """Return up to `MAX_PIECES` of the pieces' starts, from all over a very long example."""
+    places = np.linspace(0, len(starts) - 1, min(len(starts), MAX_PIECES), dtype=int)
+    return [starts[place] for place in places]

@@ -15,11 +15,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-_HELPING_BLOCK = 64
-_WORTH_HELPERS = 256  # examples
+_HELPING_BLOCK = 64  # How many examples of another's share are taken on at a time.
+_WORTH_HELPERS = 256  # For fewer examples, no further process is started.
 
 
 class Share(NamedTuple):
+    """This process's place among those that embed one collection."""
+
     number: int = 0
     processes: int = 1
     device: int = 0
@@ -40,24 +42,22 @@ def sharing(share: Share) -> Iterator[None]:
 
 
 def blocks_of(keys: list[bytes]) -> Iterator[list[bytes]]:
-    """This process's share, then the others' from their far ends."""
-    number, processes, *_ = SHARE.get()
-    for turn in range(processes):
-        owned = [
-            key
-            for key in keys
-            if int.from_bytes(key[:4]) % processes == (number + turn) % processes
-        ]
-        if turn == 0:
-            yield owned
-        else:
-            yield from (
-                owned[::-1][i : i + _HELPING_BLOCK] for i in range(0, len(owned), _HELPING_BLOCK)
-            )
+    """Yield this process's share of the keys, then the others' in blocks from their far ends."""
+    share = SHARE.get()
+
+    def owned_by(number: int) -> list[bytes]:
+        return [key for key in keys if int.from_bytes(key[:4]) % share.processes == number]
+
+    yield owned_by(share.number % share.processes)
+    for turn in range(1, share.processes):
+        backwards = owned_by((share.number + turn) % share.processes)[::-1]
+        for start in range(0, len(backwards), _HELPING_BLOCK):
+            yield backwards[start : start + _HELPING_BLOCK]
 
 
 @contextmanager
 def helped(encoder: Any, examples: list[Any]) -> Iterator[None]:
+    """Within it, a further process on each of the helpers' devices embeds the examples too."""
     share = SHARE.get()
     if not share.helpers or len(examples) < _WORTH_HELPERS:
         yield
@@ -66,22 +66,13 @@ def helped(encoder: Any, examples: list[Any]) -> Iterator[None]:
     paths = os.pathsep.join(path or "." for path in sys.path)
     environment = {"OMP_NUM_THREADS": threads} | dict(os.environ) | {"PYTHONPATH": paths}
     with TemporaryDirectory() as scratch:
-        Path(scratch, "work").write_bytes(pickle.dumps((encoder, examples)))
-        command = [
-            sys.executable,
-            "-P",
-            "-m",
-            "ssl_graph.commands.embedder",
-            str(Path(scratch, "work")),
-        ]
-        helpers = [
-            subprocess.Popen(
-                [*command, *map(str, (i, share.processes, device)), share.accelerator],
-                env=environment,
-                stdin=subprocess.PIPE,
-            )
-            for i, device in enumerate(share.helpers, start=1)
-        ]
+        work = Path(scratch, "work")
+        work.write_bytes(pickle.dumps((encoder, examples)))
+        helpers = []
+        for number, device in enumerate(share.helpers, start=1):
+            command = [sys.executable, "-P", "-m", "ssl_graph.commands.embedder", str(work)]
+            command += [str(number), str(share.processes), str(device), share.accelerator]
+            helpers.append(subprocess.Popen(command, env=environment, stdin=subprocess.PIPE))
         try:
             yield
         finally:

@@ -1,156 +1,172 @@
 """Sentence models, with the pooling and the length that their sentence-transformers files state."""
 
 import json
+import math
 from collections.abc import Iterator, Sequence
-from types import SimpleNamespace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+import transformers
 from safetensors.torch import load_file
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from ssl_graph.embedding.batches import in_batches
-from ssl_graph.embedding.bert import Bert
 from ssl_graph.embedding.hub import Weights
-from ssl_graph.embedding.network import Network, Piece, at_most, load_model
-from ssl_graph.errors import Unreadable
+from ssl_graph.embedding.network import Batch, Network, Piece, Prepared, chosen_pieces, load_model
 
-_BATCH_TOKENS = 2048  # On a CPU, more no longer fit its cache. A GPU takes eight times as many.
+_CPU_BATCH_TOKENS = 2048  # More no longer fit a CPU's cache.
+_GPU_BATCH_TOKENS = 8 * _CPU_BATCH_TOKENS
 _LONG = 128  # Attention grows with the square of the length, so longer texts get half a batch.
-_OLD_MODES = {"cls_token": "cls", "max_tokens": "max", "mean_tokens": "mean"}
+_MOST_PADDING = 8  # Tokens in a row, on a CPU.
+_POOLING_ALIASES = {"cls_token": "cls", "max_tokens": "max", "mean_tokens": "mean"}
 _ACTIVATIONS = {"Tanh": nn.Tanh, "Identity": nn.Identity, "GELU": nn.GELU, "ReLU": nn.ReLU}
 
 
 class TextNetwork(Network):
-    chunk, threads = 4096, 1  # The tokenizer has threads of its own, and cannot be shared.
+    """A transformer, the pooling of its tokens, and any dense layers after that."""
 
-    def __init__(
-        self, weights: Weights, prefix: str, is_frozen: bool = False, **config: Any
-    ) -> None:
+    chunk = 4096
+    threads = 1  # The tokenizer has threads of its own, and cannot be shared.
+
+    def __init__(self, weights: Weights, prefix: str, **config: Any) -> None:
         super().__init__()
-        own = Bert.with_tokenizer(weights) if is_frozen else None
-        self.model, self.tokenizer = own or (_encoder(weights, config), tokenizer_of(weights))
+        self.prefix = prefix
+        self.model = _load_encoder(weights, config)
+        self.tokenizer = transformers.AutoTokenizer.from_pretrained(
+            weights.folder, trust_remote_code=False
+        ).backend_tokenizer
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
+        # Without its file, transformers makes a tokenizer that has only the special tokens.
         if self.tokenizer.get_vocab_size() <= len(self.tokenizer.get_added_tokens_decoder()):
             raise FileNotFoundError("it has no tokenizer.json")
-        stated = SimpleNamespace(**weights.json("config.json")) if own else self.model.config
-        positions = getattr(stated, "max_position_embeddings", None) or 0
-        self.pad = getattr(stated, "pad_token_id", None) or 0
-        # T5 has no limit, and RoBERTa keeps two positions for itself.
-        self.longest = positions - 2 * (positions % 8 == 2) if positions > 0 else None
-        self.prefix = prefix
+        self.pad = getattr(self.model.config, "pad_token_id", None) or 0
+        self.longest = _most_tokens(self.model.config)
         self.follow(weights)
 
     def follow(self, weights: Weights) -> None:
-        """Take the length and the pooling from these files."""
+        """Take the length, the pooling and the dense layers from these files."""
         stated = weights.json("sentence_bert_config.json")
         self.lower_case = stated.get("do_lower_case", False)
-        most = weights.json("tokenizer_config.json").get("model_max_length") or 10**9
-        self.length = stated.get("max_seq_length") or int(min(most, self.longest or 512))
-        vars(self).pop("widths", None)
-        self.modes, self.unpooled, self.head = ["mean"], 0, nn.Sequential()
-        for module in weights.json("modules.json"):
-            self._add(module["type"].rpartition(".")[2], module["path"], weights)
+        tokenizer_limit = weights.json("tokenizer_config.json").get("model_max_length") or math.inf
+        self.length = stated.get("max_seq_length") or int(min(tokenizer_limit, self.longest or 512))
 
-    def _add(self, kind: str, path: str, weights: Weights) -> None:
-        config = weights.json(f"{path}/config.json") if path else {}
-        if kind == "Pooling":
-            old = [key[13:] for key, on in config.items() if "pooling_mode_" in key and on]
-            stated = np.ravel(config.get("pooling_mode") or old or "mean").tolist()
-            self.modes = [_OLD_MODES.get(mode, mode) for mode in stated]
-            if self.prefix and not config.get("include_prompt", True):
-                is_special = self.tokenizer.encode(self.prefix).special_tokens_mask
-                self.unpooled = len(is_special) - is_special[-1]
-        elif kind == "Dense":
-            linear = nn.Linear(config["in_features"], config["out_features"], config["bias"])
-            stored = load_file(weights.folder / path / "model.safetensors")
-            linear.load_state_dict({k.removeprefix("linear."): v for k, v in stored.items()})
-            self.head.extend([linear, _ACTIVATIONS[config["activation_function"].split(".")[-1]]()])
-        elif kind not in ("Transformer", "Normalize"):
-            raise ValueError(f"its module {kind} is not supported")
+        self.modes = ["mean"]
+        self.unpooled = 0  # How many of a text's first tokens the pooling leaves out.
+        self.head = nn.Sequential()
+        vars(self).pop("widths", None)  # It is cached, and depends on the above.
+        for module in weights.json("modules.json"):
+            kind = module["type"].rpartition(".")[2]
+            if kind == "Pooling":
+                self._set_pooling(weights.json(str(Path(module["path"], "config.json"))))
+            elif kind == "Dense":
+                self.head.extend(_dense_layer(weights, module["path"]))
+            elif kind not in ("Transformer", "Normalize"):
+                raise ValueError(f"its module {kind} is not supported")
+
+    def _set_pooling(self, config: dict[str, Any]) -> None:
+        """A file names its modes in `pooling_mode`, or has a flag for each mode."""
+        flagged = [
+            key.removeprefix("pooling_mode_")
+            for key, is_on in config.items()
+            if key.startswith("pooling_mode_") and is_on
+        ]
+        modes = np.ravel(config.get("pooling_mode") or flagged or "mean").tolist()
+        self.modes = [_POOLING_ALIASES.get(mode, mode) for mode in modes]
+        if self.prefix and not config.get("include_prompt", True):
+            is_special = self.tokenizer.encode(self.prefix).special_tokens_mask
+            self.unpooled = len(is_special) - is_special[-1]  # A closing token follows the text.
 
     def example(self) -> str:
         return "example"
 
-    def prepare(self, examples: Sequence[Any]) -> list[list[Piece] | Unreadable]:
+    def prepare(self, examples: Sequence[Any]) -> list[Prepared]:
+        """Tokenize all texts at once, which is quicker, and cut only those that are too long."""
         return [
-            [(ids, 1)] if len(ids) <= self.length else self.pieces(text)
+            [Piece(ids)] if len(ids) <= self.length else self.pieces(text)
             for text, ids in zip(examples, self._tokens(examples), strict=True)
         ]
 
     def pieces(self, example: Any) -> list[Piece]:
-        """Passages of one length, each with the prefix."""
+        """Cut a text into passages of equal length that fit the model, each with the prefix."""
         spans = self.tokenizer.encode(example, add_special_tokens=False).offsets
-        starts = [start for start, _ in spans] or [0]
+        token_starts = [start for start, _ in spans] or [0]
+        count = len(token_starts)
         room = max(1, self.length - len(self._tokens([""])[0]))
-        step = -(-len(starts) // -(-len(starts) // room))
-        starts += [len(example)] * step
-        passages = [
-            example[starts[i] : starts[i + step]]
-            for i in at_most(range(0, len(starts) - step, step))
-        ]
+        passage_length = math.ceil(count / math.ceil(count / room))
+        passages = []
+        for first in chosen_pieces(range(0, count, passage_length)):
+            after = first + passage_length
+            end = token_starts[after] if after < count else len(example)
+            passages.append(example[token_starts[first] : end])
+        # A passage that starts within a word may have more tokens than it had in the whole text.
         self.tokenizer.enable_truncation(self.length)
         try:
-            return [(ids, len(ids)) for ids in self._tokens(passages)]
+            return [Piece(ids, weight=len(ids)) for ids in self._tokens(passages)]
         finally:
             self.tokenizer.no_truncation()
 
     def _tokens(self, texts: Sequence[str]) -> list[np.ndarray]:
-        texts = [self.prefix + (text.lower() if self.lower_case else text) for text in texts]
+        if self.lower_case:
+            texts = [text.lower() for text in texts]
+        texts = [self.prefix + text for text in texts]
         return [
-            np.array(each.ids or [0], np.int32)
+            np.array(encoding.ids or [0], np.int32)
             for batch in in_batches(texts, characters=50_000)
-            for each in self.tokenizer.encode_batch_fast(batch)
+            for encoding in self.tokenizer.encode_batch_fast(batch)
         ]
 
-    def batches(self, pieces: list[Piece]) -> Iterator[tuple[list[int], list[np.ndarray]]]:
-        lengths = np.array([len(ids) for ids, _ in pieces])
+    def batches(self, pieces: list[Piece]) -> Iterator[Batch]:
+        """Batch the pieces from the longest down, so that little of a batch is padding."""
+        lengths = np.array([len(piece.values) for piece in pieces])
         waiting = np.argsort(-lengths, kind="stable")
-        room = _BATCH_TOKENS * (1 if self.model.device.type == "cpu" else 8)
+        is_on_cpu = self.model.device.type == "cpu"
+        room = _CPU_BATCH_TOKENS if is_on_cpu else _GPU_BATCH_TOKENS
         while len(waiting):
-            length = lengths[waiting[0]]
-            rows = room // length // (2 if length > _LONG else 1)
+            longest = lengths[waiting[0]]
+            rows = room // longest
+            if longest > _LONG:
+                rows //= 2
+            if is_on_cpu:  # There, padding costs as much as text, and another batch costs little.
+                rows = min(rows, np.count_nonzero(lengths[waiting] >= longest - _MOST_PADDING))
             batch, waiting = np.split(waiting, [max(1, rows)])
-            mask = np.arange(lengths[batch[0]]) < lengths[batch, None]
+            mask = np.arange(longest) < lengths[batch, None]
             ids = np.full(mask.shape, self.pad, np.int64)
-            ids[mask] = np.concatenate([pieces[i][0] for i in batch])
+            ids[mask] = np.concatenate([pieces[index].values for index in batch])
             yield batch.tolist(), [ids, mask.astype(np.int64)]
 
     def blocks(self, *inputs: Tensor) -> list[Tensor]:
         ids, mask = inputs
-        given = {"inputs_embeds" if ids.is_floating_point() else "input_ids": ids}
-        tokens = self.model(**given, attention_mask=mask)[0].float()
-        places = mask.cumsum(1) * mask  # From 1.
-        pooled = [_pooled(mode, tokens, places * (places > self.unpooled)) for mode in self.modes]
-        return [self.head(torch.cat(pooled, 1))]
+        if ids.is_floating_point():  # Methods that mix or perturb texts give the tokens' vectors.
+            output = self.model(inputs_embeds=ids, attention_mask=mask)
+        else:
+            output = self.model(input_ids=ids, attention_mask=mask)
+        tokens = output[0].float()
+        places = mask.cumsum(1) * mask
+        places = places * (places > self.unpooled)
+        return [self.head(torch.cat([_pooled(mode, tokens, places) for mode in self.modes], 1))]
 
 
 class ShiftedTokens(nn.Module):
-    """A tokenizer's output as the rows of the encoder `Tokens`."""
+    """Turns a tokenizer's output into the rows of the encoder `Tokens`, in an exported model."""
 
     def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
         return (ids + 1) * mask
 
 
-def tokenizer_of(weights: Weights) -> Tokenizer:
-    from transformers import AutoTokenizer
-
-    return AutoTokenizer.from_pretrained(weights.folder, trust_remote_code=False).backend_tokenizer
-
-
 def exported_tokenizer(tokenizer: Tokenizer, length: int, pad: int) -> dict[str, Any]:
-    """What an export says of it. Its own file may cut and pad at another length than ours."""
+    """Describe a tokenizer for an export. Its own file may cut and pad at another length."""
     exported = Tokenizer.from_str(tokenizer.to_str())
     exported.enable_truncation(length)
     exported.enable_padding(pad_id=pad, pad_token=exported.id_to_token(pad))
     return {"max_length": length, "tokenizer": json.loads(exported.to_str())}
 
 
-def _encoder(weights: Weights, config: dict[str, Any]) -> Any:
-    """The part of the model that embeds."""
+def _load_encoder(weights: Weights, config: dict[str, Any]) -> Any:
+    """Load the model, or its encoder if it has a decoder too."""
     model = load_model(weights, **config)
     if model.main_input_name != "input_ids" or hasattr(model, "vision_model"):
         raise ValueError(f"it is of the family {model.config.model_type}, which is not for text")
@@ -158,18 +174,39 @@ def _encoder(weights: Weights, config: dict[str, Any]) -> Any:
     return model.get_encoder() if is_wrapper else model
 
 
+def _most_tokens(config: Any) -> int | None:
+    """Return how many tokens the model has positions for, or None if it has no limit, as T5."""
+    positions = getattr(config, "max_position_embeddings", None) or 0
+    if positions <= 0:
+        return None
+    # A number such as 514 shows a RoBERTa, which keeps two positions for itself.
+    return positions - 2 if positions % 8 == 2 else positions
+
+
+def _dense_layer(weights: Weights, folder: str) -> list[nn.Module]:
+    config = weights.json(f"{folder}/config.json")
+    linear = nn.Linear(config["in_features"], config["out_features"], config["bias"])
+    stored = load_file(weights.folder / folder / "model.safetensors")
+    linear.load_state_dict({key.removeprefix("linear."): value for key, value in stored.items()})
+    activation = _ACTIVATIONS[config["activation_function"].rpartition(".")[2]]
+    return [linear, activation()]
+
+
 def _pooled(mode: str, tokens: Tensor, places: Tensor) -> Tensor:
-    """`places` is 0 for the tokens that do not count."""
-    counts = (places > 0).float()
+    """Pool (texts, tokens, width). `places` numbers the tokens from 1, with 0 to leave one out."""
     if mode == "cls":
         return tokens[:, 0]
     if mode == "max":
-        return tokens.masked_fill(counts[..., None] == 0, -1e9).amax(1)
+        return tokens.masked_fill(places[..., None] == 0, -1e9).amax(1)
     if mode == "lasttoken":
-        counts = (places == places.amax(1, keepdim=True)).float()
+        weights = (places == places.amax(1, keepdim=True)).float()
     elif mode == "weightedmean":
-        counts = places.float()
-    elif mode not in ("mean", "mean_sqrt_len_tokens"):
+        weights = places.float()
+    elif mode in ("mean", "mean_sqrt_len_tokens"):
+        weights = (places > 0).float()
+    else:
         raise ValueError(f"its pooling {mode} is not supported")
-    total = counts.sum(1, keepdim=True).clamp(min=1)
-    return (counts[:, None] @ tokens)[:, 0] / (total.sqrt() if "sqrt" in mode else total)
+    total = weights.sum(1, keepdim=True).clamp(min=1)
+    if mode == "mean_sqrt_len_tokens":
+        total = total.sqrt()
+    return (weights[:, None] @ tokens)[:, 0] / total

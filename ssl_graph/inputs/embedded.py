@@ -3,8 +3,8 @@
 import json
 import threading
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, closing
 from contextvars import ContextVar
 from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property, lru_cache
@@ -24,22 +24,26 @@ from ssl_graph.inputs.source import Encoded, Encoder, gathered
 if TYPE_CHECKING:
     from ssl_graph.embedding.network import Network
 
-# It is told how many of how many examples are embedded.
+# After each chunk, it is called with the number of examples that are done, and their total.
 WATCHER = ContextVar[Callable[[int, int], None]]("watcher", default=lambda done, total: None)
 _IN_USE = threading.RLock()  # A tokenizer serves one thread at a time.
 _WIDTHS = b"widths"  # Cached as well, so that a later round need not load torch.
+_Vectors = dict[bytes, np.ndarray | Unreadable]  # By the key of each example's content.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Embedding(Encoder):
-    """A row is the model's summary of an example, then its means at some layers, at length 1."""
+    """Encodes each example as a pretrained model's vector, and caches that by its content.
+
+    A row is the model's summary of the example, then its means at some layers, each of length 1.
+    """
 
     noun: ClassVar[str]
 
     model: str
     fingerprint: str
     revision: str | None = None
-    layers: int | None = None  # None in format 1.
+    layers: int = 0
     precision: str = "32"
     widths: Sequence[int] = ()  # Of the summary, and of each layer.
 
@@ -47,32 +51,34 @@ class Embedding(Encoder):
     def _build(self, weights: Weights) -> "Network": ...
 
     def measured(self) -> Self:
-        """With its `widths`. A model that does not suit is refused here."""
+        """Return this encoder with its `widths`. A model that does not suit is refused here."""
         with closing(VectorCache(self._recipe)) as cache:
-            if (widths := cache.get(_WIDTHS)) is None:
-                cache.put({_WIDTHS: (widths := np.array(self._network().widths))})
+            widths = cache.get(_WIDTHS)
+            if widths is None:
+                widths = np.array(self._network().widths)
+                cache.put({_WIDTHS: widths})
         return replace(self, widths=widths.astype(int).tolist())
 
     @property
     def parts(self) -> list[Part]:
-        ends = np.cumsum([0, *self.widths]).tolist()
-        spans = list(pairwise(ends))
-        parts = [Part("last layer", "embedding", spans[:1]), Part("layers", "embedding", spans)]
-        return parts[: len(spans)]
+        spans = list(pairwise(np.cumsum([0, *self.widths]).tolist()))
+        parts = []
+        if spans:
+            parts.append(Part("last layer", "embedding", spans[:1]))
+        if len(spans) > 1:
+            parts.append(Part("layers", "embedding", spans))
+        return parts
 
     @property
     def weights(self) -> Weights:
-        weights = find_weights(self.model, "name it with --pretrained FOLDER", self.revision)
-        if self.layers is None and weights.format_1_fingerprint == self.fingerprint:
-            return weights
-        return weights.as_trained_on(self.fingerprint)
+        return stored_weights(self.model, self.revision).as_trained_on(self.fingerprint)
 
     @cached_property
     def _found_weights(self) -> Weights:
         return self.weights
 
     def __getstate__(self) -> dict[str, Any]:
-        """Another machine keeps the model elsewhere."""
+        """Leave out what was found and loaded, since another machine keeps the model elsewhere."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def warm_up(self) -> None:
@@ -92,53 +98,82 @@ class Embedding(Encoder):
                 keys.append(error)
         rows = {key: row for row, key in enumerate(keys) if isinstance(key, bytes)}
         with closing(VectorCache(self._recipe)) as cache:
-            found: dict[Any, Any] = {key: cache.get(key) for key in rows}
-            if new := [key for key, vector in found.items() if vector is None]:
-                with _IN_USE, self._failing(), helped(self, [examples[rows[key]] for key in new]):
-                    found |= self._embed_new(
-                        {key: examples[rows[key]] for key in new}, cache, weights
-                    )
-        return gathered([found.get(key, key) for key in keys])
+            vectors = _cached(cache, rows)
+            new = {key: examples[row] for key, row in rows.items() if key not in vectors}
+            if new:
+                with _IN_USE, self._refusing_faults(), helped(self, list(new.values())):
+                    vectors |= self._embed_new(new, cache, weights)
+        return gathered([key if isinstance(key, Unreadable) else vectors[key] for key in keys])
 
-    def _embed_new(
-        self, new: dict[bytes, Any], cache: VectorCache, weights: Weights
-    ) -> dict[bytes, Any]:
-        """Each chunk is kept at once, so that an interrupted collection goes on from there."""
-        found: dict[bytes, Any] = {}
-        hidden = bool(SHARE.get().number) or len(new) < 16 or None
-        with tqdm(total=len(new), desc="Embedding", delay=1, disable=hidden) as progress:
+    def _embed_new(self, new: dict[bytes, Any], cache: VectorCache, weights: Weights) -> _Vectors:
+        """Embed examples, and cache each chunk at once, so that an interruption loses little."""
+        vectors: _Vectors = {}
+        is_hidden = SHARE.get().number > 0 or len(new) < 16
+        disable = True if is_hidden else None  # With None, tqdm shows it only in a terminal.
+        with tqdm(total=len(new), desc="Embedding", delay=1, disable=disable) as progress:
             for block in blocks_of(list(new)):
-                found |= {key: vector for key in block if (vector := cache.get(key)) is not None}
-                waiting = iter(block := [key for key in block if key not in found])
-                for chunk in (
-                    self._network(weights).embed([new[key] for key in block]) if block else ()
-                ):
-                    done = {next(waiting): vector for vector in chunk}
+                vectors |= _cached(cache, block)  # Another process may have done some meanwhile.
+                missing = [key for key in block if key not in vectors]
+                if not missing:
+                    continue
+                keys = iter(missing)
+                for chunk in self._network(weights).embed([new[key] for key in missing]):
+                    done = {next(keys): vector for vector in chunk}
                     cache.put({k: v for k, v in done.items() if isinstance(v, np.ndarray)})
-                    found |= done
-                    progress.update(len(found) - progress.n)
-                    WATCHER.get()(len(found), len(new))
-        return found
+                    vectors |= done
+                    progress.update(len(vectors) - progress.n)
+                    WATCHER.get()(len(vectors), len(new))
+        return vectors
 
     def _network(self, weights: Weights | None = None) -> "Network":
-        """It stays with this encoder, and the last one is also kept for the next of its recipe."""
+        """Load the model once. It stays with this encoder, and serves the next one like it."""
         key = self._recipe, SHARE.get().accelerator, SHARE.get().device
-        held = vars(self).setdefault("_networks", {}).setdefault(key, _held(*key))
-        if not held:
-            with self._failing():
-                held.append(self._build(weights or self.weights).placed(self.precision))
-        return held[0]
+        own_slots = vars(self).setdefault("_slots", {})  # The dataclass is frozen.
+        slot = own_slots.setdefault(key, _held(*key))
+        if slot.network is None:
+            with self._refusing_faults():
+                slot.network = self._build(weights or self.weights).placed(self.precision)
+        return slot.network
 
-    def _failing(self) -> Any:
-        """An unfit model or a damaged file fails in many ways."""
+    def _refusing_faults(self) -> AbstractContextManager[None]:
+        # An unfit model or a damaged file fails in many ways.
         return refusing(f"cannot embed {self.noun} with {self.model}", Exception)
 
     @cached_property
     def _recipe(self) -> str:
-        telling = asdict(self) | dict.fromkeys(("model", "revision", "widths"))
-        return f"{self.name} {json.dumps(telling)}"
+        """Everything that decides a vector but the example. The fingerprint names the model."""
+        deciding = asdict(self) | {"model": None, "revision": None, "widths": None}
+        return f"{self.name} {json.dumps(deciding)}"
+
+
+def restore_embedding(kind: str, values: dict[str, Any]) -> Embedding:
+    return {encoder.name: encoder for encoder in subclasses_of(Embedding)}[kind].restore(values)
+
+
+def subclasses_of(base: type) -> list[Any]:
+    """Return all classes that derive from `base`, also indirectly, the nearest ones first."""
+    found: list[Any] = base.__subclasses__()
+    for subclass in found:  # The loop also reaches what it adds.
+        found += subclass.__subclasses__()
+    return found
+
+
+def stored_weights(model: str, revision: str | None) -> Weights:
+    """Find the pretrained model that a stored run names."""
+    return find_weights(model, "name it with --pretrained FOLDER", revision)
+
+
+def _cached(cache: VectorCache, keys: Iterable[bytes]) -> _Vectors:
+    found = {key: cache.get(key) for key in keys}
+    return {key: vector for key, vector in found.items() if vector is not None}
+
+
+@dataclass
+class _Slot:
+    network: "Network | None" = None
 
 
 @lru_cache(maxsize=1)
-def _held(recipe: str, accelerator: str, device: int) -> list["Network"]:
-    return []
+def _held(recipe: str, accelerator: str, device: int) -> _Slot:
+    """Return the place for a model. The last one asked for outlives its encoder."""
+    return _Slot()

@@ -106,7 +106,7 @@ class PretrainedClassifier(nn.Module):
             )
         config = {"num_hidden_layers": blocks} if blocks else {}
         if self.takes_text:
-            return TextNetwork(self.weights, sentences.own_prefix(self.weights), False, **config)
+            return TextNetwork(self.weights, sentences.own_prefix(self.weights), **config)
         return ImageNetwork(self.weights, self.size, Framing(), layers, **config)
 
     def add_head(self, num_classes: int) -> None:

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
+from enum import IntEnum
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -13,6 +14,15 @@ import pandas as pd
 from ssl_graph.reading.options import Reading
 
 FRAME = Path("<DataFrame>")  # In place of a path.
+
+
+class ContentForm(IntEnum):
+    """The ways in which a table's row may have been spelled for a checksum in a label file."""
+
+    BY_VALUE = 0  # We write this one. Numbers, dates and vectors count by their value.
+    AS_TYPED = 1  # Dates and vectors count by their spelling.
+    OTHER_DATE_ORDER = 2  # As under the opposite `dataset.day_first`.
+    UNQUOTED = 3  # A quote that opens a cell encloses it, and a tool's export is a plain table.
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,31 +47,35 @@ class Catalog(ABC):
 
     @abstractmethod
     def contents(self, rows: Sequence[int]) -> Iterable[bytes]:
-        """Each row's content, the same wherever the row has moved."""
+        """Return each row's content, which stays the same wherever the row moves."""
 
     def read_as(self, reading: Reading) -> Self:
-        """With keys changed that do not decide how its files are read. What is parsed is kept."""
-        twin = copy(self)
-        vars(twin)["reading"] = reading
-        return twin
+        """Return a copy with other options, which must not change how the files are parsed."""
+        return self._copy_with(reading=reading)
 
     def with_given(self, labels: Sequence[str]) -> Self:
+        return self._copy_with(given=labels)
+
+    def _copy_with(self, **fields: Any) -> Self:
+        """Unlike `dataclasses.replace`, this keeps what cached properties have worked out."""
         twin = copy(self)
-        vars(twin)["given"] = labels
+        vars(twin).update(fields)
         return twin
 
-    def other_contents(self, rows: Sequence[int], variant: int) -> Iterable[bytes]:
-        """As an earlier release or other options may have had them for a checksum."""
+    def other_contents(self, rows: Sequence[int], form: ContentForm) -> Iterable[bytes]:
+        """Return the rows' content in another form than `BY_VALUE`. Only tables have several."""
         return self.contents(rows)
 
-    def checksums(self, rows: Sequence[int], variant: int = 0) -> list[str]:
-        contents = self.other_contents(rows, variant) if variant else self.contents(rows)
+    def checksums(self, rows: Sequence[int], form: ContentForm = ContentForm.BY_VALUE) -> list[str]:
+        is_usual = form == ContentForm.BY_VALUE
+        contents = self.contents(rows) if is_usual else self.other_contents(rows, form)
         # The letter keeps a spreadsheet from reading it as a number.
         return [f"r{hashlib.sha256(content).hexdigest()[:12]}" for content in contents]
 
     def title(self, row: int) -> str:
-        """What the page calls a row."""
-        return f"Row {name}" if (name := self.ids[row]).isdigit() else name
+        """Return what the page calls a row."""
+        name = self.ids[row]
+        return f"Row {name}" if name.isdigit() else name
 
     @property
     def keys(self) -> Sequence[Any]:
@@ -70,11 +84,11 @@ class Catalog(ABC):
 
     @property
     def columns(self) -> list[str]:
-        """Those of a table that make a row's content."""
+        """The columns of a table that make up a row's content."""
         return []
 
     def in_columns(self, names: Mapping[str, str]) -> Self:
-        """With only these columns. Each key of `names` is the new name of its value."""
+        """Return a copy with only some columns. `names` maps their new names to the old ones."""
         return self
 
     @property
@@ -83,9 +97,9 @@ class Catalog(ABC):
         return []
 
     def key_column(self, stated: str | None) -> str | None:
-        """The column of `cells` by which the user knows the rows."""
+        """Return the column of `cells` by which the user knows the rows."""
         return None
 
     def cells(self, rows: Sequence[int]) -> pd.DataFrame:
-        """The rows' preview in a table of questions."""
+        """Return what a table of questions shows of these rows."""
         return pd.DataFrame(index=range(len(rows)))

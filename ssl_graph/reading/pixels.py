@@ -17,23 +17,28 @@ from ssl_graph.errors import InputError, Unreadable
 MAX_PIXELS = 120_000_000
 # A fixed list, since Pillow also opens formats such as EPS by running another program.
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM", "JPEG2000", "HEIF")
+_HEIC = (".heic", ".heif", ".hif")
 SUFFIXES = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".avif", ".tif", ".tiff", ".bmp"),
     *(".gif", ".pgm", ".ppm", ".pbm", ".pnm", ".jp2"),
-    *(_HEIC := (".heic", ".heif", ".hif")),
+    *_HEIC,
 }
+_USUAL_RANGES = ((0, 1), (0, 255))
 
 
 class Framing(NamedTuple):
+    """How a file becomes pixels. A deep image is one of more than 8 bits."""
+
     whole: bool = False  # Squeezed into the shape, rather than cut to it.
-    deep_range: Sequence[float] | None = None  # Black and white, in files of more than 8 bits.
+    deep_range: Sequence[float] | None = None  # The values for black and white in a deep image.
 
 
 def as_pixels(
     image: Path | np.ndarray, shape: Sequence[int], framing: Framing | None = None
 ) -> np.ndarray:
-    """The upright image, as uint8 of `shape`: (1 or 3 channels, height, width)."""
-    (channels, height, width), framing = shape, framing or Framing()
+    """Return the upright image as uint8 of `shape`, which is (1 or 3 channels, height, width)."""
+    channels, height, width = shape
+    framing = framing or Framing()
     picture = _picture(image, max(height, width), framing.deep_range)
     resize = Image.Image.resize if framing.whole else ImageOps.fit
     picture = resize(picture, (width, height), Image.Resampling.BICUBIC)
@@ -42,16 +47,18 @@ def as_pixels(
 
 
 def as_jpeg(image: Path | np.ndarray, side: int) -> bytes:
-    """All of the upright image, at most `side` pixels long."""
+    """Return all of the upright image as a JPEG, at most `side` pixels long."""
     picture = _picture(image, side // 2, None)
     picture.thumbnail((side, side))
-    picture.save(content := io.BytesIO(), "JPEG", quality=90)
+    content = io.BytesIO()
+    picture.save(content, "JPEG", quality=90)
     return content.getvalue()
 
 
 def _picture(
     image: Path | np.ndarray, side: int, deep_range: Sequence[float] | None
 ) -> Image.Image:
+    """Return the image in RGB. A large one may come shrunk, but to no less than twice `side`."""
     if isinstance(image, np.ndarray):
         return Image.fromarray(np.broadcast_to(image, (3, *image.shape[1:])).transpose(1, 2, 0))
     with opened(image) as file:
@@ -62,8 +69,11 @@ def _picture(
 
 @contextmanager
 def opened(path: Path) -> Iterator[Image.Image]:
+    """Open an image file. Any failure, also while it is in use, is raised as `Unreadable`."""
     Image.init()
-    if not _reads_heic() and path.suffix.lower() in _HEIC:
+    # This registers HEIC whatever the suffix, since programs rename such photographs to .jpg.
+    reads_heic = _register_heic()
+    if not reads_heic and path.suffix.lower() in _HEIC:
         raise Unreadable("HEIC needs: pip install 'ssl-graph[heic]'")
     formats = [name for name in FORMATS if name in Image.OPEN]  # Older Pillows lack AVIF.
     try:
@@ -80,54 +90,61 @@ def opened(path: Path) -> Iterator[Image.Image]:
 
 
 @cache
-def _reads_heic() -> bool:
-    """Whatever a file's suffix, since programs rename such photographs to .jpg."""
-    if is_installed := find_spec("pillow_heif") is not None:
-        from pillow_heif import register_heif_opener
+def _register_heic() -> bool:
+    """Teach Pillow HEIC, and return whether the package for that is installed."""
+    if find_spec("pillow_heif") is None:
+        return False
+    from pillow_heif import register_heif_opener
 
-        register_heif_opener(thumbnails=False)
-    return is_installed
+    register_heif_opener(thumbnails=False)
+    return True
 
 
 def deep_values(image: Image.Image) -> np.ndarray | None:
-    """Those of an image with more than 8 bits, which Pillow would clip at 255."""
+    """Return the values of a deep image, which Pillow would clip at 255, or None for another."""
     if not image.mode.startswith(("I", "F")):
         return None
     return np.nan_to_num(np.asarray(image, dtype=np.float32), posinf=0, neginf=0)
 
 
 def _as_rgb(image: Image.Image, deep_range: Sequence[float] | None) -> Image.Image:
-    if (values := deep_values(image)) is not None:
+    values = deep_values(image)
+    if values is not None:
         low, high = deep_range or _own_range(values, image.mode)
         shades = np.rint(255 * (values - low) / (high - low)).clip(0, 255)
         image = Image.fromarray(shades.astype(np.uint8))
     if image.has_transparency_data:
         white = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(white, image.convert("RGBA"))
-    return image if image.mode == "RGB" else image.convert("RGB")  # It would copy.
+    return image if image.mode == "RGB" else image.convert("RGB")  # `convert` always copies.
 
 
 def _own_range(values: np.ndarray, mode: str) -> tuple[float, float]:
-    """For an image by itself: a thumbnail, or one for a model that has no range."""
-    low, high = min(0, values.min()), max(1 if mode == "F" else 65535, values.max())
-    if mode != "F" and low == 0 and values.max() < 4096:
-        high = 4095 if values.max() > 255 else 255  # Fewer bits, or it would be all but black.
-    return low, high
+    """Choose black and white for a deep image by itself, as for a thumbnail."""
+    low, high = min(0, values.min()), values.max()
+    if mode == "F":
+        return low, max(1, high)
+    if low == 0 and high < 4096:  # It uses only 8 or 12 bits, and would be all but black in 16.
+        return 0, 4095 if high > 255 else 255
+    return low, max(65535, high)
 
 
 def fits_bytes(images: np.ndarray) -> bool:
     """Whether the values are those of 8-bit images, as they are or divided by 255."""
     if images.dtype == np.uint8:
         return True
-    if not np.isfinite(images).all() or (span := value_range(images)) not in ((0, 1), (0, 255)):
+    if not np.isfinite(images).all():
         return False
-    parts = np.array_split(images, 1 + images.size // 2**22)
-    shades = (part.astype(np.float64) * (255 / span[1]) for part in parts)
+    black, white = value_range(images)
+    if (black, white) not in _USUAL_RANGES:
+        return False
+    parts = np.array_split(images, 1 + images.size // 2**22)  # All at once would take much memory.
+    shades = (part.astype(np.float64) * (255 / white) for part in parts)
     return all(np.abs(part - np.rint(part)).max(initial=0) < 1e-4 for part in shades)
 
 
 def value_range(images: np.ndarray) -> tuple[float, float]:
-    """What stands for black and for white: (0, 1) or (0, 255) if the values allow."""
+    """Return the values for black and white: (0, 1) or (0, 255) if the values allow."""
     low, high = float(images.min()), float(images.max())
     if not np.isfinite([low, high]).all():
         raise InputError("the images hold NaN or infinity")
@@ -143,7 +160,7 @@ def as_bytes(images: np.ndarray, unusual_range: list[float] | None) -> np.ndarra
 
 
 def as_shades(images: np.ndarray, unusual_range: list[float] | None, white: int) -> np.ndarray:
-    """Floats from 0 to `white`. Values outside 0 to 255 need the range that training saw."""
+    """Scale to floats from 0 to `white`. `unusual_range` is that of the training images."""
     low, high = value_range(images)
     if unusual_range:
         low, high = unusual_range
@@ -153,15 +170,15 @@ def as_shades(images: np.ndarray, unusual_range: list[float] | None, white: int)
                 f"pixels lay in {low:g} to {high:g} in training, and these lie in "
                 f"{least:g} to {most:g}: scale them alike"
             )
-    elif (low, high) not in ((0, 1), (0, 255)):
+    elif (low, high) not in _USUAL_RANGES:
         raise InputError(f"pixels must lie in 0 to 1 or 0 to 255, not in {low:g} to {high:g}")
-    return (images.astype(np.promote_types(images.dtype, np.float32)) - low) * (
-        white / (high - low)
-    )
+    floats = images.astype(np.promote_types(images.dtype, np.float32))
+    return (floats - low) * (white / (high - low))
 
 
 def find_unusual_range(images: np.ndarray) -> list[float] | None:
+    """Return the values for black and white, or None if they are 0 and 1, or 0 and 255."""
     if images.dtype == np.uint8:
         return None
     span = value_range(images)
-    return None if span in ((0, 1), (0, 255)) else list(span)
+    return None if span in _USUAL_RANGES else list(span)

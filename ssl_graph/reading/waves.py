@@ -6,14 +6,15 @@ from contextlib import contextmanager
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
 from ssl_graph.errors import Unreadable
 
 _PREVIEW_RATE = 22_050
-# What phones save, by FFmpeg's name. Left to guess, it would also follow a playlist's addresses.
+# What phones save, with FFmpeg's name of each format. If FFmpeg were left to guess the format, it
+# would also open a playlist, and follow its addresses.
 PHONE_FORMATS = {".m4a": "mov", ".aac": "aac"}
 
 
@@ -25,7 +26,7 @@ def duration(path: Path) -> float:
 
 
 def read_wave(path: Path, rate: int, start: float, seconds: float) -> np.ndarray:
-    """float32 samples at `rate`: the mean of the channels, from `start` seconds on."""
+    """Return the mean of the channels from `start` seconds on, as float32 samples at `rate`."""
     from scipy.signal import resample_poly
 
     with _opened(path) as file:
@@ -34,12 +35,12 @@ def read_wave(path: Path, rate: int, start: float, seconds: float) -> np.ndarray
         wave = file.read(round(seconds * file.samplerate), "float32", always_2d=True).mean(axis=1)
         if not len(wave) or not np.isfinite(wave).all():
             raise Unreadable("it is cut short, or holds NaN")
-        # A file of floats may hold the values of whole numbers.
+        # A file of floats may go far beyond ±1, if it was converted from whole numbers.
         return resample_poly(wave / max(1, np.abs(wave).max()), rate, file.samplerate)
 
 
 def share_above(path: Path, frequency: float) -> float:
-    """Of the energy in the first seconds."""
+    """Return the share of the energy above `frequency`, in the clip's first ten seconds."""
     with _opened(path) as file:
         wave = file.read(10 * file.samplerate, "float32", always_2d=True).mean(axis=1)
         if len(wave) < 2:
@@ -50,7 +51,7 @@ def share_above(path: Path, frequency: float) -> float:
 
 
 def preview_mp3(path: Path, seconds: float) -> bytes:
-    """The start of the clip, in a format that every browser plays."""
+    """Return the start of the clip, in a format that every browser plays."""
     import soundfile
 
     content, wave = io.BytesIO(), read_wave(path, _PREVIEW_RATE, 0, seconds)
@@ -63,11 +64,7 @@ def _opened(path: Path) -> Iterator[Any]:
     import soundfile
 
     try:
-        is_phones = path.suffix.lower() in PHONE_FORMATS
-        opened = (
-            io.BytesIO(_as_wav(path, path.stat().st_mtime_ns)) if is_phones else path.open("rb")
-        )
-        with opened as stream, soundfile.SoundFile(stream) as file:
+        with _stream_of(path) as stream, soundfile.SoundFile(stream) as file:
             yield file
     except OSError as error:
         raise Unreadable(error.strerror) from error
@@ -75,8 +72,16 @@ def _opened(path: Path) -> Iterator[Any]:
         raise Unreadable("damaged, or not one of WAV, FLAC, Ogg, MP3, AIFF") from error
 
 
+def _stream_of(path: Path) -> IO[bytes]:
+    """Open the file in a format that soundfile reads."""
+    if path.suffix.lower() in PHONE_FORMATS:
+        return io.BytesIO(_as_wav(path, path.stat().st_mtime_ns))
+    return path.open("rb")
+
+
 @lru_cache(2)  # A long clip is read piece by piece.
-def _as_wav(path: Path, version: int) -> bytes:
+def _as_wav(path: Path, modified: int) -> bytes:
+    """`modified` serves only to convert a file again when it has changed."""
     if not find_spec("av"):
         raise Unreadable("M4A and AAC need: pip install 'ssl-graph[audio]'")
     import av
@@ -89,5 +94,6 @@ def _as_wav(path: Path, version: int) -> bytes:
         wave = np.concatenate([frame.to_ndarray()[0] for frame in frames])
     except (av.FFmpegError, IndexError, ValueError) as error:
         raise Unreadable("damaged, or it holds no sound") from error
-    soundfile.write(content := io.BytesIO(), wave, frames[0].sample_rate, "FLOAT", format="WAV")
+    content = io.BytesIO()
+    soundfile.write(content, wave, frames[0].sample_rate, "FLOAT", format="WAV")
     return content.getvalue()

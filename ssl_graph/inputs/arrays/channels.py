@@ -22,11 +22,11 @@ class Channels(Encoder):
     scale: list[float]
 
     def __call__(self, source: Source) -> Encoded:
-        if source.has_columns or (x := source.as_array()).shape[1:] != tuple(self.shape):
+        if source.has_columns or source.as_array().shape[1:] != tuple(self.shape):
             raise InputError(
                 f"this model takes an array of the shape {tuple(self.shape)}, as {self.layout}"
             )
-        x = np.moveaxis(channels_first(x, self.layout), 1, -1)
+        x = np.moveaxis(channels_first(source.as_array(), self.layout), 1, -1)
         x = np.nan_to_num((x - np.array(self.offset)) / self.scale, posinf=0, neginf=0)
         return Encoded(np.ascontiguousarray(np.moveaxis(x, -1, 1), np.float32), {})
 
@@ -34,6 +34,7 @@ class Channels(Encoder):
         import torch
 
         example = channels_first(np.zeros((2, *self.shape), np.float32), self.layout)
+        # Without its own parameters, batch normalization is just this offset and scale.
         kind = torch.nn.BatchNorm1d if example.ndim == 3 else torch.nn.BatchNorm2d
         module = kind(len(self.scale), eps=1e-30, affine=False).eval()
         module.running_mean = torch.tensor(self.offset)
@@ -46,8 +47,9 @@ def fit_channels(raw: np.ndarray, layout: str, scaling: str) -> Channels:
     x = channels_first(raw, layout)
     values = [channel[np.isfinite(channel)].astype(np.float64) for channel in x.swapaxes(0, 1)]
     values = [channel if channel.size else np.zeros(1) for channel in values]
-    pair = (np.mean, np.std) if layout in SIGNALS else (np.min, np.ptp)
-    offset, scale = (np.array([measure(channel) for channel in values]) for measure in pair)
+    offset_of, scale_of = (np.mean, np.std) if layout in SIGNALS else (np.min, np.ptp)
+    offset = np.array([offset_of(channel) for channel in values])
+    scale = np.array([scale_of(channel) for channel in values])
     if scaling == "common":
         scale[:] = scale.max()
     if scaling == "none":
@@ -56,9 +58,8 @@ def fit_channels(raw: np.ndarray, layout: str, scaling: str) -> Channels:
 
 
 def has_one_range(x: np.ndarray) -> bool:
-    """Whether the channels are alike, as a picture's are."""
-    return bool(
-        np.isfinite(x).all()
-        and 10 * (x.max(axis=(0, 2, 3)) * 1.0 - x.min(axis=(0, 2, 3))).min()
-        > float(x.max()) - float(x.min())
-    )
+    """Whether each channel spans more than a tenth of the whole range, as a picture's do."""
+    if not np.isfinite(x).all():
+        return False
+    spans = x.max(axis=(0, 2, 3)).astype(float) - x.min(axis=(0, 2, 3))
+    return bool(10 * spans.min() > float(x.max()) - float(x.min()))

@@ -19,7 +19,7 @@ from ssl_graph.inputs.images.source import Pixels, embeddings_of
 from ssl_graph.inputs.images.survey import report_cropping
 from ssl_graph.inputs.source import RECIPES, Encoded, Encoder, Exportable, Recipe, Source
 from ssl_graph.inputs.tables.columns import Column
-from ssl_graph.inputs.tables.scaling import MAX_DEVIATIONS, SCALED, fit_scales
+from ssl_graph.inputs.tables.scaling import MAX_DEVIATIONS, SCALING_IN_WORDS, fit_scales
 from ssl_graph.inputs.tables.source import TableRows, refuse_pretrained
 from ssl_graph.reading.array_files import (
     SIGNALS,
@@ -57,7 +57,7 @@ class Arrays(Source):
         cls, path: Path, reading: Reading, columns: Collection[str]
     ) -> Iterator[Self]:
         x = as_numbers(read_arrays(path)[0])
-        # Floats are taken for pixels of 0 to 1 or 0 to 255 by all their values together.
+        # Images of floats stay together, since all their values decide whether white is 1 or 255.
         is_divisible = x.ndim == 2 or x.dtype == np.uint8
         size = stores.rows_at_a_time(x.shape, len(x)) if is_divisible else len(x)
         for start in range(0, len(x), size):
@@ -83,8 +83,13 @@ class Arrays(Source):
 
     @property
     def x(self) -> np.ndarray:
-        """(rows, columns), or (rows, channels, height, width), in which a signal is one image."""
-        return channels_first(self.raw, "height/width" if self.raw.ndim == 3 else self.layout)
+        """The examples as (rows, columns), or as (rows, channels, height, width)."""
+        return channels_first(self.raw, self._image_layout)
+
+    @property
+    def _image_layout(self) -> str:
+        """The layout in which a signal counts as an image of one channel."""
+        return "height/width" if self.raw.ndim == 3 else self.layout
 
     @property
     def are_pictures(self) -> bool:
@@ -102,24 +107,28 @@ class Arrays(Source):
         x, scaling = self.x, self.reading.scaling
         if x.ndim == 2:
             refuse_pretrained(pretrained)
-            *scales, chosen = fit_scales(x, scaling, "x")
-            log.info(f"Columns  All {x.shape[1]:,} are read as numbers{SCALED[chosen]}")
-            return Standardized(*(part.tolist() for part in scales))
-        log.info(
-            f"Axes     {self.layout}: {'×'.join(map(str, self.raw.shape[1:]))}. See dataset.layout"
-        )
+            scales = fit_scales(x, scaling, "x")
+            how = SCALING_IN_WORDS[scales.scaling]
+            log.info(f"Columns  All {x.shape[1]:,} are read as numbers{how}")
+            return Standardized(
+                scales.mean.tolist(), scales.deviation.tolist(), scales.limit.tolist()
+            )
+        sizes = "×".join(map(str, self.raw.shape[1:]))
+        log.info(f"Axes     {self.layout}: {sizes}. See dataset.layout")
         if pretrained:
-            span = find_unusual_range(self.as_images())
+            unusual_range = find_unusual_range(self.as_images())
             if not self.reading.whole_image:
                 report_cropping(x)
-            return embeddings_of(pretrained, span, Framing(bool(self.reading.whole_image)))
+            framing = Framing(whole=bool(self.reading.whole_image))
+            return embeddings_of(pretrained, unusual_range, framing)
         if self.are_pictures and not self.reading.does("float_examples"):
             return Pixels(x.shape[1:], find_unusual_range(x))
-        if self.are_pictures and scaling == "auto" and fits_bytes(x):
-            return Pixels(x.shape[1:], find_unusual_range(x), may_wait=True)
-        if self.are_pictures and scaling == "auto" and has_one_range(x):
-            span = [float(x.min()), float(x.max())]
-            return Pixels(x.shape[1:], None if value_range(x) == (0, 1) else span, exact=True)
+        if self.are_pictures and scaling == "auto":
+            if fits_bytes(x):
+                return Pixels(x.shape[1:], find_unusual_range(x), may_wait=True)
+            if has_one_range(x):
+                span = None if value_range(x) == (0, 1) else [float(x.min()), float(x.max())]
+                return Pixels(x.shape[1:], span, exact=True)
         return fit_channels(self.raw, self.layout, scaling)
 
     def contents(self, rows: Sequence[int]) -> Iterator[bytes]:
@@ -145,21 +154,21 @@ class Arrays(Source):
 
     def on_disk(self) -> OnDisk | None:
         is_large = self.raw.dtype == np.uint8 and self.raw.nbytes > stores.MOST_IN_MEMORY
-        is_whole_file = (
-            self.path.suffix.lower() == ".npy"
-            and 0 < self.path.stat().st_size - self.raw.nbytes < 4096
-        )
-        if not (is_large and is_whole_file):
+        if not is_large or self.path.suffix.lower() != ".npy":
             return None
-        layout = "height/width" if self.raw.ndim == 3 else self.layout
-        return MappedArray(self.path, partial(channels_first, layout=layout))
+        header_size = self.path.stat().st_size - self.raw.nbytes
+        if not 0 < header_size < 4096:  # These rows are only a chunk of the file.
+            return None
+        return MappedArray(self.path, partial(channels_first, layout=self._image_layout))
 
     def as_array(self) -> np.ndarray:
         return self.raw
 
     def as_table(self, names: list[str]) -> TableRows | None:
-        fits = self.x.shape[1:] == (len(names),)
-        return TableRows.of(pd.DataFrame(self.x + 0, columns=names)) if fits else None
+        if self.x.shape[1:] != (len(names),):
+            return None
+        # Adding 0 turns truth values into numbers, and gives this machine's byte order.
+        return TableRows.of(pd.DataFrame(self.x + 0, columns=names))
 
     @cached_property
     def _range(self) -> list[float]:
@@ -174,7 +183,7 @@ class Standardized(Encoder):
 
     mean: list[float]
     deviation: list[float]
-    limit: list[float] | float = MAX_DEVIATIONS
+    limit: list[float] | float = MAX_DEVIATIONS  # For each column, or for all.
 
     def __call__(self, source: Source) -> Encoded:
         x = source.as_array()
@@ -187,10 +196,12 @@ class Standardized(Encoder):
         from ssl_graph.inputs.tables.exported import ColumnsModule
 
         scales = np.broadcast(self.mean, self.deviation, self.limit)
-        columns = [Column("", [], float(m), float(d), limit=float(most)) for m, d, most in scales]
-        return Exportable(
-            ColumnsModule(columns), {"x": np.zeros((2, len(columns)), np.float32)}, {}
-        )
+        columns = [
+            Column("", mean=float(mean), deviation=float(deviation), limit=float(limit))
+            for mean, deviation, limit in scales
+        ]
+        example = {"x": np.zeros((2, len(columns)), np.float32)}
+        return Exportable(ColumnsModule(columns), example, {})
 
 
 @dataclass(frozen=True)
@@ -203,10 +214,11 @@ class Unchanged(Encoder):
     dtype: str = "float32"
 
     def __call__(self, source: Source) -> Encoded:
-        # A table's columns could be in any order.
         shapes = tuple(self.shape), (1, *self.shape)
-        if source.has_columns or (x := source.as_array()).shape[1:] not in shapes:
+        # A table is refused, since its columns could be in any order.
+        if source.has_columns or source.as_array().shape[1:] not in shapes:
             raise InputError(f"this model takes an array of examples of the shape {self.shape}")
+        x = source.as_array()
         with np.errstate(invalid="ignore"):
             rows = x.astype(self.dtype)
         if rows.dtype.kind != "f" and (rows != x).any():

@@ -38,11 +38,13 @@ class Sounds(Files):
         return SoundEmbeddings(**pretrained.fields(pretrained.weights(DEFAULT_MODEL))).measured()
 
     def rehearse(self, image_size: int) -> None:
+        """Warn if the sound of many clips is too high for the model, as that of bats is."""
         files, shares = self.as_sounds(), []
         for file in files[:: 1 + len(files) // 40]:
             with suppress(Unreadable):
                 shares.append(share_above(file, _HIGHEST))
-        if (count := sum(share > 0.5 for share in shares)) > len(shares) / 4:
+        count = sum(share > 0.5 for share in shares)
+        if count > len(shares) / 4:
             log.warning(
                 f"Warning: in {count} of {len(shares)} clips that were checked, most of the sound "
                 f"lies above {_HIGHEST // 1000} kHz, where the model hears nothing. Slow the clips "
@@ -61,7 +63,8 @@ class Sounds(Files):
 @dataclass(frozen=True)
 class SoundEmbeddings(Embedding):
     name = "sound_embeddings"
-    noun, suffix = "audio", ".wav"
+    noun = "audio"
+    suffix = ".wav"
 
     def __call__(self, source: Source) -> Encoded:
         return self.embed(source.as_sounds())
@@ -69,12 +72,14 @@ class SoundEmbeddings(Embedding):
     def exportable(self) -> Exportable:
         network = self._build(self.weights)
         _, inputs = next(network.batches(network.pieces(network.example()) * 2))
-        example = dict(zip(("x", "seconds"), inputs, strict=False))
-        free = {"x": inputs[0].ndim - 1} if network.is_whisper or inputs[0].ndim == 2 else {}
+        example = dict(zip(("x", "seconds"), inputs, strict=False))  # Only Whisper has the second.
+        # Time is the last axis of a wave and of Whisper's spectrogram. AST's has a fixed length.
+        has_any_length = network.is_whisper or inputs[0].ndim == 2
+        free_axes = {"x": inputs[0].ndim - 1} if has_any_length else {}
         about = {"feature_extractor": network.extractor.to_dict()}
-        return Exportable(network, example, about, free)
+        return Exportable(network, example, about, free_axes)
 
     def _build(self, weights: Weights) -> "AudioNetwork":
         from ssl_graph.embedding.audio_network import AudioNetwork
 
-        return AudioNetwork(weights, self.layers or 0)
+        return AudioNetwork(weights, self.layers)

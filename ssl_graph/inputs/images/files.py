@@ -26,8 +26,12 @@ class ImageFiles(ReadAhead):
 
 
 def unreadable_files(files: Sequence[Path]) -> dict[int, str]:
-    """Each is decoded now, so that a file that was cut short does not end the run hours later."""
+    """Decode each file now, so that a damaged one does not end the run hours later.
+
+    Return the fault of each that cannot be read, by its row.
+    """
     with ThreadPoolExecutor(min(16, os.cpu_count() or 1)) as pool:
+        # In blocks, since `map` would make a future for every file at once.
         blocks = (pool.map(_fault, files[i : i + 1000]) for i in range(0, len(files), 1000))
         faults = tqdm(chain.from_iterable(blocks), "Checking", len(files), delay=2, disable=None)
         return {row: fault for row, fault in enumerate(faults) if fault}

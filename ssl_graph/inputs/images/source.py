@@ -13,7 +13,7 @@ from ssl_graph.data import stores
 from ssl_graph.embedding.choice import Pretrained
 from ssl_graph.embedding.hub import Weights
 from ssl_graph.errors import InputError, Unreadable
-from ssl_graph.inputs.embedded import Embedding
+from ssl_graph.inputs.embedded import Embedding, stored_weights
 from ssl_graph.inputs.folders import Files
 from ssl_graph.inputs.images.files import ImageFiles, unreadable_files
 from ssl_graph.inputs.images.survey import deep_range, report_cropping
@@ -56,9 +56,10 @@ def embeddings_of(
 ) -> Encoder:
     weights = pretrained.weights(DEFAULT_MODEL, _WITHOUT)
     fields = pretrained.fields(weights)
-    if pretrained.layers is None:
-        fields |= {"layers": None, "precision": "32", "fingerprint": weights.format_1_fingerprint}
-    return Embeddings(pretrained.size, unusual_range, framing, **fields).measured()
+    if pretrained.layers is not None:
+        return Embeddings(pretrained.size, unusual_range, framing, **fields).measured()
+    fields |= {"precision": "32", "fingerprint": weights.tensor_fingerprint}
+    return GuessedEmbeddings(pretrained.size, unusual_range, framing, **fields).measured()
 
 
 @dataclass(frozen=True)
@@ -71,17 +72,12 @@ class Pixels(Encoder):
     unusual_range: list[float] | None = None
     framing: Sequence[Any] = ()  # The fields of `Framing`.
     exact: bool = False  # Floats from 0 to 1, rather than bytes.
-    may_wait: bool = False  # Whether a large set stays on disk.
+    may_wait: bool = False  # Whether a large set stays on disk, to be read batch by batch.
 
     def __call__(self, source: Source) -> Encoded:
         images = source.as_images()
         if isinstance(images, np.ndarray) and images.shape[1:] == tuple(self.shape):
-            if self.may_wait and not self.unusual_range and (mapped := source.on_disk()):
-                return Encoded(mapped, {})
-            if self.exact:
-                shades = as_shades(images, self.unusual_range, 1)
-                return Encoded(np.ascontiguousarray(shades, np.float32), {})
-            return Encoded(as_bytes(images, self.unusual_range), {})
+            return Encoded(self._in_own_shape(images, source), {})
         is_large = len(images) * np.prod(self.shape) > stores.MOST_IN_MEMORY
         if is_large and isinstance(images, list) and self.may_wait:
             unreadable = unreadable_files(images)
@@ -96,6 +92,16 @@ class Pixels(Encoder):
                 results.append(error)
         x, unreadable, _ = gathered(results)
         return Encoded(x / np.float32(255) if self.exact else x, unreadable)
+
+    def _in_own_shape(self, images: np.ndarray, source: Source) -> Any:
+        """Encode an array whose images need no cutting or scaling."""
+        if self.may_wait and not self.unusual_range:
+            mapped = source.on_disk()
+            if mapped is not None:
+                return mapped
+        if self.exact:
+            return np.ascontiguousarray(as_shades(images, self.unusual_range, 1), np.float32)
+        return as_bytes(images, self.unusual_range)
 
     def exportable(self) -> Exportable:
         return _taking_bytes(None, self.shape, self.unusual_range)
@@ -122,21 +128,43 @@ class Embeddings(Embedding):
     def phrases(self, texts: list[str]) -> tuple[np.ndarray, slice]:
         if not self.takes_phrases:
             return super().phrases(texts)
-        keys = ("model", "fingerprint", "revision", "layers")
-        captions = Captions(**{key: getattr(self, key) for key in keys})
-        return captions.embed([f"a photo of {text}." for text in texts]).x, slice(0, self.widths[0])
+        captions = Captions(
+            model=self.model,
+            fingerprint=self.weights.fingerprint,
+            revision=self.revision,
+            layers=self.layers,
+        )
+        vectors = captions.embed([f"a photo of {text}." for text in texts]).x
+        return vectors, slice(0, self.widths[0])
 
     def exportable(self) -> Exportable:
         network = self._build(self.weights)
-        shape = network.pieces(network.example())[0][0].shape
+        shape = network.pieces(network.example())[0].values.shape
         return _taking_bytes(network, shape, self.unusual_range)
 
     def _build(self, weights: Weights) -> "Network":
-        from ssl_graph.embedding.image_network import Format1Network, ImageNetwork
+        from ssl_graph.embedding.image_network import ImageNetwork
 
-        if self.layers is None:
-            return Format1Network(weights, self.size or 224, Framing(*self.framing))
         return ImageNetwork(weights, self.size, Framing(*self.framing), self.layers)
+
+
+@dataclass(frozen=True)
+class GuessedEmbeddings(Embeddings):
+    """For `features.layers=null`: a model of any family, with a guess at its pooling."""
+
+    name = "guessed_embeddings"
+
+    @property
+    def weights(self) -> Weights:
+        weights = stored_weights(self.model, self.revision)
+        if weights.tensor_fingerprint != self.fingerprint:
+            raise weights.mismatch()
+        return weights
+
+    def _build(self, weights: Weights) -> "Network":
+        from ssl_graph.embedding.image_network import GuessedPoolingNetwork
+
+        return GuessedPoolingNetwork(weights, self.size or 224, Framing(*self.framing))
 
 
 @dataclass(frozen=True)
@@ -158,9 +186,10 @@ class Captions(Embedding):
 def _decodable(
     images: list[Path] | np.ndarray, unusual_range: list[float] | None
 ) -> list[Path] | np.ndarray:
+    """Return files as they are, and an array as bytes, which is what `as_pixels` takes."""
     if not isinstance(images, np.ndarray):
         return images
-    if images.shape[1] == 1 and images.shape[3] in (3, 4):  # Its rows would each get a label.
+    if images.shape[1] == 1 and images.shape[3] in (3, 4):  # Each line of it would get a label.
         raise InputError("x looks like one colour image: pass a stack of them, such as x[None]")
     return as_bytes(images, unusual_range)
 

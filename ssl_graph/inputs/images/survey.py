@@ -11,21 +11,28 @@ from ssl_graph.errors import Unreadable
 from ssl_graph.reading.pixels import deep_values, opened
 
 _MAY_BE_DEEP = (".png", ".tif", ".tiff", ".pgm", ".pnm", ".jp2")
-_NO_DATA = 1e30
+_NO_DATA = 1e30  # A larger value marks a pixel without data.
 _HEAVY_CROP = 0.45  # 16:9 loses 44%.
 
 log = logging.getLogger(__name__)
 
 
 def deep_range(files: Sequence[Path]) -> list[float] | None:
-    """One scale for all, or a dark image and a bright one could come out alike."""
+    """Choose black and white for all images of more than 8 bits, or None if there are none.
+
+    With a scale for each image, a dark one and a bright one could come out alike.
+    """
     samples, generator = [], np.random.default_rng(0)
-    for file in (file for file in files if file.suffix.lower() in _MAY_BE_DEEP):
+    for file in files:
+        if file.suffix.lower() not in _MAY_BE_DEEP:
+            continue
         with suppress(Unreadable), opened(file) as image:
-            if (values := deep_values(image)) is not None:
-                samples.append(generator.choice(values.ravel(), 256))
+            pixels = deep_values(image)
+            if pixels is not None:
+                samples.append(generator.choice(pixels.ravel(), 256))
     values = np.concatenate([np.zeros(0), *samples])
-    if not len(values := values[np.abs(values) < _NO_DATA]):
+    values = values[np.abs(values) < _NO_DATA]
+    if not len(values):
         return None
     # Not the extremes: one hot pixel would leave all else a single shade.
     low, dark, bright, high = np.quantile(values, [0.001, 0.1, 0.9, 0.999], method="nearest")
@@ -41,6 +48,7 @@ def deep_range(files: Sequence[Path]) -> list[float] | None:
 
 
 def report_cropping(images: Sequence[Path] | np.ndarray) -> None:
+    """Warn if many images would lose much when they are cropped to a square."""
     sizes = []
     for file in images[:: 1 + len(images) // 200]:
         with suppress(Unreadable):
@@ -50,7 +58,8 @@ def report_cropping(images: Sequence[Path] | np.ndarray) -> None:
                 with opened(file) as image:
                     sizes.append(image.size)
     lost = np.array([1 - min(size) / max(size) for size in sizes] or [0])
-    if (share := np.mean(lost > _HEAVY_CROP)) >= 0.1:
+    share = np.mean(lost > _HEAVY_CROP)
+    if share >= 0.1:
         log.warning(
             f"Warning: {share:.0%} of the images lose about {lost[lost > _HEAVY_CROP].mean():.0%} "
             "of their area when cropped to a square. dataset.whole_image=true keeps all of it"

@@ -9,22 +9,23 @@ from pandas.api.types import is_object_dtype
 
 from ssl_graph.inputs.identifiers import LEAST_ROWS, by_kind
 
-_VARIED = 20  # Columns that make fewer distinct rows than this repeat by chance.
+# Where the other columns make fewer distinct rows than this, rows are alike by chance.
+_VARIED = 20
 
 
 def with_kinds(spelled: pd.Series) -> pd.Series:
-    """The same cells, with each identifier replaced by its kind."""
+    """Replace each identifier in the cells with its kind, such as [email]."""
     return spelled.map({cell: by_kind(cell) for cell in spelled.unique()}).astype(object)
 
 
 @dataclass
 class Copies:
-    """Counts a table's rows, in which all copies of a row are one."""
+    """Counts a table's rows so that all copies of one row count once."""
 
     table: pd.DataFrame
 
     def common_values(self, spelled: pd.Series, name: str) -> set[str]:
-        """Those of the column `name` that enough distinct rows have."""
+        """Return the values of the column `name` that at least `LEAST_ROWS` distinct rows have."""
         if self._is_copy.any():
             others = self.table[~self._is_copy].drop(columns=name)
             if _hashes(others).nunique() >= _VARIED:
@@ -38,7 +39,7 @@ class Copies:
 
 
 def _hashes(table: pd.DataFrame) -> pd.Series:
-    """One for each row. Cells that hold vectors cannot be hashed, and do not count."""
+    """Hash each row. Cells that hold vectors cannot be hashed, and do not count."""
     table = table.loc[:, ~table.dtypes.map(is_object_dtype)]
     if table.columns.empty:
         return pd.Series(0, table.index)

@@ -13,40 +13,59 @@ from ssl_graph.reading.tables.limits import MAX_CELLS
 
 @dataclass(frozen=True)
 class Column:
-    """How one column is encoded: by its `categories` if it has any, else as a number."""
+    """How one column is encoded: by its `categories` if it has any, else as a number.
+
+    A number becomes `(x − mean) / deviation`, held within `± limit`. A table's column of dates or
+    of vectors gives several of these, one for each `part`.
+    """
 
     name: str
     categories: list[str] = field(default_factory=list)
     mean: float = 0.0
     deviation: float = 1.0
-    has_gaps: bool = False
+    has_gaps: bool = False  # Then a second feature says whether the number is missing.
     words: list[str] = field(default_factory=list)  # What stood for a missing number in training.
     limit: float = MAX_DEVIATIONS
     unit: str = ""
-    part: str | int | None = None  # The number is this part of a date, or this entry of a vector.
+    part: str | int | None = None  # A key of `PARTS` for a date, or an index for a vector.
     day_first: bool | None = None
     by_kind: bool = False  # Some categories hold an identifier's kind in place of its value.
     private_words: list[str] = field(default_factory=list)  # As `words`, but never exported.
     is_rare: bool = False  # Its mean and deviation give the numbers of a few rows away.
 
     @property
+    def is_of_dates(self) -> bool:
+        return isinstance(self.part, str)
+
+    @property
+    def is_of_vectors(self) -> bool:
+        return isinstance(self.part, int)
+
+    @property
     def width(self) -> int:
-        return len(self.categories) or 1 + self.has_gaps
+        """The number of its features."""
+        if self.categories:
+            return len(self.categories)
+        return 2 if self.has_gaps else 1
 
 
 def features_of(columns: list[Column], values: Mapping[str, np.ndarray], rows: int) -> np.ndarray:
-    """float32 (rows, features), from each column's numbers, days, vectors or category numbers."""
-    if (size := rows * sum(column.width for column in columns)) > 4 * MAX_CELLS:
+    """Return float32 (rows, features), from the values that a `ValueReader` gives."""
+    size = rows * sum(column.width for column in columns)
+    if size > 4 * MAX_CELLS:
         raise InputError(f"the categories make {size:,} features; the limit is {4 * MAX_CELLS:,}")
-    parts = []
+    features = []
     for column in columns:
-        own = values[column.name]
+        x = values[column.name]
         if column.categories:
-            parts.append(own == np.arange(column.width)[:, None])
+            features.append(x == np.arange(column.width)[:, None])
             continue
-        if column.part is not None:
-            own = PARTS[column.part](own) if isinstance(column.part, str) else own[:, column.part]
-        scores = np.nan_to_num((own - column.mean) / column.deviation)
-        parts.append(scores.clip(-column.limit, column.limit)[None])
-        parts += [np.isnan(own)[None]] * column.has_gaps
-    return np.ascontiguousarray(np.vstack(parts, dtype=np.float32).T)
+        if isinstance(column.part, str):
+            x = PARTS[column.part](x)
+        elif isinstance(column.part, int):
+            x = x[:, column.part]
+        scores = np.nan_to_num((x - column.mean) / column.deviation)
+        features.append(scores.clip(-column.limit, column.limit))
+        if column.has_gaps:
+            features.append(np.isnan(x))
+    return np.ascontiguousarray(np.vstack(features, dtype=np.float32).T)

@@ -9,12 +9,16 @@ import numpy as np
 from ssl_graph.data.dataset import Part
 from ssl_graph.embedding.hub import Weights
 from ssl_graph.errors import InputError
-from ssl_graph.inputs.embedded import Embedding
+from ssl_graph.inputs.embedded import Embedding, restore_embedding
 from ssl_graph.inputs.identifiers import REPLACEMENTS
 from ssl_graph.inputs.source import Encoded, Encoder, Exportable, Source, Tabular
 from ssl_graph.inputs.tables.columns import Column, features_of
 from ssl_graph.inputs.tables.values import ValueReader
-from ssl_graph.inputs.tables.withholding import examined, withheld_places, without_rare_number
+from ssl_graph.inputs.tables.withholding import (
+    withheld_places,
+    without_rare_number,
+    without_rare_values,
+)
 from ssl_graph.inputs.text.encoder import Text
 from ssl_graph.reading.tables.names import listing
 
@@ -24,40 +28,61 @@ class Columns(Encoder):
     name = "table"
 
     columns: list[Column]
-    unnamed: list[str] = field(default_factory=list)  # All but the target, if there was no header.
+    # If the file had no header: the numbers that named its columns, without the target's.
+    unnamed: list[str] = field(default_factory=list)
     text: Text | None = None  # Its features follow those of the columns.
-    text_weight: float = 1.0  # Of the files' vectors too.
+    text_weight: float = 1.0  # It multiplies the files' vectors too.
     files: Embedding | None = None  # For the images or clips that a column names. Theirs are last.
     description: dict[str, Any] = field(default_factory=dict)  # Of the table that it was fitted on.
-    is_anonymous: bool = False
+    is_anonymous: bool = True  # The columns hold no identifier and no rare category.
 
     def __call__(self, source: Source) -> Encoded:
         ((_, encoded),) = self.each([source])
         return encoded
 
     def each(self, chunks: Iterable[Source]) -> Iterator[tuple[Source, Encoded]]:
-        """A first pass settles the file's formats. Arrays, which come only once, have none."""
-        is_once = iter(chunks) is chunks
-        tables = [] if is_once else chunks
-        reader = ValueReader(self.columns, map(self._table, tables))
-        pairs = ((chunk, self._table(chunk)) for chunk in chunks)
-        yield from ((chunk, self._encoded(rows, reader)) for chunk, rows in pairs)
+        """Pass over the chunks twice: to settle the file's formats, and then to encode them."""
+        # The chunks of an array can be read only once. They need no first pass, as they are typed.
+        can_be_read_twice = iter(chunks) is not chunks
+        reader = ValueReader(self.columns, map(self._table, chunks if can_be_read_twice else []))
+        for chunk in chunks:
+            yield chunk, self._encoded(self._table(chunk), reader)
         reader.report()
 
     def _table(self, source: Source) -> Tabular:
-        if (rows := source.as_table(names := self.column_names)) is None:
+        names = self.column_names
+        rows = source.as_table(names)
+        if rows is None:
             raise InputError(f"this model takes a table with the columns {listing(names, 50)}")
-        return self._in_place(rows) if self.unnamed and rows.reading.header == "none" else rows
+        if self.unnamed and rows.reading.header == "none":
+            return self._numbered_as_in_training(rows)
+        return rows
+
+    def _numbered_as_in_training(self, rows: Tabular) -> Tabular:
+        """In a file without a header that lacks the target, later columns have other numbers."""
+        count, wanted = len(rows.table.columns), len(self.unnamed)
+        if count not in (wanted, wanted + 1):
+            raise InputError(f"this model takes {wanted} columns beside the target, not {count}")
+        if count == wanted and list(rows.table.columns) != self.unnamed:
+            return replace(rows, table=rows.table.set_axis(self.unnamed, axis=1))
+        return rows
 
     def _encoded(self, rows: Tabular, reader: ValueReader) -> Encoded:
-        parts = [features_of(self.columns, reader(rows), len(rows.ids))] if self.columns else []
-        weight, unreadable = np.float32(self.text_weight), dict[int, str]()
+        parts, unreadable = [], dict[int, str]()
+        weight = np.float32(self.text_weight)
+        if self.columns:
+            parts.append(features_of(self.columns, reader(rows), len(rows.ids)))
         if self.text:
             parts.append(weight * self.text(rows).x)
         if self.files:
-            x, unreadable, _ = self.files(rows)
-            parts = [*(np.delete(part, list(unreadable), axis=0) for part in parts), weight * x]
+            vectors, unreadable, _ = self.files(rows)
+            parts = [np.delete(part, list(unreadable), axis=0) for part in parts]
+            parts.append(weight * vectors)
         return Encoded(np.hstack(parts) if len(parts) > 1 else parts[0], unreadable)
+
+    @property
+    def _width_of_columns(self) -> int:
+        return sum(column.width for column in self.columns)
 
     @property
     def takes_phrases(self) -> bool:
@@ -66,7 +91,7 @@ class Columns(Encoder):
     def phrases(self, texts: list[str]) -> tuple[np.ndarray, slice]:
         if self.text is None:
             return super().phrases(texts)
-        x, start = self.text.phrases(texts)[0], sum(column.width for column in self.columns)
+        x, start = self.text.phrases(texts)[0], self._width_of_columns
         return np.float32(self.text_weight) * x, slice(start, start + x.shape[1])
 
     @property
@@ -81,12 +106,13 @@ class Columns(Encoder):
 
     @property
     def weights(self) -> Weights | None:
-        return encoder.weights if (encoder := self.files or self.text) else None
+        encoder = self.files or self.text
+        return encoder.weights if encoder else None
 
     def with_pretrained(self, folder: str) -> Self:
         if self.files:
             return replace(self, files=self.files.with_pretrained(folder))
-        return replace(self, text=self.text and self.text.with_pretrained(folder))
+        return replace(self, text=self.text.with_pretrained(folder)) if self.text else self
 
     @property
     def reveals_values(self) -> bool:
@@ -101,13 +127,13 @@ class Columns(Encoder):
         columns = self.columns
         if not self.is_anonymous:
             ends = np.cumsum([column.width for column in columns], dtype=int)
-            columns = list(map(examined, columns, np.split(x, ends, axis=1)))
+            columns = list(map(without_rare_values, columns, np.split(x, ends, axis=1)))
         columns = list(map(without_rare_number, columns))
-        text = self.text and self.text.anonymized(x)
+        text = self.text.anonymized(x) if self.text else None
         return replace(self, columns=columns, text=text, is_anonymous=True)
 
     def without_wording(self) -> Self:
-        return replace(self, text=self.text and self.text.without_wording())
+        return replace(self, text=self.text.without_wording()) if self.text else self
 
     @property
     def blank_features(self) -> list[int]:
@@ -118,37 +144,25 @@ class Columns(Encoder):
         in_text = self.text.blank_features if self.text else []
         return blank + [start + place for place in in_text]
 
-    def _in_place(self, rows: Tabular) -> Tabular:
-        """Without the target, the columns after it have other numbers."""
-        count, wanted = len(rows.table.columns), len(self.unnamed)
-        if count not in (wanted, wanted + 1):
-            raise InputError(f"this model takes {wanted} columns beside the target, not {count}")
-        moved = count == wanted and list(rows.table.columns) != self.unnamed
-        return replace(rows, table=rows.table.set_axis(self.unnamed, axis=1)) if moved else rows
-
     def exportable(self) -> Exportable:
         from ssl_graph.inputs.tables.exported import ColumnsModule, WithText
 
         if self.files:
             raise InputError("a model of columns and files has no ONNX form: write a .zip file")
-        about = [
-            {"name": c.name, "categories": c.categories}
-            | ({} if c.part is None else {"part": c.part})
-            | ({"by_kind": True} if c.by_kind else {})
-            for c in self.columns
-        ]
-        example = {"x": np.zeros((2, len(about)), np.float32)} if about else {}
-        module = ColumnsModule(self.columns) if about else None
-        notes: dict[str, Any] = {"columns": about}
+        about: dict[str, Any] = {"columns": list(map(_for_metadata, self.columns))}
         if any(column.by_kind for column in self.columns):
-            notes["replacements"] = REPLACEMENTS
+            about["replacements"] = REPLACEMENTS
+        module, example = None, {}
+        if self.columns:
+            module = ColumnsModule(self.columns)
+            example = {"x": np.zeros((2, len(self.columns)), np.float32)}
         if self.text is None:
-            return Exportable(module, example, notes)
+            return Exportable(module, example, about)
         text = self.text.exportable()
         return Exportable(
             WithText(module, text.module, self.text_weight),
             example | text.example,
-            notes | text.about,
+            about | text.about,
             text.free_axes,
             text.derived,
         )
@@ -171,15 +185,24 @@ class Columns(Encoder):
 
     def stored(self) -> dict[str, Any]:
         stored = super().stored()
-        stored["values"]["files"] = self.files and self.files.stored()
+        stored["values"]["files"] = self.files.stored() if self.files else None
         return stored
 
     @classmethod
     def restore(cls, values: dict[str, Any]) -> Self:
-        own: dict[str, Any] = {"columns": [Column(**column) for column in values["columns"]]}
+        values = values | {"columns": [Column(**column) for column in values["columns"]]}
         if values.get("text"):
-            own["text"] = Text.restore(values["text"])
-        if files := values.get("files"):
-            kinds = {kind.name: kind for kind in Embedding.__subclasses__()}
-            own["files"] = kinds[files["kind"]].restore(files["values"])
-        return cls(**values | own)
+            values["text"] = Text.restore(values["text"])
+        if values.get("files"):
+            values["files"] = restore_embedding(**values["files"])
+        return cls(**values)
+
+
+def _for_metadata(column: Column) -> dict[str, Any]:
+    """Return what the user of an ONNX file must know to prepare this column."""
+    about: dict[str, Any] = {"name": column.name, "categories": column.categories}
+    if column.part is not None:
+        about["part"] = column.part
+    if column.by_kind:
+        about["by_kind"] = True
+    return about

@@ -9,25 +9,29 @@ from ssl_graph.inputs.tables.columns import Column
 
 
 class ColumnsModule(nn.Module):
-    """`features_of` for a matrix of numbers, in which a category is its index and a gap NaN."""
+    """`features_of` in torch. Its input has one number for each `Column`.
+
+    A category comes as its index, and a missing number as NaN.
+    """
 
     def __init__(self, columns: list[Column]) -> None:
         super().__init__()
-        # For each feature: the column that it comes from, and its place among that column's.
-        features = [
-            (i, column, place) for i, column in enumerate(columns) for place in range(column.width)
-        ]
-        self.origin = nn.Buffer(torch.tensor([i for i, _, _ in features]))
-        self.place = nn.Buffer(torch.tensor([float(place) for _, _, place in features]))
-        self.is_category = nn.Buffer(torch.tensor([bool(c.categories) for _, c, _ in features]))
-        self.mean = nn.Buffer(torch.tensor([c.mean for _, c, _ in features]))
-        self.deviation = nn.Buffer(torch.tensor([c.deviation for _, c, _ in features]))
-        self.limit = nn.Buffer(torch.tensor([float(c.limit) for _, c, _ in features]))
+        # Each buffer has one entry for each feature.
+        origins = [index for index, column in enumerate(columns) for _ in range(column.width)]
+        places = [float(place) for column in columns for place in range(column.width)]
+        sources = [columns[index] for index in origins]
+        self.origin = nn.Buffer(torch.tensor(origins))
+        self.place = nn.Buffer(torch.tensor(places))  # Among the features of its column.
+        self.is_category = nn.Buffer(torch.tensor([bool(column.categories) for column in sources]))
+        self.mean = nn.Buffer(torch.tensor([column.mean for column in sources]))
+        self.deviation = nn.Buffer(torch.tensor([column.deviation for column in sources]))
+        self.limit = nn.Buffer(torch.tensor([float(column.limit) for column in sources]))
 
     def forward(self, x: Tensor) -> Tensor:
         x = x.index_select(1, self.origin)
         known = x.isfinite()
         scores = ((x - self.mean) / self.deviation).clamp(-self.limit, self.limit)
+        # A number's first feature is its score, and any second one says that it is missing.
         numbers = torch.where(self.place == 0, torch.where(known, scores, 0.0), (~known).float())
         return torch.where(self.is_category, (x == self.place).float(), numbers)
 
@@ -40,5 +44,5 @@ class WithText(nn.Module):
         self.columns, self.text, self.weight = columns, text, weight
 
     def forward(self, *inputs: Tensor) -> Tensor:
-        text = self.weight * self.text(*inputs[-3:])
+        text = self.weight * self.text(*inputs[-3:])  # The tokens, their mask and the wording.
         return torch.cat([self.columns(inputs[0]), text], 1) if self.columns else text

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,14 +13,22 @@ from ssl_graph.reading.naming import KEEP
 from ssl_graph.reading.tables.names import fold, listing
 from ssl_graph.reading.tables.numbers import MISSING, Readings
 
-_ENOUGH, _SAMPLE = 12, 2000  # labeled rows
+_LEAST_LABELS = 12  # With fewer, a column may give them all by chance.
+_SAMPLE_ROWS = 2000
 
 log = logging.getLogger(__name__)
 
 
-def named_by(patterns: Iterable[str], columns: Collection[str]) -> tuple[set[str], set[str]]:
-    """The columns to leave out, and those to keep."""
-    out, kept = set[str](), set[str]()
+class Ignoring(NamedTuple):
+    """The columns that `--ignore` names."""
+
+    left_out: set[str]
+    kept: set[str]  # Those after "not:", which no rule of ours leaves out either.
+
+
+def ignoring(patterns: Iterable[str], columns: Collection[str]) -> Ignoring:
+    """Find the columns that the patterns name. In a pattern, * stands for any text."""
+    left_out, kept = set[str](), set[str]()
     for stated in patterns:
         pattern = re.escape(fold(stated.removeprefix(KEEP))).replace(r"\*", ".*")
         found = {name for name in columns if re.fullmatch(pattern, fold(name))}
@@ -28,42 +37,51 @@ def named_by(patterns: Iterable[str], columns: Collection[str]) -> tuple[set[str
                 f"--ignore {stated}: there is only {listing(columns, 50)}. If an earlier round "
                 "named it, give --ignore anew, or --ignore none"
             )
-        (kept if stated.startswith(KEEP) else out).update(found)
-    return out - kept, kept
+        if stated.startswith(KEEP):
+            kept |= found
+        else:
+            left_out |= found
+    return Ignoring(left_out - kept, kept)
 
 
 def only_where_labeled(readings: Readings, has_label: np.ndarray) -> list[str]:
-    """Such as who labeled a row, and when. The rows that need a prediction have no such value."""
-    found = []
-    for name, values in readings.numbers.items() if 0 < has_label.sum() < len(has_label) else ():
-        if 50 * (~np.isnan(values[~has_label])).mean() > 1:
+    """Return the columns that only labeled rows fill, such as who labeled a row and when."""
+    if has_label.all() or not has_label.any():
+        return []
+    found, unlabeled_rows = [], (~has_label).sum()
+    for name, values in readings.numbers.items():
+        if 50 * (~np.isnan(values[~has_label])).mean() > 1:  # Its numbers alone rule it out.
             continue
         cells = readings.table[name].astype("string").fillna("")
         is_filled = ~cells.str.lower().isin(MISSING).to_numpy(bool)
-        share = is_filled[has_label].mean()
-        # Chance would have filled several of the other rows.
-        if is_filled[~has_label].mean() <= share / 50 and share * (~has_label).sum() >= 5:
+        among_labeled, among_others = is_filled[has_label].mean(), is_filled[~has_label].mean()
+        is_no_chance = among_labeled * unlabeled_rows >= 5  # Chance would have filled so many.
+        if among_others <= among_labeled / 50 and is_no_chance:
             found.append(name)
     return found
 
 
 def warn_of_giveaways(readings: Readings, names: Iterable[str], labels: Sequence[str]) -> None:
+    """Warn of each column that alone tells nearly every row's label, in every class."""
     rows = np.flatnonzero(np.array(labels, object) != "")
-    rows = rows[:: 1 + len(rows) // _SAMPLE]
-    y = pd.factorize(pd.Series([fold(labels[row]) for row in rows.tolist()]))[0]
-    if len(rows) < _ENOUGH or y.max() < 1:
+    rows = rows[:: 1 + len(rows) // _SAMPLE_ROWS]
+    y, classes = pd.factorize(pd.Series([fold(labels[row]) for row in rows.tolist()]))
+    if len(rows) < _LEAST_LABELS or len(classes) < 2:
         return
     for name in names:
-        if np.isnan(values := readings.numbers[name][rows]).all():
+        values = readings.numbers[name][rows]
+        if np.isnan(values).all():
             values = readings.table[name].iloc[rows].astype("string").to_numpy(object, na_value="")
         codes, distinct = pd.factorize(values, use_na_sentinel=False)
         if 3 * len(distinct) > len(rows):
             continue
-        counts = np.zeros((len(distinct), y.max() + 1))
+        # Each row is predicted by the commonest label of the other rows that have its value.
+        counts = np.zeros((len(distinct), len(classes)))
         np.add.at(counts, (codes, y), 1)
-        others = counts[codes] - np.eye(y.max() + 1)[y]  # No row vouches for itself.
+        others = counts[codes] - np.eye(len(classes))[y]
         is_right = (others.argmax(axis=1) == y) & others.any(axis=1)
-        if np.mean(np.bincount(y, is_right) / np.bincount(y)) >= 0.95:
+        recalls = np.bincount(y, is_right) / np.bincount(y)
+        if recalls.mean() >= 0.95:
             log.warning(
                 f"Warning: the column {name!r} alone gives the label of {is_right.mean():.0%} of "
                 f"the labeled rows. If it is not known before the label is, add --ignore {name!r}"

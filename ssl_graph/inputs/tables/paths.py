@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 class PathColumn(NamedTuple):
     name: str
     kind: type[Files]
-    folder: Path | None  # That its paths start from. None if the files are nowhere to be found.
+    folder: Path | None  # Where its paths start. None if the files are nowhere to be found.
 
     def files(self, table: pd.DataFrame) -> list[Path]:
         return [_within(self.folder or Path(), cell) for cell in table[self.name].tolist()]
@@ -33,19 +33,27 @@ class PathColumn(NamedTuple):
 
 
 def find_path_column(table: pd.DataFrame, names: list[str], folder: Path) -> PathColumn | None:
-    """The first of `names` whose files are there, or else the first that looks like one."""
+    """Return the first of the columns whose files exist, or else the first that names any.
+
+    The paths may start from `folder`, which is the table's, or from the working directory.
+    """
     found = []
-    for name in (name for name in names if table[name].dtype == "string"):
+    for name in names:
+        if table[name].dtype != "string":
+            continue
         cells = [cell for cell in table[name].iloc[: 20 * _SAMPLE].tolist() if cell][:_SAMPLE]
         for kind in (Images, Sounds):
-            if 2 * sum(cell.lower().endswith((*kind.suffixes,)) for cell in cells) > len(cells):
-                is_there = (
-                    start
-                    for start in (folder, Path.cwd())
-                    if any(_is_file(_within(start, cell)) for cell in cells)
-                )
-                found.append(PathColumn(name, kind, next(is_there, None)))
+            with_suffix = sum(cell.lower().endswith(tuple(kind.suffixes)) for cell in cells)
+            if 2 * with_suffix > len(cells):
+                found.append(PathColumn(name, kind, _folder_holding(cells, [folder, Path.cwd()])))
     return min(found, key=lambda column: column.folder is None, default=None)
+
+
+def _folder_holding(cells: list[str], folders: list[Path]) -> Path | None:
+    for folder in folders:
+        if any(_is_file(_within(folder, cell)) for cell in cells):
+            return folder
+    return None
 
 
 def _within(folder: Path, cell: str) -> Path:

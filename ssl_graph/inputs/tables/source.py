@@ -21,7 +21,7 @@ from ssl_graph.inputs.tables.paths import PathColumn, find_path_column
 from ssl_graph.inputs.tables.uses import counts_rows
 from ssl_graph.inputs.text.encoder import tidy_text, without_html
 from ssl_graph.inputs.text.tokens import Tokens
-from ssl_graph.reading.catalog import FRAME
+from ssl_graph.reading.catalog import FRAME, ContentForm
 from ssl_graph.reading.options import Reading
 from ssl_graph.reading.table_files import SUFFIXES, Table, TableFile, format_of, read_table
 from ssl_graph.reading.tables.contents import as_typed, by_value, without_opening_quotes
@@ -236,12 +236,9 @@ class TableRows(Tabular):
         files = self._learns_from_files
         if not (self.text_columns or files):
             refuse_pretrained(pretrained)
-        roles = dict.fromkeys(self.text_columns, "text")
-        if column and files:
-            roles[column.name] = files.noun
-        return fit_table(
-            self, self.dialect, roles, pretrained, partial(fit_files, files) if files else None
-        )
+        file_columns = {column.name: files.noun} if column and files else {}
+        fit = partial(fit_files, files) if files else None
+        return fit_table(self, self.dialect, self.text_columns, file_columns, pretrained, fit)
 
     def encoder_for(self, backbone: Backbone) -> Encoder:
         if files := self._learns_from_files:
@@ -263,10 +260,10 @@ class TableRows(Tabular):
     def contents(self, rows: Sequence[int]) -> Iterator[bytes]:
         return by_value(self.table, self.readings.numbers, rows, self.reading.day_first)
 
-    def other_contents(self, rows: Sequence[int], variant: int) -> Iterator[bytes]:
-        if variant == 1:
+    def other_contents(self, rows: Sequence[int], form: ContentForm) -> Iterator[bytes]:
+        if form == ContentForm.AS_TYPED:
             return as_typed(self.table, self.readings.numbers, rows)
-        if variant == 3:
+        if form == ContentForm.UNQUOTED:
             table = without_opening_quotes(self.table) if self.records is None else self.records
             return by_value(table, Readings(table).numbers, rows, self.reading.day_first)
         return by_value(self.table, self.readings.numbers, rows, not self.reading.day_first)

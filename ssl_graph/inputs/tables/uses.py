@@ -1,159 +1,179 @@
 """Deciding, from the training rows, which of a table's columns count and how."""
 
-import logging
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from enum import Enum
 
 import numpy as np
 import pandas as pd
 
 from ssl_graph.errors import InputError
-from ssl_graph.inputs.identifiers import LEAST_ROWS, are_identifiers, by_kind, rests_on_few_rows
+from ssl_graph.inputs.identifiers import are_identifiers, by_kind, rests_on_few_rows
 from ssl_graph.inputs.tables.categories import Copies, with_kinds
 from ssl_graph.inputs.tables.columns import Column
-from ssl_graph.inputs.tables.scaling import SCALED, fit_scales
+from ssl_graph.inputs.tables.roles import LeftOut, Role
+from ssl_graph.inputs.tables.scaling import SCALING_IN_WORDS, fit_scales
 from ssl_graph.reading.naming import spelling_key
 from ssl_graph.reading.options import Reading
 from ssl_graph.reading.tables.dates import PARTS, looks_like_dates, read_dates
 from ssl_graph.reading.tables.names import IDENTIFIER, find_column, listing
-from ssl_graph.reading.tables.numbers import Readings, spellings, unit_of
+from ssl_graph.reading.tables.numbers import Readings, spellings, unit_of, without_unit
 from ssl_graph.reading.tables.vectors import vectors_in
 
 MAX_CATEGORIES = 50  # The commonest get a feature each.
-_NUMBERS = "numbers"
-
-log = logging.getLogger(__name__)
 
 
-class _Use(NamedTuple):
-    kind: str  # As the user is told.
-    columns: Sequence[Column] = ()
-    values: Sequence[np.ndarray] = ()  # For each of them, unless it has categories.
+class _Kind(Enum):
+    """Each value is what the user is told."""
+
+    NUMBERS = "numbers"
+    VECTORS = "vectors"
+    DATES = "dates"
+    CATEGORIES = "categories"
+    CATEGORIES_BY_KIND = "categories, with identifiers by their kind (see dataset.codes)"
 
 
-class Role(NamedTuple):
-    name: str  # The column's.
-    role: str
-    format: str = ""
+@dataclass
+class _Use:
+    """The features of one of the table's columns."""
+
+    kind: _Kind
+    columns: list[Column]  # One, or one for each part of a date or entry of a vector.
+    values: Sequence[np.ndarray] = ()  # The numbers of each of those. Categories have none.
+    scaling: str = "columns"  # As `dataset.scaling`.
 
 
 def describe_columns(
-    readings: Readings, reading: Reading, settled: Mapping[str, str]
+    readings: Readings, reading: Reading, settled: Mapping[str, Role]
 ) -> tuple[list[Column], list[Role]]:
-    """The features of all columns but those whose role is `settled`, and every column's role."""
-    table, numbers, copies = readings.table, readings.numbers, Copies(readings.table)
-    codes = _codes(table, reading)
-    uses = {
-        name: _Use(settled[name])
-        if name in settled
-        else _use(table, name, values, reading, copies, reading.anonymize and name not in codes)
-        for name, values in numbers.items()
-    }
-    orders = {
-        column.day_first for use in uses.values() if use.kind == "dates" for column in use.columns
-    }
-    if (
-        len(shown := orders - {None}) == 1 and None in orders
-    ):  # One column settles the others' order.
-        for name in (name for name, use in uses.items() if use.kind == "dates"):
-            uses[name] = _compound(table[name], *shown) or uses[name]
-    # Columns such as emb_0, emb_1, … may be one embedding.
-    families, are_one = defaultdict(list), reading.scaling == "common"
+    """Return the features of the columns whose role is not `settled`, and every column's role."""
+    judge, roles, uses = _Judge(readings, reading), dict(settled), {}
+    for name in readings.numbers:
+        if name not in settled:
+            use = judge.use_of(name)
+            if isinstance(use, LeftOut):
+                roles[name] = Role.left_out(name, use)
+            else:
+                uses[name] = use
+    uses |= _dates_in_one_order(uses, readings.table)
+    for names in _scaled_together(uses, reading.scaling):
+        _scale([uses[name] for name in names], names, reading)
+
     for name, use in uses.items():
-        if use.kind == _NUMBERS:
-            families[_NUMBERS, "" if are_one else re.sub(r"\d+", "", name)].append(name)
-        elif use.values:
-            families[use.kind, name].append(name)
-    for (kind, _), names in families.items():
-        scaling = "columns" if kind == "dates" else reading.scaling
-        if kind == "vectors" and scaling == "auto":
-            scaling = "common"
-        x = np.array([values for name in names for values in uses[name].values]).T
-        *scales, chosen = fit_scales(x, scaling, f"column {listing(names)}")
-        fitted = zip(*(part.tolist() for part in scales), strict=True)
-        for name in names:
-            pairs = zip(uses[name].columns, fitted, strict=False)
-            columns = [replace(c, mean=m, deviation=d, limit=most) for c, (m, d, most) in pairs]
-            if reading.anonymize:
-                are_rare = map(rests_on_few_rows, uses[name].values)
-                columns = [
-                    replace(c, is_rare=rare) for c, rare in zip(columns, are_rare, strict=True)
-                ]
-            uses[name] = _Use(kind + SCALED[chosen], columns)
-
-    roles = [Role(name, use.kind, _format(use, readings)) for name, use in uses.items()]
-    return [column for use in uses.values() for column in use.columns], roles
+        words = use.kind.value + SCALING_IN_WORDS[use.scaling]
+        roles[name] = Role(name, words, _format_in_words(use, readings))
+    columns = [column for use in uses.values() for column in use.columns]
+    return columns, [roles[name] for name in readings.numbers]
 
 
-def tell_roles(roles: Sequence[Role]) -> None:
-    names = defaultdict(list)
-    for name, role, form in roles:
-        names[f"{role} {form}".strip()].append(name)
-    for kind in sorted(names, key=lambda kind: (kind.startswith("left"), kind)):
-        verb = "" if kind.startswith("left") else "read as "
-        log.info(f"Columns  These are {verb}{kind}: {listing(names[kind], 20)}")
+def counts_rows(distinct: np.ndarray, rows: int) -> bool:
+    """Whether the numbers are a run such as 1001, 1002, …, in any order and with few gaps."""
+    if rows < 10 or len(distinct) != rows:
+        return False
+    return (distinct % 1 == 0).all() and np.ptp(distinct) < 1.2 * rows
 
 
-def _format(use: _Use, readings: Readings) -> str:
-    if not use.columns or (column := use.columns[0]).categories:
-        return ""
-    if use.kind == "dates":
-        return {True: "with the day first", False: "with the month first"}.get(column.day_first, "")  # type: ignore[arg-type]
-    if column.unit:
-        return f"in {column.unit}"
-    has_marks = readings.both[column.name][0] is not readings.both[column.name][1]
-    return "with a decimal comma" * (has_marks and column.name in readings.commas)
+class _Judge:
+    """Decides the use of each column of one table."""
 
+    def __init__(self, readings: Readings, reading: Reading) -> None:
+        self._table, self._numbers, self._reading = readings.table, readings.numbers, reading
+        self._copies = Copies(self._table)
+        self._codes = _stated_codes(self._table, reading)
 
-def _use(
-    table: pd.DataFrame,
-    name: str,
-    values: np.ndarray,
-    reading: Reading,
-    copies: Copies,
-    by_kinds: bool,
-) -> _Use:
-    named_id, unit, words = bool(IDENTIFIER.search(name)), "", set()
-    if (gaps := np.isnan(values)).any():
-        cells = table[name]
-        has_words = cells.dtype.kind not in "iuf" and gaps.mean() > 0.2
-        if has_words and not named_id and reading.does("compound_cells"):
-            if compound := _compound(cells, reading.day_first):
-                return compound
-            if cells.dtype != object and (unit := unit_of(cells)):
-                cells = cells.str.removesuffix(unit).str.rstrip()
-                gaps = np.isnan(values := Readings(cells.to_frame()).numbers[name])
-        words = set(spellings(cells[gaps], values[gaps]))
-    elif (
-        not named_id and (values[:20] % 1).any() and np.ptp(values[:20])
-    ):  # The usual case, quickly.
-        return _Use(_NUMBERS, [Column(name)], [values])
-    distinct = pd.unique(values[~gaps])
-    if len(distinct) + len(words) < 2:
-        return _Use("left out as the same in every row")
-    words.discard("")
-    kinds = len(distinct) + len(words)
-    # A few words, such as "unknown", may stand among numbers however often.
-    is_numeric = len(distinct) >= max(2, 0.8 * kinds) and not named_id
-    if by_kinds and not unit and are_identifiers(values):
-        is_numeric = False
-    if is_numeric and not counts_rows(distinct, len(table)):
-        column = Column(name, has_gaps=bool(gaps.any()), words=sorted(words), unit=unit)
-        if reading.anonymize and words:
-            common = copies.common_values(spellings(table[name], values), name)
+    def use_of(self, name: str) -> _Use | LeftOut:
+        cells, values, unit = self._table[name], self._numbers[name], ""
+        if self._is_surely_a_measurement(name):
+            return _Use(_Kind.NUMBERS, [Column(name)], [values])
+        if self._may_be_compound(name):
+            if use := _vectors_or_dates(cells, self._reading.day_first):
+                return use
+            if unit := unit_of(cells):
+                bare = without_unit(cells, unit)
+                cells, values = bare.table[name], bare.numbers[name]
+
+        gaps = np.isnan(values)
+        numbers = pd.unique(values[~gaps])
+        words = set(spellings(cells[gaps], values[gaps])) if gaps.any() else set()
+        if len(numbers) + len(words) < 2:
+            return LeftOut.CONSTANT
+        words.discard("")
+        # A few words, such as "unknown", may stand among numbers however often.
+        are_numbers = len(numbers) >= max(2, 0.8 * (len(numbers) + len(words)))
+        are_ids = (
+            IDENTIFIER.search(name)
+            or counts_rows(numbers, len(values))
+            or (self._hides_identifiers(name) and not unit and are_identifiers(values))
+        )
+        if are_numbers and not are_ids:
+            return self._as_numbers(name, values, words, unit)
+        if unit:  # As a category, "5 kg" keeps its unit.
+            values = np.full(len(values), np.nan)
+        return self._as_categories(name, spellings(self._table[name], values))
+
+    def _is_surely_a_measurement(self, name: str) -> bool:
+        """A quick test for the usual case: varied fractions, without a gap."""
+        values = self._numbers[name]
+        if IDENTIFIER.search(name) or np.isnan(values).any():
+            return False
+        return (values[:20] % 1).any() and np.ptp(values[:20]) > 0
+
+    def _may_be_compound(self, name: str) -> bool:
+        """Whether so many cells are no numbers that they may be vectors, dates or have a unit."""
+        if IDENTIFIER.search(name) or not self._reading.does("compound_cells"):
+            return False
+        is_typed_as_numbers = self._table[name].dtype.kind in "iuf"
+        return not is_typed_as_numbers and np.isnan(self._numbers[name]).mean() > 0.2
+
+    def _hides_identifiers(self, name: str) -> bool:
+        return self._reading.anonymize and name not in self._codes
+
+    def _as_numbers(self, name: str, values: np.ndarray, words: set[str], unit: str) -> _Use:
+        public = words
+        if self._reading.anonymize and words:
+            common = self._copies.common_values(spellings(self._table[name], values), name)
             public = {word for word in words & common if by_kind(word) == word}
-            column = replace(column, words=sorted(public), private_words=sorted(words - public))
-        return _Use(_NUMBERS, [column], [values])
-    spelled = spellings(table[name], values + np.nan if unit else values)
-    return _as_categories(name, spelled, reading, copies, by_kinds)
+        column = Column(
+            name,
+            has_gaps=bool(np.isnan(values).any()),
+            unit=unit,
+            words=sorted(public),
+            private_words=sorted(words - public),
+        )
+        return _Use(_Kind.NUMBERS, [column], [values])
+
+    def _as_categories(self, name: str, as_written: pd.Series) -> _Use | LeftOut:
+        spelled = with_kinds(as_written) if self._hides_identifiers(name) else as_written
+        has_kinds = not spelled.equals(as_written)
+        counts = spelled[spelled != ""].value_counts()
+        seldom_repeat = len(counts) > counts.sum() / 2
+        if seldom_repeat and (len(counts) > 5 or IDENTIFIER.search(name)):
+            return LeftOut.NAMES
+        if has_kinds and spelled.nunique() == 1:
+            return LeftOut.IDENTIFIERS
+
+        categories = sorted(counts.index, key=lambda category: (-counts[category], category))
+        if self._reading.anonymize:
+            common = self._copies.common_values(spelled, name)
+            categories = [category for category in categories if category in common]
+        if not categories:
+            return LeftOut.RARE_VALUES
+        if self._reading.does("spellings"):
+            # Of spellings such as "north" and "north.", the commonest stays.
+            commonest: dict[str, str] = {}
+            for category in categories:
+                commonest.setdefault(spelling_key(category), category)
+            categories = list(commonest.values())
+        kind = _Kind.CATEGORIES_BY_KIND if has_kinds else _Kind.CATEGORIES
+        return _Use(kind, [Column(name, categories[:MAX_CATEGORIES], by_kind=has_kinds)])
 
 
-def _codes(table: pd.DataFrame, reading: Reading) -> set[str | None]:
+def _stated_codes(table: pd.DataFrame, reading: Reading) -> set[str | None]:
+    """Return the columns that `dataset.codes` names."""
     found = {name: find_column(table, [name]) for name in np.ravel(reading.codes).tolist()}
-    if absent := [name for name, own in found.items() if own is None]:
+    if absent := [name for name, column in found.items() if column is None]:
         raise InputError(
             f"dataset.codes: {listing(absent)} not among {listing(table.columns, 50)}. If an "
             "earlier round named it, give dataset.codes anew, or dataset.codes=[]"
@@ -161,68 +181,87 @@ def _codes(table: pd.DataFrame, reading: Reading) -> set[str | None]:
     return set(found.values())
 
 
-def _as_categories(
-    name: str, spelled: pd.Series, reading: Reading, copies: Copies, by_kinds: bool
-) -> _Use:
-    as_written = spelled
-    if by_kinds:
-        spelled = with_kinds(spelled)
-    has_kinds = not spelled.equals(as_written)
-    counts = spelled[spelled != ""].value_counts()
-    are_names = len(counts) > counts.sum() / 2 and (len(counts) > 5 or IDENTIFIER.search(name))
-    if are_names:
-        return _Use("left out as identifiers or names (see --text)")
-    if has_kinds and spelled.nunique() == 1:
-        return _Use("left out as identifiers (see dataset.codes)")
-    commonest = sorted(counts.index, key=lambda category: (-counts[category], category))
-    if reading.anonymize:
-        common = copies.common_values(spelled, name)
-        commonest = [category for category in commonest if category in common]
-    if not commonest:
-        return _Use(
-            f"left out as no value is in {LEAST_ROWS} distinct rows (see dataset.anonymize)"
-        )
-    if reading.does("spellings"):
-        # Of spellings such as "north" and "north.", the commonest stays.
-        kept = {spelling_key(category): category for category in reversed(commonest)}
-        commonest = [category for category in commonest if kept[spelling_key(category)] == category]
-    role = (
-        "categories, with identifiers by their kind (see dataset.codes)"
-        if has_kinds
-        else "categories"
-    )
-    return _Use(role, [Column(name, commonest[:MAX_CATEGORIES], by_kind=has_kinds)])
-
-
-def _compound(cells: pd.Series, day_first: bool | None) -> _Use | None:
-    """A column of vectors or of dates gives several numbers."""
-    name = str(cells.name)
-    if (vectors := vectors_in(cells)) is not None:
-        columns = [Column(name, part=entry) for entry in range(vectors.shape[1])]
-        return _Use("vectors", columns, list(vectors.T))
+def _vectors_or_dates(cells: pd.Series, day_first: bool | None) -> _Use | LeftOut | None:
+    """Return None for a column that holds neither."""
+    vectors = vectors_in(cells)
+    if vectors is not None:
+        columns = [Column(str(cells.name), part=entry) for entry in range(vectors.shape[1])]
+        return _Use(_Kind.VECTORS, columns, list(vectors.T))
     if cells.dtype == object:
-        return _Use("left out as lists that are not vectors of one length")
-    if not looks_like_dates(cells):
-        return None
-    days, shown, _ = read_dates(cells, day_first)
-    if (
-        np.isnan(days).all()
-        or np.isnan(days[(cells.str.contains("[0-9]")).to_numpy(bool)]).mean() > 0.1
-    ):
-        return None
-    parts = {part: PARTS[part](days) for part in PARTS}
-    parts = {part: x for part, x in parts.items() if np.nanmax(x) - np.nanmin(x) > 1e-6}
-    if not parts:
-        return None
-    first, has_gaps = day_first if shown is None else shown, bool(np.isnan(days).any())
-    columns = [
-        Column(name, has_gaps=has_gaps and p == "days", part=p, day_first=first) for p in parts
-    ]
-    return _Use("dates", columns, list(parts.values()))
+        return LeftOut.RAGGED_LISTS
+    return _as_dates(cells, day_first) if looks_like_dates(cells) else None
 
 
-def counts_rows(distinct: np.ndarray, rows: int) -> bool:
-    """Whether the numbers are a run such as 1001, 1002, …, in any order and with few gaps."""
-    return (
-        len(distinct) == rows >= 10 and (distinct % 1 == 0).all() and np.ptp(distinct) < 1.2 * rows
-    )
+def _as_dates(cells: pd.Series, day_first: bool | None) -> _Use | None:
+    """Return None if many cells are no dates after all, or if all are the same."""
+    dates = read_dates(cells, day_first)
+    gaps, has_digits = np.isnan(dates.days), cells.str.contains("[0-9]").to_numpy(bool)
+    if gaps.all() or gaps[has_digits].mean() > 0.1:
+        return None
+    if dates.day_first is not None:
+        day_first = dates.day_first
+    columns, values = [], []
+    for part, of_days in PARTS.items():
+        numbers = of_days(dates.days)
+        if np.nanmax(numbers) - np.nanmin(numbers) > 1e-6:
+            has_gaps = part == "days" and bool(gaps.any())  # One feature for the gaps is enough.
+            columns.append(
+                Column(str(cells.name), has_gaps=has_gaps, part=part, day_first=day_first)
+            )
+            values.append(numbers)
+    return _Use(_Kind.DATES, columns, values) if columns else None
+
+
+def _dates_in_one_order(uses: Mapping[str, _Use], table: pd.DataFrame) -> dict[str, _Use]:
+    """If some columns of dates show an order of day and month, read the others again in it."""
+    orders = {n: use.columns[0].day_first for n, use in uses.items() if use.kind is _Kind.DATES}
+    shown = set(orders.values()) - {None}
+    if len(shown) != 1:
+        return {}
+    day_first = shown.pop()
+    undecided = [name for name, order in orders.items() if order is None]
+    return {name: _as_dates(table[name], day_first) or uses[name] for name in undecided}
+
+
+def _scaled_together(uses: Mapping[str, _Use], scaling: str) -> list[list[str]]:
+    """Group the columns that may share one scale, as emb_0, emb_1, … may be one embedding."""
+    by_stem, alone = defaultdict(list), []
+    for name, use in uses.items():
+        if use.kind is _Kind.NUMBERS:
+            by_stem["" if scaling == "common" else re.sub(r"\d+", "", name)].append(name)
+        elif use.kind in (_Kind.VECTORS, _Kind.DATES):
+            alone.append([name])
+    return [*by_stem.values(), *alone]
+
+
+def _scale(group: list[_Use], names: list[str], reading: Reading) -> None:
+    """Give the group's columns their mean, deviation and limit."""
+    scaling = reading.scaling
+    if group[0].kind is _Kind.DATES:
+        scaling = "columns"
+    elif group[0].kind is _Kind.VECTORS and scaling == "auto":
+        scaling = "common"
+    x = np.array([values for use in group for values in use.values]).T
+    scales = fit_scales(x, scaling, f"column {listing(names)}")
+    feature = 0
+    for use in group:
+        use.scaling = scales.scaling
+        for index, values in enumerate(use.values):
+            use.columns[index] = replace(
+                use.columns[index],
+                mean=float(scales.mean[feature]),
+                deviation=float(scales.deviation[feature]),
+                limit=float(scales.limit[feature]),
+                is_rare=reading.anonymize and rests_on_few_rows(values),
+            )
+            feature += 1
+
+
+def _format_in_words(use: _Use, readings: Readings) -> str:
+    column = use.columns[0]
+    if use.kind is _Kind.DATES and column.day_first is not None:
+        return "with the day first" if column.day_first else "with the month first"
+    if column.unit:
+        return f"in {column.unit}"
+    has_comma = column.name in readings.commas and readings.both[column.name].differ
+    return "with a decimal comma" if use.kind is _Kind.NUMBERS and has_comma else ""

@@ -15,167 +15,197 @@ from ssl_graph.inputs.tables.columns import Column
 from ssl_graph.reading.naming import spelling_key
 from ssl_graph.reading.tables.dates import read_dates, telling_dates
 from ssl_graph.reading.tables.names import find_column, listing
-from ssl_graph.reading.tables.numbers import DecimalMarks, Readings, spellings
+from ssl_graph.reading.tables.numbers import DecimalMarks, spellings, without_unit
 from ssl_graph.reading.tables.vectors import vectors_in
 
 # Each program saves truth in its own way.
-_TRUE, _FALSE = "1 true t yes y wahr vrai verdadero", "0 false f no n falsch faux falso"
-_TRUTH = dict.fromkeys(_TRUE.split(), 1.0) | dict.fromkeys(_FALSE.split(), 0.0)
-_LISTED = 1000  # Distinct cells of a column.
+_TRUTH = {
+    **dict.fromkeys(("1", "true", "t", "yes", "y", "wahr", "vrai", "verdadero"), 1.0),
+    **dict.fromkeys(("0", "false", "f", "no", "n", "falsch", "faux", "falso"), 0.0),
+}
+_MOST_MISFITS = 1000  # So many distinct cells of a column are remembered for a message.
 
 log = logging.getLogger(__name__)
 
 
 @dataclass
 class _Misfits:
-    """A column's cells that are not what training had there."""
+    """A column's cells that are no number, date or category of those that training had."""
 
     first_row: int = 0
-    unusual: int = 0
-    cells: dict[str, None] = field(default_factory=dict)
+    unusual: int = 0  # How many of them training did not have either, as it had "unknown".
+    cells: list[str] = field(default_factory=list)  # Distinct ones.
 
 
 class ValueReader:
-    """Made from all chunks of a file, and then called on each in turn."""
+    """Reads the columns that a model was trained on.
+
+    It is made from all chunks of a file, then called on each in turn, and then asked to `report`.
+    """
 
     def __init__(self, columns: list[Column], chunks: Iterable[Tabular]) -> None:
-        self._columns = {column.name: column for column in columns}  # A vector's last entry stays.
-        self._rows, self._filled = 0, Counter[str]()
+        # Of a vector's entries the last one stays, which tells the vector's length.
+        self._columns = {column.name: column for column in columns}
+        self._rows = 0
+        self._filled = Counter[str]()
         self._misfits = defaultdict[str, _Misfits](_Misfits)
-        self._commas, self._unit_commas = set[str](), set[str]()
+        # The file's formats: its columns with a decimal comma, and the order of its dates.
+        self._commas, self._commas_before_units = set[str](), set[str]()
         self._day_first: dict[str, bool | None] = {}
         if columns:
-            self._settle(chunks)
+            self._settle_formats(chunks)
 
     def __call__(self, rows: Tabular) -> dict[str, np.ndarray]:
+        """Return each column's numbers, days, vectors or category indices."""
         numbers, values = rows.readings.with_commas(self._commas), {}
-        for name, own in self._names_in(rows).items():
-            column, cells = self._columns[name], rows.table[own]
+        for name, in_file in self._names_in(rows).items():
+            column, cells = self._columns[name], rows.table[in_file]
             if column.categories:
-                values[name] = self._categories(column, cells, numbers[own])
-            elif isinstance(column.part, int):
+                values[name] = self._categories(column, cells, numbers[in_file])
+            elif column.is_of_vectors:
                 values[name] = self._vectors(column, cells)
-            elif column.part is not None:
-                days = read_dates(cells := _text(cells), self._day_first.get(name)).days
+            elif column.is_of_dates:
+                cells = _text(cells)
+                days = read_dates(cells, self._day_first.get(name)).days
                 values[name] = self._numbers(column, cells, days)
-            elif column.unit and cells.dtype.kind not in "iuf":
-                bare = _without_unit(cells, column.unit)
-                (found,) = bare.with_commas(self._unit_commas).values()
-                values[name] = self._numbers(column, bare.table[own], found)
+            elif _has_unit(column, cells):
+                bare = without_unit(cells, column.unit)
+                found = bare.with_commas(self._commas_before_units)[in_file]
+                values[name] = self._numbers(column, bare.table[in_file], found)
             else:
-                values[name] = self._numbers(column, cells, numbers[own])
+                values[name] = self._numbers(column, cells, numbers[in_file])
         self._rows += len(rows.ids)
         return values
 
     def report(self) -> None:
-        """After the last chunk."""
+        """Tell of the cells that did not fit, and refuse a column that mostly consists of them."""
         for name, misfits in self._misfits.items():
             column = self._columns[name]
             if column.categories:
-                log.info("Column %r: too rare or new to count: %s", name, listing(misfits.cells))
+                log.info(f"Column {name!r}: too rare or new to count: {listing(misfits.cells)}")
                 continue
-            kind = "numbers" if column.part is None else "dates"
+            kind = "dates" if column.is_of_dates else "numbers"
             problem = f"{listing(misfits.cells)} (first in row {misfits.first_row})"
             if misfits.unusual > self._rows / 2:
                 raise InputError(f"column {name!r} held {kind} in training, but has {problem}")
-            log.warning("Column %r: not %s, so read as missing: %s", name, kind, problem)
-        if self._rows > 1 and (empty := [name for name in self._columns if not self._filled[name]]):
+            log.warning(f"Column {name!r}: not {kind}, so read as missing: {problem}")
+        empty = [name for name in self._columns if not self._filled[name]]
+        if empty and self._rows > 1:
             log.warning(
                 f"Warning: the model uses the column(s) {listing(empty, 20)}, which are empty in "
                 "every row, so its predictions may be worse than in training"
             )
 
-    def _settle(self, chunks: Iterable[Tabular]) -> None:
-        marks, dates = DecimalMarks(), defaultdict(list)
-        of_units = defaultdict[str, DecimalMarks](DecimalMarks)
-        names, stated = {}, None
+    def _settle_formats(self, chunks: Iterable[Tabular]) -> None:
+        marks, marks_before_units = DecimalMarks(), defaultdict[str, DecimalMarks](DecimalMarks)
+        dates, sizes, stated_order = defaultdict(list), {}, None
         for rows in chunks:
             marks.add(rows.readings)
-            names, stated = self._names_in(rows), rows.reading.day_first
-            for name, own in names.items():
-                if isinstance((column := self._columns[name]).part, str):
-                    dates[name].append(telling_dates(_text(rows.table[own])))
-                elif column.unit and rows.table[own].dtype.kind not in "iuf":
-                    of_units[own].add(_without_unit(rows.table[own], column.unit))
-        # A few new rows may not show which mark is the decimal one.
-        numeric = ((own, self._columns[name]) for name, own in names.items())
-        sizes = {own: np.hypot(c.mean, c.deviation) for own, c in numeric if not c.categories}
+            stated_order = rows.reading.day_first
+            for name, in_file in self._names_in(rows).items():
+                column, cells = self._columns[name], rows.table[in_file]
+                if column.is_of_dates:
+                    dates[name].append(telling_dates(_text(cells)))
+                elif _has_unit(column, cells):
+                    marks_before_units[in_file].add(without_unit(cells, column.unit))
+                if not column.categories:
+                    sizes[in_file] = np.hypot(column.mean, column.deviation)
+        # A few new rows may not show their decimal mark. The sizes in training then decide.
         self._commas = marks.commas(sizes)
-        self._unit_commas = {own for own, each in of_units.items() if each.commas(sizes)}
-        self._settle_dates({name: pd.concat(cells) for name, cells in dates.items()}, stated)
+        for column_marks in marks_before_units.values():
+            self._commas_before_units |= column_marks.commas(sizes)
+        self._settle_dates({name: pd.concat(cells) for name, cells in dates.items()}, stated_order)
 
     def _settle_dates(self, telling: dict[str, pd.Series], stated: bool | None) -> None:
         """A column's own cells decide, else the user, else the other columns, else training."""
         shown = {read_dates(cells, None).day_first for cells in telling.values()} - {None}
         for name, cells in telling.items():
-            usual = next(iter(shown)) if len(shown) == 1 else self._columns[name].day_first
-            if cells.str.match(r"\d\d?\.").all():  # Points show no order, but suggest one.
-                usual = self._columns[name].day_first
-            _, own, doubtful = read_dates(cells, order := usual if stated is None else stated)
-            self._day_first[name] = order if own is None else own
-            if doubtful and order is None:
+            # Dates with points always suggest an order, so they need no help from other columns.
+            has_points = cells.str.match(r"\d\d?\.").all()
+            if stated is not None:
+                day_first: bool | None = stated
+            elif len(shown) == 1 and not has_points:
+                (day_first,) = shown
+            else:
+                day_first = self._columns[name].day_first
+            dates = read_dates(cells, day_first)
+            self._day_first[name] = day_first if dates.day_first is None else dates.day_first
+            if dates.doubtful and day_first is None:
                 log.warning(
-                    f"Column {name!r}: read {doubtful!r} with the month first. For the other "
+                    f"Column {name!r}: read {dates.doubtful!r} with the month first. For the other "
                     "reading, add dataset.day_first=true to `label`, or write dates as 2024-12-31"
                 )
 
     def _names_in(self, rows: Tabular) -> dict[str, str]:
-        """Columns are found by name, and any others are passed over."""
+        """Return the file's name for each of the model's columns. Its others are passed over."""
         found = {name: find_column(rows.table, [name]) for name in self._columns}
-        if absent := [name for name, own in found.items() if own is None]:
+        if absent := [name for name, in_file in found.items() if in_file is None]:
             raise InputError(
                 f"the columns differ from training: {listing(absent, 20)} not among "
                 f"{listing(rows.table.columns, 50)}"
             )
-        return {name: str(own) for name, own in found.items()}
+        return {name: str(in_file) for name, in_file in found.items()}
 
     def _categories(self, column: Column, cells: pd.Series, numbers: np.ndarray) -> np.ndarray:
-        known = {category: i for i, category in enumerate(column.categories)}
-        truths = {_TRUTH.get(category): i for category, i in known.items()}
-        if len(known) == 2 and set(truths) == {0, 1}:
-            known |= {word: truths[truth] for word, truth in _TRUTH.items()}
-        spelled, alike = spellings(cells, numbers), {spelling_key(c): i for c, i in known.items()}
+        """Return each cell's index among the categories, or −1."""
+        exact = {category: index for index, category in enumerate(column.categories)}
+        by_truth = {_TRUTH.get(category): index for category, index in exact.items()}
+        if len(exact) == 2 and set(by_truth) == {0, 1}:
+            exact |= {word: by_truth[truth] for word, truth in _TRUTH.items()}
+        alike = {spelling_key(category): index for category, index in exact.items()}
+
+        spelled = spellings(cells, numbers)
         if column.by_kind:
             spelled = with_kinds(spelled)
-        known = {s: alike[k] for s in spelled.unique() if (k := spelling_key(s)) in alike} | known
-        found = np.array([*known.values(), -1])[pd.Index(known).get_indexer(spelled)]
-        self._filled[column.name] += (is_filled := (spelled != "").to_numpy()).sum()
-        self._note(column, spelled[is_filled & (found < 0)], 0)
+        codes, distinct = pd.factorize(spelled)
+        indices = [exact.get(cell, alike.get(spelling_key(cell), -1)) for cell in distinct]
+        found = np.array(indices, int)[codes]
+        is_filled = (spelled != "").to_numpy()
+        self._filled[column.name] += is_filled.sum()
+        self._note_misfits(column, spelled[is_filled & (found < 0)], unusual=0)
         return found
 
     def _numbers(self, column: Column, cells: pd.Series, values: np.ndarray) -> np.ndarray:
-        if (gaps := np.isnan(values)).any():
-            words = spellings(cells[gaps], values[gaps]).loc[lambda s: s != ""]
+        """Note the words among the numbers. In a column of 0 and 1, words such as "yes" count."""
+        gaps = np.isnan(values)
+        if gaps.any():
+            words = spellings(cells[gaps], values[gaps])
+            words = words[words != ""]
             is_new = ~words.isin([*column.words, *column.private_words])
-            if np.isclose(column.deviation**2, column.mean * (1 - column.mean)):  # Only 0 and 1.
-                truths, values = words[is_new].map(_TRUTH).dropna(), values.copy()
+            had_only_0_and_1 = np.isclose(column.deviation**2, column.mean * (1 - column.mean))
+            if had_only_0_and_1:
+                truths = words[is_new].map(_TRUTH).dropna()
+                values = values.copy()
                 values[truths.index] = truths
                 words, is_new = words.drop(truths.index), is_new.drop(truths.index)
             self._filled[column.name] += len(words)
-            self._note(column, cells[words.index], is_new.sum())
+            self._note_misfits(column, cells[words.index], unusual=is_new.sum())
         self._filled[column.name] += len(values) - np.isnan(values).sum()
         return values
 
-    def _vectors(self, column: Column, cells: pd.Series) -> np.ndarray:
-        length = int(column.part or 0) + 1
-        if (vectors := vectors_in(cells)) is None and (_text(cells) == "").all():
+    def _vectors(self, last_entry: Column, cells: pd.Series) -> np.ndarray:
+        length, vectors = int(last_entry.part or 0) + 1, vectors_in(cells)
+        if vectors is None and (_text(cells) == "").all():
             return np.full((len(cells), length), np.nan)
         if vectors is None or vectors.shape[1] != length:
             raise InputError(f"column {cells.name!r} held vectors of {length} numbers in training")
-        self._filled[column.name] += 1
+        self._filled[last_entry.name] += 1
         return vectors
 
-    def _note(self, column: Column, cells: pd.Series, unusual: int) -> None:
-        if len(cells):
-            misfits = self._misfits[column.name]
-            misfits.first_row = misfits.first_row or self._rows + cells.index[0] + 1
-            misfits.unusual += unusual
-            misfits.cells = dict.fromkeys([*misfits.cells, *cells.unique()[:_LISTED]][:_LISTED])
+    def _note_misfits(self, column: Column, cells: pd.Series, unusual: int) -> None:
+        if cells.empty:
+            return
+        misfits = self._misfits[column.name]
+        if not misfits.first_row:
+            misfits.first_row = self._rows + cells.index[0] + 1
+        misfits.unusual += unusual
+        distinct = dict.fromkeys([*misfits.cells, *cells.unique()[:_MOST_MISFITS]])
+        misfits.cells = list(distinct)[:_MOST_MISFITS]
 
 
 def _text(cells: pd.Series) -> pd.Series:
     return cells.astype("string").fillna("")
 
 
-def _without_unit(cells: pd.Series, unit: str) -> Readings:
-    return Readings(cells.str.removesuffix(unit).str.rstrip().to_frame())
+def _has_unit(column: Column, cells: pd.Series) -> bool:
+    return bool(column.unit) and cells.dtype.kind not in "iuf"

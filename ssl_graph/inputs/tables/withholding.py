@@ -11,8 +11,12 @@ _WITHHELD = "Withheld category "  # No cell matches it, since cells are compared
 _LARGE = 1e9  # From here on, a column of numbers may be one of phones or cards.
 
 
-def examined(column: Column, x: np.ndarray) -> Column:
-    """For a column that was fitted with all its values. `x` holds its features of some rows."""
+def without_rare_values(column: Column, x: np.ndarray) -> Column:
+    """Anonymize a column that was fitted with `dataset.anonymize=false`.
+
+    `x` holds its features of some rows. Rare categories and identifiers are withheld. A number
+    that rests on few rows is only marked, for `without_rare_number`.
+    """
     if not column.categories:
         is_large = abs(column.mean) + column.deviation >= _LARGE
         known = x[x[:, 1] == 0, 0] if column.has_gaps else x[:, 0]
@@ -25,14 +29,14 @@ def examined(column: Column, x: np.ndarray) -> Column:
 
 
 def without_rare_number(column: Column) -> Column:
-    """A limit of 0 makes the number 0 in every row."""
+    """Withhold the scale of a column that `is_rare`. A limit of 0 makes it 0 in every row."""
     if not column.is_rare:
         return column
     return replace(column, mean=0.0, deviation=1.0, limit=0.0, is_rare=False)
 
 
 def withheld_places(column: Column) -> list[int]:
-    """Among the column's own features."""
+    """Return which of the column's own features are withheld."""
     if column.limit == 0:
         return [0]
     return [place for place, name in enumerate(column.categories) if name.startswith(_WITHHELD)]

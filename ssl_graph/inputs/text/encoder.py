@@ -20,19 +20,20 @@ from ssl_graph.inputs.text.sentences import Sentences
 from ssl_graph.inputs.text.wording import Wording
 
 _WORDING_WEIGHT = 0.5  # Beside the meaning, for the learners that take a row as a whole.
-_MOST_CHARACTERS, _STRETCHES = 100_000, 32
+_MOST_CHARACTERS = 100_000  # A tokenizer needs 150 bytes of memory for each.
+_STRETCHES = 32
 _HTML = re.compile(r"(?i)</[a-z][a-z0-9]*\s*>|<(br|hr|p|div|img|html|li)(\s[^<>]*|/)?>")
 
 log = logging.getLogger(__name__)
 
 
 def tidy_text(text: str) -> str:
-    """The same, however its lines end and its accents are composed."""
+    """Return a form that does not depend on white space, or on how accents are composed."""
     return unicodedata.normalize("NFC", " ".join(text.replace("\ufeff", "").split()))
 
 
 def without_html(text: str) -> str:
-    """What a reader of the page would see. Other text stays whole, with its < and >."""
+    """Return what a reader of the page would see. Other text stays whole, with its < and >."""
     if "<" not in text or not _HTML.search(text):
         return text
     from selectolax.lexbor import LexborHTMLParser
@@ -51,7 +52,7 @@ def _prepared(texts: list[str], strips_html: bool, is_anonymous: bool) -> list[s
 
 
 def _shortened(text: str) -> str:
-    """Even stretches of a very long text. A tokenizer needs 150 bytes for each character."""
+    """Cut a very long text down to stretches from all over it."""
     if len(text) <= _MOST_CHARACTERS:
         return text
     length = _MOST_CHARACTERS // _STRETCHES
@@ -60,32 +61,38 @@ def _shortened(text: str) -> str:
 
 
 def texts_of(source: Source, columns: list[str], strips_html: bool, is_anonymous: bool) -> Encoded:
+    """Return the source's readable texts, prepared for a model, in the place of `Encoded.x`."""
     texts, unreadable = source.as_texts(columns)
     texts = _prepared(texts, strips_html, is_anonymous)
     if len(unreadable) == len(texts):
         raise InputError(f"no file could be read. The first: {unreadable[0]}")
     readable = {row: text for row, text in enumerate(texts) if row not in unreadable}
-    return Encoded([*readable.values()], unreadable, [r for r in readable if not readable[r]])
+    blank = [row for row, text in readable.items() if not text]
+    return Encoded(list(readable.values()), unreadable, blank)
 
 
 @dataclass(frozen=True, eq=False)
 class Text(Encoder):
+    """A row is the text's vector from a sentence model, if there is one, and then its wording."""
+
     name = "text"
-    takes_text, suffix = True, ".txt"
+    takes_text = True
+    suffix = ".txt"
 
     columns: list[str]  # Joined into one text. Files have none.
     sentences: Sentences | None
     wording: Wording
-    strips_html: bool = False
+    strips_html: bool = True
     description: dict[str, Any] = field(default_factory=dict)  # Of the table that it was fitted on.
-    is_anonymous: bool = False
+    is_anonymous: bool = True  # Identifiers count by their kind, and rare n-grams not at all.
 
     @classmethod
     def fit(cls, source: Source, columns: list[str], pretrained: Pretrained | None) -> Self:
         texts, unreadable = source.as_texts(columns)
         strips_html, is_anonymous = source.reading.does("html"), source.reading.anonymize
-        training = zip(_prepared(texts, strips_html, is_anonymous), source.splits, strict=True)
-        if not (texts := [text for text, split in training if text and split == "train"]):
+        with_splits = zip(_prepared(texts, strips_html, is_anonymous), source.splits, strict=True)
+        texts = [text for text, split in with_splits if text and split == "train"]
+        if not texts:
             raise InputError(f"{source.path} has no text. {next(iter(unreadable.values()), '')}")
         sentences = Sentences.fit(texts, pretrained) if pretrained else None
         wording = Wording.fit(texts, is_anonymous)
@@ -99,9 +106,9 @@ class Text(Encoder):
         return cls(columns, sentences, wording, strips_html, is_anonymous=is_anonymous)
 
     def __call__(self, source: Source) -> Encoded:
-        how = self.strips_html, self.is_anonymous
-        texts, unreadable, blank = texts_of(source, self.columns, *how)
-        return Encoded(self.phrases(texts)[0], unreadable, blank)
+        texts = texts_of(source, self.columns, self.strips_html, self.is_anonymous)
+        vectors, _ = self.phrases(texts.x)
+        return texts._replace(x=vectors)
 
     @property
     def takes_phrases(self) -> bool:
@@ -132,7 +139,9 @@ class Text(Encoder):
         return self.sentences.weights if self.sentences else None
 
     def with_pretrained(self, folder: str) -> Self:
-        return replace(self, sentences=self.sentences and self.sentences.with_pretrained(folder))
+        if self.sentences is None:
+            return self
+        return replace(self, sentences=self.sentences.with_pretrained(folder))
 
     @property
     def reveals_values(self) -> bool:
@@ -150,29 +159,32 @@ class Text(Encoder):
 
     @property
     def blank_features(self) -> list[int]:
-        return [] if self.has_wording else list(range(*self.parts[-1].spans[0]))
+        if self.has_wording:
+            return []
+        ((start, end),) = self.parts[-1].spans
+        return list(range(start, end))
 
     def exportable(self) -> Exportable:
         if self.sentences is None:
             raise InputError("n-grams cannot be exported to ONNX: write a .zip file instead")
         from ssl_graph.inputs.text.exported import WithWording, wording_nodes
 
-        own: Any = self.sentences.exportable()
-        example = {"wording": np.zeros((2, self.wording.width), np.float32)}
-        nodes = partial(wording_nodes, self.wording, own.module.tokenizer, self.sentences.prefix)
-        module = WithWording(own.module, _WORDING_WEIGHT)
-        about: dict[str, Any] = {"text_columns": self.columns}
+        meaning: Any = self.sentences.exportable()
+        example = meaning.example | {"wording": np.zeros((2, self.wording.width), np.float32)}
+        about = meaning.about | {"text_columns": self.columns}
         if self.is_anonymous:
             about["replacements"] = REPLACEMENTS
-        return Exportable(
-            module, own.example | example, own.about | about, own.free_axes, {"wording": nodes}
-        )
+        module = WithWording(meaning.module, _WORDING_WEIGHT)
+        tokenizer, prefix = meaning.module.tokenizer, self.sentences.prefix
+        derived = {"wording": partial(wording_nodes, self.wording, tokenizer, prefix)}
+        return Exportable(module, example, about, meaning.free_axes, derived)
 
     def warm_up(self) -> None:
         self.phrases([f"A text that no cache holds: {os.urandom(8).hex()}"])
 
     @classmethod
     def restore(cls, values: dict[str, Any]) -> Self:
-        sentences = values["sentences"] and Sentences(**values["sentences"])
-        own: dict[str, Any] = {"sentences": sentences, "wording": Wording(**values["wording"])}
-        return cls(**values | own)
+        values = values | {"wording": Wording(**values["wording"])}
+        if values["sentences"]:
+            values["sentences"] = Sentences(**values["sentences"])
+        return cls(**values)

@@ -4,7 +4,7 @@ The tokens are spelled out again, and each row becomes " its words , like this "
 a run of those bytes, and is hashed as in training. Accents are lost if the tokenizer drops them.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,10 +14,21 @@ from torch import Tensor, nn
 from ssl_graph.features.onnx_graph import FLOAT, INT, ML, Graph
 from ssl_graph.inputs.text.wording import BUCKETS, WORD, Wording
 
-_SPACE, _LONGEST = 32, 64  # Bytes. A longer n-gram is not recognised.
+_SPACE = ord(" ")
+_LONGEST = 64  # In bytes. A longer n-gram is not recognised.
+
+
+class _NGrams(NamedTuple):
+    """The names of three nodes, each with one entry for each n-gram."""
+
+    starts: str
+    stops: str
+    offsets: str  # It is added to the bucket: 0 for words, and `BUCKETS` for characters.
 
 
 class WithWording(nn.Module):
+    """A sentence model's vector, then the wording that the graph's other nodes work out."""
+
     def __init__(self, sentences: Any, weight: float) -> None:
         super().__init__()
         self.sentences, self.weight = sentences, weight
@@ -27,80 +38,105 @@ class WithWording(nn.Module):
 
 
 def wording_nodes(wording: Wording, tokenizer: Tokenizer, prefix: str, g: Graph) -> str:
+    """Add the nodes that do what `wording` does, and return the name of the last."""
+
+    def zeros(width: int) -> str:
+        return g.Expand(0.0, g.Concat(g.Shape("input_ids", end=1), [width], axis=0))
+
     if wording.is_empty:
-        return g.Expand(0.0, g.Concat(g.Shape("input_ids", end=1), [wording.width], axis=0))
+        return zeros(wording.width)
     text, rows = _spelled_out(g, tokenizer, prefix)
     starts, stops, offsets = _n_grams(g, text, rows)
-    buckets = g.Add(g.Mod(g.Abs(_murmur(g, text, starts, g.Sub(stops, starts))), BUCKETS), offsets)
+    hashes = _murmur(g, text, starts, g.Sub(stops, starts))
+    buckets = g.Add(g.Mod(g.Abs(hashes), BUCKETS), offsets)
+
+    # All unknown buckets are counted in one last column, which is then cut off.
     known = len(wording.buckets)
     table = {"keys_int64s": wording.buckets.tolist(), "values_int64s": range(known)}
     columns = g.LabelEncoder(buckets, domain=ML, default_int64=known, **table)
-    cells = g.Concat(*(g.Unsqueeze(x, [1]) for x in (g.Gather(rows, starts), columns)), axis=1)
-    zeros = g.Expand(0.0, g.Concat(g.Shape("input_ids", end=1), [known + 1], axis=0))
-    counts = g.ScatterND(zeros, cells, g.Expand(1.0, g.Shape(columns)), reduction="add")
-    weighted = g.Mul(g.Relu(g.Add(g.Log(g.cut(counts, 0, known, 1)), 1.0)), wording.rarity)
-    first = int(np.searchsorted(wording.buckets, BUCKETS))
-    halves = [g.cut(weighted, a, b, 1) for a, b in ((0, first), (first, known)) if a < b]
-    weighted = g.Concat(*map(g.unit_length, halves), axis=1)
-    return g.unit_length(g.MatMul(weighted, g.Cast(wording.directions, to=FLOAT)))
+    cells = g.Concat(g.Unsqueeze(g.Gather(rows, starts), [1]), g.Unsqueeze(columns, [1]), axis=1)
+    counts = g.ScatterND(zeros(known + 1), cells, g.Expand(1.0, g.Shape(columns)), reduction="add")
+    counts = g.cut(counts, 0, known, 1)
+
+    weights = g.Mul(g.Relu(g.Add(g.Log(counts), 1.0)), wording.rarity)  # Relu turns log 0 into 0.
+    of_words = int(np.searchsorted(wording.buckets, BUCKETS))
+    spans = [(start, end) for start, end in ((0, of_words), (of_words, known)) if start < end]
+    halves = [g.unit_length(g.cut(weights, start, end, 1)) for start, end in spans]
+    return g.unit_length(g.MatMul(g.Concat(*halves, axis=1), g.Cast(wording.directions, to=FLOAT)))
 
 
 def _spellings(tokenizer: Tokenizer) -> np.ndarray:
-    """Each token's bytes, with spaces wherever a word ends, and then zeros."""
-    anchor = tokenizer.encode("a", add_special_tokens=False).ids[:1]
-    pairs = [[*anchor, token] for token in range(tokenizer.get_vocab_size())]
-    pieces = []
+    """Return a row of bytes for each token, with a space wherever a word ends, and then zeros."""
+    # Each token is decoded between two letters, to see on which sides it joins its neighbours.
+    letter = tokenizer.encode("a", add_special_tokens=False).ids[:1]
+    pairs = [[*letter, token] for token in range(tokenizer.get_vocab_size())]
+    spellings = []
     for token, text in enumerate(tokenizer.decode_batch(pairs, skip_special_tokens=False)):
-        if (added := tokenizer.id_to_token(token) or "") in ("[UNK]", "<unk>"):
+        name = tokenizer.id_to_token(token)
+        if name in ("[UNK]", "<unk>"):
             text = "a\ufffd"
-        elif not tokenizer.decode([token]) and added:
+        elif name and not tokenizer.decode([token]):  # A special token spells nothing.
             text = "a "
-        # Between two letters, a token shows on which sides it joins its neighbours.
-        pieces.append(" ".join(WORD.findall(f"{text.casefold()}a"))[1:-1].encode()[:_LONGEST])
-    return np.array(pieces)[:, None].view(np.uint8)
+        words = WORD.findall(f"{text.casefold()}a")
+        spellings.append(" ".join(words)[1:-1].encode()[:_LONGEST])
+    return np.array(spellings)[:, None].view(np.uint8)
 
 
 def _spelled_out(g: Graph, tokenizer: Tokenizer, prefix: str) -> tuple[str, str]:
-    """All rows' bytes in one run, and the row of each."""
-    empty = tokenizer.encode(prefix.rstrip()).special_tokens_mask
-    skipped = len(empty) - empty[::-1].index(0) if 0 in empty else 0
-    ids, mask = (g.cut(name, skipped, axis=1) for name in ("input_ids", "attention_mask"))
+    """Return the bytes of all rows in one run, and the row of each byte."""
+    is_special = tokenizer.encode(prefix.rstrip()).special_tokens_mask
+    after_prefix = max((i + 1 for i, special in enumerate(is_special) if not special), default=0)
+    ids = g.cut("input_ids", after_prefix, axis=1)
+    mask = g.cut("attention_mask", after_prefix, axis=1)
     text = g.Mul(g.Cast(g.Gather(_spellings(tokenizer), ids), to=INT), g.Unsqueeze(mask, [2]))
-    text = g.Pad(g.Flatten(text), [0, 1, 0, 1], _SPACE)
+    text = g.Pad(g.Flatten(text), [0, 1, 0, 1], _SPACE)  # Each row starts and ends with a space.
     rows = g.Gather(g.NonZero(text), 0)
     text = g.Compress(text, g.Reshape(g.Greater(text, 0), [-1]))
-    spaces = g.Where(g.Equal(text, _SPACE), rows, -1)
-    is_kept = g.Or(
-        g.Less(spaces, 0), g.Not(g.Equal(spaces, g.cut(g.Pad(spaces, [1, 0], -1), 0, -1)))
-    )
+
+    # A space is dropped if it follows another in the same row.
+    row_of_space = g.Where(g.Equal(text, _SPACE), rows, -1)
+    previous = g.cut(g.Pad(row_of_space, [1, 0], -1), 0, -1)
+    is_kept = g.Or(g.Less(row_of_space, 0), g.Not(g.Equal(row_of_space, previous)))
     return g.Compress(text, is_kept), g.Compress(rows, is_kept)
 
 
-def _n_grams(g: Graph, text: str, rows: str) -> tuple[str, str, str]:
-    """Where each starts and stops, and BUCKETS for a run of characters."""
+def _n_grams(g: Graph, text: str, rows: str) -> _NGrams:
+    """Find the words, the pairs of words and the runs of 2 to 4 characters in `text`."""
 
-    def places(is_wanted: str) -> str:
+    def places_and_end(is_wanted: str) -> str:
         return g.Concat(g.Gather(g.NonZero(is_wanted), 0), g.Shape(text), axis=0)
 
-    spaces = places(is_space := g.Equal(text, _SPACE))
-    after, next_space = g.Add(g.cut(spaces, 0, -1), 1), g.cut(spaces, 1)
-    is_word = g.Less(after, next_space)
-    words = g.Compress(after, is_word), g.Compress(next_space, is_word), 0
-    found = [words, (g.cut(g.Pad(after, [1, 0]), 0, -1), next_space, 0)]  # A pair spans each space.
-    letters = places(g.Not(g.Equal(g.Div(text, 64), 2)))  # In UTF-8, 10xxxxxx continues one.
-    passed = g.CumSum(g.Cast(is_space, to=INT), 0)
-    for n in 2, 3, 4:
-        starts, stops = g.cut(letters, 0, -n), g.cut(letters, n)
-        last = g.cut(letters, n - 1, -1)
-        is_whole = g.Equal(g.Gather(passed, starts), g.Gather(passed, g.Sub(last, 1)))
-        is_run = g.And(is_whole, g.Equal(g.Gather(rows, starts), g.Gather(rows, last)))
-        found.append((g.Compress(starts, is_run), g.Compress(stops, is_run), BUCKETS))
-    starts, stops = (g.Concat(*(each[i] for each in found), axis=0) for i in (0, 1))
-    return starts, stops, g.Concat(*(g.Expand(o, g.Shape(s)) for s, _, o in found), axis=0)
+    def n_grams(starts: str, stops: str, offset: int) -> _NGrams:
+        return _NGrams(starts, stops, g.Expand(offset, g.Shape(starts)))
+
+    is_space = g.Equal(text, _SPACE)
+    spaces = places_and_end(is_space)
+    after_space, next_space = g.Add(g.cut(spaces, 0, -1), 1), g.cut(spaces, 1)
+    is_word = g.Less(after_space, next_space)
+    words = n_grams(g.Compress(after_space, is_word), g.Compress(next_space, is_word), 0)
+    # One pair spans each space: from after the space before it, up to the next one.
+    pairs = n_grams(g.cut(g.Pad(after_space, [1, 0]), 0, -1), next_space, 0)
+
+    found = [words, pairs]
+    continues_character = g.Equal(g.Div(text, 64), 2)  # In UTF-8, those bytes are 10xxxxxx.
+    characters = places_and_end(g.Not(continues_character))
+    spaces_so_far = g.CumSum(g.Cast(is_space, to=INT), 0)
+    for n in (2, 3, 4):
+        starts, stops = g.cut(characters, 0, -n), g.cut(characters, n)
+        lasts = g.cut(characters, n - 1, -1)
+        # Only a run's first and last character may be a space.
+        before_last = g.Gather(spaces_so_far, g.Sub(lasts, 1))
+        is_in_one_word = g.Equal(g.Gather(spaces_so_far, starts), before_last)
+        is_run = g.And(is_in_one_word, g.Equal(g.Gather(rows, starts), g.Gather(rows, lasts)))
+        found.append(n_grams(g.Compress(starts, is_run), g.Compress(stops, is_run), BUCKETS))
+    return _NGrams(*(g.Concat(*nodes, axis=0) for nodes in zip(*found, strict=True)))
 
 
 def _murmur(g: Graph, text: str, starts: str, lengths: str) -> str:
-    """MurmurHash3 (Appleby, 2011) of each run, as a signed 32-bit number."""
+    """Return MurmurHash3 (Appleby, 2011) of each run of bytes, as a signed 32-bit number.
+
+    Its unsigned 32-bit arithmetic is done in 64-bit numbers. `h` and `k` are the original's names.
+    """
 
     def times(x: str, factor: int, plus: int = 0) -> str:
         signed = (factor + 2**31) % 2**32 - 2**31  # So that the product fits 64 bits.
@@ -110,14 +146,13 @@ def _murmur(g: Graph, text: str, starts: str, lengths: str) -> str:
         return g.Add(times(x, 2**bits), g.Div(x, 2 ** (32 - bits)))
 
     padded, h = g.Pad(text, [0, _LONGEST + 4]), g.Mul(starts, 0)
-    fours = g.cut(padded, 0, -4)
+    fours = g.cut(padded, 0, -4)  # The four bytes from each place on, as one number.
     for i in 1, 2, 3:
         fours = g.Add(fours, g.Mul(g.cut(padded, i, i - 4), 256**i))
     for block in range(0, _LONGEST, 4):
-        left = g.Clip(g.Sub(lengths, block), 0, 4)
-        k = g.BitwiseAnd(
-            g.Gather(fours, g.Add(starts, block)), g.Gather(256 ** np.arange(5) - 1, left)
-        )
+        left = g.Clip(g.Sub(lengths, block), 0, 4)  # Of a run's bytes, in this block.
+        mask = g.Gather(256 ** np.arange(5) - 1, left)
+        k = g.BitwiseAnd(g.Gather(fours, g.Add(starts, block)), mask)
         h = g.BitwiseXor(h, times(rotated(times(k, 0xCC9E2D51), 15), 0x1B873593))
         h = g.Where(g.Equal(left, 4), times(rotated(h, 13), 5, 0xE6546B64), h)
     h = g.BitwiseXor(h, lengths)

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 from ssl_graph.embedding.choice import Pretrained
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _MULTILINGUAL_VOCABULARY = 100_000
-_FOREIGN = 1.6  # Tokens a word. English has about 1.1, and other languages 1.7 or more.
+_FOREIGN_TOKENS_PER_WORD = 1.6  # English has about 1.1, and other languages 1.7 or more.
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ class Sentences(Embedding):
 
     @classmethod
     def fit(cls, texts: Sequence[str], pretrained: Pretrained) -> Self | None:
-        """None if the default model cannot be had."""
+        """Return None if the user has chosen no model, and the default one cannot be had."""
         try:
             weights = pretrained.weights(DEFAULT_MODEL)
         except InputError as error:
@@ -41,7 +41,9 @@ class Sentences(Embedding):
             log.warning(f"Warning: only n-grams describe the text, which is less accurate: {error}")
             return None
         prefix = own_prefix(weights) if pretrained.prefix is None else pretrained.prefix
-        encoder = replace(cls(prefix, **pretrained.fields(weights)), layers=0).measured()
+        fields = pretrained.fields(weights)
+        fields["layers"] = 0  # A sentence model gives one vector.
+        encoder = cls(prefix, **fields).measured()
         _report_fit(texts[:: 1 + len(texts) // 500], weights)
         return encoder
 
@@ -54,19 +56,19 @@ class Sentences(Embedding):
         network = self._build(self.weights)
         texts = ["one two three four five", "one"]
         _, inputs = next(network.batches([network.pieces(text)[0] for text in texts]))
-        about = {"prefix": self.prefix} | exported_tokenizer(
-            network.tokenizer, network.length, network.pad
-        )
+        tokenizer = exported_tokenizer(network.tokenizer, network.length, network.pad)
+        about = {"prefix": self.prefix} | tokenizer
         example = dict(zip(("input_ids", "attention_mask"), inputs, strict=True))
         return Exportable(network, example, about, dict.fromkeys(example, 1))
 
     def _build(self, weights: Weights) -> "TextNetwork":
         from ssl_graph.embedding.text_network import TextNetwork
 
-        return TextNetwork(weights, self.prefix, is_frozen=True)
+        return TextNetwork(weights, self.prefix)
 
 
 def own_prefix(weights: Weights) -> str:
+    """Return the words that the model expects before each text."""
     config = weights.json("config_sentence_transformers.json")
     prompts = {name.lower(): text for name, text in config.get("prompts", {}).items()}
     stated = prompts.get(str(config.get("default_prompt_name")).lower())
@@ -76,26 +78,29 @@ def own_prefix(weights: Weights) -> str:
 
 
 def _report_fit(texts: Sequence[str], weights: Weights) -> None:
-    """By the tokenizer alone, which loads at once."""
+    """Say if texts are too long for the model, or in another language. It needs no torch."""
     from tokenizers import Tokenizer
 
-    if not (path := weights.folder / "tokenizer.json").exists():
+    path = weights.folder / "tokenizer.json"
+    if not path.exists():
         return
     with refusing(f"{path} is truncated or corrupt", Exception):
         tokenizer = Tokenizer.from_file(str(path))
     tokenizer.no_padding()
     tokenizer.no_truncation()
     length = weights.json("sentence_bert_config.json").get("max_seq_length") or 512
-    if long := sum(len(each) > length for each in tokenizer.encode_batch(list(texts))):
+    too_long = sum(len(tokens) > length for tokens in tokenizer.encode_batch(list(texts)))
+    if too_long:
         log.info(
-            f"Text     About {max(0.01, long / len(texts)):.0%} of the texts pass the model's "
+            f"Text     About {max(0.01, too_long / len(texts)):.0%} of the texts pass the model's "
             f"{length} tokens, and are embedded in passages"
         )
     words = [word for text in texts for word in re.findall(r"[^\W\d_]+", text[:1000].lower())]
     tokens = tokenizer.encode(" ".join(words), add_special_tokens=False).tokens
     unknown = sum(token.lower() in ("[unk]", "<unk>") for token in tokens)
     is_english = tokenizer.get_vocab_size() < _MULTILINGUAL_VOCABULARY
-    if unknown > 0.05 * len(tokens) or (is_english and len(tokens) > _FOREIGN * len(words)):
+    is_foreign = is_english and len(tokens) > _FOREIGN_TOKENS_PER_WORD * len(words)
+    if is_foreign or unknown > 0.05 * len(tokens):
         log.warning(
             f"Warning: {weights.name} knows few of these words, so the text may be in another "
             f"language than the model's. Try features.model={MULTILINGUAL_MODEL}"

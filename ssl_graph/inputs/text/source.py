@@ -15,7 +15,7 @@ from ssl_graph.inputs.text.encoder import Text, tidy_text, without_html
 from ssl_graph.inputs.text.tokens import Tokens
 from ssl_graph.reading.decoding import decode
 
-SHOWN = 1000  # characters
+_SHOWN_CHARACTERS = 1000
 _ABOUT_THE_DATA = re.compile("(?i:readme)|LICEN[CS]E|COPYING|CITATION")
 
 
@@ -26,7 +26,10 @@ class Documents(Files):
 
     @classmethod
     def reads(cls, path: Path) -> float:
-        """One file is a table. Beside images or sounds, such files are their captions or boxes."""
+        """A single .txt file is a table. In a folder, such files count for less than others do.
+
+        Beside images or sounds, they are usually captions or boxes.
+        """
         return super().reads(path) / 4 if path.is_dir() else 0
 
     @classmethod
@@ -46,7 +49,7 @@ class Documents(Files):
         return without_html(self._decoded[0][row])
 
     def cells(self, rows: Sequence[int]) -> pd.DataFrame:
-        return pd.DataFrame({"text": [self.preview(row)[:SHOWN] for row in rows]})
+        return pd.DataFrame({"text": [self.preview(row)[:_SHOWN_CHARACTERS] for row in rows]})
 
     @cached_property
     def _decoded(self) -> tuple[list[str], dict[int, str]]:
@@ -54,8 +57,10 @@ class Documents(Files):
         for row, (name, file) in enumerate(zip(self.ids, self.files, strict=True)):
             try:
                 texts[row] = tidy_text(decode(file.read_bytes(), name, self.reading.encoding))
-            except (OSError, InputError) as error:
-                unreadable[row] = getattr(error, "strerror", None) or str(error)
+            except OSError as error:
+                unreadable[row] = error.strerror or str(error)
+            except InputError as error:
+                unreadable[row] = str(error)
             if not texts[row]:
                 unreadable.setdefault(row, "it is empty")
         return texts, unreadable

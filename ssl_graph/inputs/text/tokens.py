@@ -9,10 +9,13 @@ import numpy as np
 from ssl_graph.embedding.choice import Backbone
 from ssl_graph.embedding.hub import Weights, find_weights
 from ssl_graph.errors import refusing
+from ssl_graph.inputs.embedded import stored_weights
 from ssl_graph.inputs.identifiers import REPLACEMENTS
 from ssl_graph.inputs.source import Encoded, Encoder, Exportable, Source
 from ssl_graph.inputs.text.encoder import texts_of
 from ssl_graph.inputs.text.sentences import DEFAULT_MODEL, own_prefix
+
+_TEXTS_AT_ONCE = 4096
 
 log = logging.getLogger(__name__)
 
@@ -22,34 +25,42 @@ class Tokens(Encoder):
     """A row holds each token's id plus 1, and 0 where there is none."""
 
     name = "tokens"
-    takes_text, suffix = True, ".txt"
+    takes_text = True
+    suffix = ".txt"
 
     columns: list[str]
     model: str
     revision: str | None
     prefix: str
     length: int
-    strips_html: bool = False
-    is_anonymous: bool = False
+    strips_html: bool = True
+    is_anonymous: bool = True
 
     @classmethod
     def fit(cls, source: Source, columns: list[str], backbone: Backbone) -> Self:
         weights = find_weights(backbone.model or DEFAULT_MODEL, "add model.backbone=FOLDER")
-        model = weights.name, weights.revision, own_prefix(weights), backbone.length
-        return cls(columns, *model, source.reading.does("html"), source.reading.anonymize)
+        return cls(
+            columns,
+            weights.name,
+            weights.revision,
+            own_prefix(weights),
+            backbone.length,
+            strips_html=source.reading.does("html"),
+            is_anonymous=source.reading.anonymize,
+        )
 
     def __call__(self, source: Source) -> Encoded:
-        how = self.strips_html, self.is_anonymous
-        texts, unreadable, blank = texts_of(source, self.columns, *how)
-        texts = [self.prefix + text for text in texts]
+        prepared = texts_of(source, self.columns, self.strips_html, self.is_anonymous)
+        texts = [self.prefix + text for text in prepared.x]
         x, tokenizer = np.zeros((len(texts), self.length), np.int64), self._tokenizer()
-        for start in range(0, len(texts), 4096):
-            chunk = tokenizer(texts[start : start + 4096], truncation=True, max_length=self.length)
+        for start in range(0, len(texts), _TEXTS_AT_ONCE):
+            batch = texts[start : start + _TEXTS_AT_ONCE]
+            chunk = tokenizer(batch, truncation=True, max_length=self.length)
             for row, ids in enumerate(chunk["input_ids"], start):
                 x[row, : len(ids)] = np.add(ids, 1)
         if cut := np.count_nonzero(x[:, -1]):
             log.warning(f"Warning: {cut:,} text(s) are cut to model.length={self.length} tokens")
-        return Encoded(x, unreadable, blank)
+        return prepared._replace(x=x)
 
     @property
     def column_names(self) -> list[str]:
@@ -57,7 +68,7 @@ class Tokens(Encoder):
 
     @property
     def weights(self) -> Weights:
-        return find_weights(self.model, "name it with --pretrained FOLDER", self.revision)
+        return stored_weights(self.model, self.revision)
 
     def with_pretrained(self, folder: str) -> Self:
         return replace(self, model=folder)
@@ -67,8 +78,10 @@ class Tokens(Encoder):
 
         ones = np.ones((2, min(8, self.length)), np.int64)
         example = {"input_ids": ones, "attention_mask": np.tril(ones, 3)}
-        own = (tokenizer := self._tokenizer()).backend_tokenizer, self.length
-        about = {"prefix": self.prefix} | exported_tokenizer(*own, tokenizer.pad_token_id or 0)
+        tokenizer = self._tokenizer()
+        pad = tokenizer.pad_token_id or 0
+        about: dict[str, Any] = {"prefix": self.prefix}
+        about |= exported_tokenizer(tokenizer.backend_tokenizer, self.length, pad)
         if self.is_anonymous:
             about["replacements"] = REPLACEMENTS
         return Exportable(ShiftedTokens(), example, about, dict.fromkeys(example, 1))

@@ -8,13 +8,13 @@ from typing import Any
 import pandas as pd
 
 from ssl_graph.errors import InputError
-from ssl_graph.reading.catalog import Catalog
+from ssl_graph.reading.catalog import Catalog, ContentForm
 from ssl_graph.reading.labels.classes import label_text
 from ssl_graph.reading.labels.keys import Join, Lookup, by_number
 from ssl_graph.reading.labels.paths import FileFinder
 from ssl_graph.reading.tables.names import find_column, fold, listing
 
-_VARIANTS = range(4)
+_VARIANTS = list(ContentForm)
 _OUR_COLUMNS = ("id", "label", "suggestion", "confidence", "check", "source")
 _OUR_LATER_COLUMNS = ("familiarity", "reason", "given")
 
@@ -99,7 +99,7 @@ def _held_to(checks: list[str], rows: list[int | None], source: Catalog) -> list
     }
 
     @cache
-    def by_content(variant: int) -> Lookup:
+    def by_content(variant: ContentForm) -> Lookup:
         return Lookup(source.checksums(range(len(source.ids)), variant), [str])
 
     rows, taken = list(rows), {row for i, row in enumerate(rows) if i not in moved}

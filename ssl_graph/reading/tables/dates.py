@@ -10,13 +10,18 @@ import pandas as pd
 from ssl_graph.errors import InputError
 
 _TIME = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?"
-_THEN = rf"(?:[ T,]+{_TIME}.{{0,10}})?"
-_YEAR_LAST = r"^(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d\d)\b"
+_YEAR_FIRST = r"\d{4}-\d\d|\d{4}[-/.]\d\d?[-/.]\d\d?"  # 2024-12 or 2024/12/31
+_YEAR_LAST = r"(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d\d)\b"  # 31.12.2024 or 12/31/24
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
-_NAMED = rf"(?:[A-Z][a-z]+,? )?(?:\d\d?[- ]{_MONTH}|{_MONTH}\.?(?: \d\d?)?)[-, ]+\d\d(?:\d\d)?"
-_DATE = rf"(?:\d{{4}}-\d\d|\d{{4}}[-/.]\d\d?[-/.]\d\d?|{_YEAR_LAST[1:]}|{_NAMED}){_THEN}|{_TIME}"
+_WEEKDAY = "[A-Z][a-z]+,? "
+# 31 Dec 2024, Dec. 31, 2024 or Dec-24
+_WITH_MONTH = rf"(?:{_WEEKDAY})?(?:\d\d?[- ]{_MONTH}|{_MONTH}\.?(?: \d\d?)?)[-, ]+\d\d(?:\d\d)?"
+_TIME_AND_ZONE = rf"[ T,]+{_TIME}.{{0,10}}"
+_DATE = rf"(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_WITH_MONTH})(?:{_TIME_AND_ZONE})?|{_TIME}"
+_VERSION = r"(\d\.\d\d?|\d\d\.\d)\.\d\d?"  # 2.2.11
 
-# From days since 1970. Sines and cosines make December near to January, and 23:59 to midnight.
+# The features of a date, from its days since 1970. Sines and cosines put December near to January,
+# and 23:59 near to midnight.
 PARTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "days": lambda days: days,
     "year_sine": lambda days: np.sin(2 * np.pi * np.floor(days) / 365.2425),
@@ -29,57 +34,73 @@ PARTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 
 class Dates(NamedTuple):
     days: np.ndarray  # Since 1970, in UTC where a zone is given. NaN where a cell is no date.
-    day_first: bool | None  # What the cells themselves show.
-    doubtful: str | None  # A cell that reads both ways, if they show nothing.
+    day_first: bool | None  # The order that the cells themselves show, if any.
+    doubtful: str | None  # If they show none: a cell that is another date in the other order.
 
 
 def looks_like_dates(cells: pd.Series) -> bool:
     sample = cells[cells.str.contains("[0-9]")].iloc[:200]
-    if sample.str.fullmatch(r"(\d\.\d\d?|\d\d\.\d)\.\d\d?").any():  # Versions, such as 2.2.11.
+    if sample.empty or sample.str.fullmatch(_VERSION).any():
         return False
-    return len(sample) > 0 and sample.str.fullmatch(_DATE).mean() >= 0.9
+    return sample.str.fullmatch(_DATE).mean() >= 0.9
 
 
 def telling_dates(cells: pd.Series) -> pd.Series:
-    """A few cells, from which `read_dates` learns as much of their order as from all."""
-    both = cells.drop_duplicates().loc[lambda s: s.str.fullmatch(_DATE) & s.str.match(_YEAR_LAST)]
-    if both.empty:
-        return both
-    first, second = _first_two(both := both.reset_index(drop=True))
-    return both[sorted({0, first.idxmax(), second.idxmax(), (first != second).idxmax()})]
-
-
-def _first_two(dates: pd.Series) -> list[pd.Series]:
-    return [dates.str.replace(f"{_YEAR_LAST}.*", n, regex=True).astype(int) for n in (r"\1", r"\2")]
+    """Return a few cells that show `read_dates` as much of the order of day and month as all do."""
+    cells = cells.drop_duplicates()
+    dates = cells[cells.str.fullmatch(_DATE) & cells.str.match(_YEAR_LAST)].reset_index(drop=True)
+    if dates.empty:
+        return dates
+    first, second = _first_two_numbers(dates)
+    return dates[sorted({0, first.idxmax(), second.idxmax(), (first != second).idxmax()})]
 
 
 def read_dates(cells: pd.Series, day_first: bool | None) -> Dates:
-    """`day_first` settles 01/02/2024 if no other cell does. Else points put the day first."""
+    """Read a column of dates. `day_first` settles 01/02/2024 if no other cell does."""
     codes, distinct = pd.factorize(cells)
     text = pd.Series(distinct, dtype="string[pyarrow]")
     text = text.where(text.str.fullmatch(_DATE), "")
     shown = doubtful = None
-    if len(both := text[text.str.match(_YEAR_LAST)]):
-        first, second = _first_two(both)
-        if first.max() > 12 and second.max() > 12:
-            raise InputError(
-                f"column {cells.name!r} has the day first in {both[first.idxmax()]!r}, and the "
-                f"month first in {both[second.idxmax()]!r}: write all dates in one way"
-            )
-        if max(first.max(), second.max()) > 12:
-            shown = day_first = bool(first.max() > 12)
-        elif "." in both.iloc[0][:3]:
-            shown = day_first = day_first is not False
-        elif (first != second).any():
-            doubtful = both[first != second].iloc[0]
-        text = text.str.replace(_YEAR_LAST, r"\3-\2-\1" if day_first else r"\3-\1-\2", regex=True)
-        text = text.str.replace(r"^([0-3]\d-\d)", r"20\1", regex=True)
-        text = text.str.replace(r"^([4-9]\d-\d)", r"19\1", regex=True)
+    with_year_last = text[text.str.match(_YEAR_LAST)]
+    if len(with_year_last):
+        shown, doubtful = _order_of(with_year_last, day_first, cells.name)
+        text = _with_year_first(text, bool(day_first) if shown is None else shown)
     text = text.str.replace(f"^({_TIME})$", r"1970-01-01 \1", regex=True)
     days = np.full(len(text), np.nan)
-    for spelling in ("ISO8601", "mixed"):  # The second is slow, and gets what is left.
-        left = np.isnan(days) & (text != "").to_numpy(bool)
+    for spelling in ("ISO8601", "mixed"):  # The second is slow, and gets only what is left.
+        is_left = np.isnan(days) & (text != "").to_numpy(bool)
         with warnings.catch_warnings(action="ignore"):
-            times = pd.to_datetime(text[left], format=spelling, utc=True, errors="coerce")
-        days[left] = (times - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds() / 86400
+            times = pd.to_datetime(text[is_left], format=spelling, utc=True, errors="coerce")
+        days[is_left] = (times - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds() / 86400
     return Dates(days[codes], shown, doubtful)
+
+
+def _order_of(
+    dates: pd.Series, day_first: bool | None, column: object
+) -> tuple[bool | None, str | None]:
+    """Return `Dates.day_first` and `Dates.doubtful` for dates that end in their year."""
+    first, second = _first_two_numbers(dates)
+    if first.max() > 12 and second.max() > 12:
+        raise InputError(
+            f"column {column!r} has the day first in {dates[first.idxmax()]!r}, and the "
+            f"month first in {dates[second.idxmax()]!r}: write all dates in one way"
+        )
+    if first.max() > 12 or second.max() > 12:
+        return bool(first.max() > 12), None
+    if "." in dates.iloc[0][:3]:  # Countries that write points put the day first.
+        return True if day_first is None else day_first, None
+    ambiguous = dates[first != second]
+    return None, ambiguous.iloc[0] if len(ambiguous) else None
+
+
+def _first_two_numbers(dates: pd.Series) -> tuple[pd.Series, pd.Series]:
+    first = dates.str.replace(f"^{_YEAR_LAST}.*", r"\1", regex=True)
+    second = dates.str.replace(f"^{_YEAR_LAST}.*", r"\2", regex=True)
+    return first.astype(int), second.astype(int)
+
+
+def _with_year_first(text: pd.Series, day_first: bool) -> pd.Series:
+    """Rewrite 31/12/24 as 2024-12-31. A year of two digits lies between 1940 and 2039."""
+    text = text.str.replace(f"^{_YEAR_LAST}", r"\3-\2-\1" if day_first else r"\3-\1-\2", regex=True)
+    text = text.str.replace(r"^([0-3]\d-\d)", r"20\1", regex=True)
+    return text.str.replace(r"^([4-9]\d-\d)", r"19\1", regex=True)

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 from itertools import dropwhile
 from pathlib import Path
@@ -11,14 +11,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ssl_graph.errors import InputError
-from ssl_graph.reading.decoding import named_lines
 from ssl_graph.reading.tables.grids import Grid
-from ssl_graph.reading.tables.names import NUMBER, fold, listing
+from ssl_graph.reading.tables.names import NUMBER, fold, listing, named_lines
 from ssl_graph.reading.tables.numbers import MISSING
 from ssl_graph.reading.tables.prose import is_sentence, title_lines
 
-HEADER_WITHIN = 30  # rows
-_SAMPLE = 100  # rows
+HEADER_WITHIN = 30  # A header is looked for among so many rows.
+_SAMPLE_ROWS = 100  # It is compared with at least so many below it.
+
+Row = list[str]
 
 log = logging.getLogger(__name__)
 
@@ -28,72 +29,86 @@ class NoHeader(InputError):
 
 
 class Header(NamedTuple):
-    cells: dict[int, str]  # By position, for every column that has anything in it,
-    names: dict[int, str]  # and for the table's own.
-    line: int | None = None
+    # The header's cell at each position where any of the first rows has something.
+    cells: dict[int, str]
+    # The name at each position that belongs to the table.
+    names: dict[int, str]
+    line: int | None = None  # None if the file has no header.
     end: int = 0  # The number of the last row that is no data.
 
     @property
     def first(self) -> int:
+        """The position of the first column that is used."""
         return min(self.cells)
 
 
 def header_of(
     grids: Iterable[Grid], stated: int | str | None, expected: Collection[str], path: Path
 ) -> Header:
-    """The `stated` one is a row's number, or "none". Else a name in `expected` marks it."""
+    """Find a table's header. `stated` is a row's number or "none". An `expected` name marks it."""
     if stated == "none":
-        used = {int(p) for grid in grids for p in np.flatnonzero(grid.filled.any(axis=1))}
-        names = {position: str(position + 1) for position in sorted(used)}
-        return Header(names or {0: ""}, names)
-    head = _head(grids, stated, path)
-    positions = np.flatnonzero(head.filled.any(axis=1)).tolist()
-    top = [*map(list, zip(*(head.columns[p].to_pylist() for p in positions), strict=True))]
-    end = at = 0 if stated else _find_header(top, expected, path)
-    _pass_over(path, head.lines[:at], "above the header")
-    while end + 1 < len(top) and _describes_columns(top[at], top[end + 1]):
+        used = sorted({position for grid in grids for position in grid.used_positions})
+        numbered = {position: str(position + 1) for position in used}
+        return Header(numbered or {0: ""}, numbered)
+    head = _first_rows(grids, stated, path)
+    positions = head.used_positions
+    columns = [head.columns[position].to_pylist() for position in positions]
+    rows = [list(row) for row in zip(*columns, strict=True)]
+
+    start = 0 if stated else _find_header(rows, expected, path)
+    header = rows[start]
+    _pass_over(path, head.lines[:start], "above the header")
+    end = start
+    while end + 1 < len(rows) and _describes_columns(header, rows[end + 1]):
         end += 1
-    _pass_over(path, head.lines[at + 1 : end + 1], "as a description of the columns")
-    if not stated and _continues_header(top[at], below := top[end + 1 :]):
-        if any(cell and not name for name, cell in zip(top[at][1:], below[0][1:], strict=True)):
+    _pass_over(path, head.lines[start + 1 : end + 1], "as a description of the columns")
+    if not stated and _continues_header(header, rows[end + 1 :]):
+        end += 1
+        if any(cell and not name for name, cell in zip(header[1:], rows[end][1:], strict=True)):
             raise InputError(
-                f"{path} has a header of two rows, in the lines {head.lines[at]} and "
-                f"{head.lines[end + 1]}: give each column one name, in one row"
+                f"{path} has a header of two rows, in the lines {head.lines[start]} and "
+                f"{head.lines[end]}: give each column one name, in one row"
             )
-        end += 1
-        _pass_over(path, [head.lines[end]], f"as units: {listing(filter(None, below[0]))}")
+        _pass_over(path, [head.lines[end]], f"as units: {listing(filter(None, rows[end]))}")
+
     # The first column may go unnamed, as pandas and R leave their row numbers.
-    has_index = any(row[0] and any(row[1:]) for row in top[end + 1 :])
-    cells = dict(zip(positions, top[at], strict=True))
+    has_index = any(row[0] and any(row[1:]) for row in rows[end + 1 :])
+    cells = dict(zip(positions, header, strict=True))
     names = {
         position: " ".join(name.split())
         for position, name in cells.items()
         if name or (has_index and position == positions[0])
     }
-    return Header(cells, names, int(head.lines[at]), head.numbers[end])
+    return Header(cells, names, int(head.lines[start]), head.numbers[end])
 
 
 def header_of_lines(
     grids: Iterable[Grid], stated: int | str | None, expected: Collection[str], path: Path
 ) -> Header:
-    """Of a file that has a sentence in each line."""
-    head = _head(grids, stated, path)
+    """Find the header, if there is one, of a file that has a sentence in each line."""
+    head = _first_rows(grids, stated, path)
     cells = head.column(0).to_pylist()
-    at = 0 if stated else min(title_lines(cells, expected), len(cells) - 1)
-    _pass_over(path, head.lines[:at], "as a title")
-    is_named = fold(cells[at]) in map(fold, expected) or not is_sentence(cells[at])
-    if stated == "none" or not (stated or is_named):
-        return Header({0: "text"}, {0: "text"}, None, head.numbers[at] - 1)
-    log.info(f"Read one column of text, under the header {cells[at]!r}. See --header")
-    return Header({0: cells[at]}, {0: cells[at]}, int(head.lines[at]), head.numbers[at])
+    start = 0 if stated else min(title_lines(cells, expected), len(cells) - 1)
+    _pass_over(path, head.lines[:start], "as a title")
+    name = cells[start]
+    if stated:
+        has_header = stated != "none"
+    else:
+        has_header = fold(name) in map(fold, expected) or not is_sentence(name)
+    if not has_header:
+        return Header({0: "text"}, {0: "text"}, None, head.numbers[start] - 1)
+    log.info(f"Read one column of text, under the header {name!r}. See --header")
+    return Header({0: name}, {0: name}, int(head.lines[start]), head.numbers[start])
 
 
-def _head(grids: Iterable[Grid], stated: int | str | None, path: Path) -> Grid:
-    """The first rows, from a stated header on."""
-    parts, most, first = [], HEADER_WITHIN + _SAMPLE, stated if isinstance(stated, int) else 1
+def _first_rows(grids: Iterable[Grid], stated: int | str | None, path: Path) -> Grid:
+    """Return the first rows of the file, or those from a stated header on."""
+    first = stated if isinstance(stated, int) else 1
+    parts, wanted = [], HEADER_WITHIN + _SAMPLE_ROWS
     for grid in grids:
-        parts.append(grid.take(np.flatnonzero(grid.numbers >= first)[:most]))
-        if not (most := most - len(parts[-1])):
+        parts.append(grid.take(np.flatnonzero(grid.numbers >= first)[:wanted]))
+        wanted -= len(parts[-1])
+        if wanted == 0:
             break
     head = Grid.joined(parts or [Grid.of([])])
     if isinstance(stated, int) and stated not in head.numbers:
@@ -103,65 +118,82 @@ def _head(grids: Iterable[Grid], stated: int | str | None, path: Path) -> Grid:
     return head
 
 
-def _find_header(top: list[list[str]], expected: Collection[str], path: Path) -> int:
-    wanted, rows = set(map(fold, expected)), top[:HEADER_WITHIN]
-    cells = [sum(map(bool, row[1:])) for row in rows]
-    named = [i for i, row in enumerate(rows) if wanted and not wanted.isdisjoint(map(fold, row))]
-    at = max(named or range(len(rows)), key=lambda i: min(cells[i], max(cells) * 0.7))
-    names, below = top[at], [row for row in top[at + 1 :] if row != top[at]]
-    below = [*dropwhile(partial(_describes_columns, names), below)]
+def _find_header(rows: list[Row], expected: Collection[str], path: Path) -> int:
+    """Return the index of the first row that is about as full as any, since titles are short.
+
+    If some rows hold an `expected` name, it is one of those.
+    """
+    wanted, top = set(map(fold, expected)), rows[:HEADER_WITHIN]
+    filled = [sum(map(bool, row[1:])) for row in top]
+    full = 0.7 * max(filled)
+    candidates = [index for index, row in enumerate(top) if not wanted.isdisjoint(map(fold, row))]
+    index = max(candidates or range(len(top)), key=lambda index: min(filled[index], full))
+
+    names = rows[index]
+    below = [row for row in rows[index + 1 :] if row != names]
+    below = list(dropwhile(partial(_describes_columns, names), below))
     columns = zip(names, *below, strict=True)
-    is_named = any(fold(name) in wanted and name not in others for name, *others in columns)
-    if not is_named and _looks_like_data(names, below):
+    has_expected_name = any(fold(name) in wanted and name not in cells for name, *cells in columns)
+    if not has_expected_name and _looks_like_data(names, below):
         raise NoHeader(
             f"{path} seems to have no header, as it starts with {listing(names)}: add a header, or "
             "--header none, which calls the columns 1, 2, … as in --target 2. If those are the "
             "columns' names, add --header 1"
         )
-    return at
+    return index
 
 
-def _looks_like_data(names: list[str], below: list[list[str]]) -> bool:
-    over_numbers = [name for name, *cells in zip(names, *below, strict=True) if _are_numbers(cells)]
-    if numbers := [name for name in over_numbers if fold(name) not in MISSING]:
-        counted = list(map(str, range(len(numbers))))  # As pandas names an array's columns.
-        are_steps = _are_steps(numbers) and not (below and _are_steps(below[0][-len(numbers) :]))
-        is_series = are_steps or (numbers == counted and len(numbers) > 1)
-        return all(map(NUMBER.fullmatch, numbers)) and not is_series
-    recurring = sum(name in cells for name, *cells in zip(names, *below, strict=True) if name)
-    return 2 * recurring >= len(names)
+def _looks_like_data(names: Row, below: list[Row]) -> bool:
+    """Whether a supposed header has numbers above numbers, or else words that recur below it."""
+    columns = [(name, cells) for name, *cells in zip(names, *below, strict=True)]
+    above_numbers = [
+        name for name, cells in columns if _are_numbers(cells) and fold(name) not in MISSING
+    ]
+    if not above_numbers:
+        recurring = sum(name in cells for name, cells in columns if name)
+        return 2 * recurring >= len(names)
+    count = len(above_numbers)
+    if count > 1 and above_numbers == list(map(str, range(count))):
+        return False  # pandas names an array's columns so.
+    if _are_even_steps(above_numbers) and not _are_even_steps(below[0][-count:]):
+        return False  # Years or wavelengths may name columns.
+    return all(map(NUMBER.fullmatch, above_numbers))
 
 
-def _are_steps(cells: list[str]) -> bool:
-    """As years or wavelengths are."""
-    steps = set(np.diff([int(cell) for cell in cells]) if all(map(str.isdecimal, cells)) else ())
-    return len(cells) >= 4 and len(steps) == 1 and steps != {0}
+def _are_even_steps(cells: Sequence[str]) -> bool:
+    if len(cells) < 4 or not all(map(str.isdecimal, cells)):
+        return False
+    steps = set(np.diff([int(cell) for cell in cells]))
+    return len(steps) == 1 and steps != {0}
 
 
-def _continues_header(names: list[str], below: list[list[str]]) -> bool:
-    """Whether the first row has only words, such as units, where the others have numbers."""
+def _continues_header(names: Row, below: list[Row]) -> bool:
+    """Whether the first row below has only words, such as units, where the others have numbers."""
     if len(below) < 4:
         return False
-    words = 0
+    has_words = False
     for name, first, *cells in zip(names, *below, strict=True):
-        if fold(first) not in (*MISSING, "-"):
-            is_word = not re.match(r"\W*\d", first) and first not in cells
-            if not is_word or (name and not _are_numbers(cells)):
-                return False
-            words += 1
-    return words > 0
+        if fold(first) in (*MISSING, "-"):
+            continue
+        is_word = not re.match(r"\W*\d", first) and first not in cells
+        if not is_word or (name and not _are_numbers(cells)):
+            return False
+        has_words = True
+    return has_words
 
 
-def _are_numbers(cells: list[str]) -> bool:
+def _are_numbers(cells: Sequence[str]) -> bool:
     known = [cell for cell in cells[:20] if cell.lower() not in MISSING]
-    return bool(known) and sum(bool(NUMBER.fullmatch(cell)) for cell in known) >= 0.9 * len(known)
+    numbers = [cell for cell in known if NUMBER.fullmatch(cell)]
+    return len(known) > 0 and len(numbers) >= 0.9 * len(known)
 
 
-def _describes_columns(names: list[str], row: list[str]) -> bool:
-    """As the rows that Qualtrics puts below the header: longer names, and then its own."""
-    again = sum(bool(a) and fold(a) == fold(b) for a, b in zip(names, row, strict=True))
-    is_reworded = row != names and again >= 3 and not any(map(NUMBER.fullmatch, row))
-    return is_reworded or any(cell.startswith('{"ImportId"') for cell in row)
+def _describes_columns(names: Row, row: Row) -> bool:
+    """Whether it is a row that Qualtrics puts below the header: longer names, or its own ids."""
+    if any(cell.startswith('{"ImportId"') for cell in row):
+        return True
+    repeated = sum(fold(name) == fold(cell) for name, cell in zip(names, row, strict=True) if name)
+    return row != names and repeated >= 3 and not any(map(NUMBER.fullmatch, row))
 
 
 def _pass_over(path: Path, lines: Collection[int], why: str) -> None:

@@ -6,9 +6,9 @@ from ssl_graph.errors import InputError
 
 MAX_CELLS = 50_000_000
 MAX_BYTES = 1_000_000_000
-LARGE_BYTES = 100_000_000  # A larger file is predicted in chunks,
-CHUNK_CHARACTERS = 16_000_000  # of this size for text,
-CHUNK_CELLS = 2_000_000  # and of this for Parquet.
+LARGE_BYTES = 100_000_000  # A larger file is predicted in chunks.
+CHUNK_CHARACTERS = 16_000_000  # The size of a chunk of text.
+CHUNK_CELLS = 2_000_000  # The size of a chunk of Parquet.
 
 
 def check_bytes(size: int, path: Path) -> None:

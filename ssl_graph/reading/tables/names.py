@@ -8,22 +8,32 @@ import pandas as pd
 
 NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?%?")
 INDEX_NAMES = ("", "Unnamed: 0", "index")  # What pandas and R make of their row labels.
+# The name of a column of ids, such as "id", "order_id", "CustomerID" or "#".
 IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^(|#|index|row|unnamed: 0)$)|[a-z]I[dD]$")
 
 
 def fold(text: str) -> str:
-    """What two spellings share if they differ only in case or spaces."""
+    """Return a form that two spellings share if they differ only in case or spaces."""
     return "".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
 def listing(names: Iterable[object], most: int = 5) -> str:
+    """List the first few names for a message, and count the others."""
     names = list(names)
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(map(repr, names[:most])) + more
 
 
+def named_lines(lines: Iterable[int], most: int = 10) -> str:
+    """Name lines for a message, as in "line 4" or "lines 4, 7"."""
+    lines = list(lines)
+    noun = "lines" if len(lines) > 1 else "line"
+    more = f" and {len(lines) - most:,} more" if len(lines) > most else ""
+    return f"{noun} {', '.join(map(str, lines[:most]))}{more}"
+
+
 def find_column(table: pd.DataFrame, names: Iterable[str]) -> str | None:
-    """The column that has the first of `names`, spelled exactly or nearly so."""
+    """Return the column of the first of `names` that the table has, but for case and spaces."""
     for name in names:
         if name in table.columns:
             return name

@@ -17,40 +17,53 @@ _NUMBERS = re.compile(r"\[[-\d.,\s]*\]")
 
 
 def unpacked(cell: Any) -> Any:
-    """A list or a dictionary as itself, also from JSON's text or Python's. None if it is empty."""
+    """Return the list or dictionary that a cell holds, also as JSON's text or Python's.
+
+    An empty cell gives None, and any other cell itself.
+    """
     if isinstance(cell, np.ndarray | tuple):
         return list(cell)
+    if isinstance(cell, list | dict):
+        return cell
     if isinstance(cell, str) and (_NESTED.fullmatch(cell) or _NUMBERS.fullmatch(cell)):
-        # NumPy prints no commas.
-        for parse in (
-            json.loads,
-            lambda t: ast.literal_eval(re.sub(r"(?<=['\d])\s+(?=['\d])", ",", t)),
-        ):
+        for parse in (json.loads, _python_literal):
             with suppress(ValueError, SyntaxError, RecursionError):
                 return parse(cell)
-    is_missing = not isinstance(cell, list | dict) and (pd.isna(cell) or cell == "")
-    return None if is_missing else cell
+    return None if pd.isna(cell) or cell == "" else cell
+
+
+def _python_literal(text: str) -> Any:
+    with_commas = re.sub(r"(?<=['\d])\s+(?=['\d])", ",", text)  # NumPy prints none.
+    return ast.literal_eval(with_commas)
 
 
 def classes_in(cell: Any, where: str) -> list[str]:
-    """From a name, a list of names, Label Studio's choices, or a 0 or 1 for each class."""
+    """Return the classes of a name, a list, Label Studio's choices, or a 0 or 1 for each class."""
     value = unpacked(cell)
     if isinstance(value, dict) and set(value) == {"choices"}:
         value = unpacked(value["choices"])
     elif isinstance(value, dict) and all(flag in (0, 1, None) for flag in value.values()):
         value = [name for name, flag in value.items() if flag]
-    names = [] if value is None else value if isinstance(value, list) else [value]
+    if value is None:
+        return []
+    names = value if isinstance(value, list) else [value]
     is_flat = all(np.isscalar(name) and not _NESTED.fullmatch(str(name)) for name in names)
-    if not is_flat or (len(names) > 1 and all(name in (0, 1) for name in names)):
+    if not is_flat or _is_one_hot(names):
         raise InputError(
             f"{where} holds {str(cell)[:80]}, which is no class. Give each row a class's name, "
             "a list of names, or a dictionary with 0 or 1 for each name"
         )
-    return [str(name).removesuffix(".0" * isinstance(name, float)) for name in names]
+    return [
+        str(name).removesuffix(".0") if isinstance(name, float) else str(name) for name in names
+    ]
+
+
+def _is_one_hot(values: list[Any]) -> bool:
+    return len(values) > 1 and all(value in (0, 1) for value in values)
 
 
 def plain_labels(labels: list[str], where: str) -> list[str]:
-    """The same labels, with the classes that a nested one holds in its place."""
+    """Replace each label that is a list or a dictionary with the classes that it holds."""
     distinct = set(labels) - {""}
     # Beside other labels, [0, 10] is the name of a range.
     are_lists = all(map(_NUMBERS.fullmatch, distinct))

@@ -20,15 +20,17 @@ _UNSPACED = re.compile(
     r"\u3040-\u30ff\uff66-\uff9f\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]{1,2}"
 )
 _OTHER_SPACES = re.compile("[\u200b\u1361]")  # Of no width, and Ethiopic.
-_SENTENCE = 4  # words
+_SENTENCE = 4  # From so many words on, a cell is a sentence.
 _PREAMBLE = re.compile(r"# |sep=.$|```")
 _TEXT_NAMES = ("text", "sentence", "message", "comment", "review", "description", "content")
 _QUOTED = re.compile(r'"[^"]*"')
+_MASK = "x"  # It stands for a quoted cell, whose separators do not count.
 # Prose has a space after its commas, and no tabs.
 _SEPARATOR = re.compile(r"[\t|]|[,;](?! )(?!\d{3}\b)")
 
 
 def count_words(text: str) -> int:
+    """Count the words at the start of a text, in any script. A number is no word."""
     spaced = _UNSPACED.sub(r" \g<0> ", _OTHER_SPACES.sub(" ", text[:300]))
     return sum(any(map(str.isalpha, word)) for word in spaced.split())
 
@@ -36,31 +38,38 @@ def count_words(text: str) -> int:
 def text_columns(
     table: pd.DataFrame, numbers: dict[str, np.ndarray], stated: list[str] | str | None
 ) -> list[str]:
+    """Return the `stated` columns of free text, or else those that look like it."""
     if stated is not None:
-        names = [name for name in np.ravel(stated).tolist() if name != "none"]
-        found = [find_column(table, [name]) for name in names]
-        if None in found:
-            raise InputError(
-                f"--text {names[found.index(None)]}: there is only {listing(table, 50)}"
-            )
-        return list(dict.fromkeys(map(str, found)))
-    others = [name for name in numbers if not IDENTIFIER.search(name)]
-    wordy = (name for name in others if np.isnan(numbers[name][:1000]).mean() > 0.5)
-    return [name for name in wordy if _is_prose(table[name], is_alone=len(others) == 1)]
+        found = []
+        for name in np.ravel(stated).tolist():
+            if name == "none":
+                continue
+            column = find_column(table, [name])
+            if column is None:
+                raise InputError(f"--text {name}: there is only {listing(table, 50)}")
+            found.append(column)
+        return list(dict.fromkeys(found))
+    candidates = [name for name in numbers if not IDENTIFIER.search(name)]
+    of_words = [name for name in candidates if np.isnan(numbers[name][:1000]).mean() > 0.5]
+    return [name for name in of_words if _is_prose(table[name], is_alone=len(candidates) == 1)]
 
 
 def wordy_columns(table: pd.DataFrame) -> list[str]:
-    """For a few new rows, which cannot show whether their values repeat."""
+    """Return the columns of sentences. It suits a few rows, which show no repetition."""
     return [name for name in table.columns if _mean_words(table[name]) >= _SENTENCE]
 
 
 def _mean_words(cells: pd.Series) -> float:
-    if cells.dtype != "string" or (cells := cells[cells != ""]).empty:
+    if cells.dtype != "string":
         return 0
-    return fmean(map(count_words, cells.iloc[:: 1 + len(cells) // 200]))
+    filled = cells[cells != ""]
+    if filled.empty:
+        return 0
+    return fmean(map(count_words, filled.iloc[:: 1 + len(filled) // 200]))
 
 
 def _is_prose(cells: pd.Series, is_alone: bool) -> bool:
+    """Whether a column holds free text. Less is asked of one that is all there is to learn from."""
     words = _mean_words(cells)
     if is_alone:
         return words >= 2 or (words > 0.5 and cells.nunique() > max(50, len(cells) / 2))
@@ -72,40 +81,52 @@ def _is_prose(cells: pd.Series, is_alone: bool) -> bool:
 
 
 def is_single_column(start: str) -> bool:
-    """Whether a file that starts so has a sentence in each line."""
-    spelled, masked = (
-        [line for line in _QUOTED.sub(cell, start).split("\n") if line.strip()][:500]
-        for cell in ("x " * _SENTENCE, "x")
-    )
-    if not masked or np.median([count_words(line) for line in spelled[len(spelled) // 2 :]]) < 2:
+    """Whether a file that starts so has a sentence in each line, and no separators."""
+
+    def lines_with(in_place_of_quoted: str) -> list[str]:
+        lines = _QUOTED.sub(in_place_of_quoted, start).split("\n")
+        return [line for line in lines if line.strip()][:500]
+
+    # Anything in quotes counts as a sentence. The first lines may be a title or a header.
+    lines = lines_with(f"{_MASK} " * _SENTENCE)
+    if not lines or np.median([count_words(line) for line in lines[len(lines) // 2 :]]) < 2:
         return False
-    if 2 * sum(bool(_SEPARATOR.search(line)) for line in masked) > len(masked):
+    lines = lines_with(_MASK)
+    if 2 * sum(bool(_SEPARATOR.search(line)) for line in lines) > len(lines):
         return False
-    return not any(_is_spaced_table(masked, separator) for separator in (",", ";", None))
+    return not any(_is_spaced_table(lines, separator) for separator in (",", ";", None))
 
 
 def _is_spaced_table(lines: list[str], separator: str | None) -> bool:
-    """One with a space after each separator, or with spaces for separators."""
-    rows = [line.split(separator) for line in lines if not line.startswith("```")] or [[]]
-    width, count = Counter(map(len, rows)).most_common(1)[0]
-    if width < 2 or count < max(2, 0.8 * len(rows)):
+    """Whether the lines are a table with a space after each separator, or (None) spaces alone."""
+    rows = [line.split(separator) for line in lines if not line.startswith("```")]
+    if not rows:
         return False
-    words = fmean(count_words(cell) * (cell != "x") for row in rows[1:] for cell in row)
-    has_header = len(rows[0]) in (width, width - 1 if width > 2 else width)  # R names one less.
-    if separator is None:
-        return words < 0.5 or (has_header and (count == len(rows) or words < 0.8))
-    return words < 1.5 or len(rows[0]) == width
+    width, regular_rows = Counter(map(len, rows)).most_common(1)[0]
+    if width < 2 or regular_rows < max(2, 0.8 * len(rows)):
+        return False
+    header, *below = rows
+    words = fmean(0 if cell == _MASK else count_words(cell) for row in below for cell in row)
+    if separator is not None:
+        return words < 1.5 or len(header) == width
+    # R's header has no cell above the rows' names.
+    has_header = len(header) == width or (width > 2 and len(header) == width - 1)
+    return words < 0.5 or (has_header and (regular_rows == len(rows) or words < 0.8))
 
 
 def title_lines(lines: list[str], expected: Collection[str]) -> int:
-    """How many are comments or a title. A title is known only by a usual header below it."""
-    comments, names = (
-        len([*takewhile(_PREAMBLE.match, lines)]),
-        {*map(fold, expected), *_TEXT_NAMES},
-    )
-    return next((i for i in range(comments, len(lines))[:6] if fold(lines[i]) in names), comments)
+    """Count the comments or the title above a single column.
+
+    A title is known only by an `expected` or usual header a few lines below it.
+    """
+    comments = len(list(takewhile(_PREAMBLE.match, lines)))
+    headers = {*map(fold, expected), *_TEXT_NAMES}
+    for index, line in enumerate(lines[comments : comments + 6], start=comments):
+        if fold(line) in headers:
+            return index
+    return comments
 
 
 def is_sentence(cell: str) -> bool:
-    """Rather than a column's name."""
+    """Whether a cell reads as a sentence, and not as a column's name."""
     return count_words(cell) >= _SENTENCE or cell.endswith((".", "?", "!", "。"))

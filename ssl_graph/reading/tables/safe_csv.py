@@ -13,18 +13,24 @@ _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 
 
 def spreadsheet_csv(table: pd.DataFrame, continued: bool = False) -> bytes:
-    """CSV in which a spreadsheet finds no formula, and which `unescape` gives back as it was."""
-    file, cells = io.StringIO(), table.to_numpy(object)
-    rows = [*[table.columns] * (not continued), *np.where(pd.isna(cells), "", cells).tolist()]
+    """Return CSV in which a spreadsheet finds no formula. `unescape` gives each cell back.
+
+    A table that is `continued` from an earlier one gets no header.
+    """
+    cells = table.to_numpy(object)
+    rows = np.where(pd.isna(cells), "", cells).tolist()
+    if not continued:
+        rows.insert(0, table.columns)
+    file = io.StringIO()
     csv.writer(file, lineterminator="\n").writerows(map(escape, row) for row in rows)
     text = file.getvalue()
     # Excel needs the byte-order mark to see UTF-8. Plain ASCII is spared it.
-    return text.encode(
-        "utf-8" if text.isascii() or continued else "utf-8-sig", errors="backslashreplace"
-    )
+    encoding = "utf-8" if text.isascii() or continued else "utf-8-sig"
+    return text.encode(encoding, errors="backslashreplace")
 
 
 def escape(cell: object) -> object:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     if not isinstance(cell, str):
         return cell
     if "\r" in cell:  # Unquoted, it would end the row.

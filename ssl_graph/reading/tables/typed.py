@@ -12,47 +12,52 @@ import pyarrow as pa
 
 from ssl_graph.errors import InputError
 from ssl_graph.reading.tables import limits
-from ssl_graph.reading.tables.grids import stripped
+from ssl_graph.reading.tables.grids import as_pandas, stripped
 from ssl_graph.reading.tables.vectors import holds_arrays
+
+_SPACE = re.compile(r"[\s\ufeff\x1a]*")  # It may stand between two JSON values.
 
 
 def tidy(table: pd.DataFrame) -> pd.DataFrame:
-    """Columns of numbers and of vectors as they are, and all others as stripped text."""
+    """Turn all columns into stripped text, except those of numbers and of vectors."""
 
     def as_text(column: pd.Series) -> Any:
         if column.dtype.kind in "iuf" or holds_arrays(column):
             return column.array
-        cells = stripped(pa.array(column.astype("string").array))
-        return pd.arrays.ArrowStringArray(pa.chunked_array([cells]))
+        return as_pandas(stripped(pa.array(column.astype("string").array)))
 
     return pd.DataFrame({name: as_text(column) for name, column in table.items()}, copy=False)
 
 
 def parquet_chunks(path: Path, is_whole: bool) -> Iterator[pd.DataFrame]:
+    """Yield a Parquet file's rows. An index that pandas has stored becomes the first columns."""
     from pyarrow.parquet import ParquetFile
 
     with ParquetFile(path) as file:
         rows, columns = file.metadata.num_rows, file.metadata.num_columns
         if is_whole:
             limits.check_cells(rows * columns, path)
-        index, done = file.read([], use_pandas_metadata=True).to_pandas().index, 0
+            batches = [file.read()]
+        else:
+            batches = file.iter_batches(1 + limits.CHUNK_CELLS // max(1, columns))
+        index = file.read([], use_pandas_metadata=True).to_pandas().index
         is_named = any(index.names)
         # An unnamed index may be the key, as in a CSV file that has one.
-        is_plain = index.nlevels > 1 or np.array_equal(index, range(len(index)))
-        size = 1 + limits.CHUNK_CELLS // max(1, columns)
-        for batch in [file.read()] if is_whole else file.iter_batches(size):
+        may_be_key = index.nlevels == 1 and not np.array_equal(index, range(len(index)))
+        start = 0
+        for batch in batches:
             table = batch.to_pandas().reset_index(drop=True)
-            if is_named or not is_plain:
-                table.index = index[done : (done := done + len(table))]
+            if is_named or may_be_key:
+                table.index = index[start : start + len(table)]
                 table = table.reset_index(names=None if is_named else [""])
+            start += len(table)
             yield table.rename(columns=lambda name: str(name).strip())
 
 
 def json_table(text: str, path: Path) -> pd.DataFrame:
-    """Not by pandas' reader, which rounds long ids and guesses dates."""
-    records, at, decoder, space = [], 0, json.JSONDecoder(), re.compile(r"[\s\ufeff\x1a]*")
-    while (at := space.match(text, at).end()) < len(text):  # type: ignore[union-attr]
-        value, at = decoder.raw_decode(text, at)
+    """Read objects, or lists of them. pandas' own reader would round long ids and guess dates."""
+    records = []
+    for value in _json_values(text):
         records += value if isinstance(value, list) else [value]
     if not all(isinstance(record, dict) for record in records):
         raise InputError(f'{path} needs an object for each row, such as {{"id": 1, …}}')
@@ -61,3 +66,14 @@ def json_table(text: str, path: Path) -> pd.DataFrame:
     table = pd.DataFrame(records, dtype=object)
     limits.check_cells(table.size, path)
     return table.rename(columns=str.strip)
+
+
+def _json_values(text: str) -> Iterator[Any]:
+    """Yield the values that follow each other in the text, whether or not each has its own line."""
+    decoder, position = json.JSONDecoder(), 0
+    while True:
+        position = _SPACE.match(text, position).end()  # type: ignore[union-attr]
+        if position == len(text):
+            return
+        value, position = decoder.raw_decode(text, position)
+        yield value

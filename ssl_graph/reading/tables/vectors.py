@@ -7,19 +7,24 @@ from pyarrow import compute as pc
 
 
 def holds_arrays(cells: pd.Series) -> bool:
-    first = cells.dropna().iloc[:1].tolist() if cells.dtype == object else []
-    is_array = first and isinstance(first[0], list | tuple | np.ndarray) and len(first[0])
-    return bool(is_array) and isinstance(first[0][0], int | float | np.number)
+    """Whether the first cell that is filled is a list or an array of numbers."""
+    if cells.dtype != object:
+        return False
+    first = next(iter(cells.dropna()), None)
+    if not isinstance(first, list | tuple | np.ndarray) or len(first) == 0:
+        return False
+    return isinstance(first[0], int | float | np.number)
 
 
 def vectors_in(cells: pd.Series) -> np.ndarray | None:
-    """(rows, length), with NaN for an empty cell. None unless all are vectors of one length."""
+    """Return (rows, length), with NaN for an empty cell, if all are vectors of one length."""
     try:
         if holds_arrays(cells):
             lists = pa.array(cells, pa.large_list(pa.float64()), from_pandas=True)
         else:
             text = pa.array(cells.array)
-            if not pc.all(pc.match_substring_regex(text[:100], r"(?s)^(\[.*\]|)$")).as_py():
+            is_bracketed = pc.match_substring_regex(text[:100], r"(?s)^(\[.*\]|)$")
+            if not pc.all(is_bracketed).as_py():
                 return None
             text = pc.utf8_trim(pc.replace_substring(text, ",", " "), "[] \n")
             lists = pc.utf8_split_whitespace(pc.if_else(pc.equal(text, ""), None, text))

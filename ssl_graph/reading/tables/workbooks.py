@@ -19,35 +19,42 @@ log = logging.getLogger(__name__)
 
 
 def workbook_grid(path: Path, sheet: str | None, expected: Collection[str]) -> tuple[str, Grid]:
-    """The stated sheet; else the largest, of those with an `expected` column if any has one."""
+    """Return the name and the cells of the stated sheet, or else of the largest visible one.
+
+    A sheet with an `expected` column goes before any without.
+    """
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             check_bytes(sum(part.file_size for part in archive.infolist()), path)
     with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-        about = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
-        names = [each.name for each in about if each.visible == SheetVisibleEnum.Visible]
-        if sheet is not None:
-            names = [each.name for each in about if fold(each.name) == fold(sheet)]
+        worksheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+        if sheet is None:
+            names = [each.name for each in worksheets if each.visible == SheetVisibleEnum.Visible]
+        else:
+            names = [each.name for each in worksheets if fold(each.name) == fold(sheet)]
         if not names:
-            known = listing((each.name for each in about), 20)
+            known = listing((each.name for each in worksheets), 20)
             raise InputError(f"{path} has no sheet {sheet!r}, only {known}")
         sheets = [book.get_sheet_by_name(name) for name in names]
 
-    def merit(each: Any) -> tuple[bool, int]:
-        top = (fold(str(cell)) for row in each.to_python(nrows=HEADER_WITHIN) for cell in row)
-        return not set(map(fold, expected)).isdisjoint(top), each.height * each.width
+    def has_expected_column(worksheet: Any) -> bool:
+        top = (fold(str(cell)) for row in worksheet.to_python(nrows=HEADER_WITHIN) for cell in row)
+        return not set(map(fold, expected)).isdisjoint(top)
 
-    chosen = max(sheets, key=merit)
+    chosen = max(sheets, key=lambda each: (has_expected_column(each), each.height * each.width))
     if len(sheets) > 1:
         log.info(f"{path.name}: read the sheet {chosen.name!r} of {listing(names)}. See --sheet")
     check_cells(chosen.total_height * chosen.total_width, path)
     columns = zip(*chosen.to_python(skip_empty_area=False), strict=True)
-    return chosen.name, Grid.of([pa.array(map(_as_text, c), pa.large_string()) for c in columns])
+    as_text = [pa.array(map(_as_text, cells), pa.large_string()) for cells in columns]
+    return chosen.name, Grid.of(as_text)
 
 
 def _as_text(cell: Any) -> str:
-    if type(cell) is date:  # As the rows' checksums have always had it.
+    if type(cell) is date:  # A day is spelled as its midnight, like the times in its column.
         return str(datetime.combine(cell, time()))
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    return str(cell)
