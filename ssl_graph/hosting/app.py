@@ -3,39 +3,49 @@
 import logging
 import secrets
 import shutil
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from fastapi import Depends, FastAPI, Request
+from fastapi.responses import JSONResponse, PlainTextResponse, Response
+from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from starlette.applications import Starlette
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
-from starlette.responses import JSONResponse, Response
-from starlette.routing import Route
+from starlette.requests import ClientDisconnect
 
 from ssl_graph.errors import InputError
 from ssl_graph.hosting.batches import Batches, Overloaded
-from ssl_graph.hosting.messages import MOST_FILES, MOST_JSON, MOST_UPLOAD, Rows, description
+from ssl_graph.hosting.messages import MAX_FILES, Error, Health, Predictions, Rows, Uploads
 from ssl_graph.hosting.service import Service
-from ssl_graph.page.guards import Place, Refusal, parsed
+from ssl_graph.page.guards import Place, private_app, read_body
 
-# Further ones get 503, so that their bodies cannot fill the memory.
-_OPEN_REQUESTS, _OPEN_UPLOADS = 512, 32
+_MAX_JSON = 8_000_000  # bytes
+_MAX_UPLOAD = 64_000_000  # bytes
+_FORM = "multipart/form-data"
+_BUSY = "Too many rows are waiting. Try again"
+_BEARER = HTTPBearer(scheme_name="token", auto_error=False)
+# /predict reads its body itself, so FastAPI must be told what that may hold.
+_BODIES = {
+    "application/json": {"schema": Rows.model_json_schema()},
+    _FORM: {"schema": Uploads.model_json_schema()},
+}
 
 log = logging.getLogger(__name__)
 
 
 @dataclass
-class _Places:
+class _Slots:
+    """Bounds how many requests are open at once, so that their bodies cannot fill the memory."""
+
     free: int
 
     @contextmanager
-    def one(self) -> Iterator[None]:
+    def taken(self) -> Iterator[None]:
         if not self.free:
             raise Overloaded
         self.free -= 1
@@ -45,87 +55,100 @@ class _Places:
             self.free += 1
 
 
-def make_app(service: Service, place: Place, token: str | None) -> Starlette:
+def make_app(service: Service, place: Place, token: str) -> FastAPI:
+    """With a token, the host serves whoever sends it. Without, it serves only this machine."""
+    app = private_app(
+        title="ssl-graph host", version="1", exception_handlers={HTTPException: _error_reply}
+    )
     batches = Batches(service.predict)
-    requests, uploads = _Places(_OPEN_REQUESTS), _Places(_OPEN_UPLOADS)
-    service.waiting.set_function(lambda: batches.waiting)
+    request_slots, upload_slots = _Slots(512), _Slots(32)
+    service.metrics.waiting.set_function(lambda: batches.waiting)
+    documented_security = [Depends(_BEARER)] if token else []
 
-    def check(request: Request) -> None:
+    async def check_access(request: Request) -> None:
         if not token:
-            return place.check(request)
-        scheme, _, given = request.headers.get("authorization", "").partition(" ")
-        is_right = secrets.compare_digest(given.strip().encode(), token.encode())
-        if not (is_right and scheme.lower() == "bearer"):
-            raise Refusal(401, "Send the token in the header Authorization: Bearer TOKEN")
+            place.check(request)
+            return
+        sent = await _BEARER(request)
+        if not sent or not secrets.compare_digest(sent.credentials.encode(), token.encode()):
+            message = "Send the token in the header Authorization: Bearer TOKEN"
+            raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
 
-    async def of_json(request: Request) -> list[Any]:
-        rows = service.without_unused_keys((await parsed(request, Rows, MOST_JSON)).rows)
-        return await batches.answers(rows, service.kind_of(rows)) if rows else []
+    async def predict_rows(request: Request) -> list[Any]:
+        # Without a name for the whole body, its unused keys are freed while the rows wait.
+        rows = service.without_unused_keys((await read_body(request, Rows, _MAX_JSON)).rows)
+        if not rows:
+            return []
+        return await batches.answers(rows, service.kind_of(rows))
 
-    async def of_uploads(request: Request) -> list[Any]:
-        if not (length := request.headers.get("content-length", "")).isdigit():
-            raise Refusal(411, "An upload needs the header Content-Length")
-        if int(length) > MOST_UPLOAD:
-            raise Refusal(413, f"An upload may hold {MOST_UPLOAD:,} bytes")
-        with uploads.one(), TemporaryDirectory(prefix="ssl-graph-") as scratch:
-            names = await _saved(request, Path(scratch), service.model.encoder.suffix)
+    async def predict_uploads(request: Request) -> list[Any]:
+        length = request.headers.get("content-length", "")
+        if not length.isdigit():
+            raise HTTPException(411, "An upload needs the header Content-Length")
+        if int(length) > _MAX_UPLOAD:
+            raise HTTPException(413, f"An upload may hold {_MAX_UPLOAD:,} bytes")
+        with upload_slots.taken(), TemporaryDirectory(prefix="ssl-graph-") as scratch:
+            names = await _save_uploads(request, Path(scratch), service.model.encoder.suffix)
             try:
-                return await batches.answers([*names], Path)
+                return await batches.answers(list(names), kind=Path)
             except InputError as error:
-                raise InputError(_as_uploaded(str(error), names)) from None
+                raise InputError(_with_uploaded_names(str(error), names)) from None
 
-    async def predict(request: Request) -> Response:
-        check(request)
-        is_form = request.headers.get("content-type", "").startswith("multipart/form-data")
-        with requests.one(), service.seconds.time():
-            return JSONResponse(
-                {"predictions": await (of_uploads if is_form else of_json)(request)}
-            )
-
-    async def health(request: Request) -> Response:
-        """A load balancer has no token, and learns only that the model is ready."""
+    @app.post(
+        "/predict",
+        summary="Label rows, or uploaded images, clips or text files",
+        dependencies=documented_security,
+        openapi_extra={"requestBody": {"required": True, "content": _BODIES}},
+        response_model=Predictions,
+        response_description="One prediction for each row, in their order",
+        responses={
+            "4XX": {"model": Error, "description": "Malformed, too large, or without the token"},
+            503: {"model": Error, "description": _BUSY},
+        },
+    )
+    async def predict(request: Request) -> Predictions | Response:
         try:
-            check(request)
-        except Refusal:
-            return JSONResponse({"status": "ok", "classes": [], "warnings": []})
-        warnings = list(service.warnings.values())
-        return JSONResponse(
-            {"status": "ok", "classes": service.model.classes, "warnings": warnings}
-        )
-
-    async def metrics(request: Request) -> Response:
-        check(request)
-        return Response(generate_latest(service.registry), media_type=CONTENT_TYPE_LATEST)
-
-    async def openapi(_: Request) -> Response:
-        return JSONResponse(description(bool(token)))
-
-    def guarded(action: Callable[[Request], Awaitable[Response]]) -> Any:
-        async def endpoint(request: Request) -> Response:
-            try:
-                response = await action(request)
-            except Exception as error:
-                response = _refused(request, error)
-            if action is predict:
-                service.requests.labels(response.status_code).inc()
+            await check_access(request)
+            with request_slots.taken(), service.metrics.seconds.time():
+                if request.headers.get("content-type", "").startswith(_FORM):
+                    reply = Predictions(predictions=await predict_uploads(request))
+                else:
+                    reply = Predictions(predictions=await predict_rows(request))
+        except Exception as error:
+            response = await _error_reply(request, _as_http_error(error))
+            service.metrics.requests.labels(response.status_code).inc()
             return response
+        service.metrics.requests.labels(200).inc()
+        return reply
 
-        return endpoint
+    @app.get("/health")
+    async def health(request: Request) -> Health:
+        """A caller without the token, such as a load balancer, learns only the status."""
+        try:
+            await check_access(request)
+        except HTTPException:
+            return Health(status="ok", classes=[], warnings=[])
+        warnings = list(service.warnings.values())
+        return Health(status="ok", classes=service.model.classes, warnings=warnings)
 
-    routes = [Route("/predict", guarded(predict), methods=["POST"])]
-    named = {"/health": health, "/metrics": metrics, "/openapi.json": openapi}
-    routes += [Route(path, guarded(action)) for path, action in named.items()]
-    return Starlette(routes=routes, exception_handlers={HTTPException: _refused})
+    @app.get("/metrics", dependencies=documented_security, response_class=PlainTextResponse)
+    async def metrics(request: Request) -> Response:
+        """Metrics in Prometheus's text format."""
+        await check_access(request)
+        return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    return app
 
 
-async def _saved(request: Request, folder: Path, suffix: str) -> dict[Path, str]:
-    """Each file's place, with the name that it was sent under."""
+async def _save_uploads(request: Request, folder: Path, suffix: str) -> dict[Path, str]:
+    """Save a form's files in the folder. Return their paths, with the client's names for them."""
     names: dict[Path, str] = {}
-    async with request.form(max_files=MOST_FILES) as form:
-        for field, upload in form.multi_items():
+    async with request.form(max_files=MAX_FILES) as form:
+        for number, (field, upload) in enumerate(form.multi_items()):
             if not isinstance(upload, UploadFile):
                 raise InputError(f"the field {field!r} is no file. With curl, write -F files=@FILE")
-            names[path := folder / f"{len(names):03}{suffix}"] = upload.filename or field
+            path = folder / f"{number:03}{suffix}"
+            names[path] = upload.filename or field
             with path.open("wb") as file:
                 shutil.copyfileobj(upload.file, file)
     if not names:
@@ -133,23 +156,24 @@ async def _saved(request: Request, folder: Path, suffix: str) -> dict[Path, str]
     return names
 
 
-def _as_uploaded(message: str, names: dict[Path, str]) -> str:
+def _with_uploaded_names(message: str, names: dict[Path, str]) -> str:
+    """Make a message name the files as the client did, and not by their temporary paths."""
     for path, name in names.items():
         message = message.replace(str(path), name)
-    return message.replace("The first:", f"{next(iter(names.values()))}:")
+    first_name = next(iter(names.values()))
+    return message.replace("The first:", f"{first_name}:")
 
 
-def _refused(_: Request, error: Exception) -> Response:
-    status, message, headers = 500, "The model failed", {}
-    if isinstance(error, Refusal):
-        status, message = error.args
-        headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
-    elif isinstance(error, HTTPException):
-        status, message, headers = error.status_code, error.detail, dict(error.headers or {})
-    elif isinstance(error, InputError | ClientDisconnect):
-        status, message = 422, str(error)
-    elif isinstance(error, Overloaded):
-        status, message, headers = 503, "Too many rows are waiting. Try again", {"Retry-After": "1"}
-    else:  # Its message may quote a row.
-        log.error(f"Error: a request failed with {type(error).__name__}")
-    return JSONResponse({"error": message}, status, headers)
+def _as_http_error(error: Exception) -> HTTPException:
+    if isinstance(error, HTTPException):
+        return error
+    if isinstance(error, InputError | ClientDisconnect):
+        return HTTPException(422, str(error))
+    if isinstance(error, Overloaded):
+        return HTTPException(503, _BUSY, {"Retry-After": "1"})
+    log.error(f"Error: a request failed with {type(error).__name__}")  # Its text may quote a row.
+    return HTTPException(500, "The model failed")
+
+
+async def _error_reply(_: Request, error: HTTPException) -> Response:
+    return JSONResponse({"error": error.detail}, error.status_code, error.headers)

@@ -1,17 +1,18 @@
 """Requests that arrive while the model is busy go through it together, as one batch."""
 
 import asyncio
-from collections import deque
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
-MOST_WAITING, _BATCH = 10_000, 1024  # rows
-_PAUSE, _GATHERED = 0.002, 32  # seconds, and requests
+MOST_WAITING = 10_000  # rows
+_MAX_BATCH = 1024  # rows
+_ENOUGH_REQUESTS = 32
+_PAUSE = 0.002  # seconds
 
 
 class Overloaded(Exception):
-    pass
+    """Too much is waiting already, so the client should try again later."""
 
 
 class _Request(NamedTuple):
@@ -21,19 +22,21 @@ class _Request(NamedTuple):
 
 
 class Batches:
-    """`predict` gives one answer for each row. It runs in a thread, one call at a time."""
+    """Calls `predict`, which gives one answer for each row, in a thread and one batch at a time."""
 
     def __init__(self, predict: Callable[[list[Any]], list[Any]]) -> None:
-        self._predict, self._queue = predict, deque[_Request]()
+        self._predict = predict
+        self._queue: list[_Request] = []
         self._thread = ThreadPoolExecutor(1)  # Each further one would keep memory of its own.
         self._worker: asyncio.Task | None = None
-        self.waiting = 0
+        self.waiting = 0  # rows
 
     async def answers(self, rows: list[Any], kind: Hashable) -> list[Any]:
-        """Only requests of the same `kind` share a batch."""
+        """Return an answer for each row. Only requests of the same `kind` share a batch."""
         if self.waiting + len(rows) > MOST_WAITING:
             raise Overloaded
-        self._queue.append(request := _Request(rows, kind, asyncio.Future()))
+        request = _Request(rows, kind, asyncio.Future())
+        self._queue.append(request)
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())
         self.waiting += len(rows)
@@ -44,33 +47,38 @@ class Batches:
 
     async def _work(self) -> None:
         while self._queue:
-            waiting = 0
-            # Those who just got answers may ask again.
-            while waiting < len(self._queue) < _GATHERED:
-                waiting = len(self._queue)
+            # Clients that just got answers may ask again, so wait while the queue still grows.
+            seen = 0
+            while seen < len(self._queue) < _ENOUGH_REQUESTS:
+                seen = len(self._queue)
                 await asyncio.sleep(_PAUSE)
-            batch = [first := self._queue.popleft()]
-            rows, others = len(first.rows), deque[_Request]()
-            for request in self._queue:
-                fits = request.kind == first.kind and rows + len(request.rows) <= _BATCH
-                (batch if fits else others).append(request)
-                rows += fits * len(request.rows)
-            self._queue = others
-            await self._answer(batch)
+            await self._answer(self._take_batch())
+
+    def _take_batch(self) -> list[_Request]:
+        """Take the oldest request from the queue, and those of its kind that fit beside it."""
+        first, *others = self._queue
+        batch, size = [first], len(first.rows)
+        self._queue = []
+        for request in others:
+            if request.kind == first.kind and size + len(request.rows) <= _MAX_BATCH:
+                batch.append(request)
+                size += len(request.rows)
+            else:
+                self._queue.append(request)
+        return batch
 
     async def _answer(self, batch: list[_Request]) -> None:
-        """A bad request must not fail its neighbours, so after an error each is tried alone."""
+        rows = [row for request in batch for row in request.rows]
         try:
-            rows = [row for request in batch for row in request.rows]
-            found = await asyncio.wrap_future(self._thread.submit(self._predict, rows))
+            answers = await asyncio.wrap_future(self._thread.submit(self._predict, rows))
         except Exception as error:
-            for request in batch:
-                if len(batch) > 1:
+            if len(batch) > 1:  # A bad request must not fail the others, so each is tried alone.
+                for request in batch:
                     await self._answer([request])
-                elif not request.answer.done():
-                    request.answer.set_exception(error)
+            elif not batch[0].answer.cancelled():
+                batch[0].answer.set_exception(error)
             return
         for request in batch:
-            own, found = found[: len(request.rows)], found[len(request.rows) :]
-            if not request.answer.done():
+            own, answers = answers[: len(request.rows)], answers[len(request.rows) :]
+            if not request.answer.cancelled():
                 request.answer.set_result(own)

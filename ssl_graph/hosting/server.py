@@ -15,16 +15,18 @@ from ssl_graph.hosting.silence import ImpatientProtocol
 from ssl_graph.models.pipeline import Pipeline
 from ssl_graph.page.guards import Place, listening
 
-_TOKEN, _SHORTEST = "SSL_GRAPH_TOKEN", 16
+_TOKEN = "SSL_GRAPH_TOKEN"
+_MIN_TOKEN_LENGTH = 16
 
 
 def host(load: Callable[[], Pipeline], address: str, port: int) -> None:
+    """Serve the model until a signal comes. It is loaded once the port is known to be free."""
     place = Place(address, advice=f"To let others in, set {_TOKEN}")
-    token = os.environ.get(_TOKEN) or None
-    if not place.is_local and len(token or "") < _SHORTEST:
+    token = os.environ.get(_TOKEN, "")
+    if not place.is_local and len(token) < _MIN_TOKEN_LENGTH:
         raise InputError(
             f"--host {address} lets other machines in, so set {_TOKEN} to a secret of at least "
-            f"{_SHORTEST} characters. Clients send it as Authorization: Bearer SECRET"
+            f"{_MIN_TOKEN_LENGTH} characters. Clients send it as Authorization: Bearer SECRET"
         )
     with listening(address, port) as listener:
         model = load()
@@ -38,6 +40,6 @@ def host(load: Callable[[], Pipeline], address: str, port: int) -> None:
         server = uvicorn.Server(config)
         print(f"Ready    at {place.address(listener.getsockname()[1])}", flush=True)
         print("         POST /predict takes rows, and /openapi.json describes them", flush=True)
-        # The server passes its signal on at the end.
+        # Once it has stopped, uvicorn raises the signal that stopped it again.
         with suppress(Interrupted, KeyboardInterrupt):
             server.run([listener])

@@ -5,20 +5,20 @@ import asyncio
 import h11
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-SECONDS = 10.0
+_SECONDS = 10.0
 
 
 class ImpatientProtocol(H11Protocol):
-    """uvicorn's own limit starts only after a connection's first response."""
+    """Closes a silent connection. uvicorn's own limit starts only after the first response."""
 
     _timer: asyncio.TimerHandle | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._wait()
+        self._restart_timer()
 
     def data_received(self, data: bytes) -> None:
-        self._wait()
+        self._restart_timer()
         super().data_received(data)
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -26,14 +26,14 @@ class ImpatientProtocol(H11Protocol):
             self._timer.cancel()
         super().connection_lost(exc)
 
-    def _wait(self) -> None:
+    def _restart_timer(self) -> None:
         if self._timer:
             self._timer.cancel()
-        self._timer = self.loop.call_later(SECONDS, self._give_up)
+        self._timer = self.loop.call_later(_SECONDS, self._close_if_unfinished)
 
-    def _give_up(self) -> None:
+    def _close_if_unfinished(self) -> None:
         """A client that has sent its whole request may wait as long as the answer takes."""
         if self.conn.their_state in (h11.IDLE, h11.SEND_BODY):
             self.transport.close()
         else:
-            self._wait()
+            self._restart_timer()

@@ -1,4 +1,4 @@
-"""The engine in the background, following the answers."""
+"""Fits in the background that follow the answers on the page."""
 
 import json
 import logging
@@ -7,8 +7,10 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Executor, Future
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
@@ -23,68 +25,95 @@ from ssl_graph.runs.atomic import write_json
 from ssl_graph.runs.log import quietly
 from ssl_graph.tasks.evidence import Doubt
 
-_LATEST_FULL_FIT = 10  # answers
-_PAUSE = 2  # seconds
-_OUTRUN = 3  # answers during one fit
+_MANY_CHANGES = 10  # After more than these and a tenth of the labels, a full fit does not wait.
+_OUTRUN = 3  # After more changes than these during one quick fit, the next one waits.
 
 log = logging.getLogger(__name__)
 
 
-def _yield_to_requests() -> None:
-    if sys.platform == "linux":  # Elsewhere a priority is the whole process's.
-        os.nice(10)
+def threads_per_fit() -> int:
+    """A quick fit and a full one run side by side, so each gets half of the cores."""
+    return max(1, (os.cpu_count() or 1) // 2)
+
+
+class _LowPriorityThreads(Executor):
+    """Runs each job in a daemon thread. With a `ThreadPoolExecutor`, Ctrl-C would wait for it."""
+
+    def submit(self, job: Callable, /, *args: Any, **kwargs: Any) -> Future:
+        future: Future = Future()
+
+        def run() -> None:
+            if sys.platform == "linux":  # Elsewhere a priority is the whole process's.
+                usual = os.getpriority(os.PRIO_PROCESS, os.getpid())
+                with suppress(PermissionError):
+                    os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), usual + 10)
+            future.set_result(job(*args, **kwargs))
+
+        threading.Thread(target=run, daemon=True).start()
+        return future
+
+
+@dataclass(frozen=True)
+class Background:
+    """Where fits run, and how many seconds without a change make a pause."""
+
+    executor: Executor = _LowPriorityThreads()  # noqa: RUF009  It has no state.
+    pause: float = 2.0
 
 
 class Live:
-    """It starts from the workspace's round. Callers hold `changed` while they use the labels."""
+    """Keeps `fit` up to date with the labels, starting from the workspace's round.
 
-    def __init__(self, workspace: Workspace, answers: Answers) -> None:
-        self._store, self._settings = workspace.store, workspace.settings
-        self.changed, self.problem, self._is_stopped = threading.Condition(), "", False
-        self.version = self.fitted = self._assessed = 1  # The labels', and what fits have seen.
-        self._awaited = self._renames = 0
-        self._full = self._basis = workspace.fit
+    A quick fit follows each change, with the last fit's weights. A full fit cross-validates, which
+    takes six fits, so it waits for a pause or for many changes. One of each runs at a time.
+    Callers hold `changed` while they use the labels, and call `note_change` after changing them.
+    """
+
+    def __init__(
+        self, workspace: Workspace, answers: Answers, background: Background | None = None
+    ) -> None:
+        self._store = workspace.store
+        self._settings = workspace.settings
+        self._background = background or Background()
+        self._running: set[Callable[[], None]] = set()
+        self._is_stopped = False
+        self.changed = threading.Condition()
+        self.problem = ""  # Why the last fit failed.
+
+        self.version = 1  # It rises with each change of the labels.
+        self.fitted = 1  # The newest version that any fit has seen.
+        self._assessed = 1  # The newest version that a full fit has seen.
+        self._awaited = 0  # The newest version for whose full fit a caller waits.
+        self._renames = 0
+
         self.fit = workspace.fit  # The newest predictions, with the last full fit's assessment.
+        self._full = workspace.fit  # The last full fit.
+        self._basis = workspace.fit  # The fit from which the next one starts.
         self.history: list[dict[str, float]] = []  # The estimate as answers add up.
         with suppress(OSError, ValueError, KeyError):  # Only a chart is lost.
             self.history = json.loads(self._store.folder.estimates.read_bytes())["estimates"]
         self.queue = Queue(answers, workspace.fit, self._settings.seed)
         self._note_estimate(workspace.fit)
-        for follow in (self._fit_quickly, self._fit_fully):
-            threading.Thread(target=follow, daemon=True).start()
 
     @property
     def is_learning(self) -> bool:
         return self._assessed < self.version
 
     def note_change(self, renamed: dict[str, str] | None = None) -> None:
-        """`renamed` has each old name's new one, so that no suggestion brings a class back."""
+        """Start the fits that a change calls for. `renamed` maps old names of classes to new."""
         self.version += 1
         if renamed:
             self._renames += 1
-            if predicted := self.fit.predicted:
-                classes = [renamed.get(name, name) for name in predicted.classes]
-                doubts, anew = self.fit.doubts, self.fit.labels.parser.renamed
-                for pair in renamed.items():
-                    doubts = {
-                        row: Doubt(anew(given, *pair), anew(suggestion, *pair), p, reason)
-                        for row, (given, suggestion, p, reason) in doubts.items()
-                    }
-                self.fit = replace(
-                    self.fit,
-                    predicted=replace(
-                        predicted, decision=replace(predicted.decision, classes=classes)
-                    ),
-                    doubts=doubts,
-                )
-        self.changed.notify_all()
+            self.fit = _with_new_names(self.fit, renamed)
+        self._start_due_fits()
 
     def full_fit(self) -> Fit:
-        """What the command would give for the labels so far. It may have to be waited for."""
+        """Wait for the fit that the command would give for the labels so far, and return it."""
         with self.changed:
             version = self._awaited = self.version
             self.changed.notify_all()
-            if not self._wait_for(lambda: self._assessed >= version):
+            self._wait_for(lambda: self._assessed >= version)
+            if self._is_stopped:
                 raise InputError("the server is stopping")
             if self.problem:
                 raise InputError(self.problem)
@@ -95,71 +124,115 @@ class Live:
             self._is_stopped = True
             self.changed.notify_all()
 
+    def _start_due_fits(self) -> None:
+        if self.fitted < self.version and self._basis.model is not None:
+            self._start(self._fit_quickly)
+        if self.is_learning:
+            self._start(self._fit_fully)
+
+    def _start(self, job: Callable[[], None]) -> None:
+        def run() -> None:
+            job()
+            with self.changed:
+                self._running.remove(job)
+                self._start_due_fits()  # The labels may have changed meanwhile.
+
+        if job not in self._running and not self._is_stopped:
+            self._running.add(job)
+            self._background.executor.submit(run)
+
     def _fit_quickly(self) -> None:
-        """While answers outrun it, it rests half of the time, so that they are saved promptly."""
-        _yield_to_requests()
-        while self._wait_for(lambda: self.fitted < self.version and self._basis.model is not None):
-            began = time.monotonic()
-            self._learn(is_quick=True)
-            if self.version - self.fitted > _OUTRUN:
-                self._wait_for(lambda: False, time.monotonic() - began)
+        began = time.monotonic()
+        self._learn(is_quick=True)
+        if self.version - self.fitted > _OUTRUN:
+            # Resting half of the time lets the answers be saved promptly.
+            self._wait_for(lambda: False, seconds=time.monotonic() - began)
 
     def _fit_fully(self) -> None:
-        """Cross-validation takes six fits, so it waits for a pause or for several answers."""
-        _yield_to_requests()
-        while self._wait_for(lambda: self.is_learning):
-            version, most = (
-                self.version,
-                max(_LATEST_FULL_FIT, self._full.labels.has_class.sum() // 10),
-            )
-            if self._basis.model and version - self._assessed <= most:
-                self._wait_for(lambda: self._awaited > self._assessed, _PAUSE)
-                if self.version > version and self._awaited <= self._assessed:
-                    continue
+        while not self._is_full_fit_urgent():
+            version = self.version
+            self._wait_for(lambda: self._awaited > self._assessed, self._background.pause)
+            if self.version == version:
+                break
+        if not self._is_stopped:
             self._learn(is_quick=False)
 
-    def _wait_for(self, is_due: Callable[[], bool], seconds: float | None = None) -> bool:
+    def _is_full_fit_urgent(self) -> bool:
+        many = max(_MANY_CHANGES, self._full.labels.has_class.sum() // 10)
+        is_awaited = self._awaited > self._assessed
+        return is_awaited or self._basis.model is None or self.version - self._assessed > many
+
+    def _wait_for(self, condition: Callable[[], bool], seconds: float | None = None) -> None:
+        """Wait until the condition holds, the seconds have passed, or `stop` is called."""
         with self.changed:
-            self.changed.wait_for(lambda: self._is_stopped or is_due(), seconds)
-        return not self._is_stopped
+            self.changed.wait_for(lambda: self._is_stopped or condition(), seconds)
 
     def _learn(self, is_quick: bool) -> None:
         with self.changed:
             version, renames, basis = self.version, self._renames, self._basis
-            about = basis.corpus, self._store.labels.copy(), basis.task
+            labels = self._store.labels.copy()
+        problem = ""
         try:
-            with quietly(), threadpool_limits(max(1, (os.cpu_count() or 1) // 2), "openmp"):
-                fit, problem = engine.fit(*about, self._settings, basis, is_quick), ""
+            with quietly(), threadpool_limits(threads_per_fit(), "openmp"):
+                fit = engine.fit(basis.corpus, labels, basis.task, self._settings, basis, is_quick)
                 self.queue.refill(fit, is_due=not is_quick)
         except Exception as error:  # The answers go on being saved.
             log.warning(f"Warning: the model could not be fitted: {error}")
-            unknown = basis.task.assessment_type.without_a_model()
-            fit = Fit(*about, Poll(basis.poll.rows, []), basis.groups, unknown)
+            no_votes, unknown = (
+                Poll(basis.poll.rows, []),
+                basis.task.assessment_type.without_a_model(),
+            )
+            fit = Fit(basis.corpus, labels, basis.task, no_votes, basis.groups, unknown)
             problem = f"The model could not be fitted: {error}"
         with self.changed:
+            # A quick fit does not displace the weights of a full one that ended meanwhile.
             if not is_quick or (self._basis is basis and fit.model):
                 self._basis = fit
-            if renames == self._renames:  # Or its names would bring a class back.
-                self._publish(fit, version, is_quick)
-                self.problem = problem if not is_quick or problem else self.problem
+            if renames == self._renames:  # Or the fit's names would bring a renamed class back.
+                if is_quick:
+                    self._publish_quick(fit, version, problem)
+                else:
+                    self._publish_full(fit, version, problem)
             self.changed.notify_all()
 
-    def _publish(self, fit: Fit, version: int, is_quick: bool) -> None:
-        is_newest = version > self.fitted or (version == self.fitted and not is_quick)
-        newest, assessed = fit if is_newest else self.fit, self.fit if is_quick else fit
-        self.fit = replace(newest, assessment=assessed.assessment, doubts=assessed.doubts)
+    def _publish_quick(self, fit: Fit, version: int, problem: str) -> None:
+        if version > self.fitted:
+            self.fit = replace(fit, assessment=self.fit.assessment, doubts=self.fit.doubts)
+            self.fitted = version
+        if problem:
+            self.problem = problem
+
+    def _publish_full(self, fit: Fit, version: int, problem: str) -> None:
+        newest = fit if version >= self.fitted else self.fit
+        self.fit = replace(newest, assessment=fit.assessment, doubts=fit.doubts)
         self.fitted = max(self.fitted, version)
-        if not is_quick:
-            self._full, self._assessed = fit, version
-            self._note_estimate(fit)
+        self._full = fit
+        self._assessed = version
+        self.problem = problem
+        self._note_estimate(fit)
 
     def _note_estimate(self, fit: Fit) -> None:
+        """Add the fit's accuracy to `history`, in place of those from as many labels or more."""
         point = fit.assessment.main_figure.as_keys()
-        if point["accuracy"] is not None:
-            count = int((fit.labels.names != "").sum())
-            self.history = [
-                *(p for p in self.history if p["labels"] < count),
-                point | {"labels": count},
-            ]
-            with suppress(OSError):
-                write_json(self._store.folder.estimates, {"estimates": self.history})
+        if point["accuracy"] is None:
+            return
+        count = int((fit.labels.names != "").sum())
+        earlier = [each for each in self.history if each["labels"] < count]
+        self.history = [*earlier, point | {"labels": count}]
+        with suppress(OSError):
+            write_json(self._store.folder.estimates, {"estimates": self.history})
+
+
+def _with_new_names(fit: Fit, renamed: dict[str, str]) -> Fit:
+    """Rename a fit's classes, so that none of its suggestions brings an old name back."""
+    if not fit.predicted:
+        return fit
+    rename, doubts = fit.labels.parser.renamed, fit.doubts
+    for old, new in renamed.items():
+        doubts = {
+            row: Doubt(rename(given, old, new), rename(suggestion, old, new), p, reason)
+            for row, (given, suggestion, p, reason) in doubts.items()
+        }
+    classes = [renamed.get(name, name) for name in fit.predicted.classes]
+    decision = replace(fit.predicted.decision, classes=classes)
+    return replace(fit, predicted=replace(fit.predicted, decision=decision), doubts=doubts)

@@ -13,7 +13,7 @@ from ssl_graph.labeling.answers import OWNER, Answers
 from ssl_graph.labeling.assessment.agreement import agreement
 from ssl_graph.labeling.class_names import offered, spelled
 from ssl_graph.labeling.files import as_csv
-from ssl_graph.labeling.live import Live
+from ssl_graph.labeling.live import Background, Live
 from ssl_graph.labeling.mirror import Mirror
 from ssl_graph.labeling.reasons import RANDOM, TYPICAL, Question
 from ssl_graph.labeling.search import Search
@@ -37,10 +37,10 @@ _SECONDS, _NEIGHBORS = 120, 5
 
 
 class Api:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, background: Background | None = None) -> None:
         self.corpus, self.source = workspace.fit.corpus, workspace.store.source
         self.answers = Answers(workspace.store, self.corpus.splits == "train")
-        self.live, self._settings = Live(workspace, self.answers), workspace.settings
+        self.live, self._settings = Live(workspace, self.answers, background), workspace.settings
         self.mirror, self._search = Mirror(workspace.store, self.live), Search(self.corpus)
         readable = np.flatnonzero(self.corpus.is_readable).tolist()
         self._rows = {self.source.ids[row]: row for row in readable}

@@ -10,35 +10,38 @@ from ssl_graph.labeling.opinions import EARLIER, OWNER_NAME
 from ssl_graph.reading.naming import spelling_key
 from ssl_graph.runs.atomic import write_atomically
 
-_LONGEST = 60
+_MAX_NAME = 60  # characters
+
+
+def _new_token() -> str:
+    return secrets.token_urlsafe(24)
 
 
 class People:
-    """The tokens are kept, so that an open page finds the server again after a restart."""
+    """The tokens are stored, so that an open page finds the server again after a restart."""
 
     def __init__(self, folder: Path, names: Sequence[str]) -> None:
-        """`names` replace the earlier team, if there are any. The word none ends it."""
-        self._own_file, self._team_file = folder / ".token", folder / ".annotators.json"
-        self.owner = self._own_file.read_text().strip() if self._own_file.exists() else ""
-        self.owner, self.team = self.owner or secrets.token_urlsafe(24), dict[str, str]()
-        if self._team_file.exists():
-            with refusing(f"{self._team_file} is damaged. Delete it for new addresses", ValueError):
-                self.team = json.loads(self._team_file.read_bytes())
-        earlier, self.team = self.team, {} if names else self.team
-        for name in (name for name in names if name != "none"):
-            name = self._checked(name)
-            self.team[name] = earlier.get(name) or secrets.token_urlsafe(24)
-        self.withdrawn = [name for name in earlier if name not in self.team]
+        """`names` replace the stored team, if there are any. The word none ends the team."""
+        self._owner_file = folder / ".token"
+        self._team_file = folder / ".annotators.json"
+        self.owner = self._stored_owner() or _new_token()
+        stored = self._stored_team()
+        self.team: dict[str, str] = {} if names else stored  # Each annotator's token, by name.
+        for given in names:
+            if given != "none":
+                name = self._checked(given)
+                self.team[name] = stored.get(name) or _new_token()
+        self.withdrawn = [name for name in stored if name not in self.team]
 
     def person(self, token: str) -> str | None:
-        """Its annotator's name, or "" for the owner."""
-        given, tokens = token.encode(errors="replace"), {"": self.owner, **self.team}
-        return next(
-            (n for n, t in tokens.items() if secrets.compare_digest(given, t.encode())), None
-        )
+        """Return the name of the token's annotator, "" for the owner, or None for nobody."""
+        for name, known in {"": self.owner, **self.team}.items():
+            if secrets.compare_digest(token.encode(errors="replace"), known.encode()):
+                return name
+        return None
 
     def invite(self, name: str) -> None:
-        self.team = self.team | {self._checked(name): secrets.token_urlsafe(24)}
+        self.team = self.team | {self._checked(name): _new_token()}
         self.save()
 
     def withdraw(self, name: str) -> None:
@@ -46,14 +49,24 @@ class People:
         self.save()
 
     def save(self) -> None:
-        write_atomically(self._own_file, self.owner.encode(), 0o600)
+        write_atomically(self._owner_file, self.owner.encode(), 0o600)
         if self.team or self._team_file.exists():
             write_atomically(self._team_file, json.dumps(self.team).encode(), 0o600)
 
+    def _stored_owner(self) -> str:
+        return self._owner_file.read_text().strip() if self._owner_file.exists() else ""
+
+    def _stored_team(self) -> dict[str, str]:
+        if not self._team_file.exists():
+            return {}
+        with refusing(f"{self._team_file} is damaged. Delete it for new addresses", ValueError):
+            return json.loads(self._team_file.read_bytes())
+
     def _checked(self, name: str) -> str:
+        """Return a new annotator's name with single spaces, or refuse it."""
         name = " ".join(name.split())
-        if not name or not name.isprintable() or len(name) > _LONGEST:
-            raise InputError(f"An annotator's name takes 1 to {_LONGEST} printable characters")
+        if not name or not name.isprintable() or len(name) > _MAX_NAME:
+            raise InputError(f"An annotator's name takes 1 to {_MAX_NAME} printable characters")
         if spelling_key(name) in map(spelling_key, (OWNER_NAME, EARLIER)):
             raise InputError(f"“{name}” cannot be an annotator's name")
         if spelling_key(name) in map(spelling_key, self.team):

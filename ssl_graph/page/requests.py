@@ -1,45 +1,50 @@
-"""What the page may send. The defaults keep the meaning of the first release's requests."""
+"""What the page may send."""
 
 from collections.abc import Sequence
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
-_Token = Annotated[str, Field(max_length=64)]
+Token = Annotated[str, Field(max_length=64)]
 _Pattern = Annotated[str, Field(max_length=2000)]
 
 
-class Query(BaseModel):
-    tab: _Token = ""
-    id: str = ""
-    of: str = ""  # A class.
-    typed: Annotated[str, Field(max_length=1000)] = ""
-    side: Annotated[int, Field(ge=32, le=2048)] = 1280
+class RowsQuery(BaseModel):
+    """Asks for one page of a list's rows, or of those among them that a search finds."""
 
-
-class RowsQuery(Query):
     list: str = "all"
-    query: str = ""
-    like: str = ""  # A row's id.
-    phrase: Annotated[str, Field(max_length=1000)] = ""
+    of: str = ""  # The class whose list it is.
+    query: str = ""  # Words that the rows hold.
+    like: str = ""  # The id of a row that they resemble.
+    phrase: Annotated[str, Field(max_length=1000)] = ""  # A text that they resemble in meaning.
     start: Annotated[int, Field(ge=0)] = 0
-    without: Sequence[str] = ()  # Those that the page has already.
-    first: Annotated[Sequence[str], Field(max_length=1000)] = ()  # Whether or not they are listed.
+    without: Sequence[str] = ()  # The ids of rows that the page has already.
+    first: Annotated[Sequence[str], Field(max_length=1000)] = ()  # They lead, even if not listed.
 
 
-class RuleQuery(Query):
+class RuleQuery(BaseModel):
+    """Asks which rows a rule would match."""
+
     contains: _Pattern = ""
     regex: _Pattern = ""
     column: str = ""
 
 
+class Leaving(BaseModel):
+    """Says that a tab is being closed."""
+
+    tab: Token = ""
+
+
 class Change(BaseModel):
+    """What every request that changes something carries."""
+
     model_config = ConfigDict(extra="forbid")
 
-    instance: str
-    tab: _Token = ""
-    request: _Token = ""
-    confirmed: bool = True  # Whether it may make or merge classes without asking.
+    instance: str  # Names the start of the server from which the page has its rows.
+    tab: Token = ""
+    request: Token = ""  # A retry has the same, and so is not made twice.
+    confirmed: bool = False  # Whether it may make or merge classes without asking.
     checks: dict[str, str] = {}  # The checksums of the rows as the page showed them, by id.
 
 
@@ -50,8 +55,8 @@ class Answer(Change):
 
 class Review(Change):
     labels: Annotated[dict[str, str], Field(min_length=1)]
-    shown: dict[str, str | None] = {}  # The labels that the rows had on the page,
-    disputes: list[str] | None = None  # and those that it showed as disputed.
+    shown: dict[str, str | None] = {}  # The labels that the rows had on the page.
+    disputes: list[str] = []  # The ids of the rows that the page showed as disputed.
 
 
 class ClassEdit(Change):
@@ -61,16 +66,13 @@ class ClassEdit(Change):
     remove: bool = False
 
 
-class RuleEdit(Change):
+class RuleEdit(Change, RuleQuery):
     label: str = ""
-    contains: _Pattern = ""
-    regex: _Pattern = ""
-    column: str = ""
     remove: str | None = None  # A rule's key.
 
 
 class Undo(Change):
-    change: int | None = None  # As the page named it.
+    change: int  # The number of the change that the page offered to undo or redo.
 
 
 class Revert(Change):
