@@ -1,16 +1,23 @@
 """A person at the page, in Chromium, who uses either the mouse or the keyboard."""
 
 import json
+from pathlib import Path
 
 import pytest
 from server import saved
 
-SEEING = 350  # ms. The page ignores what comes sooner after a new row.
+CLOCK = Path(__file__).with_name("page_clock.js").read_text("utf-8")
 
 
 class Person:
-    def __init__(self, page, folder, hand):
+    """The page's time stands still, but for `rest` and `pause`. page_clock.js says how."""
+
+    def __init__(self, page, address, folder="run", hand="keyboard"):
         self.page, self.folder, self.has_mouse = page, folder, hand == "mouse"
+        page.add_init_script(CLOCK)
+        page.goto(address)
+        page.wait_for_selector("#question")
+        self.rest()
         self._before = saved(folder)
 
     @property
@@ -26,10 +33,11 @@ class Person:
 
     def rest(self):
         """Until nothing is being saved, and what is shown has been seen."""
-        self.page.wait_for_timeout(SEEING)
-        self.page.locator("#status:not(:text-matches('ing .*…|trying'))").wait_for(state="attached")
-        self.page.locator("#rows[aria-busy=true]").wait_for(state="detached")
-        self.page.wait_for_timeout(SEEING)
+        self.page.evaluate("clock.rest()")
+
+    def pause(self, ms):
+        """So much of the page's time passes, after the server has replied."""
+        self.page.evaluate("ms => clock.pass(ms)", ms)
 
     def do(self, selector, *keys):
         """A click on the one, or else the others."""
@@ -42,7 +50,7 @@ class Person:
         """Into the field for a class."""
         if self.has_mouse:
             self.page.click("#typed")
-        self.page.keyboard.type(text, delay=60)
+        self.page.keyboard.type(text)
 
     def choose(self, place=0):
         """Returns the row and the class, without waiting for the server."""
@@ -55,13 +63,11 @@ class Person:
         """By typing its name, and adding the class if need be. Returns the row."""
         name = self.asked
         self.page.keyboard.type(f"/{label}\n")
-        moved = f"#question:not([data-id={json.dumps(name)}]), #finished"
-        self.page.locator(f"{moved}, #prompt:visible").first.wait_for()
+        self.rest()
         if self.page.is_visible("#prompt"):
-            self.page.wait_for_timeout(SEEING)
             self.page.locator("#choices button:has-text('Add the class')").click()
-            self.page.locator(moved).wait_for()
-        self.page.wait_for_timeout(SEEING)
+            self.rest()
+        self.page.locator(f"#question:not([data-id={json.dumps(name)}]), #finished").wait_for()
         return name
 
     def go(self, screen):
@@ -72,20 +78,20 @@ class Person:
     def cards(self):
         return self.page.locator("#cards .card").evaluate_all("all => all.map(c => c.dataset.id)")
 
-    def slow_down(self, ms=400, lost=0):
-        """Replies to changes come late, and the first `lost` ones never. The server gets all."""
+    def slow_down(self, lost=0):
+        """Replies to changes come only once the person rests, and the first `lost` ones never."""
         self.page.evaluate(
-            """([ms, lost]) => {
+            """lost => {
                 const original = window.fetch;
                 window.fetch = async (address, options) => {
                     const reply = await original(address, options);
                     if (options.method !== "POST") return reply;
-                    await new Promise((resolve) => setTimeout(resolve, ms));
+                    await clock.after(1200);
                     if (!address.startsWith("api/rows") && lost-- > 0) throw new TypeError("lost");
                     return reply;
                 };
             }""",
-            [ms, lost],
+            lost,
         )
 
 
@@ -100,10 +106,7 @@ def visit(browser):
         own = server.base, "blob:"
         page.on("request", lambda made: made.url.startswith(own) or faults.append(made.url))
         page.on("dialog", lambda dialog: dialog.accept())
-        page.goto(address or server.address)
-        page.wait_for_selector("#question")
-        page.wait_for_timeout(SEEING)
-        return Person(page, folder, hand)
+        return Person(page, address or server.address, folder, hand)
 
     yield person_at
     context.close()

@@ -3,9 +3,9 @@
 import json
 import shutil
 import subprocess
-import time
 
 import pytest
+from browsing import CLOCK
 from support import wait_until
 
 
@@ -13,6 +13,7 @@ class Firefox:
     def __init__(self, socket, process):
         self._socket, self._process = socket, process
         self._ask("session.new", capabilities={})
+        self._ask("script.addPreloadScript", functionDeclaration=f"() => {{ {CLOCK} }}")
         self._tab = self._ask("browsingContext.create", type="tab")["context"]
 
     def visit(self, address, outcome):
@@ -42,7 +43,8 @@ class Firefox:
     def _await(self, selector):
         found = f"Boolean(document.querySelector({json.dumps(selector)}))"
         wait_until(lambda: self.value(found), self._process)
-        time.sleep(0.5)  # As a person takes it in.
+        about = {"target": {"context": self._tab}, "awaitPromise": True}
+        assert self._ask("script.evaluate", expression="clock.rest()", **about)["type"] == "success"
 
     def _ask(self, method, **params):
         self._socket.send(json.dumps({"id": 1, "method": method, "params": params}))

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import socket
 import sys
 import urllib.error
 import urllib.request
@@ -75,7 +76,12 @@ def serve(monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(Path("cache").absolute()))
     monkeypatch.setenv("PYTHONPATH", str(Path(ssl_graph.__file__).parents[1]))
     servers = []
-    yield lambda *arguments, **keys: servers.append(Server(*arguments, **keys)) or servers[-1]
+
+    def start_server(*arguments, **options):
+        servers.append(Server(*arguments, **options))
+        return servers[-1]
+
+    yield start_server
     for server in servers:
         server.stop()
 
@@ -91,6 +97,14 @@ def hosted(model, **environment):
     finally:
         process.kill()
         process.communicate()
+
+
+def is_listening(port):
+    try:
+        socket.create_connection(("127.0.0.1", port)).close()
+    except ConnectionError:
+        return False
+    return True
 
 
 def saved(folder="run"):

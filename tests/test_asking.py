@@ -4,7 +4,6 @@ import json
 import signal
 import sys
 import threading
-import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -113,9 +112,11 @@ def test_a_command_that_broke_off_sends_only_the_rest(model, capsys):
 def test_rate_limits_timeouts_and_refused_options_are_outlasted(model, monkeypatch):
     monkeypatch.setattr(chat, "SECONDS", 1)
     model.param = "temperature"
-    troubles = {1: lambda: 400, 2: lambda: 429, 5: lambda: 503, 8: lambda: time.sleep(1.5)}
+    ended = threading.Event()
+    troubles = {1: lambda: 400, 2: lambda: 429, 5: lambda: 503, 8: ended.wait}
     model.reply = lambda topic, number: troubles.get(number, lambda: topic)()
     run(LABEL, *model.flags)
+    ended.set()
     assert len(read("run/voted_labels.csv")) == 30 and "temperature" not in model.asked[-1]
 
 

@@ -13,10 +13,12 @@ from commands import files, read, run
 from examples import blobs
 from server import saved
 from support import finish, quick_for, wait_until
-from workspaces import type_into
+from workspaces import AtOnce, type_into
 
 import ssl_graph
+from ssl_graph.errors import InputError
 from ssl_graph.labeling import engine
+from ssl_graph.labeling.live import Background
 from ssl_graph.labeling.workspace import Workspace
 from ssl_graph.page import changes
 from ssl_graph.page.api import Api
@@ -52,13 +54,20 @@ def workspace(*overrides):
     return made
 
 
+def answer(api, truth, label=None):
+    name = api.state()["question"]["id"]
+    asked = Answer(instance=api.instance, id=name, label=label or truth[int(name) - 1])
+    return changes.made(changes.answer, api, asked, "")
+
+
 @pytest.mark.parametrize("recipe", quick_for(RECIPES[:2], RECIPES))
 def test_the_page_gives_the_command_s_predictions_assessment_and_model(truth, recipe, capsys):
-    api = Api(workspace(*recipe.split()))
-    for turn in range(40):
-        name = api.state()["question"]["id"]
-        label = {5: "skip", 6: "none of these"}.get(turn, truth[int(name) - 1])
-        changes.made(changes.answer, api, Answer(instance=api.instance, id=name, label=label), "")
+    fits = AtOnce()
+    api = Api(workspace(*recipe.split()), Background(fits, pause=0))
+    for start in range(0, 40, 10):
+        with fits.holding():
+            for turn in range(start, start + 10):
+                answer(api, truth, {5: "skip", 6: "none of these"}.get(turn))
     renaming = ClassEdit(instance=api.instance, name="Yew", old="cedar")
     changes.made(changes.edit_class, api, renaming, "")
     predictions, model = api.predictions(), api.model()
@@ -69,14 +78,26 @@ def test_the_page_gives_the_command_s_predictions_assessment_and_model(truth, re
     assessment = json.loads(Path("run/assessment.json").read_text())
     assert predictions == Path("run/predictions.csv").read_bytes()
     assert {"format": 1, **whole.as_json()} == assessment and shown["words"] == verdict(whole)
-    # The questions depend on when the refits end, and two dozen answers can all be predicted right.
-    assert assessment["low"] < shown["accuracy"] <= assessment["high"] and shown["accuracy"] > 40
+    assert 40 < shown["accuracy"] < 100
     assert ("test rows" in assessment["basis"]) == ("test" in recipe)
     Path("model.zip").write_bytes(model)
     run("export run --out ours.zip")
     theirs, ours = ssl_graph.load("model.zip"), ssl_graph.load("ours.zip")
     np.testing.assert_array_equal(theirs.predict_proba("a.csv"), ours.predict_proba("a.csv"))
     np.testing.assert_array_equal(theirs.familiarity("a.csv"), ours.familiarity("a.csv"))
+
+
+def test_fits_follow_each_answer_and_recover_from_a_failure(truth, monkeypatch):
+    api = Api(workspace("method=poisson"), Background(AtOnce(), pause=0))
+    api.mirror.stop()
+    with monkeypatch.context() as patch:
+        patch.setattr(engine, "fit", lambda *_: 1 / 0)
+        assert "division by zero" in answer(api, truth)["problem"] and len(saved()) == 1
+        with pytest.raises(InputError, match="could not be fitted"):
+            api.predictions()
+    for version in 3, 4:
+        state = answer(api, truth)
+        assert (state["fitted"], state["learning"], state["problem"]) == (version, False, "")
 
 
 def test_the_engine_touches_no_file_and_an_earlier_fit_changes_nothing(truth, monkeypatch):

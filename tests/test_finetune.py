@@ -212,14 +212,17 @@ from ssl_graph.embedding.network import Network
 from ssl_graph.embedding.text_network import TextNetwork
 vectors, TextNetwork.chunk = Network._vectors, 32
 
+def rows_of(others):
+    lines = [line.split() for line in open("embedded.txt") if line.endswith("\\n")]
+    return sum(int(rows) for process, rows in lines if (int(process) != os.getpid()) == others)
+
 def counted(network, prepared, ends):
     with open("embedded.txt", "a") as file:
         print(os.getpid(), len(prepared), file=file)
-    # Neither runs ahead by starting sooner.
+    # Neither runs ahead of the other, until both have embedded over a quarter of the rows.
     deadline = time.monotonic() + 120
-    while len(set(open("embedded.txt").read().split()[::2])) < 2 and time.monotonic() < deadline:
-        time.sleep(0.05)
-    time.sleep(0.1)
+    while rows_of(others=True) < min(rows_of(others=False), 301) and time.monotonic() < deadline:
+        time.sleep(0.005)
     return vectors(network, prepared, ends)
 
 Network._vectors = counted

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from browsing import SEEING
 from server import Server, saved
 
 import ssl_graph
@@ -87,29 +86,13 @@ def test_a_correction_lands_on_the_clip_that_was_played(
 @pytest.mark.parametrize("screen", ["answer", "review?list=class:grass"])
 def test_a_double_press_answers_one_row(person, screen, gap):
     person.go(screen)
-    is_answer, page = screen == "answer", person.page
-    meant = {person.asked: "grass"} if is_answer else {person.cards()[0]: "grass"}
-    # Timed by the browser, since a busy machine would stretch the gap.
-    taken = page.evaluate(
-        """async ([id, key, gap]) => {
-            const stroke = () => new KeyboardEvent("keydown", {key, bubbles: true});
-            const act = () => id ? document.getElementById(id).click()
-                : document.activeElement.dispatchEvent(stroke());
-            const began = performance.now();
-            act();
-            await new Promise((resolve) => setTimeout(resolve, gap));
-            const taken = performance.now() - began;
-            act();
-            return taken;
-        }""",
-        [
-            person.has_mouse and ("choice-1" if is_answer else "confirm"),
-            "2" if is_answer else "Enter",
-            gap,
-        ],
-    )
-    if taken > 300:
-        pytest.skip("the machine was too busy for a double press")
+    if screen == "answer":
+        meant, press = {person.asked: "grass"}, ("#choice-1", "2")
+    else:
+        meant, press = {person.cards()[0]: "grass"}, ("#confirm", "Enter")
+    person.do(*press)
+    person.pause(gap)
+    person.do(*press)
     assert person.changes == meant
 
 
@@ -186,15 +169,15 @@ def test_a_name_may_start_with_a_key(person, site):
 def test_keys_during_a_save_undo_that_answer_or_are_refused_aloud(person, lost):
     first = person.choose()
     person.rest()
-    person.slow_down(1200, lost)
+    person.slow_down(lost)
     second = {person.asked: "grass"}
     person.type("grass\n") if lost else person.choose(1)
     person.page.wait_for_selector("#status:has-text('Saving')")
     person.do("#skip", "Enter" if lost else "3")
     assert "still being saved" in person.page.inner_text("#alert")
     person.do("#undo", "ArrowLeft")
-    person.page.wait_for_selector(f"#status:has-text('Undone: Row {next(iter(second))} ')")
     assert person.changes == first and person.asked in second
+    assert f"Undone: Row {next(iter(second))} " in person.page.inner_text("#status")
 
 
 def test_two_tabs_have_their_own_questions_and_their_own_undo(arrive, site):
@@ -202,7 +185,8 @@ def test_two_tabs_have_their_own_questions_and_their_own_undo(arrive, site):
     one.slow_down()
     waiting, given = other.asked, one.choose()
     assert one.changes == given and other.asked == waiting not in given
-    other.page.wait_for_timeout(1000)
+    progress = one.page.inner_text("#progress")
+    other.page.wait_for_selector(f"#progress:text-is('{progress}')")
     assert f"Row {next(iter(given))} " not in other.page.inner_text("#undo")
     second = other.choose(1)
     other.rest()
@@ -287,7 +271,7 @@ _WATCH = """() => {
         }
         const reply = await original(address, options);
         if (options.method === "POST" && window.meant.length % 3 === 0) {
-            await new Promise((resolve) => setTimeout(resolve, 400));
+            await clock.after(400);
         }
         return reply;
     };
@@ -332,7 +316,9 @@ def test_random_clicks_and_keys_reach_only_the_row_that_is_shown_or_selected(sit
             page.mouse.click(*spot, click_count=dice.choice([1, 1, 1, 2]))
         else:
             page.keyboard.press(dice.choice(keys))
-        page.wait_for_timeout(dice.choice([0, 0, 60, 150, SEEING]))
+        gap = dice.choice([0, 0, 60, 150, 350])
+        if gap:
+            person.pause(gap)
     person.rest()
     sent, lines = page.evaluate("window.meant"), history(site[1]).iloc[start:]
     assert len(sent) > 20 and page.evaluate("window.mixedUp") is None

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from browsing import SEEING
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("in_scratch")]
 
@@ -35,7 +34,7 @@ def test_tags_are_ticked_saved_confirmed_and_rejected(serve, visit, hand):
     person.type("late")
     person.do("#save", "Enter")
     page.wait_for_selector("#prompt:visible")
-    page.wait_for_timeout(SEEING)
+    person.rest()
     page.click("#choices button:has-text('Add the tag')")
     assert person.changes == expected
     person.do("#save", "Enter")

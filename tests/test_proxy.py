@@ -5,7 +5,7 @@ import shutil
 import socket
 import ssl
 import subprocess
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
@@ -14,7 +14,7 @@ import pytest
 from browsing import Person
 from commands import run
 from examples import blobs
-from server import hosted
+from server import hosted, is_listening
 from support import start, wait_until
 
 import ssl_graph
@@ -50,17 +50,13 @@ def free_port():
 
 @contextmanager
 def proxy(port, inner_port, header):
-    def is_listening():
-        with suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
-            return True
-
     line = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=test"
     names = "-addext", "subjectAltName=IP:127.0.0.1"
     subprocess.run([*line.split(), *names], check=True, capture_output=True)
     Path("nginx.conf").write_text(CONFIG % (port, inner_port, header))
     process = start("-p", Path.cwd(), "-c", "nginx.conf", "-e", "stderr", program=[NGINX])
     try:
-        wait_until(is_listening, process)
+        wait_until(lambda: is_listening(port), process)
         yield f"https://127.0.0.1:{port}/inner/"
     finally:
         process.kill()
@@ -96,10 +92,8 @@ def test_the_page_behind_a_proxy(serve, browser, header):
         server = serve("a.csv", "--target", "tree", "--public-url", address, port=inner_port)
         assert server.address.startswith(address)
         with browser.new_context(ignore_https_errors=True) as context:
-            (page := context.new_page()).goto(server.address)
-            page.wait_for_selector("#question")
-            person = Person(page, "run", "mouse")
-            person.rest()
+            page = context.new_page()
+            person = Person(page, server.address, hand="mouse")
             assert person.choose() == person.changes
             with page.expect_download(timeout=120_000) as download:
                 page.click("#get-model")

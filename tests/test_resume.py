@@ -127,9 +127,14 @@ def test_a_run_killed_at_random_moments_ends_as_if_it_never_was(tmp_path):
     arguments = [*tiny(*LONG, "trainer.checkpoint_minutes=0"), f"hydra.run.dir={killed}"]
     path, steps = killed / "last.ckpt", [0]
     for _ in range(5):
-        process, started = start(*arguments, cwd=tmp_path), time.time_ns()
-        wait_until(lambda since=started: path.exists() and path.stat().st_mtime_ns > since, process)
-        time.sleep(moments.uniform(0, 0.3))
+        process, last = start(*arguments, cwd=tmp_path), time.time_ns()
+        for _ in range(moments.randint(1, 5)):
+            wait_until(
+                lambda since=last: path.exists() and path.stat().st_mtime_ns > since, process
+            )
+            last = path.stat().st_mtime_ns
+        if moments.random() < 0.7:
+            wait_until((killed / ".last.ckpt.partial").exists, process)
         process.kill()
         finish(process, -signal.SIGKILL)
         steps.append(load_checkpoint(path)["step"])

@@ -19,7 +19,7 @@ import pandas as pd
 import pytest
 from commands import files, read, refused, run
 from examples import blobs, tickets
-from server import hosted
+from server import hosted, is_listening
 from support import start, wait_until
 
 import ssl_graph
@@ -118,7 +118,12 @@ def test_host_gives_predict_s_answers_and_refuses_clearly(wine):
         assert client.post("predict", json={"rows": [rows[0] | {"cellar": "SECRET"}]}).is_success
         assert 'ssl_graph_requests_total{status="200"} 180' in client.get("metrics").text
         assert client.get("health").json()["status"] == "ok"
-        assert "/predict" in client.get("openapi.json").json()["paths"]
+        assert client.head("health").is_success
+        described = client.get("openapi.json").json()["paths"]["/predict"]["post"]
+        assert {"200", "4XX", "503"} == described["responses"].keys()
+        assert "rows" in str(described["requestBody"]) and "security" not in described
+        for page in "docs", "redoc":  # They would load scripts from another site.
+            assert client.get(page).json() == {"error": "Not Found"}
 
         body = json.dumps({"rows": rows}).encode()
         with socket.create_connection(("127.0.0.1", client.base_url.port)) as slow:
@@ -128,8 +133,7 @@ def test_host_gives_predict_s_answers_and_refuses_clearly(wine):
             slow.sendall(head.encode())
             client.get("health")
             process.send_signal(signal.SIGTERM)
-            with pytest.raises(subprocess.TimeoutExpired):
-                process.wait(1)
+            wait_until(lambda: not is_listening(client.base_url.port), process)
             slow.sendall(body)
             assert slow.recv(15) == b"HTTP/1.1 200 OK"
         assert process.wait(30) == 0 and "SECRET" not in process.stdout.read()
@@ -199,6 +203,8 @@ def test_host_takes_uploads_and_a_token(photos, capsys):
     uploads = [("files", (file.name, file.read_bytes())) for file in sent]
     with hosted("run", SSL_GRAPH_TOKEN="x" * 20) as (_, client):
         assert client.post("predict", files=uploads).status_code == 401
+        assert client.get("metrics").headers["www-authenticate"] == "Bearer"
+        assert client.get("openapi.json").json()["paths"]["/predict"]["post"]["security"]
         client.headers["Authorization"] = f"bearer {'x' * 20}"
         found = client.post("predict", files=uploads).json()["predictions"]
         assert [each["label"] for each in found] == ssl_graph.load("run").predict(sent).tolist()

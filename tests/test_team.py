@@ -186,7 +186,7 @@ def test_rejecting_a_tag_keeps_the_others_and_leaves_an_unknown_row_open():
     tagged(ann=["card;loan", "credit", "loan"], ben=["card", "credit"])
     page = Page("method=auto")
     rejected = dict.fromkeys(["1", "40"], "not:loan;?")
-    page.do("", changes.review, Review, labels=rejected, shown={"1": saved()["1"]})
+    page.do("", changes.review, Review, labels=rejected, shown={"1": saved()["1"]}, disputes=["1"])
     labels = page.api.answers.labels
     assert labels.has(["card", "credit", "loan"])[[0, 39]].tolist() == [[1, 0, 0], [-1, -1, 0]]
     assert not labels.is_disputed.any() and list(labels.is_unanswered[[0, 39]]) == [False, True]
@@ -259,11 +259,11 @@ def test_undo_is_each_person_s_own_through_disputes_and_restarts():
     with pytest.raises(InputError, match="nothing to undo"):
         page.undo("ann")
     (page := Page()).undo("ann", changes.redo)
-    page.do("", changes.review, Review, labels={"50": "cedar"})
+    page.do("", changes.review, Review, labels={"50": "cedar"}, disputes=["50"])
     assert "changed since" in page.undo("ann")["note"] and saved()["50"] == "cedar"
     assert page.undo("ann", changes.redo)["changed_nothing"]
     page.undo("")
-    page.do("", changes.edit_class, ClassEdit, old="birch", name="ash")
+    page.do("", changes.edit_class, ClassEdit, old="birch", name="ash", confirmed=True)
     assert saved()["50"] == "ash" and page.api.state()["lists"]["disputes"] == 0
     page.do("", changes.edit_class, ClassEdit, old="ash", name="elm")
     assert not page.undo("ben")["changed_nothing"] and "51" not in saved()

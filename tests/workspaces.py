@@ -1,5 +1,7 @@
 """A `label` folder as the page and a person with a spreadsheet use it, without a server."""
 
+from concurrent.futures import Executor
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
@@ -14,6 +16,28 @@ from ssl_graph.page import changes
 from ssl_graph.page.api import Api
 from ssl_graph.page.requests import Answer, Undo
 from ssl_graph.runs.rounds import LabelFolder
+
+
+class AtOnce(Executor):
+    """With it, a change returns only when its fits have ended."""
+
+    def __init__(self):
+        self._held = None
+
+    def submit(self, job, /):
+        if self._held is None:
+            job()
+        else:
+            self._held.append(job)
+
+    @contextmanager
+    def holding(self):
+        """Fits run at the end of the block, as if its changes had outrun them."""
+        held = self._held = []
+        yield
+        self._held = None
+        for job in held:
+            job()
 
 
 @pytest.fixture
@@ -74,4 +98,5 @@ class Page:
         return self.do(person, changes.answer, Answer, id=name, label=label, **fields)
 
     def undo(self, person, action=changes.undo):
-        return self.do(person, action, Undo)
+        offered = self.api.state(Author(person, "tab"))[action.__name__]
+        return self.do(person, action, Undo, change=offered["change"] if offered else 0)
