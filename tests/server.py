@@ -119,4 +119,6 @@ def browser():
     if not (program := next(filter(None, map(shutil.which, ("chromium", "google-chrome"))), None)):
         pytest.skip("needs Chromium")
     with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program)
+        yield driver.chromium.launch(
+            executable_path=program, args=["--autoplay-policy=no-user-gesture-required"]
+        )

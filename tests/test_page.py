@@ -47,8 +47,14 @@ def test_each_kind_is_shown_and_labeled_from_the_keyboard(request, serve, visit,
     if kind == "images":
         assert element.evaluate("image => image.decode().then(() => image.naturalHeight)") == 40
     if kind == "audio":
+        # It plays by itself, and again at Space. The second time may end before we could look.
+        page.wait_for_selector("#question .play[aria-pressed=false] + progress:not([value='0'])")
+        element.evaluate(
+            "button => new MutationObserver(() => (window.hasPlayed = true))"
+            ".observe(button, { attributeFilter: ['aria-pressed'] })"
+        )
         page.keyboard.press("Space")
-        page.wait_for_selector("#question progress:not([value='0'])")
+        page.wait_for_function("() => window.hasPlayed")
         status, part = server.ask(f"api/media?id={person.asked}", Range="bytes=2-11")
         assert (status, part) == (206, server.ask(f"api/media?id={person.asked}")[1][2:12])
     given = {n: class_of(n) for n in (person.answer(class_of(person.asked)) for _ in range(12))}
