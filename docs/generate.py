@@ -8,6 +8,7 @@ from pathlib import Path
 import ssl_graph
 from ssl_graph.commands.arguments import SUMMARIES, parser_of
 from ssl_graph.labeling.files import Round
+from ssl_graph.labeling.voters import FLAGS
 from ssl_graph.models.pipeline import Pipeline
 
 HERE = Path(__file__).parent
@@ -29,7 +30,7 @@ def commands():
             notes = " (required)" * bool(action.required and action.option_strings)
             notes += " (may be repeated)" * (
                 type(action).__name__ == "_AppendAction"
-                and action.dest not in ("classes", "rules", "votes")
+                and action.dest not in [flag.key for flag in FLAGS]
             )
             meaning = action.help.replace("*", r"\*")
             rows.append(f"| `{name}`{notes} | {meaning[0].upper()}{meaning[1:]} |")

@@ -20,7 +20,7 @@ from ssl_graph.estimators.voted.blend import fit_voted
 from ssl_graph.features.transforms import apply_transforms
 from ssl_graph.inputs.text.encoder import Text
 from ssl_graph.labeling.history import history
-from ssl_graph.labeling.voters import rules
+from ssl_graph.labeling.voters import FLAGS, Flag, rules
 
 pytestmark = pytest.mark.usefixtures("in_scratch", "without_reports")
 LABEL = "label t.csv --out run features=raw"
@@ -63,6 +63,31 @@ def test_voters_carry_over_follow_their_file_and_can_be_ended(topics):
     assert len(told()["voters"]) == 2
     run(LABEL, "--rules", "none")
     assert "voters" not in told() and not Path("run/predictions.csv").exists()
+
+
+@pytest.fixture
+def endings():
+    """All that tests/toy_voter.py needs beside itself is this line in the table."""
+    FLAGS.append(Flag("endings", "toy_voter", "a table with word and label"))
+    yield pd.DataFrame(
+        [(word, topic) for topic, words in TOPICS.items() for word in words.split()],
+        columns=["word", "label"],
+    )
+    FLAGS.pop()
+
+
+def test_a_new_kind_of_voter_is_one_file_and_one_line(topics, endings):
+    endings.to_csv("endings.csv", index=False)
+    run(LABEL, "--endings", "endings.csv")
+    assert accuracy(topics) > 0.9
+    (voter,) = told()["voters"]
+    assert (voter["kind"], voter["called"]) == ("ending", "ending-labelled")
+    assert 30 < voter["coverage"] < 80 and len(read("run/voted_labels.csv")) == voter["rows"]
+    run(LABEL, "--endings", "none")
+    assert "voters" not in told()
+
+    fitted = LabelingSession("t.csv", endings=endings, overrides=["features=raw"]).fit()
+    assert np.mean(fitted.predictions["label"] == topics) > 0.9
 
 
 def test_an_answer_prevails_and_measures_the_voter(topics):

@@ -12,7 +12,7 @@ from ssl_graph.estimators.folds import HeldOut
 from ssl_graph.inputs.source import Source
 from ssl_graph.labeling.fit import LISTED, Fit
 from ssl_graph.labeling.reasons import RANDOM, Question
-from ssl_graph.labeling.voters.voter import CALLED, NAMES_KIND, Voter
+from ssl_graph.labeling.voters.voter import Voter
 from ssl_graph.labeling.workbook import questions_workbook
 from ssl_graph.models.pipeline import Pipeline, pipeline_of
 from ssl_graph.models.predictions import Predictions
@@ -75,7 +75,7 @@ def write_round(fit: Fit, questions: dict[int, Question], folder: LabelFolder) -
     if disputed := np.flatnonzero(fit.labels.is_disputed).tolist():
         said = [opinions_in_words(fit.labels.parties[row]) for row in disputed]
         tables[folder.disputes] = _to_fill_in(corpus.source, disputed, {"disputed answers": said})
-    if voters := [voter for voter in fit.poll.voters if voter.kind != NAMES_KIND]:
+    if voters := [voter for voter in fit.poll.voters if voter.kind.teaches_by_votes]:
         tables[folder.voted_labels] = _voted(voters, corpus.source)
     for path, table in tables.items():
         further = witness(fit.labels.classes) if path in folder.questions else {}
@@ -133,7 +133,7 @@ def _as_values(fit: Fit, questions: dict[int, Question]) -> Round:
 def _voted(voters: list[Voter], source: Source) -> pd.DataFrame:
     """A line for each vote. It has no column `label`, so that it cannot pass for a label file."""
     table = pd.concat(
-        pd.DataFrame({"id": rows, "vote": said, "source": CALLED[kind], "voter": name})
+        pd.DataFrame({"id": rows, "vote": said, "source": kind.called, "voter": name})
         for name, kind, rows, said in voters
     ).sort_values("id", kind="stable", ignore_index=True)
     rows = table["id"].to_numpy()

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from ssl_graph.labeling.files import Round
+from ssl_graph.labeling.voters import FLAGS
 from ssl_graph.labeling.workspace import Workspace
 from ssl_graph.runs.rounds import LabelFolder
 
@@ -52,13 +53,19 @@ class LabelingSession:
         annotator_file: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] = (),
         **reading: Any,
     ) -> None:
-        self._scratch = TemporaryDirectory(prefix="ssl-graph-") if out is None else None
-        folder = LabelFolder(Path(self._scratch.name if self._scratch else out or ""))
+        self._scratch = None
+        if out is None:
+            self._scratch = TemporaryDirectory(prefix="ssl-graph-")
+            out = self._scratch.name
         reading["target_column"] = target
-        voters: dict[str, Any] = {"classes": classes, "rules": rules, "votes": votes}
-        voters |= {"ask": ask, "ask_url": ask_url, "ask_limit": ask_limit}
-        about = overrides, config_dir, questions, reading, voters, annotator_file
-        self._workspace = Workspace(data, folder, *about)
+        # A kind of voter that has no argument above arrives among the other keywords.
+        voters = {flag.key: reading.pop(flag.key, None) for flag in FLAGS}
+        voters.update(classes=classes, rules=rules, votes=votes)
+        voters.update(ask=ask, ask_url=ask_url, ask_limit=ask_limit)
+        folder = LabelFolder(Path(out))
+        self._workspace = Workspace(
+            data, folder, overrides, config_dir, questions, reading, voters, annotator_file
+        )
 
     def add_labels(
         self, *labels: Mapping[Any, Any] | pd.Series | pd.DataFrame | str | os.PathLike[str]

@@ -19,13 +19,14 @@ class Address(NamedTuple):
     query: dict[str, str]
     shown: str  # Without a password or a query, so that it can be printed and stored.
     key: str | None
-    is_named: bool  # Or else it is OpenAI's, which may not have the model.
+    is_named: bool  # False if nobody has named it. It is then OpenAI's, which may lack the model.
     is_direct: bool  # Whether it must be reached without a proxy, which would see the key.
 
 
 def address_for(stated: str | None, last: str | None) -> Address:
-    """`last` is the address that the folder's last command named, if any."""
-    url, key = stated or os.environ.get("OPENAI_BASE_URL"), os.environ.get("OPENAI_API_KEY")
+    """Where to send, by --ask-url or the environment. `last` is where the rows last went."""
+    url = stated or os.environ.get("OPENAI_BASE_URL")
+    key = os.environ.get("OPENAI_API_KEY")
     if not url and last:
         raise InputError(
             f"this folder's rows last went to {last!r}. Say where they go now, with --ask-url or "
@@ -33,21 +34,21 @@ def address_for(stated: str | None, last: str | None) -> Address:
         )
     if not (url or key):
         raise InputError("--ask needs a key in OPENAI_API_KEY, or your server's --ask-url")
-    problem = (
-        f"{'--ask-url' if stated else 'OPENAI_BASE_URL'} must be like http://localhost:8000/v1"
-    )
+    origin = "--ask-url" if stated else "OPENAI_BASE_URL"
+    problem = f"{origin} must be like http://localhost:8000/v1"
     if url and not re.fullmatch(r"https?://[^/?#\s]+\S*", url):
         raise InputError(problem)
     with refusing(problem, ValueError):
         parts = urlsplit(url or OPENAI)
     base = parts._replace(query="", fragment="")
     shown = base._replace(netloc=base.netloc.rpartition("@")[2]).geturl()
-    is_plain = parts.scheme == "http"
-    is_direct = is_plain and _is_this_machine(parts.hostname or "")
-    if key and is_plain and not is_direct:
+    is_unencrypted = parts.scheme == "http"
+    is_direct = is_unencrypted and _is_this_machine(parts.hostname or "")
+    if key and is_unencrypted and not is_direct:
         log.warning(f"Warning: OPENAI_API_KEY is not sent to {shown}, which lacks https")
         key = None
-    return Address(base.geturl(), dict(parse_qsl(parts.query)), shown, key, bool(url), is_direct)
+    query = dict(parse_qsl(parts.query))
+    return Address(base.geturl(), query, shown, key, is_named=bool(url), is_direct=is_direct)
 
 
 def _is_this_machine(host: str) -> bool:

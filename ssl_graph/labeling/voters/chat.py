@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from ssl_graph.errors import InputError
 from ssl_graph.labeling.voters.address import Address
 
-SECONDS, RETRIES = 120.0, 4  # For one request. The library waits as long as a rate limit asks.
+SECONDS = 120.0  # For one request.
+RETRIES = 4  # Between them, the library waits as long as a rate limit asks.
 _ROOM_TO_THINK = 8000  # tokens
 # Servers refuse some options, and do not always say which. The first set that works is kept.
 _OPTIONS: tuple[dict[str, int], ...] = (
@@ -34,8 +35,9 @@ class Chat:
             raise InputError("--ask needs: pip install 'ssl-graph[ask]'")
         from openai import DefaultHttpxClient, OpenAI
 
-        self.model, self.address, self._working = model, address, list(_OPTIONS)
-        self._is_settled = False  # Whether the first of those options has brought a reply.
+        self.model, self.address = model, address
+        self._options = list(_OPTIONS)  # The sets that the server has not refused.
+        self._is_settled = False  # Whether the first of those has brought a reply.
         # A redirect would take the rows to an address that nobody has named.
         connection = DefaultHttpxClient(follow_redirects=False, trust_env=not address.is_direct)
         self._client = OpenAI(
@@ -48,7 +50,7 @@ class Chat:
         )
 
     def close(self) -> None:
-        """A request that is under way is then not tried again."""
+        """Close the connection, so that a request that is under way is not tried again."""
         self._client.close()
 
     def require_model(self) -> None:
@@ -64,35 +66,41 @@ class Chat:
             ) from None
 
     def reply(self, prompt: str) -> Reply:
-        """A whole one. Whatever else comes is an error, so that the row can be sent again."""
+        """Return a whole reply. Anything else raises, so that the row can be sent again."""
         from openai import BadRequestError, UnprocessableEntityError
 
-        untried, is_settled = self._working, self._is_settled
+        untried, is_settled = self._options, self._is_settled
         create: Any = self._client.chat.completions.create
+        messages = [{"role": "user", "content": prompt}]
         while True:
-            options, messages = untried[0], [{"role": "user", "content": prompt}]
+            options = untried[0]
             try:
-                found = create(model=self.model, messages=messages, **options)
+                completion = create(model=self.model, messages=messages, **options)
             except (BadRequestError, UnprocessableEntityError) as error:
                 untried = [each for each in untried[1:] if error.param not in each]
-                if is_settled or not untried:
+                if is_settled or not untried:  # Then the prompt is to blame, and not the options.
                     raise Refused(error) from None
                 continue
-            if not getattr(found, "choices", None):
+            if not getattr(completion, "choices", None):
                 raise ValueError("its response is no chat completion")
-            if found.choices[0].finish_reason == "length" and "max_tokens" in options:
-                untried, is_settled = untried[1:], False  # It thinks first.
+            if completion.choices[0].finish_reason == "length" and "max_tokens" in options:
+                # The model thinks before it replies, and the next sets leave room for that.
+                untried, is_settled = untried[1:], False
                 continue
-            reply = _whole_reply(found)
-            if len(untried) <= len(self._working):
-                self._working, self._is_settled = untried, True
+            reply = _whole_reply(completion)
+            if len(untried) <= len(self._options):  # Another thread may have ruled out more.
+                self._options, self._is_settled = untried, True
             return reply
+
+
+def after_thoughts(text: str) -> str:
+    return text.rpartition("</think>")[2].strip()
 
 
 def is_whole(text: str) -> bool:
     """Whether anything follows the model's thoughts."""
-    said = text.rpartition("</think>")[2].strip()
-    return bool(said) and "<think>" not in said
+    answer = after_thoughts(text)
+    return answer != "" and "<think>" not in answer
 
 
 def _whole_reply(completion: Any) -> Reply:
@@ -104,5 +112,6 @@ def _whole_reply(completion: Any) -> Reply:
         content = "".join(chunk["text"] for chunk in content if chunk.get("type") == "text")
     if choice.finish_reason in ("length", "error") or not is_whole(content):
         raise ValueError(f"its reply is empty or cut off, with the reason {choice.finish_reason}")
-    used = (getattr(completion.usage, f"{way}_tokens", 0) or 0 for way in ("prompt", "completion"))
-    return Reply(content, next(used), next(used))
+    tokens_in = getattr(completion.usage, "prompt_tokens", 0) or 0
+    tokens_out = getattr(completion.usage, "completion_tokens", 0) or 0
+    return Reply(content, tokens_in, tokens_out)

@@ -1,95 +1,202 @@
-"""Files of classes, rules and votes, taken into the record.
+"""Takes the voters' files, such as those of classes, rules and votes, into the record.
 
-As with a label file, only what is new in a file counts, so a change made on the page lasts.
+As with a label file, only what is new in a file counts, so a change made on the page lasts. For
+that, the record keeps a *memory* of each flag's file, with these keys:
+
+- `path` and `digest` identify the file. Both are None for values that a program has passed.
+- `data` is a digest of the data's rows, if the file names rows.
+- `order` is a digest of their order, if the file names them by their place.
+- `classes` are those that the file named, and `entries` has a fingerprint of each of its entries.
 """
 
 import hashlib
 import json
 import logging
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from ssl_graph.errors import InputError, refusing
+from ssl_graph.inputs.source import Source
 from ssl_graph.labeling.class_names import misspelled, spelled
 from ssl_graph.labeling.labels import Labels
 from ssl_graph.labeling.record import CLASSES, DESCRIPTION, VOTER_OPTION
 from ssl_graph.labeling.store import LabelStore
-from ssl_graph.labeling.voters.listed import read_votes
-from ssl_graph.labeling.voters.names import read_classes
-from ssl_graph.labeling.voters.rules import read_rules
-from ssl_graph.labeling.voters.voter import Said, title_of
+from ssl_graph.labeling.voters.voter import VoterFile, VoterKind, kinds_with_files, title_of
 from ssl_graph.reading.tables.names import listing
 from ssl_graph.runs.journal import Entry
 
-READERS = {"classes": read_classes, "rules": read_rules, "votes": read_votes}
+Memory = dict[str, Any]
+_NEVER_READ: Memory = {"path": None, "classes": [], "entries": []}
 
 log = logging.getLogger(__name__)
 
 
 def is_ended(given: Any) -> bool:
+    """Whether the user asks to remove a flag's voters, as with `--rules none`."""
     return isinstance(given, str | Path) and str(given) == "none"
 
 
 def take_voters(store: LabelStore, stated: Mapping[str, Any]) -> None:
-    """A file of an earlier round is read again if it has changed."""
-    for flag, read in READERS.items():
-        before = store.record[VOTER_OPTION].get(flag, {"path": None, "classes": [], "entries": []})
-        given, said, memory = stated.get(flag), Said([], []), None
-        if given is None and not (before["path"] and Path(before["path"]).is_file()):
-            continue  # What it said stays.
-        if not is_ended(given):
-            given, about = _opened(before["path"] if given is None else given)
-            is_known = about["digest"] and about["digest"] == before.get("digest")
-            is_joined = flag == "votes" and stated.get(flag) is not None
-            if is_known and not (is_joined and before["data"] != _stamp(store)):
-                moved = [Entry(VOTER_OPTION, flag, before | about)]
-                store.record.add(f"--{flag}", "moved", moved)
+    """Take in the files that are `stated` by flag, and those of earlier rounds that have changed.
+
+    If an earlier round's file is gone, its voters stay.
+    """
+    for flag, kind in kinds_with_files().items():
+        before = store.record[VOTER_OPTION].get(flag, _NEVER_READ)
+        intake = _Intake(store, flag, kind, before)
+        given = stated.get(flag)
+        if is_ended(given):
+            intake.end()
+        elif given is not None:
+            intake.read(given, is_stated=True)
+        elif before["path"] and Path(before["path"]).is_file():
+            intake.read(before["path"], is_stated=False)
+
+
+class _Intake:
+    """Brings the record up to date with one flag's file. `before` is the memory of that file."""
+
+    def __init__(self, store: LabelStore, flag: str, kind: VoterKind, before: Memory) -> None:
+        self.store, self.flag, self.kind, self.before = store, flag, kind, before
+
+    def end(self) -> None:
+        self._record("ended", VoterFile([], []), self.flag, memory=None)
+
+    def read(self, given: Any, is_stated: bool) -> None:
+        identity: Memory = {"path": None, "digest": None}
+        if isinstance(given, str | os.PathLike):
+            given = Path(given).expanduser()
+            with refusing(f"cannot read {given}", OSError):
+                identity = {"path": str(given.absolute()), "digest": _digest(given.read_bytes())}
+
+        if self._has_nothing_new(identity["digest"], is_stated):
+            # Only its path may differ.
+            entry = Entry(VOTER_OPTION, self.flag, self.before | identity)
+            self.store.record.add(f"--{self.flag}", "moved", [entry])
+            return
+
+        file = self.kind.read(given, self.store.source, self.store.labels)
+        title = title_of(given, self.flag)
+        self._record("read", file, title, self._memory_of(file, identity))
+        present = [self.store.labels.present(name) for name in file.classes]
+        if named := [name for name in dict.fromkeys(present) if name]:
+            log.info(f"Read     {title}, with the class(es) {listing(named, 20)}")
+
+    def _has_nothing_new(self, digest: str | None, is_stated: bool) -> bool:
+        if digest is None or digest != self.before.get("digest"):
+            return False
+        if self.kind.names_rows and is_stated:  # It is joined again if the data has changed.
+            return self.before["data"] == _digest_of_rows(self.store.source)
+        return True
+
+    def _memory_of(self, file: VoterFile, identity: Memory) -> Memory:
+        memory = identity | {"data": None}
+        if self.kind.names_rows:
+            memory["data"] = _digest_of_rows(self.store.source)
+        if file.is_by_place:
+            memory["order"] = _digest_of_order(self.store.source)
+            _require_same_order(self.before, memory)
+        memory["classes"] = list(dict.fromkeys(file.classes))
+        memory["entries"] = [_fingerprint(entry) for entry in file.entries]
+        return memory
+
+    def _record(self, verb: str, file: VoterFile, title: str, memory: Memory | None) -> None:
+        """Add one change, which turns what the file said before into what it says now."""
+        classes = self._classes_after(file, title)
+        entries = [
+            _with_class_spelled(entry, classes, self.store.labels)
+            for entry in _differences(self.before["entries"], file.entries)
+        ]
+        entries += [Entry(CLASSES, "", classes), Entry(VOTER_OPTION, self.flag, memory)]
+        self.store.record.add(f"--{self.flag}", f"{verb} the {self.flag}", entries)
+        self.store.relabel()
+
+    def _classes_after(self, file: VoterFile, title: str) -> list[str]:
+        """All classes, without those that only this file had, and with its new ones."""
+        labels = self.store.labels
+        known = self._classes_that_stay(file)
+        added: list[str] = []
+        for typed in dict.fromkeys(file.classes):
+            if typed in self.before["classes"] or labels.present(typed) is not None:
                 continue
-            said = read(given, store.source, store.labels)
-            memory = about | {"data": _stamp(store) if flag == "votes" else None}
-            if said.is_by_place:
-                memory["order"] = _stamp(store, list)
-                _require_same_order(before, memory)
-            memory |= {"classes": [*dict.fromkeys(said.classes)], "entries": _marks(said.entries)}
-        classes = _classes_after(said, before["classes"], flag, title_of(given, flag), store)
-        news = [Entry(kind, subject, None) for kind, subject, _ in before["entries"]]
-        marks = _marks(said.entries)
-        news = [new for new, mark in zip(news, before["entries"], strict=True) if mark not in marks]
-        news += [e for e, m in zip(said.entries, marks, strict=True) if m not in before["entries"]]
-        news = [_as_spelled(entry, classes, store.labels) for entry in news]
-        news += [Entry(CLASSES, "", classes), Entry(VOTER_OPTION, flag, memory)]
-        store.record.add(f"--{flag}", f"read the {flag}" if memory else f"ended the {flag}", news)
-        store.relabel()
-        if named := [*dict.fromkeys(filter(None, map(store.labels.present, said.classes)))]:
-            log.info(f"Read     {title_of(given, flag)}, with the class(es) {listing(named, 20)}")
+            name = _new_class(typed, known + added, labels, title)
+            if name not in known + added:
+                added.append(name)
+
+        named = {labels.present(typed) for typed in file.classes}
+        if self.kind.declares_classes:
+            missing = [name for name in known if name not in named]
+            if file.classes and missing:
+                log.warning(f"Warning: {title} lacks the class(es) {listing(missing)}, which stay")
+        elif added and known:
+            self._check_new_classes(added, known, named, title)
+        return known + added
+
+    def _classes_that_stay(self, file: VoterFile) -> list[str]:
+        """A class that the file has dropped stays only if a label or another file has it."""
+        labels, memories = self.store.labels, self.store.record[VOTER_OPTION]
+        in_use = {labels.present(name) for name in file.classes}
+        for flag in kinds_with_files():
+            if flag != self.flag and flag in memories:
+                in_use.update(labels.present(name) for name in memories[flag]["classes"])
+        for label in set(labels.class_names):
+            in_use.update(labels.parser.names_in(label))
+        dropped = {labels.present(name) for name in self.before["classes"]} - in_use
+        return [name for name in labels.classes if name not in dropped]
+
+    def _check_new_classes(
+        self, added: list[str], known: list[str], named: set[str | None], title: str
+    ) -> None:
+        """A slip in a rule, or classes given as numbers, must not make new classes unnoticed."""
+        memories = self.store.record[VOTER_OPTION]
+        are_declared = any(
+            kind.declares_classes and flag in memories for flag, kind in kinds_with_files().items()
+        )
+        are_slips = any(misspelled(name, known) and not name[-1].isdigit() for name in added)
+        shares_no_class = len(known) > 1 and named.isdisjoint(known)
+        if are_declared or are_slips or shares_no_class:
+            raise InputError(
+                f"{title} has {listing(added)}, but the classes are {listing(known, 20)}. "
+                "Correct that, or list all classes with --classes"
+            )
+        log.warning(f"Warning: {title} adds the class(es) {listing(added)}")
 
 
-def _opened(given: Any) -> tuple[Any, dict[str, Any]]:
-    if not isinstance(given, str | os.PathLike):
-        return given, {"path": None, "digest": None}
-    path = Path(given).expanduser()
-    with refusing(f"cannot read {path}", OSError):
-        return path, {"path": str(path.absolute()), "digest": _digest(path.read_bytes())}
+def _new_class(typed: str, classes: list[str], labels: Labels, title: str) -> str:
+    """Return the class's spelling, or refuse a name that no class can have."""
+    try:
+        name = spelled(typed, classes, labels.parser)
+    except InputError as error:
+        raise InputError(f"{title}: {error}") from None
+    if labels.parser.answer(name):
+        raise InputError(f"{title}: “{name}” is an answer, and cannot be a class")
+    return name
 
 
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]
+def _differences(before: list[list[str]], entries: list[Entry]) -> list[Entry]:
+    """Entries that remove what the file no longer has, followed by those that are new in it."""
+    now = [_fingerprint(entry) for entry in entries]
+    removed = [Entry(old[0], old[1], None) for old in before if old not in now]
+    added = [entry for entry, new in zip(entries, now, strict=True) if new not in before]
+    return removed + added
 
 
-def _marks(entries: list[Entry]) -> list[list[str]]:
-    return [[kind, name, _digest(json.dumps(value).encode())] for kind, name, value in entries]
+def _with_class_spelled(entry: Entry, classes: list[str], labels: Labels) -> Entry:
+    """A description is kept under its class's present name, however the file spells that."""
+    if entry.kind != DESCRIPTION:
+        return entry
+    name = labels.present(entry.subject) or labels.parser.among(classes, entry.subject)
+    return entry._replace(subject=name or entry.subject)
 
 
-def _stamp(store: LabelStore, ordered: Callable[[list[str]], list[str]] = sorted) -> str:
-    """Of the rows' content in any order. Votes by row number must not follow a mere sorting."""
-    return _digest("".join(ordered(store.source.checksums(range(len(store.source.ids))))).encode())
-
-
-def _require_same_order(before: dict[str, Any], now: dict[str, Any]) -> None:
-    is_same = now["path"] and all(before.get(key) == now[key] for key in ("path", "data"))
-    if is_same and before.get("order", now["order"]) != now["order"]:
+def _require_same_order(before: Memory, now: Memory) -> None:
+    """Refuse a file of row numbers if the data has only been sorted since the file was read."""
+    is_same_file = now["path"] is not None and before["path"] == now["path"]
+    has_same_rows = before.get("data") == now["data"]
+    was_sorted = "order" in before and before["order"] != now["order"]
+    if is_same_file and has_same_rows and was_sorted:
         raise InputError(
             f"{now['path']} names rows by their numbers, and the data has been sorted since it was "
             "read. Undo the sorting or your change of the file. If the file has the new numbers, "
@@ -97,57 +204,20 @@ def _require_same_order(before: dict[str, Any], now: dict[str, Any]) -> None:
         )
 
 
-def _as_spelled(entry: Entry, classes: list[str], labels: Labels) -> Entry:
-    if entry.kind != DESCRIPTION:
-        return entry
-    name = labels.present(entry.subject) or labels.parser.among(classes, entry.subject)
-    return entry._replace(subject=name or entry.subject)
+def _fingerprint(entry: Entry) -> list[str]:
+    return [entry.kind, entry.subject, _digest(json.dumps(entry.value).encode())]
 
 
-def _classes_after(
-    said: Said, before: list[str], flag: str, title: str, store: LabelStore
-) -> list[str]:
-    """Without those that only this file had, and with its new ones."""
-    labels, options = store.labels, store.record[VOTER_OPTION]
-    others = [
-        n for key in READERS if key != flag and key in options for n in options[key]["classes"]
-    ]
-    kept = {*map(labels.present, [*said.classes, *others]), *named_in(labels)}
-    gone = {*map(labels.present, before)} - kept
-    classes = [name for name in labels.classes if name not in gone]
-    known, added = list(classes), []
-    for typed in dict.fromkeys(said.classes):
-        if typed not in before and labels.present(typed) is None:
-            try:
-                name = spelled(typed, classes, labels.parser)
-            except InputError as error:
-                raise InputError(f"{title}: {error}") from None
-            if labels.parser.answer(name):
-                raise InputError(f"{title}: “{name}” is an answer, and cannot be a class")
-            added += [name] * (name not in classes)
-            classes += [name] * (name not in classes)
-    named = {labels.present(typed) for typed in said.classes}
-    if flag != "classes":
-        _check_new(added, known, named, "classes" in options, title)
-    elif said.classes and (missing := [name for name in known if name not in named]):
-        log.warning(f"Warning: {title} lacks the class(es) {listing(missing)}, which stay")
-    return classes
+def _digest_of_rows(source: Source) -> str:
+    """It is the same for every order of the rows."""
+    checksums = source.checksums(range(len(source.ids)))
+    return _digest("".join(sorted(checksums)).encode())
 
 
-def named_in(labels: Labels) -> set[str]:
-    return {name for label in set(labels.class_names) for name in labels.parser.names_in(label)}
+def _digest_of_order(source: Source) -> str:
+    checksums = source.checksums(range(len(source.ids)))
+    return _digest("".join(checksums).encode())
 
 
-def _check_new(
-    added: list[str], known: list[str], named: set, is_declared: bool, title: str
-) -> None:
-    """A slip in a rule, or classes given as numbers, must not make new classes unnoticed."""
-    if not added or not known:
-        return
-    are_slips = any(misspelled(name, known) and not name[-1].isdigit() for name in added)
-    if is_declared or are_slips or (len(known) > 1 and named.isdisjoint(known)):
-        raise InputError(
-            f"{title} has {listing(added)}, but the classes are {listing(known, 20)}. "
-            "Correct that, or list all classes with --classes"
-        )
-    log.warning(f"Warning: {title} adds the class(es) {listing(added)}")
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]

@@ -13,53 +13,33 @@ from ssl_graph.inputs.corpus import Corpus
 from ssl_graph.labeling.labels import Labels
 from ssl_graph.labeling.order import row_keys
 from ssl_graph.labeling.record import VOTES
-from ssl_graph.labeling.voters.names import classes_in_words
-from ssl_graph.labeling.voters.rules import TooSlow, rules_of
-from ssl_graph.labeling.voters.voter import NAMES_KIND, RULE_KIND, Voter
+from ssl_graph.labeling.voters.voter import Ballot, Voter, kinds_by_name
 from ssl_graph.tasks.task import NameVectors, Task
+
+_MOST_WARNINGS = 5
 
 
 @dataclass(frozen=True, eq=False)
 class Poll:
-    rows: int
-    classes: list[str]  # Every known one, with or without a vote.
-    voters: list[Voter] = field(default_factory=list)  # With their votes on training rows.
+    rows: int  # How many the corpus has.
+    classes: list[str]  # Every known class, with or without a vote.
+    voters: list[Voter] = field(default_factory=list)  # With their votes on training rows only.
     names: NameVectors | None = None
     warnings: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, corpus: Corpus, labels: Labels, task: Task) -> Self:
-        voters, warnings = [], []
-        names = None
-        if corpus.encoder.takes_phrases:
-            names = task.name_vectors(classes_in_words(corpus, labels))
-        if names and names.nearest_votes:
-            vectors, start, _ = names
-            nearest = (corpus.x[:, start : start + vectors.shape[1]] @ vectors.T).argmax(axis=1)
-            rows, said = np.arange(len(nearest)), np.array(labels.classes, object)[nearest]
-            voters.append(Voter("the nearest class name", NAMES_KIND, rows, said))
-        for rule in rules_of(labels).values():
-            try:
-                rows = rule.rows(corpus)
-            except TooSlow as error:
-                warnings.append(f"{error}, so it does not vote")
-                rows = np.zeros(0, int)
-            voters.append(Voter(rule.name, RULE_KIND, rows, np.full(len(rows), rule.label, object)))
-        for each in labels.voters[VOTES].values():
-            voters.append(voter := _listed(each, corpus, labels))
-            if lost := sum(map(len, each["votes"].values())) - len(voter.rows):
-                warnings.append(
-                    f"{lost:,} vote(s) of {voter.name!r} are for rows that have changed"
-                )
+        ballots = [kind.vote(corpus, labels, task) for kind in kinds_by_name().values()]
+        ballots.append(_stored_votes(corpus, labels))
         is_training = (corpus.splits == "train") & ~corpus.is_blank
-        for number, (name, kind, rows, said) in enumerate(voters):
-            counts = is_training[rows] & (said != "")
-            voters[number] = Voter(name, kind, rows[counts], said[counts])
-        return cls(len(is_training), list(labels.classes), voters, names, warnings[:5])
+        voters = [_within(is_training, voter) for ballot in ballots for voter in ballot.voters]
+        names = next((ballot.names for ballot in ballots if ballot.names), None)
+        warnings = [warning for ballot in ballots for warning in ballot.warnings]
+        return cls(len(is_training), list(labels.classes), voters, names, warnings[:_MOST_WARNINGS])
 
     @cached_property
     def cast(self) -> np.ndarray:
-        """As `Votes.cast`, among `classes`."""
+        """(rows, voters): an index into `classes`, or UNLABELED where the voter abstains."""
         cast = np.full((self.rows, len(self.voters)), UNLABELED, np.int16)
         for number, voter in enumerate(self.voters):
             cast[voter.rows, number] = pd.Index(self.classes).get_indexer(voter.labels)
@@ -68,28 +48,45 @@ class Poll:
     @property
     def taught(self) -> list[str]:
         """The classes that a model can learn from the voters."""
+        if self.names:
+            return list(self.classes)
         voted = {label for voter in self.voters for label in set(voter.labels)}
-        return [name for name in self.classes if self.names or name in voted]
+        return [name for name in self.classes if name in voted]
 
     def votes(self, classes: list[str]) -> Votes | None:
-        """For a model of these classes. Names teach it through their vectors."""
+        """What a model of these classes learns from, or None if the voters teach nothing."""
         if not self.taught:
             return None
-        numbers = np.r_[pd.Index(classes).get_indexer(self.classes), UNLABELED].astype(np.int16)
-        cast = numbers[
-            self.cast[:, [bool(len(v.rows)) and v.kind != NAMES_KIND for v in self.voters]]
-        ]
+        teaches = [voter.kind.teaches_by_votes and len(voter.rows) > 0 for voter in self.voters]
+        # UNLABELED is −1, so an abstention picks the last element, and stays an abstention.
+        renumbered = np.append(pd.Index(classes).get_indexer(self.classes), UNLABELED)
+        cast = renumbered.astype(np.int16)[self.cast[:, teaches]]
         if self.names is None:
             return Votes(cast, len(classes))
-        vectors, start, _ = self.names
-        return Votes(cast, len(classes), vectors[[*map(self.classes.index, classes)]], start)
+        vectors = self.names.vectors[[self.classes.index(name) for name in classes]]
+        return Votes(cast, len(classes), vectors, self.names.start)
 
 
-def _listed(stored: dict, corpus: Corpus, labels: Labels) -> Voter:
-    if "keys" not in corpus.notes:
-        corpus.notes["keys"] = row_keys(corpus.source)
-    votes = stored["votes"]
-    rows = corpus.notes["keys"].get_indexer([key for keys in votes.values() for key in keys])
-    names = np.array([labels.present(label) or "" for label in votes], object)
-    said = names.repeat([*map(len, votes.values())])
-    return Voter(stored["name"], stored["kind"], rows[rows >= 0], said[rows >= 0])
+def _within(is_training: np.ndarray, voter: Voter) -> Voter:
+    """Keep the votes that are on training rows, and for a class that still exists."""
+    counts = is_training[voter.rows] & (voter.labels != "")
+    return voter._replace(rows=voter.rows[counts], labels=voter.labels[counts])
+
+
+def _stored_votes(corpus: Corpus, labels: Labels) -> Ballot:
+    """The voters that `VoterKind.votes_entry` has stored, with their rows found by content."""
+    kinds = kinds_by_name()
+    voters, warnings = [], []
+    for stored in labels.voters[VOTES].values():
+        if "keys" not in corpus.notes:
+            corpus.notes["keys"] = row_keys(corpus.source)
+        name, keys_by_class = stored["name"], stored["votes"]
+        keys = [key for own in keys_by_class.values() for key in own]
+        classes = np.array([labels.present(label) or "" for label in keys_by_class], object)
+        votes = classes.repeat([len(own) for own in keys_by_class.values()])
+        rows = corpus.notes["keys"].get_indexer(keys)
+        is_found = rows >= 0
+        voters.append(Voter(name, kinds[stored["kind"]], rows[is_found], votes[is_found]))
+        if lost := np.count_nonzero(~is_found):
+            warnings.append(f"{lost:,} vote(s) of {name!r} are for rows that have changed")
+    return Ballot(voters, warnings)

@@ -16,27 +16,33 @@ from ssl_graph.inputs.source import Source
 from ssl_graph.inputs.text.encoder import tidy_text
 from ssl_graph.labeling.labels import Labels
 from ssl_graph.labeling.record import RULE
-from ssl_graph.labeling.voters.voter import Said, table_of, title_of
+from ssl_graph.labeling.voters.voter import Ballot, Voter, VoterFile, VoterKind, table_of, title_of
 from ssl_graph.reading.labels.checked import cells_of
 from ssl_graph.reading.labels.classes import label_text
 from ssl_graph.reading.tables.names import find_column, listing
 from ssl_graph.runs.journal import Entry
+from ssl_graph.tasks.task import Task
 
-SECONDS, _SECONDS_A_LETTER = 3.0, 2e-6  # For one rule, and more on much text.
+# A rule is stopped after so many seconds, and gets more time for each letter that it searches.
+SECONDS = 3.0
+_SECONDS_A_LETTER = 2e-6
 _COLUMNS = ["label", "contains", "regex", "column"]
+
+# Each row's index among a column's distinct texts, and those texts. Each is searched only once.
+_Factorized = tuple[np.ndarray, Any]
 
 log = logging.getLogger(__name__)
 
 
 class TooSlow(InputError):
-    pass
+    """A rule has used up its time."""
 
 
 class Rule(NamedTuple):
     label: str
-    contains: str = ""  # In any case.
+    contains: str = ""  # Words to find, in upper or lower case.
     regex: str = ""
-    column: str = ""  # By default the text, or else any column, or else the file's path.
+    column: str = ""  # Where to look. By default the text, or else any column, or else the path.
 
     @property
     def name(self) -> str:
@@ -48,83 +54,133 @@ class Rule(NamedTuple):
         return Entry(RULE, json.dumps(self), self._asdict())
 
     def pattern(self, source: Source) -> Pattern:
+        """Compile the rule, or refuse one that cannot be applied to this data."""
         if bool(self.contains) == bool(self.regex):
             raise InputError("a rule needs either words that a row contains, or a regex")
-        if self.column and not find_column(cells := source.cells([]), [self.column]):
-            others = f", only {listing(cells, 20)}" * bool(len(cells.columns))
-            raise InputError(f"{source.path} has no column {self.column!r}{others}")
+        if self.column:
+            _require_column(self.column, source)
         if self.contains:
-            return regex.compile(regex.escape(tidy_text(self.contains)), regex.I | regex.F)
+            words = regex.escape(tidy_text(self.contains))
+            return regex.compile(words, regex.IGNORECASE | regex.FULLCASE)
         with refusing(f"the regex {self.regex} is not valid", regex.error, RecursionError):
             return regex.compile(self.regex)
 
     def rows(self, corpus: Corpus) -> np.ndarray:
-        """Those that it matches. A rule that was too slow is not tried again."""
-        if (key := self._replace(label="")) not in corpus.notes:
+        """The rows that it matches. The corpus remembers them, and also a rule that is too slow."""
+        key = self._replace(label="")
+        if key not in corpus.notes:
             corpus.notes[key] = _matches(self.pattern(corpus.source), _texts(corpus, self.column))
-        if (rows := corpus.notes[key]) is None:
+        if corpus.notes[key] is None:
             raise TooSlow(f"the rule “{self.name.strip()}” takes too long, and was stopped")
-        return rows
+        return corpus.notes[key]
+
+
+class Rules(VoterKind):
+    name = "rule"
+    called = "rule-labelled"
+
+    def read(self, given: Any, source: Source, labels: Labels) -> VoterFile:
+        title = title_of(given, "rules")
+        rules = _rules_in(table_of(given, "rules", _COLUMNS, source.reading), source, title)
+        for number, rule in enumerate(rules, 1):
+            if not rule.label:
+                raise InputError(f"{title}, rule {number}: it has no label")
+            try:
+                rule.pattern(source)
+            except InputError as error:
+                raise InputError(f"{title}, rule {number}: {error}") from None
+        return VoterFile([rule.label for rule in rules], [rule.entry for rule in rules])
+
+    def vote(self, corpus: Corpus, labels: Labels, task: Task) -> Ballot:
+        voters, warnings = [], []
+        for rule in rules_of(labels).values():
+            try:
+                rows = rule.rows(corpus)
+            except TooSlow as error:
+                warnings.append(f"{error}, so it does not vote")
+                rows = np.zeros(0, int)
+            voters.append(Voter(rule.name, self, rows, np.full(len(rows), rule.label, object)))
+        return Ballot(voters, warnings)
 
 
 def rules_of(labels: Labels) -> dict[str, Rule]:
-    """By their subjects in the record, and with their classes' present names."""
-    rules = {key: Rule(**each) for key, each in labels.voters[RULE].items()}
-    return {key: r._replace(label=labels.present(r.label) or "") for key, r in rules.items()}
+    """The rules by their subjects in the record, each with its class's present name."""
+    rules = {}
+    for subject, stored in labels.voters[RULE].items():
+        rules[subject] = Rule(**stored)._replace(label=labels.present(stored["label"]) or "")
+    return rules
 
 
-def _matches(pattern: Pattern, columns: list[tuple[np.ndarray, Any]]) -> np.ndarray | None:
-    letters = sum(len(text) for _, texts in columns for text in texts)
-    end, found = time.process_time() + SECONDS + _SECONDS_A_LETTER * letters, False
-    try:
-        for codes, texts in columns:
-            hits = (pattern.search(t, timeout=max(0, end - time.process_time())) for t in texts)
-            found |= np.fromiter(map(bool, hits), bool, len(texts))[codes]
-    except TimeoutError:
-        return None
-    return np.flatnonzero(found)
-
-
-def _texts(corpus: Corpus, column: str) -> list[tuple[np.ndarray, Any]]:
-    """For each column that is searched, each row's place among its distinct texts, and those."""
-    source, encoder = corpus.source, corpus.encoder
-    if (key := f"texts in {column}") not in corpus.notes:
-        cells = source.cells(range(len(source.ids)) if column or source.has_columns else [])
-        if column:
-            found = [cells_of(cells, column)]
-        elif encoder.takes_text or encoder.text_columns:
-            found = [source.as_texts(encoder.text_columns)[0]]
-        elif paths := source.paths:
-            # A class's folder is the answer itself.
-            pairs = zip(paths, source.labels, strict=True)
-            found = [[f"/{path}".replace(f"/{own}/", "/", 1)[1:] for path, own in pairs]]
-        else:
-            found = [label_text(cells[name]) for name in encoder.column_names if name in cells]
-        if not found:
-            raise InputError(f"rules need text, columns or file names, and {source.path} has none")
-        corpus.notes[key] = [pd.factorize(np.array(texts, object)) for texts in found]
-    return corpus.notes[key]
-
-
-def read_rules(given: Any, source: Source, labels: Labels) -> Said:
-    table, title = table_of(given, "rules", _COLUMNS, source.reading), title_of(given, "rules")
-    label = find_column(table, ["label", "class", *filter(None, [source.target])])
+def _rules_in(table: pd.DataFrame, source: Source, title: str) -> list[Rule]:
+    label_names = ["label", "class"]
+    if source.target:
+        label_names.append(source.target)
+    label = find_column(table, label_names)
     if label is None or not find_column(table, ["contains", "regex"]):
         raise InputError(
             f"{title} needs the columns label, and contains or regex, but has {listing(table, 20)}"
         )
     used = {label, *(find_column(table, [name]) for name in _COLUMNS)}
-    if others := [name for name in table if name not in used]:
+    if unused := [name for name in table if name not in used]:
         log.warning(
-            f"Warning: the column(s) {listing(others)} of {title} have no effect. A rule has only "
+            f"Warning: the column(s) {listing(unused)} of {title} have no effect. A rule has only "
             "label, contains, regex and column"
         )
-    rules = list(map(Rule, *(cells_of(table, name) for name in (label, *_COLUMNS[1:]))))
-    for number, rule in enumerate(rules, 1):
-        try:
-            if not rule.label:
-                raise InputError("it has no label")
-            rule.pattern(source)
-        except InputError as error:
-            raise InputError(f"{title}, rule {number}: {error}") from None
-    return Said([rule.label for rule in rules], [rule.entry for rule in rules])
+    columns = [cells_of(table, name) for name in (label, "contains", "regex", "column")]
+    return [Rule(*cells) for cells in zip(*columns, strict=True)]
+
+
+def _require_column(name: str, source: Source) -> None:
+    cells = source.cells([])
+    if find_column(cells, [name]):
+        return
+    problem = f"{source.path} has no column {name!r}"
+    if len(cells.columns):
+        problem += f", only {listing(cells, 20)}"
+    raise InputError(problem)
+
+
+def _matches(pattern: Pattern, columns: list[_Factorized]) -> np.ndarray | None:
+    """The rows in which any column matches, or None if the search takes too long."""
+    letters = sum(len(text) for _, texts in columns for text in texts)
+    deadline = time.process_time() + SECONDS + _SECONDS_A_LETTER * letters
+
+    def is_match(text: str) -> bool:
+        seconds_left = max(0, deadline - time.process_time())
+        return pattern.search(text, timeout=seconds_left) is not None
+
+    try:
+        by_column = [np.array(list(map(is_match, texts)), bool)[codes] for codes, texts in columns]
+    except TimeoutError:
+        return None
+    return np.flatnonzero(np.any(by_column, axis=0))
+
+
+def _texts(corpus: Corpus, column: str) -> list[_Factorized]:
+    """The columns that a rule searches, which the corpus remembers."""
+    key = f"texts in {column}"
+    if key not in corpus.notes:
+        columns = _searched_columns(corpus, column)
+        if not columns:
+            path = corpus.source.path
+            raise InputError(f"rules need text, columns or file names, and {path} has none")
+        corpus.notes[key] = [pd.factorize(np.array(texts, object)) for texts in columns]
+    return corpus.notes[key]
+
+
+def _searched_columns(corpus: Corpus, column: str) -> list[Any]:
+    source, encoder = corpus.source, corpus.encoder
+    every_row = range(len(source.ids))
+    if column:
+        return [cells_of(source.cells(every_row), column)]
+    if encoder.takes_text or encoder.text_columns:
+        return [source.as_texts(encoder.text_columns)[0]]
+    if source.paths:
+        # A class's folder is the answer itself, so it is cut out of the path.
+        pairs = zip(source.paths, source.labels, strict=True)
+        return [[f"/{path}".replace(f"/{label}/", "/", 1)[1:] for path, label in pairs]]
+    cells = source.cells(every_row if source.has_columns else [])
+    return [label_text(cells[name]) for name in encoder.column_names if name in cells]
+
+
+KIND = Rules()

@@ -11,7 +11,8 @@ from tqdm import tqdm
 from ssl_graph.errors import InputError
 from ssl_graph.labeling.voters.chat import Chat, Refused, Reply
 
-_AT_ONCE, _MOST_FAILURES = 4, 6  # The latter in a row.
+_AT_ONCE = 4
+_MOST_FAILURES = 6  # Without a reply between them. Then nothing more is sent.
 
 log = logging.getLogger(__name__)
 
@@ -19,12 +20,15 @@ log = logging.getLogger(__name__)
 def replies_to(
     chat: Chat, prompts: Mapping[int, str], has_replied: bool
 ) -> Generator[tuple[int, str]]:
-    """Each as it comes. A prompt that keeps failing is passed over, and can be sent again.
+    """Yield each row with its reply, as it comes. A prompt that keeps failing is passed over.
 
     `has_replied` says that the model has answered other rows, in an earlier command.
     """
-    waiting, running, replies = deque(prompts), 0, list[Reply]()
-    finished, failures, problem = SimpleQueue[tuple[int, Reply | Exception]](), 0, ""
+    waiting = deque(prompts)
+    finished: SimpleQueue[tuple[int, Reply | Exception]] = SimpleQueue()
+    replies: list[Reply] = []
+    running = failures = 0
+    problem = ""  # The last failure, in words.
 
     def send(row: int) -> None:
         try:
@@ -36,11 +40,13 @@ def replies_to(
     try:
         while running or (waiting and failures < _MOST_FAILURES):
             # One at a time until the first reply, so that a wrong address gets few rows.
-            while waiting and failures < _MOST_FAILURES and running < (_AT_ONCE if replies else 1):
+            at_once = _AT_ONCE if replies else 1
+            while waiting and failures < _MOST_FAILURES and running < at_once:
                 # A daemon, so that Ctrl-C does not wait for its reply.
                 Thread(target=send, args=[waiting.popleft()], daemon=True).start()
                 running += 1
-            (row, outcome), running = finished.get(), running - 1
+            row, outcome = finished.get()
+            running -= 1
             if isinstance(outcome, Exception):
                 failures += _weight(outcome, has_replied or bool(replies))
                 problem = " ".join(str(outcome).split())[:300]
@@ -64,14 +70,19 @@ def replies_to(
 
 
 def _weight(failure: Exception, has_replied: bool) -> int:
-    """A server that answers other rows may refuse any number. One that never has gets two tries."""
+    """How much a failure counts towards giving up.
+
+    A server that has answered other rows may refuse any number. One that never has gets two tries.
+    """
     if isinstance(failure, Refused):
         return 0 if has_replied else 1
     return 1 if has_replied else _MOST_FAILURES // 2
 
 
 def _tell_of_tokens(replies: list[Reply]) -> None:
-    sent, received = sum(r.tokens_in for r in replies), sum(r.tokens_out for r in replies)
+    if not replies:
+        return
+    sent = sum(reply.tokens_in for reply in replies)
+    received = sum(reply.tokens_out for reply in replies)
     counts = f"{sent:,} in and {received:,} out" if sent or received else "not reported"
-    if replies:
-        log.info(f"Tokens   {counts}, for {len(replies):,} replies")
+    log.info(f"Tokens   {counts}, for {len(replies):,} replies")

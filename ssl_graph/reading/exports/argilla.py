@@ -1,6 +1,7 @@
 """Argilla's records: nested as `to_json` writes them, flat as `to_datasets` does, or of 1.x."""
 
 from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -10,6 +11,13 @@ from ssl_graph.reading.tables.nested import classes_in
 NAME = "Argilla"
 _FLAT = ".responses"
 _OWN = ("id", "status", "_server_id", "inserted_at", "updated_at")
+
+
+class _Response(NamedTuple):
+    question: str
+    value: Any
+    user: Any
+    status: str | None
 
 
 def has_exported(table: pd.DataFrame) -> bool:
@@ -22,38 +30,53 @@ def examples(records: list[Record], target: str | None) -> Iterator[Example]:
     """Suggestions are a model's, and drafts and discarded responses are no answers."""
     for record in records:
         if "responses" in record:
-            content = {**record["fields"], **(record.get("metadata") or {})}
-            responses = [
-                (question, each["value"], each.get("user_id"), each.get("status"))
-                for question, given in (record["responses"] or {}).items()
-                for each in (() if given is None else given)
-            ]
+            content, responses = _read_nested(record)
         elif "annotation_agent" in record:
-            content = {k: v for k, v in record["inputs"].items() if v is not None}
-            status = "submitted" if record.get("status") in ("Validated", None) else "draft"
-            responses = [("annotation", record["annotation"], record["annotation_agent"], status)]
+            content, responses = _read_version_one(record)
         else:
-            marks = [name for name in record if _FLAT in name or ".suggestion" in name]
-            content, responses = without(record, *_OWN, *marks), list(_flat_responses(record))
-        answers = [
-            Answer(
-                question, classes_in(value, f"the question {question!r}"), name_of(user)
-            )._replace(is_submitted=value is not None)
-            for question, value, user, status in responses
-            if status in ("submitted", None) and _is_about_the_row(value)
-        ]
+            content, responses = _read_flat(record)
+        answers = []
+        for question, value, user, status in responses:
+            if status in ("submitted", None) and not _is_about_spans(value):
+                classes = classes_in(value, f"the question {question!r}")
+                has_value = value is not None
+                answers.append(Answer(question, classes, name_of(user), is_submitted=has_value))
         yield Example(record.get("id"), content, answers)
 
 
-def _flat_responses(record: Record) -> Iterator[tuple]:
+def _read_nested(record: Record) -> tuple[dict[str, Any], list[_Response]]:
+    content = {**record["fields"], **(record.get("metadata") or {})}
+    responses = [
+        _Response(question, each["value"], each.get("user_id"), each.get("status"))
+        for question, given in (record["responses"] or {}).items()
+        if given is not None
+        for each in given
+    ]
+    return content, responses
+
+
+def _read_version_one(record: Record) -> tuple[dict[str, Any], list[_Response]]:
+    content = {name: value for name, value in record["inputs"].items() if value is not None}
+    status = "submitted" if record.get("status") in ("Validated", None) else "draft"
+    response = _Response("annotation", record["annotation"], record["annotation_agent"], status)
+    return content, [response]
+
+
+def _read_flat(record: Record) -> tuple[dict[str, Any], list[_Response]]:
+    """A question has three columns of lists, which hold its values, users and statuses."""
+    responses = []
     for name, values in record.items():
-        for i, value in enumerate((values or ()) if name.endswith(_FLAT) else ()):
-            about = (
-                record.get(f"{name}.{key}") or [None] * len(values) for key in ("users", "status")
-            )
-            yield name.removesuffix(_FLAT), value, *(each[i] for each in about)
+        if not name.endswith(_FLAT) or not values:
+            continue
+        unknown = [None] * len(values)
+        users = record.get(f"{name}.users") or unknown
+        statuses = record.get(f"{name}.status") or unknown
+        for i, value in enumerate(values):
+            responses.append(_Response(name.removesuffix(_FLAT), value, users[i], statuses[i]))
+    about_answers = [name for name in record if _FLAT in name or ".suggestion" in name]
+    return without(record, *_OWN, *about_answers), responses
 
 
-def _is_about_the_row(value: object) -> bool:
+def _is_about_spans(value: Any) -> bool:
     """A question about spans is answered with a dictionary for each."""
-    return not (pd.api.types.is_list_like(value) and any(isinstance(v, dict) for v in value))  # type: ignore[attr-defined]
+    return pd.api.types.is_list_like(value) and any(isinstance(each, dict) for each in value)

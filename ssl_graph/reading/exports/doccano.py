@@ -13,19 +13,18 @@ NAME = "doccano"
 def has_exported(table: pd.DataFrame) -> bool:
     names = set(table.columns)
     has_data = not {"text", "filename", "data"}.isdisjoint(names)
-    return (
-        has_data
-        and {"id", "label", "Comments"} <= names
-        and not any(
-            isinstance(cell, str) and cell[:1] not in ("", "[") for cell in table["Comments"]
-        )
-    )
+    if not has_data or not {"id", "label", "Comments"} <= names:
+        return False
+    # doccano's comments are lists. A column of plain remarks is the user's own.
+    remarks = [cell for cell in table["Comments"] if isinstance(cell, str) and cell]
+    return all(remark.startswith("[") for remark in remarks)
 
 
 def examples(records: list[Record], target: str | None) -> Iterator[Example]:
     for record in records:
-        classes = classes_in(label := record["label"], "the column 'label'")
-        if isinstance(label, str):  # A closing # is a name's own, as in C#.
-            classes = label.split("#") if all(label.split("#")) else classes
+        label = record["label"]
+        classes = classes_in(label, "the column 'label'")
+        if isinstance(label, str) and all(label.split("#")):  # A closing # is a name's, as in C#.
+            classes = label.split("#")
         content = without(record, "id", "label", "Comments")
         yield Example(record["id"], content, [Answer("label", classes, is_submitted=False)])

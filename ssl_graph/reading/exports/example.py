@@ -1,4 +1,4 @@
-"""What every adapter gives."""
+"""What the adapter of a labeling tool offers, and the helpers that the adapters share."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple, Protocol
@@ -9,7 +9,9 @@ Record = Mapping[str, Any]  # One line of an export. Nested values are unpacked,
 
 
 class Answer(NamedTuple):
-    question: str  # It becomes a column's name. An answer without one is empty.
+    """One person's answer to one of the tool's questions."""
+
+    question: str  # It becomes a column's name. "" leaves every question without a class.
     classes: list[str]
     annotator: str = ""
     # Yes, no or None for single classes, if it does not say that the row has just `classes`.
@@ -18,7 +20,7 @@ class Answer(NamedTuple):
 
 
 class Example(NamedTuple):
-    """Examples with one key are one row."""
+    """What one record holds. Examples with the same key and content become one row."""
 
     key: Any  # The tool's own, or None.
     content: dict[str, Any]
@@ -26,7 +28,7 @@ class Example(NamedTuple):
 
 
 class Tool(Protocol):
-    """An adapter is a module with these three."""
+    """An adapter is a module with these three names. `tools.py` lists the adapters."""
 
     NAME: str
 

@@ -13,7 +13,7 @@ _AT_AN_END = re.compile(r"(?m)^__label__\S|\s__label__\S+$")
 
 
 def is_its_file(start: str) -> bool:
-    """Rather than a table with a header, one of whose columns holds such labels."""
+    """Whether a file that starts so has fastText's lines, and is no table with such labels."""
     first = start.lstrip().partition("\n")[0]
     is_header = not _LABEL.search(first) and re.search(r"\t|[,;|]\S", first)
     return "__label__" in start and len(_AT_AN_END.findall(start)) > 1 and not is_header
@@ -23,13 +23,13 @@ def has_exported(table: pd.DataFrame) -> bool:
     if list(table.columns) != ["text"]:
         return False
     cells = table["text"].astype("string")
-    return any(
-        map(_AT_AN_END.search, cells[cells.str.contains("__label__", regex=False, na=False)])
-    )
+    marked = cells[cells.str.contains("__label__", regex=False, na=False)]
+    return any(_AT_AN_END.search(cell) for cell in marked)
 
 
 def examples(records: list[Record], target: str | None) -> Iterator[Example]:
-    for line in (str(record["text"]) for record in records):
+    for record in records:
+        line = str(record["text"])
         text = _LABEL.sub("", line).strip()
         answer = Answer("label", _LABEL.findall(line), is_submitted=False)
         yield Example(None, {"text": text}, [answer])

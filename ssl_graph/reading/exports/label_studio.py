@@ -18,16 +18,18 @@ def examples(records: list[Record], target: str | None) -> Iterator[Example]:
     """Drafts, skipped tasks and a model's predictions are no answers."""
     for task in records:
         annotations = task.get("annotations") or task.get("completions") or []
-        answers = [
-            Answer(result["from_name"], classes, name_of(annotation.get("completed_by")))
-            for annotation in annotations
-            if not annotation.get("was_cancelled")
-            for result in annotation.get("result") or []
-            if "from_name" in result and (classes := _classes(result.get("value", {})))
-        ]
-        empty = (a for a in annotations if not (a.get("was_cancelled") or a.get("result")))
-        answers += [Answer("", [], name_of(each.get("completed_by"))) for each in empty]
-        yield Example(task.get("id"), task["data"], answers)
+        submitted = [each for each in annotations if not each.get("was_cancelled")]
+        answers, empty_answers = [], []
+        for annotation in submitted:
+            annotator = name_of(annotation.get("completed_by"))
+            results = annotation.get("result") or []
+            if not results:
+                empty_answers.append(Answer("", [], annotator))
+            for result in results:
+                classes = _classes(result.get("value", {})) if "from_name" in result else []
+                if classes:
+                    answers.append(Answer(result["from_name"], classes, annotator))
+        yield Example(task.get("id"), task["data"], answers + empty_answers)
 
 
 def _classes(value: Record) -> list[str]:

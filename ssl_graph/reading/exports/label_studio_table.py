@@ -9,26 +9,41 @@ from ssl_graph.reading.tables.names import fold
 from ssl_graph.reading.tables.nested import classes_in
 
 NAME = "Label Studio"
-_OWN = ["id", "annotator", "annotation_id", "lead_time"]
-_OWN += ["created_at", "updated_at", "agreement", "history"]
+_ALWAYS = ["id", "annotator", "annotation_id", "lead_time"]
+_OWN = [*_ALWAYS, "created_at", "updated_at", "agreement", "history"]
 
 
 def has_exported(table: pd.DataFrame) -> bool:
-    return set(_OWN[:4]) <= set(table.columns)
+    return set(_ALWAYS) <= set(table.columns)
 
 
 def examples(records: list[Record], target: str | None) -> Iterator[Example]:
-    names = list(without(records[0], *_OWN))
-    questions = [name for name in names if fold(name) == fold(target or "")]
-    if not questions and (waiting := [r for r in records if r["annotation_id"] is None]):
-        # The format does not mark the answers, but a task without an annotation has none.
-        questions = [name for name in names if all(record[name] is None for record in waiting)]
-    if not questions:  # And only answers differ between the annotations of one task.
-        first = {record["id"]: record for record in reversed(records)}
-        questions = [n for n in names if any(r[n] != first[r["id"]][n] for r in records)]
+    questions = _questions(records, target)
     for record in records:
-        who = name_of(record["annotator"])
-        about = who, None, record["annotation_id"] is not None
-        answers = [Answer(q, classes_in(record[q], f"column {q!r}"), *about) for q in questions]
+        annotator = name_of(record["annotator"])
+        is_submitted = record["annotation_id"] is not None
+        answers = []
+        for question in questions:
+            classes = classes_in(record[question], f"column {question!r}")
+            answers.append(Answer(question, classes, annotator, is_submitted=is_submitted))
         content = without(record, *_OWN, *questions)
         yield Example(record["id"] if questions else None, content, answers)
+
+
+def _questions(records: list[Record], target: str | None) -> list[str]:
+    """The columns that hold answers. The format does not tell them from the task's data."""
+    names = list(without(records[0], *_OWN))
+    if stated := [name for name in names if fold(name) == fold(target or "")]:
+        return stated
+    # A task without an annotation has no answer.
+    waiting = [record for record in records if record["annotation_id"] is None]
+    empty = [name for name in names if all(record[name] is None for record in waiting)]
+    if waiting and empty:
+        return empty
+    # Only answers differ between the annotations of one task.
+    first = {record["id"]: record for record in reversed(records)}
+    return [
+        name
+        for name in names
+        if any(record[name] != first[record["id"]][name] for record in records)
+    ]

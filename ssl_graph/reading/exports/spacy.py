@@ -11,17 +11,19 @@ NAME = "spaCy"
 
 
 def has_exported(table: pd.DataFrame) -> bool:
-    cats = map(unpacked, table["cats"].iloc[:1000]) if {"text", "cats"} <= {*table.columns} else ()
-    return any(isinstance(each, dict) for each in cats)
+    if not {"text", "cats"} <= set(table.columns):
+        return False
+    return any(isinstance(unpacked(cell), dict) for cell in table["cats"].iloc[:1000])
 
 
 def examples(records: list[Record], target: str | None) -> Iterator[Example]:
     """With one class in all, a 0 is an answer too."""
     names = {name for record in records for name in record["cats"] or ()}
     for record in records:
-        classes = classes_in(cats := record["cats"], "the column 'cats'")
+        classes = classes_in(record["cats"], "the column 'cats'")
+        cats = record["cats"] or {}
         if len(names) == 1 and not classes:
-            classes = [f"not {name}" for name in cats or () if cats[name] is not None]
-        flags = dict.fromkeys(names) | (cats or {})
+            classes = [f"not {name}" for name in cats if cats[name] is not None]
+        verdicts = dict.fromkeys(names) | cats  # A class that the record lacks is unknown.
         content = without(record, "cats", "ents", "sents", "tokens", "spans")
-        yield Example(None, content, [Answer("cats", classes, "", flags)])
+        yield Example(None, content, [Answer("cats", classes, verdicts=verdicts)])

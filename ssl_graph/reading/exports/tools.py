@@ -34,24 +34,29 @@ log = logging.getLogger(__name__)
 
 class Export(NamedTuple):
     key: str | None  # The column of the tool's own key.
-    target: str | None  # The column of labels, if only one can be meant,
-    questions: list[str]  # and all that hold answers.
+    target: str | None  # The column of labels, if only one can be meant.
+    questions: list[str]  # All columns that hold answers.
     # Each row's first record as a plain table, which is what earlier releases read.
     records: pd.DataFrame
     opinions: dict[int, dict[str, str]]  # By row, if several annotators answer a lone question.
 
 
 def tool_of(table: pd.DataFrame, target: str | None) -> Tool | None:
+    """The adapter of the tool that has exported the table, if any."""
+    if len(table) == 0:
+        return None
     if {"id", "label", "check"} <= set(table.columns):  # Our questions show an export's columns.
         return None
-    tool = next((tool for tool in _TOOLS if len(table) and tool.has_exported(table)), None)
-    # Whoever names Prodigy's verdicts as the target means them as classes.
-    return None if tool is prodigy and fold(target or "") == "answer" else tool
+    tool = next((tool for tool in _TOOLS if tool.has_exported(table)), None)
+    if tool is prodigy and fold(target or "") == "answer":
+        return None  # Whoever names Prodigy's verdicts as the target means them as classes.
+    return tool
 
 
 def export_in(
     table: pd.DataFrame, tool: Tool, reading: Reading, path: Path
 ) -> tuple[pd.DataFrame, Export]:
+    """Return a table with a row for each example, and a column of labels for each question."""
     target = reading.target_column
     firsts, examples = _examples(table, tool, target, path)
     rows = pd.DataFrame([example.content for example in examples], dtype=object)
@@ -59,36 +64,57 @@ def export_in(
     if all(example.key is not None for example in examples):
         key = "id" if "id" in table and find_column(rows, ["id"]) is None else TASK_ID
         rows.insert(0, key, [str(example.key) for example in examples])
-    asked = (answer.question for example in examples for answer in example.answers)
-    questions = list(dict.fromkeys(filter(None, asked)))
-    meant = [question for question in questions if fold(question) == fold(target or "")]
-    is_elsewhere = target is not None and find_column(rows, [target]) is not None
-    if not meant and not is_elsewhere and len(questions) == 1:
-        meant = questions if target is None or find_column(table, [target]) else []
-    if not (questions or is_elsewhere) and target is not None:
-        raise InputError(
-            f"{path} has no answer that gives a whole row a class, as {target!r} would"
-        )
+    questions, meant = _questions(examples, rows, table, target, path)
     opinions: list[dict[str, str]] = []
-    for question in (questions := meant or ([] if is_elsewhere else questions)):
-        answers = [[a for a in each.answers if a.question in (question, "")] for each in examples]
+    for question in questions:
+        answers = [
+            [answer for answer in example.answers if answer.question in (question, "")]
+            for example in examples
+        ]
         if reading.task_name == "tags":
             opinions = _tag_opinions(answers, path)
         else:
-            opinions = list(map(_opinions, answers))
+            opinions = [_opinions(own) for own in answers]
         labels = _agreed(opinions, rows[key] if key else range(1, len(rows) + 1), path)
-        own = rows[question].fillna("") if question in rows else ""  # A task may bring a label.
-        rows[question] = pd.Series(labels, dtype=object).where([*map(bool, opinions)], own)
+        is_answered = [bool(own) for own in opinions]
+        # A task may bring a label of its own, which stands until someone answers.
+        brought = rows[question].fillna("") if question in rows else ""
+        rows[question] = pd.Series(labels, dtype=object).where(is_answered, brought)
     records = tidy(table.iloc[firsts].reset_index(drop=True))
-    named = {i: each for i, each in enumerate(opinions) if each and len(questions) == 1}
-    named = named if len({who for each in named.values() for who in each}) > 1 else {}
+    named = {}
+    annotators = {who for own in opinions for who in own}
+    if len(questions) == 1 and len(annotators) > 1:
+        named = {row: own for row, own in enumerate(opinions) if own}
     return tidy(rows), Export(key, next(iter(meant), None), questions, records, named)
+
+
+def _questions(
+    examples: list[Example], rows: pd.DataFrame, table: pd.DataFrame, target: str | None, path: Path
+) -> tuple[list[str], list[str]]:
+    """Return the questions that become columns, and those of them that are meant as the target.
+
+    `rows` has the examples' content, and `table` is the export as it was read.
+    """
+    asked = (answer.question for example in examples for answer in example.answers)
+    questions = [question for question in dict.fromkeys(asked) if question]
+    if named := [question for question in questions if fold(question) == fold(target or "")]:
+        return named, named
+    if target is not None and find_column(rows, [target]) is not None:
+        return [], []  # The labels are part of the content, and the answers are not wanted.
+    if target is not None and not questions:
+        raise InputError(
+            f"{path} has no answer that gives a whole row a class, as {target!r} would"
+        )
+    # A lone question is the target, also if the user names the export's own field that holds it.
+    if len(questions) == 1 and (target is None or find_column(table, [target])):
+        return questions, questions
+    return questions, []
 
 
 def _examples(
     table: pd.DataFrame, tool: Tool, target: str | None, path: Path
 ) -> tuple[list[int], list[Example]]:
-    """Each key once, with the number of its first record."""
+    """Return the number of each example's first record, and the examples with all answers."""
     records: list[Record] = [
         {name: cell if name == "text" and cell else unpacked(cell) for name, cell in row.items()}
         for row in table.astype(object).where(table.notna(), None).to_dict("records")
@@ -98,22 +124,27 @@ def _examples(
     with refusing(problem, KeyError, TypeError, AttributeError):
         for number, example in enumerate(tool.examples(records, target)):
             identity = number if example.key is None else (example.key, str(example.content))
-            if found.setdefault(identity, (number, example))[0] != number:
-                found[identity][1].answers.extend(example.answers)
+            if identity in found:
+                _, first = found[identity]
+                first.answers.extend(example.answers)
+            else:
+                found[identity] = number, example
     if len(found) < len(records):
         log.info(f"{path.name}: its {len(records):,} records are about {len(found):,} rows")
     return [number for number, _ in found.values()], [example for _, example in found.values()]
 
 
 def _opinions(answers: list[Answer]) -> dict[str, str]:
+    """Each annotator's label, from the answers about one row."""
     classes = defaultdict(set)
-    for answer in (answer for answer in answers if answer.classes):
-        classes[answer.annotator or "unnamed"].update(answer.classes)
+    for answer in answers:
+        if answer.classes:
+            classes[answer.annotator or "unnamed"].update(answer.classes)
     return {who: JOINER.join(sorted(each)) for who, each in classes.items()}
 
 
 def _tag_opinions(by_row: list[list[Answer]], path: Path) -> list[dict[str, str]]:
-    """Several answers of one person about a row add up."""
+    """Each annotator's tags for each row. Several answers of one person about a row add up."""
     flagged = [a.verdicts for answers in by_row for a in answers if a.verdicts is not None]
     labels, found = iter(from_flags(flagged, str(path))), []
     for answers in by_row:
@@ -136,8 +167,9 @@ def _agreed(by_person: list[dict[str, str]], keys: Any, path: Path) -> list[str]
     labels, disputed = [], []
     for key, given in zip(keys, by_person, strict=True):
         opinions = set(given.values())
-        labels.append(opinions.pop() if len(opinions) == 1 else "")
-        disputed += [key] * (len(opinions) > 1)
+        labels.append(next(iter(opinions)) if len(opinions) == 1 else "")
+        if len(opinions) > 1:
+            disputed.append(key)
     if disputed:
         log.warning(
             f"Warning: the annotators of {path.name} disagree on {len(disputed):,} row(s), which "

@@ -1,4 +1,8 @@
-"""The rows of our own label files: by id or key, and held to the checksum of their content."""
+"""Joining a file that we wrote, such as label_next.csv, to the data.
+
+A line's `id`, or the user's key beside it, proposes a row. The checksum in `check` has the last
+word: if the proposed row has other content, the line goes to the row that has its content, if any.
+"""
 
 import re
 from functools import cache
@@ -10,7 +14,7 @@ import pandas as pd
 from ssl_graph.errors import InputError
 from ssl_graph.reading.catalog import Catalog, ContentForm
 from ssl_graph.reading.labels.classes import label_text
-from ssl_graph.reading.labels.keys import Join, Lookup, by_number
+from ssl_graph.reading.labels.keys import Join, JoinBy, JoinMethod, Lookup, by_number
 from ssl_graph.reading.labels.paths import FileFinder
 from ssl_graph.reading.tables.names import find_column, fold, listing
 
@@ -26,13 +30,15 @@ def shown_name(name: str) -> str:
 
 
 def with_key(table: pd.DataFrame, source: Catalog, rows: Any) -> pd.DataFrame:
-    """A table of ours about these rows, with the user's own key as its last column."""
-    if (key := source.key_column(source.reading.id_column)) is None:
+    """Add the user's own key, if the data has one, to a table of ours about these rows."""
+    key = source.key_column(source.reading.id_column)
+    if key is None:
         return table
     return table.assign(**{shown_name(key): source.cells(rows)[key].to_numpy()})
 
 
 def cells_of(table: pd.DataFrame, name: str) -> list[str]:
+    """A column as text. If the table lacks it, every cell is empty."""
     column = find_column(table, [name])
     return [""] * len(table) if column is None else label_text(table[column])
 
@@ -40,45 +46,63 @@ def cells_of(table: pd.DataFrame, name: str) -> list[str]:
 def is_ours(table: pd.DataFrame, source: Catalog) -> bool:
     """Whether it is, or was cut from, a file that we wrote, in which `id` is the row's."""
     names = {name for name in _OUR_COLUMNS if find_column(table, [name])}
-    checks, origins = set(cells_of(table, "check")) - {""}, set(cells_of(table, "source")) - {""}
-    marks = (
-        any(re.fullmatch("r[0-9a-f]{12}", check) for check in checks),
-        "check" in names and not checks and find_column(source.cells([]), ["id"]) is None,
-        "confidence" in names and origins and origins <= {"given", "predicted"},
-        "suggestion" in names or any(name.endswith(" (data)") for name in table.columns),
-    )
-    return {"id", "label"} <= names and any(marks)
+    if not {"id", "label"} <= names:
+        return False
+    checks = set(cells_of(table, "check")) - {""}
+    if any(re.fullmatch("r[0-9a-f]{12}", check) for check in checks):
+        return True
+    # The checksums were emptied. If the data has a column id, though, the file may mean that.
+    if "check" in names and not checks and find_column(source.cells([]), ["id"]) is None:
+        return True
+    origins = set(cells_of(table, "source")) - {""}
+    if "confidence" in names and origins and origins <= {"given", "predicted"}:  # predictions.csv
+        return True
+    return "suggestion" in names or any(name.endswith(" (data)") for name in table.columns)
 
 
 def join_ours(table: pd.DataFrame, source: Catalog, path: Path) -> Join:
-    ids, checks = cells_of(table, "id"), cells_of(table, "check")
-    how, numbered = "by their id", set[int]()
+    checks = cells_of(table, "check")
     if source.has_folders:
-        find = FileFinder(source, path)
-        unchecked = find.join(
-            [name for name, check in zip(ids, checks, strict=True) if not check], "id"
-        )
-        loose = dict(zip(unchecked.ids, unchecked.rows, strict=True))
-        rows = [loose.get(name, find.exact.get(name)) for name in ids]
+        proposed = _by_path(cells_of(table, "id"), checks, source, path)
     else:
-        rows, numbered = by_number(ids, source).rows, set(range(len(ids)))
-        # The key outlasts sorting and editing the table.
-        key = source.key_column(source.reading.id_column)
-        if key is not None and any(keys := cells_of(table, shown_name(key))):
-            by_key = Lookup(label_text(source.cells(range(len(source.ids)))[key]))
-            for i, value in enumerate(keys):
-                if len(found := by_key(value)) == 1:
-                    rows[i] = found[0]
-                    numbered.remove(i)
-                elif value and not found:
-                    ids[i], rows[i] = ids[i] if checks[i] else value, None
-                    numbered.remove(i)
-    held = _held_to(checks, rows, source)
-    changed = {i: row for i, row in enumerate(rows) if row is not None and held[i] is None}
-    return Join(ids, held, how, changed=changed, numbered=numbered)
+        proposed = _by_key_or_number(table, checks, source)
+    rows = _held_to(checks, proposed.rows, source)
+    changed = {i: row for i, row in enumerate(proposed.rows) if row is not None and rows[i] is None}
+    return proposed._replace(rows=rows, changed=changed)
+
+
+def _by_path(ids: list[str], checks: list[str], source: Catalog, path: Path) -> Join:
+    """We wrote exact paths. A line without a checksum was typed, and may spell its path loosely."""
+    finder = FileFinder(source, path)
+    unchecked = [name for name, check in zip(ids, checks, strict=True) if not check]
+    typed = dict(zip(unchecked, finder.join(unchecked, "id").rows, strict=True))
+    rows = [typed[name] if name in typed else finder.exact.get(name) for name in ids]
+    return Join(ids, rows, JoinMethod(JoinBy.OUR_IDS))
+
+
+def _by_key_or_number(table: pd.DataFrame, checks: list[str], source: Catalog) -> Join:
+    """The user's key comes first where a line has it, since it outlasts sorting and editing."""
+    ids = cells_of(table, "id")
+    rows, numbered = by_number(ids, source).rows, set(range(len(ids)))
+    key = source.key_column(source.reading.id_column)
+    values = [] if key is None else cells_of(table, shown_name(key))
+    if any(values):
+        lookup = Lookup(label_text(source.cells(range(len(source.ids)))[key]))
+        for i, value in enumerate(values):
+            found = lookup.rows_of(value)
+            if len(found) == 1:
+                rows[i] = found[0]
+                numbered.remove(i)
+            elif value and not found:  # Its row has gone, and its number is now another's.
+                rows[i] = None
+                numbered.remove(i)
+                if not checks[i]:
+                    ids[i] = value
+    return Join(ids, rows, JoinMethod(JoinBy.OUR_IDS), numbered=numbered)
 
 
 def other_content(ids: list[str], path: Path, source: Catalog) -> InputError:
+    """The refusal of labels whose rows have changed."""
     return InputError(
         f"the row(s) {listing(ids)} of {source.path} had other content when they were labeled, or "
         f"other columns. To keep such a label, empty its check in {path}. To drop it, empty its "
@@ -87,27 +111,37 @@ def other_content(ids: list[str], path: Path, source: Catalog) -> InputError:
 
 
 def _held_to(checks: list[str], rows: list[int | None], source: Catalog) -> list[int | None]:
-    """A row whose content is not its checksum's has moved, or changed."""
-    pairs = list(zip(rows, checks, strict=True))
-    checked = sorted({row for row, check in pairs if check and row is not None})
-    present: set[tuple[int, str]] = set()
+    """Keep each line's row if it has the line's checksum. Else find the row that has, or None."""
+    claimed = {(row, check) for row, check in zip(rows, checks, strict=True) if check}
+    checked = sorted({row for row, _ in claimed if row is not None})
+    confirmed: set[tuple[int, str]] = set()
+    # A row's checksum has several variants. The further ones are computed only if they are needed.
     for variant in _VARIANTS:
-        if not present.issuperset(pair for pair in pairs if pair[1]):
-            present |= set(zip(checked, source.checksums(checked, variant), strict=True))
-    moved = {
-        i: row for i, (row, check) in enumerate(pairs) if check and (row, check) not in present
-    }
+        if not confirmed.issuperset(claimed):
+            confirmed.update(zip(checked, source.checksums(checked, variant), strict=True))
+    has_moved = [
+        check != "" and (row, check) not in confirmed
+        for row, check in zip(rows, checks, strict=True)
+    ]
 
     @cache
     def by_content(variant: ContentForm) -> Lookup:
-        return Lookup(source.checksums(range(len(source.ids)), variant), [str])
+        return Lookup(source.checksums(range(len(source.ids)), variant), is_exact=True)
 
-    rows, taken = list(rows), {row for i, row in enumerate(rows) if i not in moved}
-    for i in moved:
-        # Copies of a row may each have had a label, and each needs a row of its own.
-        copies = next(filter(None, (by_content(v)(checks[i]) for v in _VARIANTS)), [])
-        rows[i] = min(
-            copies, key=lambda row: (row in taken, source.labels[row] != ""), default=None
-        )
-        taken.add(rows[i])
+    def rows_with(check: str) -> list[int]:
+        for variant in _VARIANTS:
+            if found := by_content(variant).rows_of(check):
+                return found
+        return []
+
+    rows = list(rows)
+    taken = {row for row, moved in zip(rows, has_moved, strict=True) if not moved}
+    for i, check in enumerate(checks):
+        if has_moved[i]:
+            # Copies of a row may each have had a label, so a line prefers a copy that has none.
+            copies = rows_with(check)
+            rows[i] = min(
+                copies, key=lambda row: (row in taken, source.labels[row] != ""), default=None
+            )
+            taken.add(rows[i])
     return rows

@@ -27,15 +27,18 @@ def label_text(column: pd.Series) -> list[str]:
 
 
 def read_minus_one(labels: Iterable[str], naming: Naming, setting: bool | None) -> bool:
-    """Whether −1 names a class. It usually marks an unlabeled row, as in scikit-learn."""
-    keys = set(map(naming.key, set(labels)))
-    others = keys - {"", "-1"}
+    """Whether −1 names a class. It usually marks an unlabeled row, as in scikit-learn.
+
+    Without the user's `setting`, the other labels decide.
+    """
+    keys = {naming.key(label) for label in set(labels)}
     if setting is None:
-        setting = (
-            others == {"1"}
-            or any(re.match(r"-\d", key) for key in others)
-            or (others == {"0", "1"} and "" in keys)  # Empty cells mark the unlabeled rows.
-        )
+        others = keys - {"", "-1"}
+        are_signs = others == {"1"}
+        has_other_negatives = any(re.match(r"-\d", key) for key in others)
+        # With −1, 0 and 1, empty cells show that the unlabeled rows have another mark.
+        are_three_signs = others == {"0", "1"} and "" in keys
+        setting = are_signs or has_other_negatives or are_three_signs
     if "-1" in keys:
         log.info(
             "Read -1 as %s. For the other reading, add dataset.minus_one_is_class=%s",
@@ -57,5 +60,6 @@ def find_classes(labels: list[str], naming: Naming) -> list[str]:
 
 
 def class_order(key: str) -> tuple[int, str]:
-    """Names by the alphabet, then whole numbers by size."""
-    return len(key) * key.isdigit(), key
+    """A sort key that puts names first, by the alphabet, and then whole numbers, by size."""
+    digits = len(key) if key.isdigit() else 0
+    return digits, key

@@ -1,7 +1,6 @@
 """A file that says which training rows keep their labels."""
 
 import re
-from itertools import dropwhile
 from pathlib import Path
 
 import numpy as np
@@ -11,17 +10,19 @@ from ssl_graph.reading.decoding import decode
 
 
 def read_indices(path: Path, rows: int) -> np.ndarray:
-    """Indices from 0, in an .npy file or as text: on one line, or one on each."""
+    """Read indices from 0, or a mask, from an .npy file or from text, and return them sorted."""
     key = f"split.labeled_indices={path}"
     with refusing(f"cannot read {key}", OSError, ValueError, EOFError):
         is_array = path.suffix.lower() == ".npy"
         values = np.load(path, allow_pickle=False) if is_array else _numbers(path)
         if values.dtype == bool and values.shape == (rows,):
             values = np.flatnonzero(values)
-        if values.dtype.kind not in "iuf" or not values.size or values.size not in values.shape:
+        is_one_list = values.size > 0 and values.size in values.shape
+        if values.dtype.kind not in "iuf" or not is_one_list:
             raise ValueError(f"it needs one list of indices, not {values.dtype} {values.shape}")
     values = values.ravel()
-    if len(wrong := values[~np.isin(values, np.arange(rows))]):
+    wrong = values[~np.isin(values, np.arange(rows))]
+    if len(wrong):
         raise InputError(f"{key}: {wrong[0]:g} is not an index from 0 to {rows - 1}")
     distinct, counts = np.unique(values.astype(np.int64), return_counts=True)
     if counts.max() > 1:
@@ -30,11 +31,14 @@ def read_indices(path: Path, rows: int) -> np.ndarray:
 
 
 def _numbers(path: Path) -> np.ndarray:
+    """The numbers of a text file, which has them all on one line, or one on each."""
     text = decode(path.read_bytes(), path.name)
-    lines = [
-        re.findall(r"[^\s,;\"'\[\]\x1a]+", line.partition("#")[0]) for line in text.splitlines()
-    ]
-    lines = [*dropwhile(lambda line: not re.search(r"\d", "".join(line)), filter(None, lines))]
+    lines: list[list[str]] = []
+    for line in text.splitlines():
+        words = re.findall(r"[^\s,;\"'\[\]\x1a]+", line.partition("#")[0])
+        is_header = not lines and not re.search(r"\d", "".join(words))
+        if words and not is_header:
+            lines.append(words)
     if not lines:
         raise ValueError("it holds no index")
     if path.suffix.lower() == ".csv" and re.match(r"0\r?\n", text):

@@ -5,6 +5,7 @@ import shlex
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 from ssl_graph.errors import InputError
@@ -32,42 +33,67 @@ class SourceLabels(NamedTuple):
 
 
 class Claim(NamedTuple):
+    """The data or a file says that a row has a label."""
+
     row: int
     label: str
-    where: object  # For a message.
+    where: Path
 
 
 def source_labels(
     source: Catalog, files: LabelFiles, parser: LabelParser, recorded: Collection[str] | None = None
 ) -> SourceLabels:
-    """`recorded` are the labels of earlier rounds, if there were any rounds."""
-    own, is_first = source.labels, recorded is None
+    """Settle what the data's own labels mean: which cells are classes, and which mean no label.
+
+    `recorded` are the labels of earlier rounds, or None if there was no round.
+    """
+    is_first_round = recorded is None
     filed = [*(recorded or ()), *(line.label for file in files for line in file.lines)]
-    minus_one_is_class, folders_are_classes = source.reading.minus_one_is_class, False
+    own, folders_are_classes = source.labels, False
     if source.has_folders:
-        folders_are_classes = _read_folders(source, filed, files, parser)
-        own = own if folders_are_classes else [""] * len(own)
-        if minus_one_is_class is None and "-1" in own:
-            minus_one_is_class = True  # Nobody makes a folder of that name for no class.
-    if minus_one_is_class is None and "-1" in map(spelling_key, set(recorded or ())):
-        minus_one_is_class = True  # Or a new class could take those labels away.
+        folders_are_classes = _folders_are_classes(source, filed, files, parser)
+        if not folders_are_classes:
+            own = [""] * len(own)
     if source.target is None:
         _require_no_target(source, files, recorded, parser)
-    # A column's own cells say what its −1 means, whatever labels join it later.
-    evidence = own if "-1" in map(parser.key, set(own)) else [*filter(None, own), *filed]
-    if not read_minus_one(evidence, parser, minus_one_is_class):
+    if not _minus_one_is_class(source, own, filed, recorded or (), parser):
         parser = parser.with_mark("-1")
 
-    # Before any question was asked, these words can only be classes.
-    first = (line.label for file in files if file.column and is_first for line in file.lines)
+    # Before any question was asked, answers such as "skip" can only be meant as classes.
+    users_files = [file for file in files if file.column and is_first_round]
+    first = (line.label for file in users_files for line in file.lines)
     words = {*own, *first} if source.reading.does("answer_words") else {SKIP, NO_CLASS}
     parser = parser.keeping(filter(parser.answer, words))
-    blank = {label for label in set(own) if not parser.key(label)}
-    if markers := sorted(m for m in blank if spelling_key(m) not in ("", "-1", "unlabeled")):
-        keep = shlex.quote(KEEP + markers[0])
-        log.info(f"Read {listing(markers)} as unlabeled. To keep a class, add --unlabeled {keep}")
-    own = ["" if label in blank else label for label in own]
+    own = _without_marks(own, parser)
     return SourceLabels(own, parser.knowing([*own, *filed]), folders_are_classes, source.opinions)
+
+
+def _minus_one_is_class(
+    source: Catalog,
+    own: list[str],
+    filed: list[str],
+    recorded: Collection[str],
+    parser: LabelParser,
+) -> bool:
+    setting = source.reading.minus_one_is_class
+    if setting is None and source.has_folders and "-1" in own:
+        setting = True  # Nobody makes a folder of that name for no class.
+    if setting is None and "-1" in map(spelling_key, set(recorded)):
+        setting = True  # Otherwise a new class could take those labels away.
+    if "-1" in map(parser.key, set(own)):
+        # A column's own cells say what its −1 means, whatever labels join it later.
+        return read_minus_one(own, parser, setting)
+    return read_minus_one([*filter(None, own), *filed], parser, setting)
+
+
+def _without_marks(labels: list[str], parser: LabelParser) -> list[str]:
+    """Empty the cells that mean no label, and tell of those, such as NA, that could be a class."""
+    marks = {label for label in set(labels) if not parser.key(label)}
+    doubtful = sorted(mark for mark in marks if spelling_key(mark) not in ("", "-1", "unlabeled"))
+    if doubtful:
+        keep = shlex.quote(KEEP + doubtful[0])
+        log.info(f"Read {listing(doubtful)} as unlabeled. To keep a class, add --unlabeled {keep}")
+    return ["" if label in marks else label for label in labels]
 
 
 def merge_labels(
@@ -76,47 +102,68 @@ def merge_labels(
     """A class for each row, or "", from data and files that must agree."""
     for file in files:
         file.require_rows(source)
-    own, parser = source_labels(source, files, parser)[:2]
-    label_key, names = cache(parser.key), list(own)
-    spelling = {label_key(label): label for label in dict.fromkeys(own)}  # The data's own stays.
+    from_data = source_labels(source, files, parser)
+    own, parser = from_data.own, from_data.parser
     claims = require_agreement(source, files, own, parser)
-    for row, label, _ in reversed(claims):
-        label = parser.overlaid(names[row], label)
-        names[row] = "" if parser.answer(label) else spelling.get(label_key(label), label)
-    spellings = {(label, names[row]) for row, label, _ in claims if names[row]}
-    tell_of_spellings(pair for pair in spellings if parser.names_in(pair[0]) == [pair[0]])
-    tell_of_answers(dict(claim[:2] for claim in claims).values(), parser)
+
+    label_key = cache(parser.key)
+    own_spellings = {label_key(label): label for label in dict.fromkeys(own)}
+    names = list(own)
+    for claim in reversed(claims):  # So that a row keeps the spelling of its first claim.
+        label = parser.overlaid(names[claim.row], claim.label)
+        if parser.answer(label):
+            names[claim.row] = ""
+        else:
+            names[claim.row] = own_spellings.get(label_key(label), label)
+
+    spelled = {(claim.label, names[claim.row]) for claim in claims if names[claim.row]}
+    tell_of_spellings((typed, name) for typed, name in spelled if parser.names_in(typed) == [typed])
+    tell_of_answers({claim.row: claim.label for claim in claims}.values(), parser)
     return names, parser
 
 
 def require_agreement(
     source: Catalog, files: LabelFiles, own: Sequence[str], parser: LabelParser
 ) -> list[Claim]:
-    """The files' labels. One may differ from the data's `own` only if it was typed against that."""
-    label_key, claims, contradicted = cache(parser.key), [], []
+    """Return the files' labels, and refuse two that disagree about a row.
+
+    The data's `own` label counts as one of them, unless the line showed it in its column `given`.
+    Whoever typed another label there meant to correct it.
+    """
+    label_key, agree = cache(parser.key), cache(parser.agree)
+    claims, claims_of_data = [], []
     for file in files:
-        for _, _, row, label, given, *_ in file.lines:
-            if row is not None and label_key(label):
-                claims.append(Claim(row, label, file.path))
-                if own[row] and label_key(given) != label_key(own[row]):
-                    contradicted.append(Claim(row, own[row], source.path))
-    first, disputes, agree = dict[int, Claim](), dict[int, Claim](), cache(parser.agree)
-    for claim in (*contradicted, *claims):
-        if not agree(first.setdefault(claim.row, claim).label, claim.label):
-            disputes.setdefault(claim.row, claim)
+        for line in file.lines:
+            row = line.row
+            if row is None or not label_key(line.label):
+                continue
+            claims.append(Claim(row, line.label, file.path))
+            if own[row] and label_key(line.given) != label_key(own[row]):
+                claims_of_data.append(Claim(row, own[row], source.path))
+
+    firsts: dict[int, Claim] = {}
+    disputes: dict[int, tuple[Claim, Claim]] = {}
+    for claim in (*claims_of_data, *claims):
+        first = firsts.setdefault(claim.row, claim)
+        if not agree(first.label, claim.label):
+            disputes.setdefault(claim.row, (first, claim))
     if disputes:
-        raise _two_labels([(first[row], disputes[row]) for row in sorted(disputes)], source)
+        raise _two_labels([disputes[row] for row in sorted(disputes)], source)
     return claims
 
 
 def tell_of_spellings(pairs: Iterable[tuple[str, str]]) -> None:
-    """`pairs` are labels as typed, and their classes."""
-    for label, name in sorted({pair for pair in pairs if pair[0] != pair[1]}):
-        log.info(f"Merged {label!r} into the class {name!r}. See dataset.match_case")
+    """Log each label that differs from its class. `pairs` have the two in that order."""
+    for typed, name in sorted(set(pairs)):
+        if typed != name:
+            log.info(f"Merged {typed!r} into the class {name!r}. See dataset.match_case")
 
 
 def tell_of_answers(labels: Iterable[str], parser: LabelParser) -> None:
-    for answer, count in sorted(Counter(filter(None, map(cache(parser.answer), labels))).items()):
+    """Log how many of the labels are answers, such as "skip", and so are no classes."""
+    answers = map(cache(parser.answer), labels)
+    counts = Counter(answer for answer in answers if answer)
+    for answer, count in sorted(counts.items()):
         keep = shlex.quote(KEEP + answer)
         log.info(f"Set aside {count:,} row(s) as {answer!r}. For a class, add --unlabeled {keep}")
 
@@ -125,19 +172,23 @@ def _two_labels(disputes: list[tuple[Claim, Claim]], source: Catalog) -> InputEr
     shown = disputes[:_MOST_LISTED]
     names = row_names([one.row for one, _ in shown], source)
     labels = [f"{one.label!r} and {other.label!r}" for one, other in shown]
-    places = dict.fromkeys(str(claim.where) for pair in disputes for claim in pair)
     problem = f"{names[0]} is given two labels, {labels[0]}"
-    if others := [f"{name} ({pair})" for name, pair in zip(names[1:], labels[1:], strict=True)]:
-        others += ["…"] * (len(disputes) > len(shown))
+    if len(disputes) > 1:
+        others = [f"{name} ({pair})" for name, pair in zip(names[1:], labels[1:], strict=True)]
+        if len(disputes) > len(shown):
+            others.append("…")
         problem += f", and so are {len(disputes) - 1:,} more: {', '.join(others)}"
+    places = dict.fromkeys(str(claim.where) for pair in disputes for claim in pair)
     return InputError(f"{problem}. See {' and '.join(places)}")
 
 
 def row_names(rows: list[int], source: Catalog) -> list[str]:
-    """As the user knows them."""
-    if (key := source.key_column(source.reading.id_column)) is not None:
+    """Name the rows as the user knows them: by the data's key, or else by number or path."""
+    key = source.key_column(source.reading.id_column)
+    if key is not None:
         return [f"{key} {value}" for value in label_text(source.cells(rows)[key])]
-    return [f"row {name}" if name.isdigit() else name for name in (source.ids[r] for r in rows)]
+    ids = [source.ids[row] for row in rows]
+    return [f"row {name}" if name.isdigit() else name for name in ids]
 
 
 def _require_no_target(
@@ -162,29 +213,31 @@ def _require_no_target(
 
 
 def _refuse_if_labels_may_be_there(source: Catalog, parser: LabelParser) -> None:
-    """They may be if a column is named as labels are, or is mostly empty as theirs would be."""
+    """Ask for --target if a column is named as labels are, or is mostly empty as theirs is."""
     cells = source.cells(range(len(source.ids)))
     sample = cells.iloc[:: 1 + len(cells) // 1000].astype("string").fillna("")
     is_named_so = find_column(cells, [*_LABEL_NAMES, *parser.column_names])
     advice = parser.advice_on_target(cells)
-    if is_named_so or advice or ((sample == "").mean() > 0.5).any():
+    is_mostly_empty = ((sample == "").mean() > 0.5).any()
+    if is_named_so or advice or is_mostly_empty:
         problem = "say which column holds the labels, with --target or dataset.target_column"
         sentences = problem, f"{source.path} has {listing(cells, 50)}", advice
         raise InputError(". ".join(filter(None, sentences)))
 
 
-def _read_folders(
+def _folders_are_classes(
     source: Catalog, filed: list[str], files: LabelFiles, parser: LabelParser
 ) -> bool:
-    """Whether the folders' names are labels: they are if the files' classes mostly have them."""
-    if (setting := source.reading.folders_are_classes) is None:
-        labels = {*filed, *(label for file in files for label in file.suggestions)}
-        words = {parser.key(name) for label in labels for name in parser.names_in(label)}
-        words -= {"", "-1"}
-        setting = 2 * len(words & set(map(parser.key, set(source.labels)))) >= len(words)
-        if any(source.labels) and filed:
-            log.info(
-                f"The folders' names are {'' if setting else 'not '}read as classes. For the "
-                f"other reading, add dataset.folders_are_classes={str(not setting).lower()}"
-            )
-    return setting
+    """Unless the user says, they are if at least half of the label files' classes have a folder."""
+    if source.reading.folders_are_classes is not None:
+        return source.reading.folders_are_classes
+    labels = {*filed, *(label for file in files for label in file.suggestions)}
+    classes = {parser.key(name) for label in labels for name in parser.names_in(label)} - {"", "-1"}
+    folders = {parser.key(name) for name in set(source.labels)}
+    are_classes = len(classes & folders) >= len(classes) / 2
+    if any(source.labels) and filed:
+        log.info(
+            f"The folders' names are {'' if are_classes else 'not '}read as classes. For the "
+            f"other reading, add dataset.folders_are_classes={str(not are_classes).lower()}"
+        )
+    return are_classes

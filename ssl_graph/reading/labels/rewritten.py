@@ -18,51 +18,56 @@ log = logging.getLogger(__name__)
 
 
 def witness(classes: Iterable[str]) -> dict[str, str]:
-    """The further column of our files, if any class needs it."""
-    fragile = sorted(filter(is_fragile, classes))
+    """The column to add to our files, by its name and its value, if any class needs it."""
+    fragile = sorted(filter(_is_fragile, classes))
     return {WITNESS: fragile[0]} if fragile else {}
 
 
-def is_fragile(name: str) -> bool:
-    if (value := _number(name)) is not None:
+def _is_fragile(name: str) -> bool:
+    """Whether a spreadsheet would write the name back differently."""
+    value = _number(name)
+    if value is not None:
         return spelling_key(name) != f"{value:.15g}"
     parts = _date_parts(name)
     return parts is not None and len(parts) == 2
 
 
-def meant(
+def restored_classes(
     labels: Iterable[str],
     classes: Collection[str],
-    others: Iterable[str],
+    written: Iterable[str],
     path: Path,
     is_ours: bool,
 ) -> dict[str, str]:
-    """The class behind each label that a spreadsheet has rewritten. A doubt is refused.
+    """Return the class behind each label that a spreadsheet has rewritten, and refuse a doubt.
 
-    `others` are the file's further cells that we filled with classes. In a file of the user's own,
-    a number is taken as it stands.
+    `written` are the file's further cells that we filled with classes.
     """
-    labels, fragile = set(labels), set(filter(is_fragile, classes))
-    has_its_numbers = not is_ours or not fragile.isdisjoint([*labels, *others])
-    keys, found = set(map(spelling_key, classes)), {}
+    labels = set(labels)
+    fragile = set(filter(_is_fragile, classes))
+    keys = {spelling_key(name) for name in classes}
+    # Numbers stand as they are in a user's own file, and in one where a fragile class has survived.
+    numbers_may_be_rewritten = is_ours and fragile.isdisjoint([*labels, *written])
+    restored = {}
     for label in sorted(labels - fragile):
         is_class, value = spelling_key(label) in keys, _number(label)
-        if value is not None and not has_its_numbers:
-            origins = [name for name in fragile if _is_same_number(name, value)]
+        if value is not None and numbers_may_be_rewritten:
+            origins = sorted(name for name in fragile if _is_same_number(name, value))
         elif not is_class and _is_date(label):
-            origins = [name for name in classes if _is_same_date(name, label)]
+            origins = sorted(name for name in classes if _is_same_date(name, label))
             if not origins and is_ours and any(_number(name) is None for name in fragile):
                 raise _in_doubt(path, label, "a code")
         else:
             continue
-        if len(origins) + is_class > 1:
-            raise _in_doubt(path, label, f"one of {listing(sorted(origins) + [label] * is_class)}")
+        candidates = [*origins, label] if is_class else origins
+        if len(candidates) > 1:
+            raise _in_doubt(path, label, f"one of {listing(candidates)}")
         if origins:
-            found[label] = origins[0]
+            restored[label] = origins[0]
             log.info(
                 f"{path.name}: read {label!r} as {origins[0]!r}, which a spreadsheet rewrites so"
             )
-    return found
+    return restored
 
 
 def _in_doubt(path: Path, label: str, origin: str) -> InputError:
@@ -78,9 +83,12 @@ def _number(text: str) -> float | None:
 
 
 def _is_same_number(name: str, value: float) -> bool:
-    """A long one comes back with six digits."""
     own = _number(name)
-    return own is not None and (own == value or (own >= 1e11 and f"{own:.6g}" == f"{value:.6g}"))
+    if own is None:
+        return False
+    if own >= 1e11:  # A spreadsheet keeps only six digits of so long a number.
+        return f"{own:.6g}" == f"{value:.6g}"
+    return own == value
 
 
 def _date_parts(text: str) -> list[int] | None:
@@ -90,18 +98,25 @@ def _date_parts(text: str) -> list[int] | None:
         return None
     parts = []
     for word in re.findall(r"\d+|[^\W\d]+", text):
-        months = [
-            i for i, month in enumerate(_MONTH, 1) if month.fullmatch(word) and len(word) < 10
-        ]
-        if not (word.isdecimal() or months):
+        number = int(word) if word.isdecimal() else _month_number(word)
+        if number is None:
             return None
-        parts.append(months[0] if months else int(word))
-    is_date = len(parts) > 1 and any(1 <= part <= 12 for part in parts) and re.search(r"\d", text)
-    return parts if is_date else None
+        parts.append(number)
+    has_month = any(1 <= part <= 12 for part in parts)
+    if len(parts) > 1 and has_month and re.search(r"\d", text):
+        return parts
+    return None
+
+
+def _month_number(word: str) -> int | None:
+    for number, month in enumerate(_MONTH, 1):
+        if month.fullmatch(word) and len(word) <= len("september"):
+            return number
+    return None
 
 
 def _is_date(label: str) -> bool:
-    """As a spreadsheet writes one: with a month's name, or with a year."""
+    """Whether it is a date as a spreadsheet writes one: with a month's name, or with a year."""
     parts = _date_parts(label)
     if parts is None:
         return False
@@ -115,6 +130,8 @@ def _is_same_date(name: str, label: str) -> bool:
         return False
     if len(parts) == 2:
         return sorted(own) == sorted(parts)
-    *others, year = sorted(parts)
-    with_year = [sorted([others[1], each]) for each in (year, year % 100)] if others[0] == 1 else []
-    return sorted(own) in (others, *with_year)
+    *day_and_month, year = sorted(parts)
+    if sorted(own) == day_and_month:
+        return True
+    day, month = day_and_month[:2]
+    return day == 1 and sorted(own) in (sorted([month, year]), sorted([month, year % 100]))

@@ -12,10 +12,10 @@ from ssl_graph.reading.naming import KEEP, NO_CLASS, spelling_key
 from ssl_graph.reading.tables.names import listing
 from ssl_graph.reading.tables.nested import JOINER, classes_in, unpacked
 from ssl_graph.reading.tables.numbers import MISSING
-from ssl_graph.reading.tags.flags import from_flags
+from ssl_graph.reading.tags.flags import from_flags, refuse_joiner
 from ssl_graph.reading.tags.sets import OPEN, TagSet
 
-# The first that a file has is its own. A closing # is part of a name, as in C#.
+# A file's separator is the first of these that it has. A closing # is part of a name, as in C#.
 _SEPARATORS = {
     JOINER: r"[;；]",
     "|": r"\|",
@@ -24,7 +24,11 @@ _SEPARATORS = {
     "#": r"#(?=\s*\w)",
     " ": r"\s+",
 }
-_WORDS = {spelling_key(NO_CLASS), *MISSING}
+_NEVER_SPLIT = {spelling_key(NO_CLASS), *MISSING}
+_LIKE_NO_TAG = {"none", "-", "no tag", "no tags"}
+_TUPLE_OR_EMPTY_SET = re.compile(r"""\(\s*(["'].*)?\)|set\(\)""")  # As Python prints them.
+_LIST_WITHOUT_QUOTES = re.compile(r"""[\[{][^\[\]'"{}]*[^\W\d][^\[\]'"{}]*[\]}]""")
+_SAMPLE = 2000  # So many cells decide whether spaces part tags.
 
 log = logging.getLogger(__name__)
 
@@ -36,94 +40,147 @@ def tag_labels(
     values = {cell: _unpacked(cell) for cell in dict.fromkeys(cells) if cell}
     nested = {cell: value for cell, value in values.items() if not isinstance(value, str)}
     plain = [cell for cell in values if cell not in nested]
-    labels = _from_nested(nested, "" in cells, where) | _from_joined(plain, where, separator, known)
+    labels = _from_nested(nested, where, has_blanks="" in cells)
+    labels |= _from_joined(plain, where, separator, known)
     return [labels.get(cell, cell) for cell in cells]
 
 
 def united(labels: Iterable[str]) -> str:
-    """The label of a row that has a line for each of its tags."""
-    if len(labels := list(dict.fromkeys(labels))) == 1:
+    """The label of a row that has a line for each of its tags. A yes prevails over a no."""
+    labels = list(dict.fromkeys(labels))
+    if len(labels) == 1:
         return labels[0]
-    sets = list(map(TagSet.of, labels))
-    said = sorted((pair for each in sets for pair in each.said.items()), key=lambda pair: pair[1])
-    return TagSet(dict(said), all(each.is_open for each in sets)).label
+    sets = [TagSet.of(label) for label in labels]
+    said: dict[str, bool] = {}
+    for each in sets:
+        for name, has in each.said.items():
+            said[name] = has or said.get(name, False)
+    return TagSet(said, is_open=all(each.is_open for each in sets)).label
 
 
 def _unpacked(cell: str) -> Any:
-    if re.fullmatch(r"""\(\s*(["'].*)?\)|set\(\)""", cell):
+    """The list or dict that a cell spells out, or else the cell."""
+    if _TUPLE_OR_EMPTY_SET.fullmatch(cell):
         with suppress(ValueError, SyntaxError):
             value = ast.literal_eval(cell)
             return [value] if isinstance(value, str) else list(value)
-    if re.fullmatch(r"""[\[{][^\[\]'"{}]*[^\W\d][^\[\]'"{}]*[\]}]""", cell):  # No quotes.
+    if _LIST_WITHOUT_QUOTES.fullmatch(cell):
         return [name.strip() for name in cell[1:-1].split(",")]
     value = unpacked(cell)
     return sorted(value) if isinstance(value, set) else value
 
 
-def _from_nested(values: dict[str, Any], has_blanks: bool, where: str) -> dict[str, str]:
-    """An empty list has no tag if empty cells mark the unlabeled rows. Or else it does that."""
-    lists = [value for value in values.values() if isinstance(value, list)]
-    if len(sizes := set(map(len, lists)) - {0}) == 1 and max(sizes) > 1:
-        flags = [[*map(str, range(len(v)))] for v in lists if all(f in (-1, 0, 1) for f in v)]
-        if len(flags) == len(lists) > 1:
-            values = {
-                cell: {str(i): None if flag == -1 else flag for i, flag in enumerate(value)}
-                for cell, value in values.items()
-            }
-    flagged = {c: v for c, v in values.items() if isinstance(v, dict) and set(v) != {"choices"}}
+def _from_nested(values: dict[str, Any], where: str, has_blanks: bool) -> dict[str, str]:
+    """The label of each cell that holds a list of tags, a list of flags, or flags by name.
+
+    If the column has empty cells, those are its unlabeled rows, and an empty list means no tag.
+    Otherwise an empty list marks an unlabeled row.
+    """
+    if _are_lists_of_flags(values.values()):  # Each place in the lists is then a tag.
+        values = {
+            cell: {str(place): None if flag == -1 else flag for place, flag in enumerate(value)}
+            for cell, value in values.items()
+        }
+    flagged = {
+        cell: value
+        for cell, value in values.items()
+        if isinstance(value, dict) and set(value) != {"choices"}  # That is Label Studio's list.
+    }
     for value in flagged.values():
         classes_in(value, where)  # It refuses what is no flag.
-    labels = dict(zip(flagged, from_flags([*flagged.values()], where), strict=True))
-    for cell in values.keys() - flagged.keys():
-        each = values[cell] if isinstance(values[cell], list) else [values[cell]]
-        names = [name.strip() for value in each for name in classes_in(value, where)]
-        if joined := [name for name in names if JOINER in name]:
-            raise InputError(f"{where} has the tag {listing(joined)}, but ; parts tags: rename it")
-        labels[cell] = TagSet.of(JOINER.join(names)).label or NO_CLASS * has_blanks
+    labels = dict(zip(flagged, from_flags(list(flagged.values()), where), strict=True))
+
+    for cell, value in values.items():
+        if cell in flagged:
+            continue
+        items = value if isinstance(value, list) else [value]
+        names = [name.strip() for item in items for name in classes_in(item, where)]
+        refuse_joiner(names, where)
+        labels[cell] = TagSet.of(JOINER.join(names)).label
+        if not labels[cell] and has_blanks:
+            labels[cell] = NO_CLASS
     if "" in labels.values() and not has_blanks:
         log.info(f"Read the empty lists of {where} as unlabeled. For no tag, write {NO_CLASS!r}")
     return labels
 
 
+def _are_lists_of_flags(values: Iterable[Any]) -> bool:
+    """Whether there are several lists, which are equally long and hold only 1, 0 and −1."""
+    lists = [value for value in values if isinstance(value, list)]
+    lengths = {len(each) for each in lists if each}
+    if len(lists) < 2 or len(lengths) != 1 or lengths == {1}:
+        return False
+    return all(flag in (-1, 0, 1) for each in lists for flag in each)
+
+
 def _from_joined(
     cells: list[str], where: str, stated: str | None, known: Collection[str]
 ) -> dict[str, str]:
-    whole = {*known, *_WORDS}
+    """The label of each cell that holds tags with a separator, `stated` or not, between them."""
+    whole = {*known, *_NEVER_SPLIT}
     splittable = [cell for cell in cells if spelling_key(cell) not in whole]
-    present = [s for s, mark in _SEPARATORS.items() if any(re.search(mark, c) for c in splittable)]
-    first = " " if stated == "space" else stated or next(iter(present), JOINER)
-    if first == " " and not stated and not _recombine(splittable, cells, known):
-        first = JOINER
+    present = [
+        separator
+        for separator, pattern in _SEPARATORS.items()
+        if any(re.search(pattern, cell) for cell in splittable)
+    ]
+    if stated:
+        separator = " " if stated == "space" else stated
+        others = []
+    else:
+        separator = _guessed_separator(present, splittable, cells, known, where)
+        others = [other for other in present if other != " "]
+
+    pieces = {cell: [cell] for cell in cells}
+    pieces |= {cell: _split(cell, separator) for cell in splittable}
+    keys = {*known, *(_key(piece) for own in pieces.values() for piece in own)}
+    if suspects := sorted(keys.difference(known) & _LIKE_NO_TAG):
+        log.warning(
+            f"Warning: {listing(suspects)} in {where} is a tag. For none, write {NO_CLASS!r}"
+        )
+
+    def tags_in(piece: str) -> list[str]:
+        """People mix separators, so a piece that consists of other tags is split again."""
+        if _key(piece) in whole:
+            return [piece]
+        for other in others:
+            parts = _split(piece, other)
+            if len(parts) < 2:
+                continue
+            are_tags = [_key(part) in keys for part in parts]
+            if all(are_tags):
+                return parts
+            if any(are_tags):
+                raise InputError(
+                    f"{where} has {separator!r} between tags, so {piece!r} may be one tag or "
+                    f"several. Correct it, or add 'dataset.tag_separator=\"{separator}\"'"
+                )
+        return [piece]
+
+    labels = {}
+    for cell, own in pieces.items():
+        tags = [tag for piece in own for tag in tags_in(piece)]
+        labels[cell] = TagSet.of(JOINER.join(tags)).label or cell
+    return labels
+
+
+def _guessed_separator(
+    present: list[str], splittable: list[str], cells: list[str], known: Collection[str], where: str
+) -> str:
+    """The first separator that is `present`. A space needs more evidence, as names hold them."""
+    if not present or present[0] == JOINER:
+        return JOINER
+    separator = present[0]
+    if separator == " " and not _words_are_tags(splittable, cells, known):
         if not known:
             log.warning(
                 f"Warning: each cell of {where} is read as one tag. If spaces part its tags, add "
                 "dataset.tag_separator=space"
             )
-    if first != JOINER and not stated:
-        shown = "spaces" if first == " " else repr(first)
-        log.info(f"Read {where} as tags with {shown} between them. See dataset.tag_separator")
-    pieces = {cell: [cell] for cell in cells} | {cell: _split(cell, first) for cell in splittable}
-    keys = {*known, *(_key(piece) for each in pieces.values() for piece in each)}
-    if empty := sorted(keys.difference(known) & {"none", "-", "no tag", "no tags"}):
-        log.warning(f"Warning: {listing(empty)} in {where} is a tag. For none, write {NO_CLASS!r}")
-
-    def further(piece: str) -> list[str]:
-        """People mix separators, so a piece that consists of other tags is split again."""
-        for other in () if stated or _key(piece) in whole else present:
-            if len(parts := _split(piece, other)) > 1 and other != " ":
-                if all(are_tags := [_key(part) in keys for part in parts]):
-                    return parts
-                if any(are_tags):
-                    raise InputError(
-                        f"{where} has {first!r} between tags, so {piece!r} may be one tag or "
-                        f"several. Correct it, or add 'dataset.tag_separator=\"{first}\"'"
-                    )
-        return [piece]
-
-    return {
-        cell: TagSet.of(JOINER.join(part for p in each for part in further(p))).label or cell
-        for cell, each in pieces.items()
-    }
+        return JOINER
+    shown = "spaces" if separator == " " else repr(separator)
+    log.info(f"Read {where} as tags with {shown} between them. See dataset.tag_separator")
+    return separator
 
 
 def _split(cell: str, separator: str) -> list[str]:
@@ -135,11 +192,12 @@ def _key(piece: str) -> str:
     return spelling_key(piece).removeprefix(KEEP)
 
 
-def _recombine(splittable: list[str], cells: list[str], known: Collection[str]) -> bool:
-    """Whether words are tags: a cell's words all are, or most cells hold all of another's words."""
-    words = {frozenset(map(_key, cell.split())) - {OPEN} for cell in splittable[:2000]}
-    several, alone = [w for w in words if len(w) > 1], {_key(cell) for cell in cells[:2000]}
-    if any(each <= {*known, *alone} for each in several):
+def _words_are_tags(splittable: list[str], cells: list[str], known: Collection[str]) -> bool:
+    """True if some cell's words are all tags elsewhere, or most cells hold all of another's."""
+    word_sets = {frozenset(map(_key, cell.split())) - {OPEN} for cell in splittable[:_SAMPLE]}
+    phrases = [words for words in word_sets if len(words) > 1]
+    tags = {*known, *(_key(cell) for cell in cells[:_SAMPLE])}
+    if any(words <= tags for words in phrases):
         return True
-    holding = sum(any(other < each for other in words) for each in several)
-    return not known and holding > max(1, len(several) / 2)
+    holding_another = sum(any(other < words for other in word_sets) for words in phrases)
+    return not known and holding_another > max(1, len(phrases) / 2)

@@ -16,17 +16,23 @@ OPEN = "?"
 
 class TagSet(NamedTuple):
     said: Mapping[str, bool]  # Whether the row has each tag that is named.
-    is_open: bool = False
+    is_open: bool = False  # Whether the other tags are unknown. Otherwise the row has none of them.
 
     @staticmethod
     @lru_cache(2**16)
     def of(label: str) -> "TagSet":
         pieces = [piece for piece in map(str.strip, label.split(JOINER)) if piece]
-        named = [p for p in pieces if p != OPEN and spelling_key(p) != spelling_key(NO_CLASS)]
-        denied = [p[len(KEEP) :].strip() for p in named if p.casefold().startswith(KEEP)]
-        given = [p for p in named if not p.casefold().startswith(KEEP)]
+        given, denied = [], []
+        for piece in pieces:
+            if piece == OPEN or spelling_key(piece) == spelling_key(NO_CLASS):
+                continue
+            if piece.casefold().startswith(KEEP):
+                denied.append(piece[len(KEEP) :].strip())
+            else:
+                given.append(piece)
         said = dict.fromkeys(denied, False) | dict.fromkeys(given, True)
-        return TagSet(said, OPEN in pieces or len(denied) == len(pieces))
+        # A label that only denies tags says nothing of the others.
+        return TagSet(said, is_open=OPEN in pieces or len(denied) == len(pieces))
 
     @property
     def given(self) -> list[str]:
@@ -39,4 +45,5 @@ class TagSet(NamedTuple):
         denied = sorted(KEEP + name for name, has in self.said.items() if not has)
         if self.is_open:
             return JOINER.join([*self.given, *denied, OPEN])
-        return JOINER.join([*(self.given or [NO_CLASS]), *denied])
+        given = self.given or [NO_CLASS]
+        return JOINER.join([*given, *denied])
