@@ -124,7 +124,9 @@ def test_votes_on_answered_rows_cannot_flatter_the_accuracy():
     generator = np.random.default_rng(0)
     x, y = generator.normal(size=(300, 200)).astype(np.float32), generator.integers(2, size=300)
     labels = np.where(np.arange(300) < 100, y, -1)
-    found = fit_voted(AutoClassifier(), x, labels, Context(), Votes(labels[:, None], 2))
+    found = fit_voted(
+        AutoClassifier(random_state=0), x, labels, Context(), Votes(labels[:, None], 2)
+    )
     held_out = found.held_out(None)
     assert np.mean(held_out.probabilities.argmax(axis=1) == held_out.labels) < 0.65
 
