@@ -7,13 +7,13 @@ import numpy as np
 
 from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.errors import InputError
-from ssl_graph.labeling import reverting
 from ssl_graph.labeling.class_names import Unconfirmed, spelled
 from ssl_graph.labeling.labels import Labels
 from ssl_graph.labeling.opinions import OWNER_NAME, Team
 from ssl_graph.labeling.reasons import REVIEW, Question
 from ssl_graph.labeling.record import CLASSES
-from ssl_graph.labeling.steps import Author, Step, Steps
+from ssl_graph.labeling.revert import reversal_of_person
+from ssl_graph.labeling.steps import Author, Screen, Step, Steps
 from ssl_graph.labeling.store import LabelStore
 from ssl_graph.reading.tables.names import listing
 from ssl_graph.runs.journal import Entry
@@ -25,7 +25,8 @@ class Answers:
     """Unless a change `is_confirmed`, one that makes a class raises `Unconfirmed`."""
 
     def __init__(self, store: LabelStore, is_training: np.ndarray) -> None:
-        self.store, self._is_training, self.steps = store, is_training, Steps(store.record)
+        self.store, self._is_training = store, is_training
+        self.steps = Steps(store.record)
         self.is_team = False  # Then each answer is kept as its person's opinion.
 
     @property
@@ -33,14 +34,15 @@ class Answers:
         return self.store.labels
 
     def takes_opinion(self, row: int, person: str) -> bool:
-        """Whether only others have answered it, so that a further answer overrules nobody."""
-        opinions, handle = self.labels.opinions.get(row, {}), self.store.handles.get(row)
+        """Whether only others have answered the row, so that a further answer overrules nobody."""
+        opinions = self.labels.opinions.get(row, {})
         team = self.store.team(self.labels.parser, self.labels.classes)
-        is_new = self.is_team and bool(opinions) and team.name_of(person) not in opinions
-        return is_new and not team.is_settled(handle)
+        if not self.is_team or not opinions or team.name_of(person) in opinions:
+            return False
+        return not team.is_settled(self.store.handles.get(row))
 
     def name_of(self, person: str) -> str:
-        """As their opinions are signed."""
+        """The name under which the person's opinions stand."""
         return self.store.team(self.labels.parser).name_of(person)
 
     def give(
@@ -51,56 +53,114 @@ class Answers:
         author: Author = OWNER,
         is_confirmed: bool = True,
     ) -> None:
-        """Without a question, it is a review. `suggestions` are the model's, for doubted labels."""
-        store, now, classes = self.store, self.labels, list(self.labels.classes)
-        names = {label: self.name_among(label, classes) for label in dict.fromkeys(labels.values())}
-        if not is_confirmed and (new := classes[len(now.classes) :]):
-            raise Unconfirmed(f"No class is called “{new[0]}”")
-        # A random question that was passed over is answered now, wherever that happens.
-        is_new = now.is_unanswered & (True if question else ~now.passed_over & (now.names == ""))
-        asked = {row: question or Question(REVIEW) for row in labels if is_new[row]}
+        """Save labels for rows: as the answer to a `question`, or without one as a review.
+
+        `suggestions` are the model's classes for the labels that it doubts.
+        """
+        store, parser = self.store, self.labels.parser
+        classes = list(self.labels.classes)
+        names = {typed: self.name_among(typed, classes) for typed in dict.fromkeys(labels.values())}
+        new_classes = classes[len(self.labels.classes) :]
+        if new_classes and not is_confirmed:
+            raise Unconfirmed(f"No class is called “{new_classes[0]}”")
+        labels = {row: names[typed] for row, typed in labels.items()}
+
         entries = store.handles.name(labels)
-        entries += store.asking(asked, {r: suggestions[r] for r in labels if r in suggestions})
-        team, given = store.team(now.parser, classes), {r: names[n] for r, n in labels.items()}
-        decided = {
-            r: n for r, n in given.items() if not self._is_opinion(r, author, question, team)
-        }
-        for row in (row for row in given if row not in decided):
-            entries += self._opinion(row, given[row], team.name_of(author.person), question, team)
-        for row, label in self._with_earlier(decided).items():
+        doubted = {row: suggestions[row] for row in labels if row in suggestions}
+        entries += store.asking(self._newly_asked(list(labels), question), doubted)
+        team, decided = store.team(parser, classes), {}
+        for row, label in labels.items():
+            if self._is_opinion(row, author, question, team):
+                entries += self._opinion(row, label, team.name_of(author.person), question, team)
+            else:
+                decided[row] = label
+        for row, label in self._merged_with_earlier(decided).items():
             entries += self._decision(row, label, team)
-        self.require_a_way_on(given, classes)
-        rows = (
-            store.source.title(next(iter(labels))) if len(labels) == 1 else f"{len(labels):,} rows"
-        )
+        self.require_a_way_on(labels, classes)
+
+        rows = f"{len(labels):,} rows"
+        if len(labels) == 1:
+            rows = store.source.title(next(iter(labels)))
         what = f"{rows} as {listing(dict.fromkeys(names.values()), 3)}"
-        self.save(author, "Answer" if question else "Review", what, entries, classes)
-        now.follow(map(store.handles.get, labels), classes, store.record, store.handles)
+        self.save(author, Screen.ANSWER if question else Screen.REVIEW, what, entries, classes)
+        self.labels.follow(map(store.handles.get, labels), classes, store.record, store.handles)
 
     def undo(self, author: Author = OWNER, step: Step | None = None) -> tuple[list[int], int]:
-        """Returns the step's rows, and how many stay since they have been changed again."""
-        if not (step := step or self.steps.last(author, is_redo=False)):
+        """Take back a step, by default the author's last.
+
+        Returns its rows, and how many of those stay since they have been changed again.
+        """
+        step = step or self.steps.last(author, is_redo=False)
+        if step is None:
             raise InputError("There is nothing to undo")
-        handles, kept = self.steps.reverse(author, step, self.labels.parser)
+        reversal = self.steps.reverse(author, step, self.labels.parser)
         self.store.relabel()
         rows = self.store.handles.rows
-        return [rows[handle] for handle in handles if handle in rows], kept
+        return [rows[handle] for handle in reversal.handles if handle in rows], reversal.kept
 
     def revert(self, name: str, author: Author = OWNER, is_confirmed: bool = True) -> None:
         """Take back all of a person's work."""
-        reversal = reverting.of_person(self.store.record, name, self.labels.parser)
-        if not reversal.changes(self.store.record):
+        reversal = reversal_of_person(self.store.record, name, self.labels.parser)
+        if not reversal.has_effect(self.store.record):
             raise InputError(f"Nothing of the work of {name} is left to take back")
         if not is_confirmed:
+            count = len(reversal.handles)
             raise Unconfirmed(
-                f"Take back the work of {name} on {len(reversal.rows):,} row(s)? Undo restores it."
+                f"Take back the work of {name} on {count:,} row(s)? Undo restores it."
             )
-        self.steps.save(author, "page: Team", f"taking back the work of {name}", reversal.entries)
+        self.steps.save(author, Screen.TEAM, f"taking back the work of {name}", reversal.entries)
         self.store.relabel()
 
-    def _with_earlier(self, labels: dict[int, str]) -> dict[int, str]:
+    def save(
+        self,
+        author: Author,
+        screen: Screen,
+        what: str,
+        entries: list[Entry],
+        classes: list[str],
+        renamed: dict[str, str] | None = None,
+    ) -> None:
+        """Save the entries as one step, after which the classes are `classes`."""
+        if classes != self.labels.classes:
+            births = self.store.births(classes, self.labels.parser)
+            entries = [*births, *entries, Entry(CLASSES, "", classes)]
+        self.steps.save(author, screen, what, entries, renamed)
+
+    def require_a_way_on(self, changed: Mapping[int, str], classes: list[str]) -> None:
+        """Refuse labels that would leave too few classes for a model, and no row to ask about."""
+        parser = self.labels.parser
+        if parser.questions(classes):  # A further one can always be added, and asked about.
+            return
+        names = self.labels.names.copy()
+        names[list(changed)] = list(changed.values())
+        left = set(names[self._is_training])
+        if "" not in left and len(left & set(classes)) < parser.least_classes:
+            raise InputError("That would leave every row answered, and fewer than two classes")
+
+    def name_among(self, label: str, classes: list[str]) -> str:
+        """The typed label as `classes` spell it. A class that is new is appended to `classes`."""
+        parser = self.labels.parser
+        # A text that means no label names no class, and is passed on whole to be refused.
+        typed_names = parser.names_in(label) if parser.key(label) else [label]
+        for typed in typed_names:
+            name = spelled(typed, classes, parser)
+            if name not in classes and not parser.answer(name):
+                classes.append(name)
+        return parser.among(classes, " ".join(label.split())) or label
+
+    def _newly_asked(self, rows: list[int], question: Question | None) -> dict[int, Question]:
+        """The question to record for each of these rows that gets its first answer now."""
+        labels = self.labels
+        is_first = labels.is_unanswered
+        if question is None:
+            # A random question that was passed over stays one, wherever it is answered.
+            is_first = is_first & (labels.names == "") & ~labels.passed_over
+            question = Question(REVIEW)
+        return {row: question for row in rows if is_first[row]}
+
+    def _merged_with_earlier(self, labels: dict[int, str]) -> dict[int, str]:
         """A partial answer adds to the row's label. A whole one covers the later classes too."""
-        now, found = self.labels, {}
+        now, merged = self.labels, {}
         parser, had_class = now.parser.knowing(now.classes), now.has_class
         questions = list(parser.questions(now.classes).values())
         known = now.has(questions, np.array(list(labels), int))
@@ -108,26 +168,36 @@ class Answers:
             if had_class[row]:
                 unknown = compress(questions, answers == UNLABELED)
                 label = parser.completed(label, now.names[row], unknown)
-            found[row] = parser.overlaid(now.names[row], label)
-        return found
+            merged[row] = parser.overlaid(now.names[row], label)
+        return merged
 
     def _is_opinion(self, row: int, author: Author, question: Question | None, team: Team) -> bool:
-        """All that an annotator does is. The owner decides, but answers as one of the team."""
-        if author.person or (self.is_team and question):
+        """Whether the label is an opinion, and no decision.
+
+        An annotator only gives opinions. In a team, so does the owner when answering a question,
+        or when reviewing a row on which neither the data, a decision nor anybody else has spoken.
+        """
+        if author.person:
             return True
-        is_own_row = self.labels.opinions.get(row, {}).keys() <= {OWNER_NAME}
-        is_decided = self.labels.from_data.own[row] or team.is_settled(self.store.handles.get(row))
-        return self.is_team and is_own_row and not is_decided
+        if not self.is_team:
+            return False
+        if question:
+            return True
+        if self.labels.from_data.own[row] or team.is_settled(self.store.handles.get(row)):
+            return False
+        return self.labels.opinions.get(row, {}).keys() <= {OWNER_NAME}
 
     def _opinion(
         self, row: int, label: str, who: str, question: Question | None, team: Team
     ) -> list[Entry]:
         now, opinions = self.labels, self.labels.opinions.get(row, {})
         label = now.parser.knowing(now.classes).overlaid(opinions.get(who, ""), label)
-        about = now.from_data.own[row], now.from_data.opinions.get(row, {})
-        is_review = question is None and self._has_label(row)
         return team.hearing(
-            self.store.handles.get(row), {**opinions, who: label}, *about, is_review
+            self.store.handles.get(row),
+            {**opinions, who: label},
+            own=now.from_data.own[row],
+            in_data=now.from_data.opinions.get(row, {}),
+            is_review=question is None and self._has_label(row),
         )
 
     def _decision(self, row: int, label: str, team: Team) -> list[Entry]:
@@ -140,35 +210,3 @@ class Answers:
     def _has_label(self, row: int) -> bool:
         name = self.labels.names[row]
         return bool(name) and not self.labels.parser.answer(name)
-
-    def save(
-        self,
-        author: Author,
-        screen: str,
-        what: str,
-        entries: list[Entry],
-        classes: list[str],
-        renamed: dict[str, str] | None = None,
-    ) -> None:
-        if classes != self.labels.classes:
-            births = self.store.births(classes, self.labels.parser)
-            entries = [*births, *entries, Entry(CLASSES, "", classes)]
-        self.steps.save(author, f"page: {screen}", what, entries, renamed)
-
-    def require_a_way_on(self, changed: dict[int, str], classes: list[str]) -> None:
-        names = self.labels.names.copy()
-        names[list(changed)] = list(changed.values())
-        left = names[self._is_training]
-        parser = self.labels.parser
-        if parser.questions(classes):  # A further one can always be added, and asked about.
-            return
-        if not (left == "").any() and len({*left} & {*classes}) < parser.least_classes:
-            raise InputError("That would leave every row answered, and fewer than two classes")
-
-    def name_among(self, label: str, classes: list[str]) -> str:
-        """A new one joins `classes`."""
-        parser = self.labels.parser
-        for each in parser.names_in(label) if parser.key(label) else [label]:
-            name = spelled(each, classes, parser)
-            classes += [name] * (name not in classes and not parser.answer(name))
-        return parser.among(classes, " ".join(label.split())) or label

@@ -1,6 +1,6 @@
 """Adding, describing, renaming, merging and removing classes."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -20,140 +20,169 @@ from ssl_graph.labeling.record import (
     RULE,
     STANDING,
     folded,
+    trial_change,
 )
-from ssl_graph.labeling.steps import Author
+from ssl_graph.labeling.steps import Author, Screen
 from ssl_graph.labeling.voters.rules import rules_of
-from ssl_graph.runs.journal import LABEL, Change, Entry
+from ssl_graph.runs.journal import LABEL, Entry
 
 _LONGEST_DESCRIPTION = 2000
-_NAMES_VOTE = Entry(NAMED, "", True)
 
 
 class ClassEdits:
     """Unless it `is_confirmed`, a merge or a near copy of a class raises `Unconfirmed`."""
 
     def __init__(self, answers: Answers) -> None:
-        self._answers = answers
+        self._answers, self._store = answers, answers.store
 
     def add(self, name: str, author: Author = OWNER, is_confirmed: bool = True) -> None:
-        classes = list(before := self._answers.labels.classes)
-        if (name := self._class(name, classes)) in before and not is_confirmed:
-            raise InputError(f"The class “{name}” exists already")
-        if not is_confirmed and (near := misspelled(name, before)):
-            raise Unconfirmed(f"There is a class “{near[0]}” already. Add “{name}” beside it?")
-        self._answers.save(author, "Classes", f"the class {name!r}", [_NAMES_VOTE], classes)
-        self._answers.store.relabel()
+        before = self._store.labels.classes
+        classes = list(before)
+        name = self._name_among(name, classes)
+        if not is_confirmed:
+            if name in before:
+                raise InputError(f"The class “{name}” exists already")
+            near = misspelled(name, before)
+            if near:
+                raise Unconfirmed(f"There is a class “{near[0]}” already. Add “{name}” beside it?")
+        let_names_vote = Entry(NAMED, "", True)
+        self._save(author, f"the class {name!r}", [let_names_vote], classes)
 
     def remove(self, name: str, author: Author = OWNER) -> None:
-        now, key = self._answers.labels, self._answers.labels.parser.key
-        used = [entry["label"] for entry in self._answers.store.record[LABEL].values()]
-        used += [*now.names, *(label for each in now.opinions.values() for label in each.values())]
-        if key(self._existing(name)) in (key(n) for u in set(used) for n in now.parser.names_in(u)):
+        self._require_class(name)
+        now, parser = self._store.labels, self._store.labels.parser
+        labels = {entry["label"] for entry in self._store.record[LABEL].values()}
+        labels.update(now.names)
+        for opinions in now.opinions.values():
+            labels.update(opinions.values())
+        used = {parser.key(each) for label in labels for each in parser.names_in(label)}
+        if parser.key(name) in used:
             raise InputError(f"“{name}” has labels. Correct them, or merge it into another class")
         if any(rule.label == name for rule in rules_of(now).values()):
             raise InputError(f"“{name}” has rules. Remove them, or merge it into another class")
         classes = [each for each in now.classes if each != name]
-        gone = [Entry(DESCRIPTION, name, None)]
-        self._answers.save(author, "Classes", f"removing the class {name!r}", gone, classes)
-        self._answers.store.relabel()
+        entries = [Entry(DESCRIPTION, name, None)]
+        self._save(author, f"removing the class {name!r}", entries, classes)
 
     def describe(self, name: str, description: str, author: Author = OWNER) -> None:
-        if len(description := " ".join(description.split())) > _LONGEST_DESCRIPTION:
+        description = " ".join(description.split())
+        if len(description) > _LONGEST_DESCRIPTION:
             raise InputError(f"A description takes up to {_LONGEST_DESCRIPTION:,} characters")
-        entries = [Entry(DESCRIPTION, self._existing(name), description or None)]
-        self._answers.save(
-            author, "Classes", f"the description of {name!r}", entries, self._answers.labels.classes
-        )
-        self._answers.store.relabel()
+        self._require_class(name)
+        entries = [Entry(DESCRIPTION, name, description or None)]
+        self._save(author, f"the description of {name!r}", entries, self._store.labels.classes)
 
     def rename(self, old: str, new: str, author: Author = OWNER, is_confirmed: bool = True) -> str:
-        """To the name of another class merges the two. Returns the name as it is spelled."""
-        now, others = (
-            self._answers.labels,
-            [name for name in self._answers.labels.classes if name != old],
-        )
-        name = self._class(new, others)
-        is_merged = name != self._existing(old) and name in now.classes
-        if is_merged and not is_confirmed:
-            raise Unconfirmed(f"Merge “{old}” into the class “{name}”?")
-        classes = others if is_merged else [name if each == old else each for each in now.classes]
+        """If `new` is another class, the two are merged. Returns the new name as it is spelled."""
+        now = self._store.labels
+        others = [name for name in now.classes if name != old]
+        new = self._name_among(new, others)
+        self._require_class(old)
+        is_merge = new != old and new in now.classes
+        if is_merge and not is_confirmed:
+            raise Unconfirmed(f"Merge “{old}” into the class “{new}”?")
+        classes = others if is_merge else [new if name == old else name for name in now.classes]
+
         affected = [label for label in set(now.names) if old in now.parser.names_in(label)]
         rows = np.flatnonzero(pd.Index(now.names).isin(affected)).tolist()
-        self._answers.require_a_way_on(dict.fromkeys(rows, name), classes)
-        entries = [*self._answers.store.handles.name(rows), *self._renaming(old, name, rows)]
-        if is_merged:
+        self._answers.require_a_way_on(dict.fromkeys(rows, new), classes)
+        renamed = partial(now.parser.knowing(now.classes).renamed, old=old, new=new)
+        entries = self._store.handles.name(rows)
+        entries += self._renamed_answers(renamed, rows)
+        entries += self._renamed_elsewhere(renamed, old, new)
+        if is_merge:
             entries += self._ended_disputes(entries, classes)
-        self._answers.save(author, "Classes", f"{old!r} to {name!r}", entries, classes, {old: name})
-        self._answers.store.relabel()
-        return name
+        self._save(author, f"{old!r} to {new!r}", entries, classes, {old: new})
+        return new
 
-    def _renaming(self, old: str, new: str, rows: list[int]) -> Iterable[Entry]:
-        """Rows that have gone follow too, or their return would bring the class back."""
-        record, handles, now = (
-            self._answers.store.record,
-            self._answers.store.handles,
-            self._answers.labels,
-        )
-        key, anew = (
-            now.parser.key,
-            partial(now.parser.knowing(now.classes).renamed, old=old, new=new),
-        )
+    def _renamed_answers(self, renamed: Callable[[str], str], rows: list[int]) -> Iterator[Entry]:
+        """The opinions and labels under the new name. `rows` are those that have the class now.
+
+        Rows that have left the data follow too, or their return would bring the class back.
+        """
+        record, handles, now = self._store.record, self._store.handles, self._store.labels
         for handle, opinions in record[OPINION].items():
-            yield Entry(OPINION, handle, {who: anew(label) for who, label in opinions.items()})
+            yield Entry(OPINION, handle, {who: renamed(label) for who, label in opinions.items()})
         for handle, standing in record[STANDING].items():
-            entry = standing["entry"] or {"label": standing["label"], "own": standing["own"]}
-            overruled = {who: anew(label) for who, label in standing["overruled"].items()}
-            about: dict = {"label": anew(standing["label"]), "overruled": overruled}
-            if about["label"] != standing["label"]:
-                about["entry"] = entry | {"label": about["label"]}
-            yield Entry(STANDING, handle, standing | about)
-        renamed = {
-            handles.get(row): {"label": now.names[row], "own": now.from_data.own[row]}
-            for row in rows
-        }
-        renamed |= {h: e for h, e in record[LABEL].items() if anew(e["label"]) != e["label"]}
-        yield from (Entry(LABEL, h, e | {"label": anew(e["label"])}) for h, e in renamed.items())
-        if (born := record[BORN].get(key(old))) is not None:
-            yield Entry(BORN, key(new), max(born, record[BORN].get(key(new), born)))
-        for handle, doubt in record[DOUBT].items():
-            label = now.names[handles.rows[handle]] if handle in handles.rows else ""
-            if {label, doubt} == {old, new} and label != doubt:  # It ends when the two are merged.
-                yield Entry(DOUBT, handle, None)
-            else:
-                yield Entry(DOUBT, handle, anew(doubt))
+            label = renamed(standing["label"])
+            overruled = {who: renamed(each) for who, each in standing["overruled"].items()}
+            changed: dict = {"label": label, "overruled": overruled}
+            if label != standing["label"]:  # The data's own label now needs an entry as well.
+                entry = standing["entry"] or {"label": label, "own": standing["own"]}
+                changed["entry"] = entry | {"label": label}
+            yield Entry(STANDING, handle, standing | changed)
+
+        entries = {}
+        for row in rows:  # The record has no entry yet for a row with the data's own label.
+            entries[handles.get(row)] = {"label": now.names[row], "own": now.from_data.own[row]}
+        for handle, entry in record[LABEL].items():
+            if renamed(entry["label"]) != entry["label"]:
+                entries[handle] = entry
+        for handle, entry in entries.items():
+            yield Entry(LABEL, handle, entry | {"label": renamed(entry["label"])})
+
+    def _renamed_elsewhere(
+        self, renamed: Callable[[str], str], old: str, new: str
+    ) -> Iterator[Entry]:
+        """The class's age, doubts, rules, former names and description under the new name."""
+        record, rows, now = self._store.record, self._store.handles.rows, self._store.labels
+        old_key, new_key = now.parser.key(old), now.parser.key(new)
+        if old_key in record[BORN]:
+            born = record[BORN][old_key]
+            yield Entry(BORN, new_key, max(born, record[BORN].get(new_key, born)))
+        for handle, suggestion in record[DOUBT].items():
+            label = now.names[rows[handle]] if handle in rows else ""
+            is_between_the_two = label != suggestion and {label, suggestion} == {old, new}
+            yield Entry(DOUBT, handle, None if is_between_the_two else renamed(suggestion))
         for subject, rule in rules_of(now).items():
             if rule.label == old:
                 yield Entry(RULE, subject, rule._replace(label=new)._asdict())
-        aliases = {key(old): old} | record[ALIAS]
-        yield from (Entry(ALIAS, theirs, new) for theirs, ours in aliases.items() if ours == old)
+        for former_key, name in ({old_key: old} | record[ALIAS]).items():
+            if name == old:
+                yield Entry(ALIAS, former_key, new)
         yield Entry(DESCRIPTION, old, None)
         yield Entry(DESCRIPTION, new, now.descriptions.get(new) or now.descriptions.get(old))
 
-    def _ended_disputes(self, entries: list[Entry], classes: list[str]) -> list[Entry]:
-        """Those that were between two classes which `entries` merge."""
-        store, now = self._answers.store, self._answers.labels
-        merge = Change(store.record.saved + 1, "", "", "", "", entries)
-        merged, found = folded([*store.record.changes, merge]), []
-        team = Team(merged, now.parser, merge.number, classes)
-        before, rows = store.team(now.parser, now.classes), store.handles.rows
-        disputed = [*map(store.handles.get, np.flatnonzero(now.is_disputed).tolist())]
-        gone = (handle for handle in store.record[OPINION] if handle not in rows)
-        disputed += filter(before.is_disputed, gone)  # They may return.
+    def _ended_disputes(self, merging: list[Entry], classes: list[str]) -> list[Entry]:
+        """The labels of the disputed rows on which people agree once two classes are merged."""
+        record, handles, now = self._store.record, self._store.handles, self._store.labels
+        disputed = [handles.get(row) for row in np.flatnonzero(now.is_disputed).tolist()]
+        team_before = self._store.team(now.parser, now.classes)
+        for handle in record[OPINION]:
+            if handle not in handles.rows and team_before.is_disputed(handle):  # It may return.
+                disputed.append(handle)
+
+        merge = trial_change(record.saved + 1, merging)
+        merged = folded([*record.changes, merge])
+        team, entries = Team(merged, now.parser, merge.number, classes), []
         for handle in disputed:
-            parties = team.parties(handle, merged[OPINION].get(handle, {}))
-            is_decided = merged[LABEL].get(handle, {}).get("decided")
-            if not is_decided and (label := team.agreed(handle, parties)):
-                own = now.from_data.own[rows[handle]] if handle in rows else ""
-                found.append(Entry(LABEL, handle, {"label": label, "own": own, "decided": False}))
-        return found
+            if merged[LABEL].get(handle, {}).get("decided"):
+                continue
+            label = team.agreed(handle, team.parties(handle, merged[OPINION].get(handle, {})))
+            if label:
+                own = now.from_data.own[handles.rows[handle]] if handle in handles.rows else ""
+                entries.append(Entry(LABEL, handle, {"label": label, "own": own, "decided": False}))
+        return entries
 
-    def _existing(self, name: str) -> str:
-        if name not in self._answers.labels.classes:
+    def _save(
+        self,
+        author: Author,
+        what: str,
+        entries: list[Entry],
+        classes: list[str],
+        renamed: dict[str, str] | None = None,
+    ) -> None:
+        self._answers.save(author, Screen.CLASSES, what, entries, classes, renamed)
+        self._store.relabel()
+
+    def _require_class(self, name: str) -> None:
+        if name not in self._store.labels.classes:
             raise InputError(f"There is no class “{name}”")
-        return name
 
-    def _class(self, label: str, classes: list[str]) -> str:
-        spelled(label, classes, self._answers.labels.parser)  # It refuses a label of several.
-        if (name := self._answers.name_among(label, classes)) not in classes:
-            raise InputError(f"“{label}” is an answer, and cannot be a class")
+    def _name_among(self, typed: str, classes: list[str]) -> str:
+        """As `Answers.name_among`, but the text must name exactly one class."""
+        spelled(typed, classes, self._store.labels.parser)  # It refuses a label of several.
+        name = self._answers.name_among(typed, classes)
+        if name not in classes:
+            raise InputError(f"“{typed}” is an answer, and cannot be a class")
         return name

@@ -16,10 +16,11 @@ class Unconfirmed(InputError):
 
 
 def spelled(label: str, classes: list[str], parser: LabelParser) -> str:
-    """As a class or an answer is spelled already, or else as the name of a new class."""
+    """Return the class or answer that the label spells, or else a valid name for a new class."""
     label = " ".join(label.split())
     parser.require_name(label)
-    if known := parser.among(classes, label):
+    known = parser.among(classes, label)
+    if known:
         return known
     if not parser.key(label):
         raise InputError(f"“{label}” means no label in a file, so give the class another name")
@@ -33,18 +34,27 @@ def spelled(label: str, classes: list[str], parser: LabelParser) -> str:
 def misspelled(typed: str, classes: list[str]) -> list[str]:
     """The classes that differ from it by a slip of the hand, the closest first."""
     by_letters = {_words(name).replace(" ", ""): name for name in classes}
-    close = get_close_matches(_words(typed).replace(" ", ""), by_letters, 5, 0.75)
+    close = get_close_matches(_words(typed).replace(" ", ""), by_letters, n=5, cutoff=0.75)
     return [by_letters[letters] for letters in close]
 
 
 def offered(typed: str, classes: list[str], parser: LabelParser) -> list[str]:
-    """The class that it names, those that start with it or hold its words, then near misses."""
-    names, wanted = [*classes, *(a for a in parser.answers if a == NO_CLASS)], _words(typed)
+    """The names to offer for typed text, the best first.
+
+    These are the class that it names, those that start with it or hold its words, and near misses.
+    """
+    names, wanted = list(classes), _words(typed)
+    if NO_CLASS in parser.answers:
+        names.append(NO_CLASS)
     holding = [name for name in names if all(word in _words(name) for word in wanted.split())]
     holding.sort(key=lambda name: (_words(name) != wanted, not _words(name).startswith(wanted)))
     exact = parser.among(classes, " ".join(typed.split()))
-    return list(dict.fromkeys([*filter(None, [exact]), *holding, *misspelled(typed, classes)]))
+    if exact:
+        holding.insert(0, exact)
+    return list(dict.fromkeys([*holding, *misspelled(typed, classes)]))
 
 
 def _words(name: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", key := spelling_key(name))) or key
+    """The name's letters and digits, as words. A name without any stays as it is."""
+    key = spelling_key(name)
+    return " ".join(re.findall(r"[^\W_]+", key)) or key

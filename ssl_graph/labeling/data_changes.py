@@ -17,27 +17,31 @@ log = logging.getLogger(__name__)
 
 
 def follow_columns(source: Catalog, last: RowOrder, record: Record) -> None:
-    """Votes and OWN_AT know a row by its checksum, which a new column changes."""
+    """Update the entries that know a row by its checksum, which a new column changes."""
     if not (record[VOTES] or record[OWN_AT]):
         return
     then = as_it_was(source, last.columns, set(last.checks))
     if then is source:
         return
-    now, entries = dict(zip(row_keys(then), row_keys(source), strict=True)), []
+    new_keys = dict(zip(row_keys(then), row_keys(source), strict=True))
+    entries = []
     for subject, voter in record[VOTES].items():
-        votes = {label: [now.get(k, k) for k in keys] for label, keys in voter["votes"].items()}
+        votes = {
+            label: [new_keys.get(key, key) for key in keys]
+            for label, keys in voter["votes"].items()
+        }
         entries.append(Entry(VOTES, subject, voter | {"votes": votes}))
-    checks = {old: new.partition(" ")[0] for old, new in now.items()}
-    for subject, at in record[OWN_AT].items():
+    for subject, time in record[OWN_AT].items():
         check, _, label = subject.partition(" ")
-        entries.append(Entry(OWN_AT, f"{checks.get(check, check)} {label}", at))
+        new_check = new_keys.get(check, check).partition(" ")[0]  # Without a copy's number.
+        entries.append(Entry(OWN_AT, f"{new_check} {label}", time))
     record.add(str(source.path), "changed columns", entries)
 
 
 def follow_own_labels(
     source: Catalog, from_data: SourceLabels, record: Record, handles: Handles
 ) -> None:
-    """A label, or a dispute, holds until the data's own label of that row changes."""
+    """Drop a row's recorded label, or its dispute, if the data has given it a new label since."""
     key, entries = from_data.parser.key, []
     for handle, standing in record[STANDING].items():
         own = from_data.own[handles.rows[handle]] if handle in handles.rows else ""
@@ -45,45 +49,61 @@ def follow_own_labels(
             entries.append(Entry(STANDING, handle, None))
     for handle, entry in record[LABEL].items():
         row, label = handles.rows.get(handle), entry["label"]
-        if row is None or not key(label):  # It counts again if --unlabeled stops naming it.
+        # A label that --unlabeled names is kept, and counts again once that stops naming it.
+        if row is None or not key(label):
             continue
-        own = from_data.own[row]
-        if own and key(own) not in (key(entry["own"]), key(label)):
+        own, own_before = from_data.own[row], entry["own"]
+        if key(own) == key(own_before):
+            continue
+        if own and key(own) != key(label):
             log.info(f"{source.ids[row]}: {own!r} replaces the earlier {label!r}")
             entries.append(Entry(LABEL, handle, None))
-        elif entry["own"] and key(own) != key(entry["own"]):
+        elif own_before:  # The data has dropped its label, or has taken ours over.
             entries.append(Entry(LABEL, handle, entry | {"own": own}))
     record.add(str(source.path), "changed the data", entries)
 
 
 def follow_rows(
-    source: Catalog, before: dict, record: Record, handles: Handles, folder: LabelFolder
+    source: Catalog, labels_before: dict, record: Record, handles: Handles, folder: LabelFolder
 ) -> None:
-    """A row that has gone keeps its label. One that may be another row needs the user's word.
+    """Record where each row is now. A row that has gone keeps its label, in case it returns.
 
-    `before` has the record's labels as they were before any file was read.
+    If a labeled row may have become another row, the round is refused until a file removes that
+    label or labels the row anew. `labels_before` are the record's before any file was read.
     """
-    labels, rows = record[LABEL], record[ROW]
-    changed = {h: handles.get(row) for h, row in handles.changed.items() if h in labels}
-    if unsettled := [old for old, new in changed.items() if labels.get(new) == before.get(new)]:
-        error = other_content([known_as(rows[h]) for h in unsettled], folder.given_labels, source)
-        if any(rows[handle]["key"] for handle in unsettled):
+    labels, descriptions = record[LABEL], record[ROW]
+    changed = [handle for handle in handles.changed if handle in labels]
+    unsettled = []
+    for handle in changed:
+        successor = handles.get(handles.changed[handle])
+        if labels.get(successor) == labels_before.get(successor):
+            unsettled.append(descriptions[handle])
+    if unsettled:
+        error = other_content([known_as(row) for row in unsettled], folder.given_labels, source)
+        if any(row["key"] for row in unsettled):
             raise InputError(
                 f"most rows have changed under their keys, or the keys have moved. {error}"
             )
         raise error
-    if mended := [known_as(rows[handle]) for handle in handles.mended if handle in labels]:
+
+    edited = [known_as(descriptions[handle]) for handle in handles.edited if handle in labels]
+    if edited:
         log.warning(
-            f"Warning: {len(mended):,} labeled row(s) have been edited, and keep their labels by "
-            f"their key: {listing(mended, 30)}"
+            f"Warning: {len(edited):,} labeled row(s) have been edited, and keep their labels by "
+            f"their key: {listing(edited, 30)}"
         )
-    handles.mended = []
-    gone = [rows[h] for h in labels if h not in handles.rows and h not in changed]
-    entries = [*handles.whereabouts(), *(Entry(LABEL, handle, None) for handle in changed)]
+    handles.edited = []  # So that it is said once.
+
+    gone = [
+        descriptions[handle]
+        for handle in labels
+        if handle not in handles.rows and handle not in handles.changed
+    ]
+    entries = handles.whereabouts() + [Entry(LABEL, handle, None) for handle in changed]
     record.add(str(source.path), "moved or changed rows", entries)
     if gone:
-        warning = "" if all(row["gone"] for row in gone) else "Warning: "
+        is_news = not all(row["gone"] for row in gone)
         log.warning(
-            f"{warning}{len(gone):,} labeled row(s) are gone from {source.path}: "
-            f"{listing(map(known_as, gone))}. A label returns if its row does"
+            f"{'Warning: ' if is_news else ''}{len(gone):,} labeled row(s) are gone from "
+            f"{source.path}: {listing(map(known_as, gone))}. A label returns if its row does"
         )

@@ -1,7 +1,7 @@
 """Rows that are copies of each other, exactly or nearly."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,59 +12,87 @@ from ssl_graph.data.dataset import Part
 from ssl_graph.estimators.poisson.neighbors import nearest_rows
 
 MOST_ROWS = 50_000  # Among more, only exact copies are sought.
-_NEIGHBORS, _MOST_VALUES = 16, 100_000_000
-# A copy is within so much of the usual distance of two rows, and the next row so many times as far.
-_NEAR = {"vectors": (0.45, 1.5), "text": (0.25, 2.0), "values": (0.05, 4.0)}
+_MOST_VALUES = 100_000_000  # Likewise, for rows times columns.
+_NEIGHBORS = 16
+
+
+class _Nearness(NamedTuple):
+    reach: float  # A copy is within this share of the usual distance of two rows.
+    gap: float  # The nearest row that is no copy is so many times as far.
+
+
+_OF_VECTORS, _OF_TEXT, _OF_VALUES = _Nearness(0.45, 1.5), _Nearness(0.25, 2.0), _Nearness(0.05, 4.0)
 
 
 def duplicate_sets(x: Any, parts: Sequence[Part], is_usable: np.ndarray) -> np.ndarray:
     """For each row, the first row of its set. That is the row itself if it has no copy."""
-    sets, rows = np.arange(len(is_usable)), np.flatnonzero(is_usable)
-    if not isinstance(x, np.ndarray) or len(rows) < 2:  # Too large to be held.
-        return sets
+    firsts, rows = np.arange(len(is_usable)), np.flatnonzero(is_usable)
+    is_in_memory = isinstance(x, np.ndarray)
+    if not is_in_memory or len(rows) < 2:
+        return firsts
     x = x.reshape(len(x), -1)
-    same = pd.factorize(_hashes(x)[rows])[0]
-    distinct = rows[np.unique(same, return_index=True)[1]]
-    if len(parts) == 1 and parts[0].kind == "columns" and _repeat_by_chance(x, parts[0], same):
-        return sets
+    sets = pd.factorize(_hashes(x)[rows])[0]  # A number for each usable row's exact content.
+    if len(parts) == 1 and parts[0].kind == "columns" and _repeat_by_chance(x, parts[0], sets):
+        return firsts
+
     kinds = {part.kind for part in parts}
-    kind = "vectors" if kinds == {"embedding"} else "text" if "wording" in kinds else "values"
-    x = x[:, slice(*parts[0].spans[0])] if kind == "vectors" else x
+    if kinds == {"embedding"}:
+        x, nearness = x[:, slice(*parts[0].spans[0])], _OF_VECTORS
+    elif "wording" in kinds:
+        nearness = _OF_TEXT
+    else:
+        nearness = _OF_VALUES
+    distinct = rows[_first_places(sets)]
     is_affordable = len(distinct) <= MOST_ROWS and len(distinct) * x.shape[1] <= _MOST_VALUES
     if is_affordable and len(distinct) > 2 * _NEIGHBORS and x.shape[1] >= 8:
-        same = _near(x[distinct].astype(np.float32), *_NEAR[kind])[same]
-    sets[rows] = rows[np.unique(same, return_index=True)[1]][same]
-    return sets
+        sets = _near_sets(x[distinct].astype(np.float32), nearness)[sets]
+    firsts[rows] = rows[_first_places(sets)][sets]
+    return firsts
+
+
+def _first_places(sets: np.ndarray) -> np.ndarray:
+    """Where each set's number first occurs."""
+    return np.unique(sets, return_index=True)[1]
 
 
 def _hashes(x: np.ndarray) -> np.ndarray:
+    """A 64-bit number for each row: the sum of its values' bits, each times a random odd factor."""
     factors = np.random.default_rng(0).integers(2**63, size=x.shape[1], dtype=np.uint64) | 1
-    blocks = (np.ascontiguousarray(block) for block in np.array_split(x, 1 + x.size // 2**22))
-    bits = (block.view(f"u{x.itemsize}").astype(np.uint64) for block in blocks)
-    # A float's low bits are often zero, and would be lost in the product without its high ones.
-    return np.concatenate([(block ^ (block >> 17)) @ factors for block in bits])
+    hashes = []
+    for block in np.array_split(x, 1 + x.size // 2**22):
+        bits = np.ascontiguousarray(block).view(f"u{x.itemsize}").astype(np.uint64)
+        # A float's low bits are often zero, and its high ones alone would be lost in the product.
+        hashes.append((bits ^ (bits >> 17)) @ factors)
+    return np.concatenate(hashes)
 
 
-def _repeat_by_chance(x: np.ndarray, part: Part, same: np.ndarray) -> bool:
-    """Rows of a few coarse columns are alike without being about one thing."""
-    sizes = np.bincount(same)
+def _repeat_by_chance(x: np.ndarray, part: Part, sets: np.ndarray) -> bool:
+    """Whether independent columns would explain more than 1% of the pairs of equal rows.
+
+    Rows of a few coarse columns are alike without being about one thing.
+    """
+    sizes = np.bincount(sets)
     if sizes.max() == 1:
         return False
-    sample, chance = x[:: 1 + len(x) // 2000], 1.0
+    sample = x[:: 1 + len(x) // 2000]
     names = pd.Series(part.names or range(x.shape[1]))
+    chance = 1.0  # That two rows are equal in every column.
     for columns in names.groupby(names).indices.values():
-        counts = np.unique(_hashes(sample[:, columns]), return_counts=True)[1]
+        _, counts = np.unique(_hashes(sample[:, columns]), return_counts=True)
         chance *= ((counts * (counts - 1)).sum() + 1) / len(sample) ** 2
-    return bool(chance * len(same) ** 2 > 0.01 * (sizes * (sizes - 1)).sum())
+    expected_pairs, equal_pairs = chance * len(sets) ** 2, (sizes * (sizes - 1)).sum()
+    return bool(expected_pairs > 0.01 * equal_pairs)
 
 
-def _near(x: np.ndarray, reach: float, gap: float) -> np.ndarray:
+def _near_sets(x: np.ndarray, nearness: _Nearness) -> np.ndarray:
     """A number for each row's set. Two rows are joined if each finds the other before a gap."""
-    distances, neighbors = nearest_rows(x := x - x.mean(axis=0), _NEIGHBORS)
-    limit = reach * np.sqrt(2 * x.var(axis=0).sum())
-    own, following = distances[:, 1:-1], distances[:, 2:]
-    is_last = (own <= limit) & (following >= gap * own)
-    is_copy = np.c_[is_last.any(axis=1), np.logical_or.accumulate(is_last[:, ::-1], 1)[:, ::-1]]
-    rows, places = np.nonzero(is_copy)
-    found = sparse.csr_array((np.ones(len(rows)), (rows, neighbors[rows, places])), (len(x),) * 2)
-    return connected_components(found * found.T, directed=False)[1]
+    x = x - x.mean(axis=0)
+    distances, neighbors = nearest_rows(x, _NEIGHBORS)  # The first neighbor is the row itself.
+    usual_distance = np.sqrt(2 * x.var(axis=0).sum())
+    this, following = distances[:, 1:-1], distances[:, 2:]
+    is_at_gap = (this <= nearness.reach * usual_distance) & (following >= nearness.gap * this)
+    is_before_gap = np.logical_or.accumulate(is_at_gap[:, ::-1], axis=1)[:, ::-1]
+    rows, places = np.nonzero(np.c_[is_at_gap.any(axis=1), is_before_gap])
+    links = np.ones(len(rows)), (rows, neighbors[rows, places])
+    finds = sparse.csr_array(links, (len(x), len(x)))
+    return connected_components(finds * finds.T, directed=False)[1]

@@ -1,4 +1,8 @@
-"""From any label file to changes: its lines, less what it said last time."""
+"""What is new in a label file: its lines, less what it said last time.
+
+A file is compared with its own last reading, and not with today's labels. So a file that is handed
+in again does not undo a correction that was made elsewhere in the meantime.
+"""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -11,33 +15,34 @@ from ssl_graph.runs.journal import Entry
 
 
 class FileChanges(NamedTuple):
-    news: list[Line]  # One without a label takes its row's label back.
+    news: list[Line]  # A line with an empty label takes back what the file said of its row.
     unchanged: list[Line]
-    entries: list[Entry]  # For the record, to remember this reading by.
+    entries: list[Entry]  # They make the record remember this reading. They set no label.
 
 
-def changes_in(file: LabelFile, who: str, lines: list[Line], rows: RowFinder) -> FileChanges:
-    """`lines` are those of one person, or those that name nobody."""
-    source, is_label = rows.source, rows.parser.key
-    memory = FileMemory(file, who, rows.record, rows.folder)
-    lines = rows.find(file, lines, memory)
+def changes_in(file: LabelFile, who: str, lines: list[Line], finder: RowFinder) -> FileChanges:
+    """`lines` are the file's lines by the person `who`, or with "" those that name nobody."""
+    source, parser = finder.source, finder.parser
+    memory = FileMemory(file, who, finder.record, finder.folder)
+    lines = finder.find(file, lines, memory)
     memory.recognize(lines)
-    labeled = [line for line in lines if is_label(line.label)]
-    require_agreement(source, [replace(file, lines=labeled)], [""] * len(source.ids), rows.parser)
+
+    # One voice cannot give a row two labels. A cell such as "unlabeled" is no label.
+    labeled = [line for line in lines if parser.key(line.label)]
+    no_own_labels = [""] * len(source.ids)
+    require_agreement(source, [replace(file, lines=labeled)], no_own_labels, parser)
 
     news = [line for line in labeled if line.label != memory.said(line)]
     unchanged = [line for line in labeled if line.label == memory.said(line)]
+    # A new label is refused if its row has other content now than the person saw.
     replace(file, lines=[line for line in news if line.is_changed]).require_rows(source)
 
     # A missing line removes nothing. An emptied cell does, where the file had a label.
-    has_label, emptied = {line.handle for line in labeled}, []
-    for line in lines:
-        said = memory.said(line)
-        if said is None:  # given_labels.csv has no line without a label.
-            had_label = bool(line.version) or file.path == rows.folder.given_labels
-        else:
-            had_label = said != line.label and bool(is_label(said))
-        if had_label and line.handle not in has_label:
-            emptied.append(line)
+    labeled_handles = {line.handle for line in labeled}
+    emptied = [
+        line
+        for line in lines
+        if line.handle not in labeled_handles and memory.had_label(line, parser)
+    ]
     news += [line._replace(label="") for line in emptied]
     return FileChanges(news, unchanged, memory.entries(labeled + emptied))

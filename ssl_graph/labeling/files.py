@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -57,36 +58,22 @@ def as_csv(table: pd.DataFrame) -> bytes:
 
 
 def write_round(fit: Fit, questions: dict[int, Question], folder: LabelFolder) -> Round:
-    finished, corpus = _as_values(fit, questions), fit.corpus
-    tables = {folder.label_next: _without_bias(finished.questions)}
-    if fit.model:
-        tables[folder.predictions_csv] = finished.predictions
-        tables[folder.label_check] = finished.doubtful_labels
-    if skipped := [(corpus.source.ids[row], why) for row, why in corpus.unreadable.items()]:
-        tables[folder.skipped] = pd.DataFrame(skipped, columns=["id", "reason"])
-    if len(rows := np.flatnonzero(fit.groups.has_copy)):
-        rows = rows[np.argsort(sets := fit.groups.copies[rows], kind="stable")]
-        listed = {
-            "set": 1 + pd.factorize(np.sort(sets))[0],
-            "id": [corpus.source.ids[r] for r in rows],
-        }
-        listed["given"] = fit.labels.names[rows]
-        tables[folder.duplicates] = with_key(pd.DataFrame(listed), corpus.source, rows)
-    if disputed := np.flatnonzero(fit.labels.is_disputed).tolist():
-        said = [opinions_in_words(fit.labels.parties[row]) for row in disputed]
-        tables[folder.disputes] = _to_fill_in(corpus.source, disputed, {"disputed answers": said})
-    if voters := [voter for voter in fit.poll.voters if voter.kind.teaches_by_votes]:
-        tables[folder.voted_labels] = _voted(voters, corpus.source)
+    """Write the round's files, tell the user of them, and return the same as values."""
+    finished, corpus, classes = _as_values(fit, questions), fit.corpus, fit.labels.classes
+    tables = _tables(fit, finished, folder)
     for path, table in tables.items():
-        further = witness(fit.labels.classes) if path in folder.questions else {}
-        write_atomically(path, as_csv(table.assign(**further)))
-    answers = [*fit.labels.classes, *dict.fromkeys([*fit.labels.parser.answers, NO_CLASS])]
-    questions_table = tables[folder.label_next].assign(**witness(fit.labels.classes))
-    write_atomically(folder.label_next_xlsx, questions_workbook(questions_table, answers))
+        if path in folder.questions:  # The witness shows if a spreadsheet rewrites a class's name.
+            tables[path] = table.assign(**witness(classes))
+        write_atomically(path, as_csv(tables[path]))
+    answers = [*classes, *dict.fromkeys([*fit.labels.parser.answers, NO_CLASS])]
+    workbook = questions_workbook(tables[folder.label_next], answers)
+    write_atomically(folder.label_next_xlsx, workbook)
+
     if fit.held_out and fit.held_out.baseline is not None:
         errors = cross_validated_errors(fit.held_out)
         write_json(folder.cross_validation, {"format": FORMAT, **errors})
-    if corpus.preview(int(corpus.is_readable.argmax()))[1] is not None:
+    _, preview = corpus.preview(int(corpus.is_readable.argmax()))
+    if preview is not None:
         write_thumbnails(folder.thumbnails, _thumbnails(fit, list(questions)))
     write_json(folder.assessment, {"format": FORMAT, **finished.assessment})
     _tell(fit, finished, folder)
@@ -94,40 +81,85 @@ def write_round(fit: Fit, questions: dict[int, Question], folder: LabelFolder) -
 
 
 def cross_validated_errors(held_out: HeldOut) -> dict[str, Any]:
-    """The content of cross_validation.json, on all labels whose class has another."""
+    """The content of cross_validation.json. A class's only label cannot be scored."""
     is_scored = np.bincount(held_out.labels)[held_out.labels] > 1
 
     def error(predicted: np.ndarray | None) -> float:
         return 100 * float(np.mean((held_out.labels != predicted)[is_scored]))
 
-    ours, baseline = error(held_out.probabilities.argmax(axis=1)), error(held_out.baseline)
-    return {"error": ours, "baseline_error": baseline, "labels": int(is_scored.sum())}
+    return {
+        "error": error(held_out.probabilities.argmax(axis=1)),
+        "baseline_error": error(held_out.baseline),
+        "labels": int(is_scored.sum()),
+    }
 
 
-def _without_bias(questions: pd.DataFrame) -> pd.DataFrame:
+def _as_values(fit: Fit, questions: dict[int, Question]) -> Round:
+    source, rows, predictions = fit.corpus.source, list(questions), fit.table()
+    suggested: dict[str, Any]
+    if predictions is None:  # Then the table has its usual columns, and no rows.
+        no_rows = np.zeros((0, 1))
+        nothing = Predictions.of(OneOf([""]), no_rows, no_rows, np.zeros(0, bool), None)
+        predictions = nothing.table([])
+        suggested = {"suggestion": "", "confidence": ""}
+    else:
+        places = fit.corpus.is_readable.cumsum()[rows] - 1  # The table has readable rows only.
+        asked = predictions.iloc[places]
+        suggested = {"suggestion": list(asked["label"]), "confidence": list(asked["confidence"])}
+    reasons = [question.reason for question in questions.values()]
+    to_label = _to_fill_in(source, rows, suggested, reasons)
+
+    doubts = pd.DataFrame(list(fit.doubts.values()), columns=Doubt._fields).to_dict("list")
+    reasons = doubts.pop("reason")
+    to_check = _to_fill_in(source, list(fit.doubts), doubts, reasons)
+
+    model = None
+    if fit.model and fit.predicted:
+        learned = fit.corpus.encoder, fit.model.trained.model, fit.model.familiarity
+        model = pipeline_of(fit.task, fit.predicted.decision, *learned)
+    return Round(predictions, to_label, fit.assessment.as_json(), model, to_check)
+
+
+def _tables(fit: Fit, finished: Round, folder: LabelFolder) -> dict[Path, pd.DataFrame]:
+    """The round's .csv files. One that would have nothing to say is left out."""
+    source = fit.corpus.source
+    tables = {folder.label_next: _without_random_suggestions(finished.questions)}
+    if fit.model:
+        tables[folder.predictions_csv] = finished.predictions
+        tables[folder.label_check] = finished.doubtful_labels
+    if fit.corpus.unreadable:
+        skipped = [(source.ids[row], why) for row, why in fit.corpus.unreadable.items()]
+        tables[folder.skipped] = pd.DataFrame(skipped, columns=["id", "reason"])
+    if fit.groups.has_copy.any():
+        tables[folder.duplicates] = _duplicates(fit)
+    disputed = np.flatnonzero(fit.labels.is_disputed).tolist()
+    if disputed:
+        said = [opinions_in_words(fit.labels.parties[row]) for row in disputed]
+        tables[folder.disputes] = _to_fill_in(source, disputed, {"disputed answers": said})
+    voters = [voter for voter in fit.poll.voters if voter.kind.teaches_by_votes]
+    if voters:
+        tables[folder.voted_labels] = _voted(voters, source)
+    return tables
+
+
+def _without_random_suggestions(questions: pd.DataFrame) -> pd.DataFrame:
     """A suggestion would bias the answers that measure the model."""
     is_random = questions["reason"] == RANDOM
     hidden = {name: questions[name].mask(is_random) for name in ("suggestion", "confidence")}
     return questions.assign(**hidden)
 
 
-def _as_values(fit: Fit, questions: dict[int, Question]) -> Round:
-    source, rows, table = fit.corpus.source, list(questions), fit.table()
-    suggested: dict[str, Any] = {"suggestion": "", "confidence": ""}
-    if table is None:
-        no_rows = np.zeros((0, 1))
-        table = Predictions.of(OneOf([""]), no_rows, no_rows, np.zeros(0, bool), None).table([])
-    else:
-        asked = table.iloc[fit.corpus.is_readable.cumsum()[rows] - 1]
-        suggested = {"suggestion": list(asked["label"]), "confidence": list(asked["confidence"])}
-    to_label = _to_fill_in(source, rows, suggested, reason=[q.reason for q in questions.values()])
-    doubts = pd.DataFrame(list(fit.doubts.values()), columns=Doubt._fields).to_dict("list")
-    model = None
-    if fit.model and fit.predicted:
-        learned = fit.corpus.encoder, fit.model.trained.model, fit.model.familiarity
-        model = pipeline_of(fit.task, fit.predicted.decision, *learned)
-    to_check = _to_fill_in(source, [*fit.doubts], doubts, reason=doubts.pop("reason"))
-    return Round(table, to_label, fit.assessment.as_json(), model, to_check)
+def _duplicates(fit: Fit) -> pd.DataFrame:
+    """The rows that have a copy, set by set. The sets are numbered from 1."""
+    source, copies = fit.corpus.source, fit.groups.copies
+    rows = np.flatnonzero(fit.groups.has_copy)
+    rows = rows[np.argsort(copies[rows], kind="stable")]
+    columns = {
+        "set": 1 + pd.factorize(copies[rows])[0],
+        "id": [source.ids[row] for row in rows],
+        "given": fit.labels.names[rows],
+    }
+    return with_key(pd.DataFrame(columns), source, rows)
 
 
 def _voted(voters: list[Voter], source: Source) -> pd.DataFrame:
@@ -140,21 +172,26 @@ def _voted(voters: list[Voter], source: Source) -> pd.DataFrame:
     return with_key(table.assign(id=np.array(source.ids, object)[rows]), source, rows)
 
 
-def _to_fill_in(source: Source, rows: Sequence[int], about: dict, **later: object) -> pd.DataFrame:
-    """A table with an empty `label`. The user needs to see a row to label it."""
-    ids, checks = [source.keys[row] for row in rows], source.checksums(rows)
-    ours = {"id": ids, "label": "", **about, "check": checks, **later}
+def _to_fill_in(
+    source: Source, rows: Sequence[int], about: dict, reasons: list[str] | None = None
+) -> pd.DataFrame:
+    """A table with an empty `label`, the columns `about` the rows, and the rows' own cells."""
+    ids = [source.keys[row] for row in rows]
+    ours = {"id": ids, "label": "", **about, "check": source.checksums(rows)}
+    if reasons is not None:
+        ours["reason"] = reasons
     table = pd.DataFrame(ours, index=range(len(rows)))
     return pd.concat([table, source.cells(rows).rename(columns=shown_name)], axis=1)
 
 
 def _thumbnails(fit: Fit, asked: list[int]) -> Thumbnails:
-    if (predicted := fit.predicted) is None:
-        return Thumbnails(
-            {}, Picker(fit.corpus.preview, np.zeros((len(fit.is_open), 1)), OneOf([""])).of(asked)
-        )
-    picker = Picker(fit.corpus.preview, predicted.probabilities, predicted.decision)
+    """The pictures for the report: of each class, and of asked, doubted and unfamiliar rows."""
+    if fit.predicted is None:
+        picker = Picker(fit.corpus.preview, np.zeros((len(fit.is_open), 1)), OneOf([""]))
+        return Thumbnails({}, picker.of(asked))
+    picker = Picker(fit.corpus.preview, fit.predicted.probabilities, fit.predicted.decision)
     doubted = list(fit.doubts)[:LISTED]
+    # The mark that ends a partial label would look like a second question mark.
     captions = ["{}, or {}?".format(*fit.doubts[row]).replace(";?", "") for row in doubted]
     listed = picker.of(asked), picker.of(doubted, captions), picker.of(fit.strangers[:LISTED])
     return Thumbnails(picker.by_class(fit.askable), *listed)
@@ -171,8 +208,9 @@ def _tell(fit: Fit, finished: Round, folder: LabelFolder) -> None:
         log.info(
             f"Wrote    {folder.predictions_csv} has {predicted:,} predicted and {given:,} given"
         )
-    if count := fit.assessment.probably_wrong:
-        log.info(f"Check    {folder.label_check} lists {count:,} label(s) that are probably wrong")
+    wrong = fit.assessment.probably_wrong
+    if wrong:
+        log.info(f"Check    {folder.label_check} lists {wrong:,} label(s) that are probably wrong")
     if len(finished.questions):
         what = fit.task.typed_as
         log.info(

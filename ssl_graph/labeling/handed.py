@@ -94,7 +94,9 @@ class HandedFiles:
         if isinstance(labels, str | os.PathLike):
             file = read_label_file(Path(labels).expanduser(), source, parser)
             people = {"", person, *(line.who for line in file.all_lines)}
-            was_read_before = any(last_reading(file.path, who, self._record)[2] for who in people)
+            was_read_before = any(
+                last_reading(file.path, who, self._record).stored for who in people
+            )
         else:
             file = labels_of(labels, source, parser, "id_column" not in self._setup.stated)
         # A file that the record knows may name rows that have since left the data.

@@ -1,7 +1,17 @@
-"""From the data and from label files to changes of the record."""
+"""From label files to changes of the record.
+
+A file's lines are first split by *voice*. Each person whom a column or --annotator-file names is
+one voice, and their lines become *opinions*, from which `opinions.py` derives the row's label. All
+lines that name nobody, in whichever file, are one further voice. Those become *decisions*: they set
+the row's label outright, and the later change wins.
+
+A row's *own* label is the one that the data itself has for it. A line's `given` is the label that
+the file showed beside it. A line may replace an own label only if `given` shows that the person
+knew of that label.
+"""
 
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -16,12 +26,12 @@ from ssl_graph.labeling.record import (
     ALIAS,
     ASKED_AT,
     BORN,
-    CLASSES,
     GROUP,
     OPINION,
     PEOPLE,
     QUESTION,
     Record,
+    listed_classes,
 )
 from ssl_graph.reading.catalog import Catalog
 from ssl_graph.reading.labels.lines import ADDED, LabelFile, Line
@@ -30,13 +40,16 @@ from ssl_graph.runs.journal import LABEL, Entry
 from ssl_graph.runs.rounds import LabelFolder
 
 _SEVERAL_PEOPLE = "If these are different people's labels, give each file with --annotator-file"
+_MOST_NAMED = 30  # rows in a warning
 
 log = logging.getLogger(__name__)
+
+Decision = tuple[LabelFile, Line]  # A new label that names nobody, with the file that gave it.
 
 
 @dataclass
 class Intake:
-    """Lines that name nobody are one voice, in which the later change wins."""
+    """One reading of all label files. It adds changes to the record, and saves nothing."""
 
     source: Catalog
     from_data: SourceLabels
@@ -46,173 +59,239 @@ class Intake:
     team: Team
 
     def __post_init__(self) -> None:
-        self._key = cache(self.from_data.parser.key)
-        self._rows = RowFinder(
-            self.source, self.from_data.parser, self.record, self.handles, self.folder
-        )
-        self._heard: set[str] = set()  # The handles that have got an opinion.
+        self._parser = self.from_data.parser
+        self._key = cache(self._parser.key)  # Two spellings of one label have the same key.
+        self._finder = RowFinder(self.source, self._parser, self.record, self.handles, self.folder)
+        self._with_new_opinion: set[str] = set()  # handles
 
-    def take(self, saved: list[LabelFile], added: Sequence[list[LabelFile]]) -> None:
-        """First the files `saved` in the folder, then each call's `added` files."""
-        born, files = self.record[BORN], [*saved, *(file for call in added for file in call)]
-        labels = {line.label for file in files for line in file.lines if not born}
-        given = {name for label in labels for name in self.from_data.parser.given_in(label)}
-        self._first_classes = {*map(self._key, given), *(key for key in born if not born[key])}
+    def take(self, in_folder: list[LabelFile], handed: Sequence[list[LabelFile]]) -> None:
+        """Take in the folder's files in the order of their saving, then each call's `handed` ones.
 
-        typed = {line.handle: (file, line) for file in saved for line in self._take(file)}
-        filed: dict[str, list[tuple[LabelFile, Line]]] = {}  # By handle.
-        for call in added:
-            claims: dict[str, list[tuple[LabelFile, Line]]] = {}
+        Among the folder's files the later one wins, and so does a later call over an earlier one.
+        But the files of one call have no order, nor has a handed file beside one in the folder.
+        If those give a row different new labels, the round is refused.
+        """
+        files = [*in_folder, *(file for call in handed for file in call)]
+        self._first_classes = self._first_classes_among(files)
+
+        typed: dict[str, Decision] = {}  # By handle: the last decision in the folder's files.
+        for file in in_folder:
+            for line in self._take_file(file):
+                typed[line.handle] = file, line
+
+        rivals: dict[str, list[Decision]] = {}  # By handle: those that came at the same time.
+        for call in handed:
+            of_call = defaultdict(list)
             for file in call:
-                for line in self._take(file):
-                    claims.setdefault(line.handle, []).append((file, line))
-            filed |= claims  # A later call replaces an earlier one's labels.
-        for handle in filed.keys() & typed.keys():
-            if filed[handle][0][0].path != ADDED:
-                filed[handle].append(typed[handle])
-        self._require_one_voice([claim for claims in filed.values() for claim in claims])
+                for line in self._take_file(file):
+                    of_call[line.handle].append((file, line))
+            rivals.update(of_call)
+        for handle, decisions in rivals.items():
+            first_file, _ = decisions[0]
+            # Values that a program passed to `add_labels` simply replace what was typed.
+            if handle in typed and first_file.path != ADDED:
+                decisions.append(typed[handle])
+
+        self._require_agreement([each for decisions in rivals.values() for each in decisions])
         self._warn_of_disputes()
 
-    def _take(self, file: LabelFile) -> list[Line]:
-        """Returns the new labels that name nobody."""
-        groups = [Entry(GROUP, *pair) for pair in self._groups(file).items()]
-        self.record.add(str(file.path), "gave groups", groups)
+    def _first_classes_among(self, files: list[LabelFile]) -> set[str]:
+        """The keys of the classes that the folder began with, or begins with now.
+
+        Where each class is a question of its own, a whole label denies these by not naming them.
+        """
+        born = self.record[BORN]
+        if born:
+            return {key for key, time in born.items() if not time}
+        labels = {line.label for file in files for line in file.lines}
+        return {self._key(name) for label in labels for name in self._parser.given_in(label)}
+
+    def _take_file(self, file: LabelFile) -> list[Line]:
+        """Add one change for each voice in the file. Returns the new labels that name nobody."""
+        self._take_groups(file)
         decided: list[Line] = []
         for who, lines in self._voices(file).items():
-            news, unchanged, entries = changes_in(file, who, lines, self._rows)
+            news, unchanged, entries = changes_in(file, who, lines, self._finder)
             self._warn_of_old_names({line.label for line in news}, file)
             if who:
-                entries += [entry for line in news for entry in self._opinion(who, line)]
+                for line in news:
+                    entries += self._opinion_entries(who, line)
             else:
-                decided = [
-                    line for line in map(self._against_own, news) if self._prevails(line, file)
-                ]
-                self._tell_of(file, unchanged, decided)
-                self._note_review(file, {line.handle for line in decided if line.label})
-                entries += [entry for line in decided for entry in self._decision(line, file)]
+                news = [self._with_own_as_given(line) for line in news]
+                decided = [line for line in news if not self._is_overtaken(line, file)]
+                self._tell_of_outdated(file, unchanged)
+                self._warn_of_removals(file, decided)
+                self._note_chance_answers(file, {line.handle for line in decided if line.label})
+                for line in decided:
+                    entries += self._decision_entries(line, file)
             self.record.add(str(file.path), "gave labels", entries, who)
         return [line for line in decided if line.label]
 
-    def _groups(self, file: LabelFile) -> dict[str, str]:
+    def _take_groups(self, file: LabelFile) -> None:
         self.record.add(str(file.path), "named rows", self.handles.name(file.groups))
-        return {self.handles.get(row): name for row, name in file.groups.items()}
+        entries = [Entry(GROUP, self.handles.get(row), name) for row, name in file.groups.items()]
+        self.record.add(str(file.path), "gave groups", entries)
 
     def _voices(self, file: LabelFile) -> dict[str, list[Line]]:
         """The lines by their person, with "" for those that name nobody."""
-        names = Counter(line.who or file.annotator for line in file.all_lines)
+        spellings = Counter(line.who or file.annotator for line in file.all_lines)
         people: dict[str, str] = {}
-        for name, _ in names.most_common():  # A new person gets their commonest spelling.
-            people[name] = person_called(name, [*self.record[PEOPLE], *people.values()])
-        voices: dict[str, list[Line]] = {}
+        for spelling, _ in spellings.most_common():  # A new person gets their commonest spelling.
+            people[spelling] = person_called(spelling, [*self.record[PEOPLE], *people.values()])
+        voices = defaultdict(list)
         for line in file.all_lines:
-            voices.setdefault(people[line.who or file.annotator], []).append(line)
+            voices[people[line.who or file.annotator]].append(line)
         return voices
 
-    def _opinion(self, who: str, line: Line) -> list[Entry]:
-        of_data = {} if line.row is None else self.from_data.opinions.get(line.row, {})
-        before = {**of_data, **self.record[OPINION].get(line.handle, {})}
-        opinions = {name: label for name, label in before.items() if name != who}
+    def _own_label(self, line: Line) -> str:
+        return "" if line.row is None else self.from_data.own[line.row]
+
+    def _recorded_label(self, line: Line) -> str:
+        return self.record[LABEL].get(line.handle, {}).get("label", "")
+
+    # A person's lines
+
+    def _opinion_entries(self, who: str, line: Line) -> list[Entry]:
+        """The entries that make the line this person's opinion. An empty label withdraws it."""
+        in_data = {} if line.row is None else self.from_data.opinions.get(line.row, {})
+        before = {**in_data, **self.record[OPINION].get(line.handle, {})}
+        opinions = dict(before)
         if line.label:
-            opinions = before | {who: line.label}
-        self._heard.add(line.handle)
+            opinions[who] = line.label
+        else:
+            opinions.pop(who, None)
+        self._with_new_opinion.add(line.handle)
         if opinions == before:
             return []
-        return self.team.hearing(line.handle, opinions, self._own(line), of_data)
+        return self.team.hearing(line.handle, opinions, self._own_label(line), in_data)
 
-    def _decision(self, line: Line, file: LabelFile) -> list[Entry]:
-        now, own = self.record[LABEL].get(line.handle, {}), self._own(line)
-        if not line.label:
-            return self.team.deciding(line.handle, None)
-        if line.version or file.path == self.folder.given_labels:  # It shows the whole label.
-            entry = {"label": line.label, "own": own}
-        else:
-            earlier = now.get("label", own)
-            label = self.from_data.parser.overlaid(earlier, line.label, self._first_classes)
-            entry = {"label": label, "own": own}
-            if line.given or file.path == self.folder.disputes:
-                return self.team.deciding(line.handle, entry | {"checked": True})
-        if now.get("label") != entry["label"]:
-            return self.team.deciding(line.handle, entry)
-        # The same label now stands by itself, should the opinions behind it be taken back.
-        is_answer = not file.is_ours or file.path in self.folder.questions
-        follows_opinions = line.handle in self.record[OPINION]
-        return self.team.deciding(line.handle, now) if follows_opinions and is_answer else []
+    # The lines that name nobody
 
-    def _prevails(self, line: Line, file: LabelFile) -> bool:
-        """False if the data labeled this row after the question was written."""
-        own, is_question = self._own(line), line.check and file.path in self.folder.questions
-        if not (own and is_question) or self._key(line.given) == self._key(own):
-            return True
+    def _with_own_as_given(self, line: Line) -> Line:
+        """Let a line replace the own label if it knows the recorded label that has replaced it."""
+        recorded, own = self._recorded_label(line), self._own_label(line)
+        if not (own and recorded):
+            return line
+        if self._key(recorded) in (self._key(line.given), self._key(line.label)):
+            return line._replace(given=own)
+        return line
+
+    def _is_overtaken(self, line: Line, file: LabelFile) -> bool:
+        """Whether the line answers a question about a row that the data has labeled since.
+
+        The data's label then stays, with a warning if the answer differs from it.
+        """
+        own = self._own_label(line)
+        is_question = bool(line.check) and file.path in self.folder.questions
+        if not own or not is_question or self._key(line.given) == self._key(own):
+            return False
         if self._key(line.label) != self._key(own):
             log.warning(
                 f"Warning: {line.id} keeps its own {own!r}, not {line.label!r} of {file.path}"
             )
-        return False
+        return True
 
-    def _against_own(self, line: Line) -> Line:
-        """A line that knows of a correction of the data's own label knows of that label too."""
-        now, own = self.record[LABEL].get(line.handle, {}).get("label"), self._own(line)
-        knows = own and now and self._key(now) in (self._key(line.given), self._key(line.label))
-        return line._replace(given=own) if knows else line
+    def _decision_entries(self, line: Line, file: LabelFile) -> list[Entry]:
+        """The entries that give the row the line's label, or remove its label if that is empty."""
+        if not line.label:
+            return self.team.deciding(line.handle, None)
+        recorded, own = self.record[LABEL].get(line.handle, {}), self._own_label(line)
+        if line.version or file.path == self.folder.given_labels:
+            label = line.label  # given_labels.csv, and any copy of it, shows the whole label.
+        else:  # Elsewhere a partial label adds to the one that the row has.
+            earlier = recorded.get("label", own)
+            label = self._parser.overlaid(earlier, line.label, self._first_classes)
+            if line.given or file.path == self.folder.disputes:  # The person saw other labels.
+                checked = {"label": label, "own": own, "checked": True}
+                return self.team.deciding(line.handle, checked)
+        if label != recorded.get("label"):
+            return self.team.deciding(line.handle, {"label": label, "own": own})
 
-    def _own(self, line: Line) -> str:
-        return "" if line.row is None else self.from_data.own[line.row]
+        # The row has this label already. If that came from opinions, an answer makes it a
+        # decision, which stays when they are taken back. A copy of our output is no answer.
+        is_answer = not file.is_ours or file.path in self.folder.questions
+        if is_answer and line.handle in self.record[OPINION]:
+            return self.team.deciding(line.handle, recorded)
+        return []
 
-    def _require_one_voice(self, claims: list[tuple[LabelFile, Line]]) -> None:
-        """New labels that came together have no later one, so they must agree."""
-        lines: dict[int, list[Line]] = {}
-        for file, line in claims:
-            lines.setdefault(id(file), []).append(line)
-        files = {id(file): file for file, _ in claims}
-        news = [replace(file, lines=lines[key]) for key, file in files.items()]
+    def _note_chance_answers(self, file: LabelFile, handles: set[str]) -> None:
+        """Keep a handed file's own choice of rows from passing for a random sample.
+
+        A file that is mostly about rows that nobody asked about answers some open questions only
+        by chance. Those answers count as reviews, unless they complete their round's questions.
+        """
+        if file.path in self.folder.label_files():
+            return
+        record = self.record
+        first_labeled = handles - record[LABEL].keys()
+        unanswered = record[QUESTION].keys() - record[LABEL].keys()
+        answered = first_labeled & unanswered
+        if 2 * len(answered) >= len(first_labeled):
+            return
+        asked_in = {handle: int(record[ASKED_AT][handle]) for handle in unanswered}
+        unfinished = {asked_in[handle] for handle in unanswered - answered}
+        entries = [
+            Entry(QUESTION, handle, Question(REVIEW).stored())
+            for handle in sorted(answered)
+            if asked_in[handle] in unfinished
+        ]
+        record.add(str(file.path), "chose its own rows", entries)
+
+    def _require_agreement(self, decisions: list[Decision]) -> None:
+        """Refuse these labels if they contradict each other, or an own label unknown to them."""
+        by_identity: dict[int, LabelFile] = {}  # Not by path, which all passed values share.
+        for file, line in decisions:
+            if id(file) not in by_identity:
+                by_identity[id(file)] = replace(file, lines=[])
+            by_identity[id(file)].lines.append(line)
+        files = list(by_identity.values())
+        no_own_labels = [""] * len(self.source.ids)
         try:
-            require_agreement(self.source, news, [""] * len(self.source.ids), self.from_data.parser)
+            require_agreement(self.source, files, no_own_labels, self._parser)
         except InputError as error:
             raise InputError(f"{error}. {_SEVERAL_PEOPLE}") from None
-        require_agreement(self.source, news, self.from_data.own, self.from_data.parser)
+        require_agreement(self.source, files, self.from_data.own, self._parser)
 
-    def _tell_of(self, file: LabelFile, unchanged: list[Line], news: list[Line]) -> None:
-        labels, agree = self.record[LABEL], self.from_data.parser.agree
-        now = ((labels.get(line.handle, {}).get("label", ""), line) for line in unchanged)
-        outdated = sum(not line.version and not agree(label, line.label) for label, line in now)
-        if outdated and file.path != self.folder.given_labels:
+    # Messages
+
+    def _tell_of_outdated(self, file: LabelFile, unchanged: list[Line]) -> None:
+        if file.path == self.folder.given_labels:
+            return
+        outdated = sum(
+            not line.version and not self._parser.agree(self._recorded_label(line), line.label)
+            for line in unchanged
+        )
+        if outdated:
             log.info(f"{outdated:,} label(s) of {file.path} have been changed since, and stay so")
-        if removed := sum(not line.label and line.handle in labels for line in news):
+
+    def _warn_of_removals(self, file: LabelFile, decided: list[Line]) -> None:
+        removed = sum(not line.label and line.handle in self.record[LABEL] for line in decided)
+        if removed:
             log.warning(
                 f"Warning: removed {removed:,} label(s), whose cells were emptied in {file.path}. "
                 "`ssl-graph history` lists them"
             )
 
     def _warn_of_old_names(self, labels: set[str], file: LabelFile) -> None:
-        classes = set(map(self._key, self.record[CLASSES].get("", [])))
-        for label in sorted({n for each in labels for n in self.from_data.parser.names_in(each)}):
-            if (name := self.record[ALIAS].get(key := self._key(label))) and key not in classes:
+        classes = {self._key(name) for name in listed_classes(self.record)}
+        for name in sorted({name for label in labels for name in self._parser.names_in(label)}):
+            new_name = self.record[ALIAS].get(self._key(name))
+            if new_name and self._key(name) not in classes:
                 log.warning(
-                    f"Warning: {file.path} brings back the class {label!r}, which was renamed to "
-                    f"{name!r}. If they are one class, write {name!r} there"
+                    f"Warning: {file.path} brings back the class {name!r}, which was renamed to "
+                    f"{new_name!r}. If they are one class, write {new_name!r} there"
                 )
-
-    def _note_review(self, file: LabelFile, labeled: set[str]) -> None:
-        """A file that is mostly about other rows answers some open questions only by accident."""
-        if file.path in self.folder.label_files():
-            return
-        record, labeled = self.record, labeled - self.record[LABEL].keys()
-        waiting = {
-            h: int(record[ASKED_AT][h]) for h in record[QUESTION].keys() - record[LABEL].keys()
-        }
-        if 2 * len(asked := labeled & waiting.keys()) < len(labeled):
-            unfinished = {draw for handle, draw in waiting.items() if handle not in labeled}
-            picked = (handle for handle in sorted(asked) if waiting[handle] in unfinished)
-            entries = (Entry(QUESTION, handle, Question(REVIEW).stored()) for handle in picked)
-            record.add(str(file.path), "chose its own rows", entries)
 
     def _warn_of_disputes(self) -> None:
         rows = self.handles.rows
-        heard = self._heard & self.record[OPINION].keys() & rows.keys()
-        if disputed := sorted(rows[handle] for handle in heard if self.team.is_disputed(handle)):
-            names = ", ".join(row_names(disputed[:30], self.source))
-            more = ", …" if len(disputed) > 30 else ""
-            log.warning(
-                f"Warning: people disagree on {len(disputed):,} row(s), which "
-                f"{self.folder.disputes.name} lists: {names}{more}"
-            )
+        handles = self._with_new_opinion & self.record[OPINION].keys() & rows.keys()
+        disputed = sorted(rows[handle] for handle in handles if self.team.is_disputed(handle))
+        if not disputed:
+            return
+        names = ", ".join(row_names(disputed[:_MOST_NAMED], self.source))
+        if len(disputed) > _MOST_NAMED:
+            names += ", …"
+        log.warning(
+            f"Warning: people disagree on {len(disputed):,} row(s), which "
+            f"{self.folder.disputes.name} lists: {names}"
+        )

@@ -1,22 +1,27 @@
-"""What earlier releases stored in a folder, as today's record. Their files are only read."""
+"""Upgrades what earlier releases stored in a `label` folder. Their files are only read.
+
+There are two earlier formats. The first had no record: its labels are in given_labels.csv, and the
+rest in asked.json and classes.json. The second had a record, whose changes have no checksum.
+"""
 
 from collections import defaultdict
 from contextlib import suppress
 
 from ssl_graph.errors import InputError
-from ssl_graph.labeling.handles import described
+from ssl_graph.labeling.handles import row_description
 from ssl_graph.labeling.opinions import OWNER_NAME, Team
-from ssl_graph.labeling.options import keeping
+from ssl_graph.labeling.options import with_kept_classes
 from ssl_graph.labeling.order import RowOrder
 from ssl_graph.labeling.reasons import Question
 from ssl_graph.labeling.record import (
+    ALIAS,
     CLASSES,
+    DESCRIPTION,
     DOUBT,
     FILE,
     OPINION,
     OPTION,
     QUESTION,
-    REPLACED,
     ROW,
     STEP,
     Record,
@@ -35,149 +40,223 @@ from ssl_graph.runs.formats import read_json
 from ssl_graph.runs.journal import LABEL, ROUND, Change, Entry
 from ssl_graph.runs.rounds import LabelFolder
 
-_ACTION = "kept from before the record"
+# The action of the changes that import a folder. Stored records are known by it: do not reword it.
+_IMPORTED = "kept from before the record"
+# A kind of entry, by handle: a label that the first format took from a file, and its page changed.
+_REPLACED = "replaced"
 
 
 def open_record(folder: LabelFolder) -> Record:
-    """With a migration among its unsaved changes, if the folder needs one."""
+    """The folder's record in today's format. One that had to be imported is not saved yet."""
     record = Record(folder.record, _upgraded)
     if not record.changes and folder.given_labels.exists():
-        options = _options(folder)
-        record.add(folder.config.name, _ACTION, (Entry(OPTION, *o) for o in options.items()))
-        reading = Reading.of({key: options[key] for key in options if key != "path"})
-        labels = _labels(folder, reading)
-        asked = _asked(folder, {handle: row for kind, handle, row in labels if kind == ROW})
-        began = Entry(ROUND, "", {"number": 0, "arguments": []})
-        record.add(folder.given_labels.name, _ACTION, [*asked, *labels, began])
-        if folder.classes.exists():
-            classes = read_json(folder.classes, ("classes",))["classes"]
-            record.add(folder.classes.name, _ACTION, [Entry(CLASSES, "", classes)])
+        _import_folder(folder, record)
     return record
 
 
 def last_order(folder: LabelFolder, record: Record) -> RowOrder:
-    """A round that wrote no rows.json is known by its recorded rows, and its questions' columns."""
-    if order := RowOrder.read(folder.order):
+    """The last round's order of rows, as far as it is known.
+
+    Without rows.json, the record has some of its checksums, and its questions show its columns.
+    """
+    order = RowOrder.read(folder.order)
+    if order is not None:
         return order
     columns = []
     with suppress(InputError, ValueError):
         header = list(read_table(folder.label_next, ["id", "label"], may_be_empty=True).cells)
         columns = [name.removesuffix(" (data)") for name in header[header.index("reason") + 1 :]]
-    return RowOrder(columns, [], [row["check"] for row in record[ROW].values()], {})
+    checks = [description["check"] for description in record[ROW].values()]
+    return RowOrder(columns, ids=[], checks=checks, keys={})
 
 
-def judge_questions_apart(record: Record, team: Team) -> None:
-    """Labels that differed at all were once a dispute. Now the answers that they share count."""
-    if not (record.saved and record.changes[record.saved - 1].is_old):
-        return
-    entries = []
-    for handle, opinions in record[OPINION].items():
-        labels = opinions.values()
-        differ = len(set(map(team.parser.key, labels))) > 1 and any(
-            map(team.parser.can_age, labels)
-        )
-        if differ and handle not in record[LABEL] and (label := team.agreed(handle, opinions)):
-            entries.append(Entry(LABEL, handle, {"label": label, "own": "", "decided": False}))
-    record.add("round", "kept the answers that people agree on", entries)
+class UnrecordedReading:
+    """What a label file said to an earlier release, which left the record no memory of it.
 
-
-class LabelsBefore:
-    """What a file said to an earlier release, which has left the record no memory of it."""
+    This cannot be upgraded when the folder is opened, since the file may be handed in much later.
+    """
 
     def __init__(self, record: Record, is_unknown_file: bool) -> None:
         self._record, self._is_unknown_file = record, is_unknown_file
-        self._read_then: dict[str, str] = {}
+        self._imported: dict[str, str] = {}  # The labels that this file gave, by handle.
         self._by_version: dict[str, dict[str, dict]] = {}
 
     def recognize(self, lines: list[Line]) -> None:
-        """A file is where the folder's first labels came from if it mostly has those."""
-        first = (change for change in self._record.changes[:3] if change.action == _ACTION)
-        labels = {handle: entry["label"] for handle, entry in folded(first)[LABEL].items()}
-        known = sum(labels.get(line.handle) == line.label for line in lines)
-        if known >= max(2, 0.8 * min(len(lines), len(labels))):
-            self._read_then = labels
+        """Take the file for the origin of the imported labels if it mostly has those."""
+        imports = [change for change in self._record.changes[:3] if change.action == _IMPORTED]
+        labels = {handle: entry["label"] for handle, entry in folded(imports)[LABEL].items()}
+        matching = sum(labels.get(line.handle) == line.label for line in lines)
+        if matching >= max(2, 0.8 * min(len(lines), len(labels))):
+            self._imported = labels
 
-    def of(self, line: Line) -> str | None:
-        if line.version.isdecimal():  # Such a version is the number of the record's last change.
+    def said(self, line: Line) -> str | None:
+        if line.version.isdecimal():  # In the second format, the number of the last change.
             if line.version not in self._by_version:
                 then = folded(self._record.changes[: int(line.version)])
                 self._by_version[line.version] = then[LABEL]
             return self._by_version[line.version].get(line.handle, {}).get("label")
-        earlier = self._record[REPLACED].get(line.handle), self._read_then.get(line.handle)
-        return line.label if self._is_unknown_file and line.label in earlier else None
+        earlier = self._record[_REPLACED].get(line.handle), self._imported.get(line.handle)
+        if self._is_unknown_file and line.label in earlier:
+            return line.label
+        return None
+
+
+# The second format: a record without checksums
 
 
 def _upgraded(changes: list[Change]) -> list[Change]:
-    """In memory alone, since the record is only ever added to."""
-    old = [change for change in changes if change.is_old]
-    steps = [entry.value for change in old for entry in change.entries if entry.kind == STEP]
-    by_owner = {step["change"] for step in steps if not step["person"]}
-    signed = [change for change in old if any(entry.kind == OPINION for entry in change.entries)]
-    annotators = {change.who for change in signed if change.number not in by_owner}
-    # The owner's opinions stood under their account's name.
-    accounts = [change.who or "owner" for change in signed if change.number in by_owner]
-    owner = next((name for name in reversed(accounts) if name not in annotators), None)
+    """The changes with today's entries. The file stays as it is, since it is only added to."""
+    owner = _owners_account([change for change in changes if not change.has_checksum])
+    return [
+        change if change.has_checksum else _upgraded_change(change, owner) for change in changes
+    ]
 
-    def upgraded(entry: Entry) -> Entry:
-        kind, _, value = entry
+
+def _owners_account(changes: list[Change]) -> str | None:
+    """The name under which the owner's opinions stood, unless an annotator has it too."""
+    steps = [entry.value for change in changes for entry in change.entries if entry.kind == STEP]
+    by_owner = {step["change"] for step in steps if not step["person"]}
+    accounts, annotators = [], set()
+    for change in changes:
+        if not any(entry.kind == OPINION for entry in change.entries):
+            continue
+        if change.number in by_owner:
+            accounts.append(change.who or "owner")
+        else:
+            annotators.add(change.who)
+    return next((name for name in reversed(accounts) if name not in annotators), None)
+
+
+def _upgraded_change(change: Change, owner: str | None) -> Change:
+    entries = []
+    for kind, subject, value in change.entries:
         if kind == OPINION and value:
             value = {OWNER_NAME if who == owner else who: label for who, label in value.items()}
-        elif kind == FILE and value and (version := value.get("version")):
-            lines = value["lines"].items()
-            value = value | {
-                "lines": {n: [*each, str(version)] if " r" in n else each for n, each in lines}
-            }
-            del value["version"]
-        return entry._replace(value=value)
-
-    return [c._replace(entries=[*map(upgraded, c.entries)]) if c.is_old else c for c in changes]
+        elif kind == FILE and value and value.get("version"):
+            value = _with_a_version_on_each_line(value)
+        elif kind == STEP and _sets_more_than_opinions(change):
+            value = value | {"is_decision": True}
+        entries.append(Entry(kind, subject, value))
+    return change._replace(entries=entries)
 
 
-def _options(folder: LabelFolder) -> dict:
-    """A kill may have left the last config in an earlier round's folder."""
+def _sets_more_than_opinions(change: Change) -> bool:
+    """An annotator could set a label outright, and rename or describe a class."""
+    with_opinion = {entry.subject for entry in change.entries if entry.kind == OPINION}
+    return any(
+        kind in (ALIAS, DESCRIPTION) or (kind == LABEL and subject not in with_opinion)
+        for kind, subject, _ in change.entries
+    )
+
+
+def _with_a_version_on_each_line(memory: dict) -> dict:
+    """given_labels.csv had one version for the whole file."""
+    memory = dict(memory)
+    version, lines = str(memory.pop("version")), {}
+    for name, line in memory["lines"].items():
+        has_checksum = " r" in name
+        lines[name] = [*line, version] if has_checksum else line
+    return memory | {"lines": lines}
+
+
+def upgrade_disputes(record: Record, team: Team) -> None:
+    """Labels that differed at all were a dispute. Now the answers that they share count.
+
+    This needs the data's parser, and so cannot be part of `open_record`.
+    """
+    if not record.saved or record.changes[record.saved - 1].has_checksum:
+        return
+    parser, entries = team.parser, []
+    for handle, opinions in record[OPINION].items():
+        differ = len({parser.key(label) for label in opinions.values()}) > 1
+        has_several_answers = any(parser.can_age(label) for label in opinions.values())
+        if differ and has_several_answers and handle not in record[LABEL]:
+            label = team.agreed(handle, opinions)
+            if label:
+                entries.append(Entry(LABEL, handle, {"label": label, "own": "", "decided": False}))
+    record.add("round", "kept the answers that people agree on", entries)
+
+
+# The first format: no record
+
+
+def _import_folder(folder: LabelFolder, record: Record) -> None:
+    options = _stored_options(folder)
+    entries = [Entry(OPTION, key, value) for key, value in options.items()]
+    record.add(folder.config.name, _IMPORTED, entries)
+
+    reading = Reading.of({key: value for key, value in options.items() if key != "path"})
+    labels = _label_entries(folder, reading)
+    labeled_rows = {handle: value for kind, handle, value in labels if kind == ROW}
+    questions = _question_entries(folder, labeled_rows)
+    began = Entry(ROUND, "", {"number": 0, "arguments": []})
+    record.add(folder.given_labels.name, _IMPORTED, [*questions, *labels, began])
+
+    if folder.classes.exists():
+        classes = read_json(folder.classes, ("classes",))["classes"]
+        record.add(folder.classes.name, _IMPORTED, [Entry(CLASSES, "", classes)])
+
+
+def _stored_options(folder: LabelFolder) -> dict:
+    """How the data was read. A kill may have left the last config in an earlier round's folder."""
     runs = folder.rounds()
-    # As they were stored: the next round trains anew, and so reads the data in today's way.
-    configs = (read_json(run.config, ("config",))["config"] for run in runs if run.config.exists())
-    keys: dict = next((config.get("dataset", {}) for config in configs), {})
+    with_config = next((run for run in runs if run.config.exists()), None)
+    keys = {}
+    if with_config:
+        # As it was stored: the next round trains anew, and so reads the data in today's way.
+        keys = read_json(with_config.config, ("config",))["config"].get("dataset", {})
     options = {key: keys.get(key) for key in ("path", *Reading.model_fields)}
-    results = [run for run in runs if run.result.exists()]
-    classes = results[0].read_result()["classes"] if results else []
-    return options | {"unlabeled": keeping(options["unlabeled"], Naming().keeping(classes))}
+    with_result = next((run for run in runs if run.result.exists()), None)
+    classes = with_result.read_result()["classes"] if with_result else []
+    options["unlabeled"] = with_kept_classes(options["unlabeled"], Naming().keeping(classes))
+    return options
 
 
-def _labels(folder: LabelFolder, reading: Reading) -> list[Entry]:
-    """Lines without a checksum were added by hand, and are left to the next round."""
+def _label_entries(folder: LabelFolder, reading: Reading) -> list[Entry]:
+    """The rows and labels of given_labels.csv, and the memory of having read it.
+
+    Lines without a checksum were added by hand, and are left to the next round.
+    """
     path = folder.given_labels
     table = read_table(path, ["id", "label"], reading.for_another_file, may_be_empty=True).cells
     ours = ("id", "check", "label", "given", VERSION)
-    others = (name for name in table.columns if fold(name) not in map(fold, (*ours, WITNESS)))
-    keys = {name: cells_of(table, name) for name in others}
-    entries, lines = [], dict[str, list[str]]()
-    columns = zip(*(cells_of(table, column) for column in ours), strict=True)
-    for i, (name, check, label, own, version) in enumerate(columns):
-        if check and label and line_name(name, check) not in lines:
-            lines[line_name(name, check)] = [handle := str(len(lines) + 1), label]
-            lines[line_name(name, check)] += [version] if version else []
-            row = described(name, check, {column: cells[i] for column, cells in keys.items()})
-            entries += [Entry(ROW, handle, row), Entry(LABEL, handle, {"label": label, "own": own})]
-    memory = {"how": "", "lines": lines}
-    return [*entries, Entry(FILE, path.name, memory)]
+    not_keys = {fold(name) for name in (*ours, WITNESS)}
+    keys = {name: cells_of(table, name) for name in table.columns if fold(name) not in not_keys}
+
+    entries: list[Entry] = []
+    remembered: dict[str, list[str]] = {}
+    lines = zip(*(cells_of(table, column) for column in ours), strict=True)
+    for i, (row_id, check, label, own, version) in enumerate(lines):
+        name = line_name(row_id, check)
+        if not check or not label or name in remembered:
+            continue
+        handle = str(len(remembered) + 1)
+        remembered[name] = [handle, label, version] if version else [handle, label]
+        key = {column: cells[i] for column, cells in keys.items()}
+        entries.append(Entry(ROW, handle, row_description(row_id, check, key)))
+        entries.append(Entry(LABEL, handle, {"label": label, "own": own}))
+    return [*entries, Entry(FILE, path.name, {"how": "", "lines": remembered})]
 
 
-def _asked(folder: LabelFolder, labeled: dict[str, dict]) -> list[Entry]:
-    """asked.json names a row by its checksum, which a copy of a labeled row follows with its id."""
-    asked = read_json(folder.asked, ("reasons",)) if folder.asked.exists() else {}
-    handles, entries = defaultdict[str, list[str]](list), []
-    for handle, row in labeled.items():
-        for name in (row["check"], f"{row['check']} {row['id']}"):
-            handles[name].append(handle)
-    count = len(labeled)
-    for kind, section in {QUESTION: "reasons", DOUBT: "doubts", REPLACED: "replaced"}.items():
+def _question_entries(folder: LabelFolder, labeled_rows: dict[str, dict]) -> list[Entry]:
+    """The content of asked.json. It names a row by its checksum, and a copy by its id as well."""
+    if not folder.asked.exists():
+        return []
+    asked = read_json(folder.asked, ("reasons",))
+    handles = defaultdict(list)
+    for handle, row in labeled_rows.items():
+        handles[row["check"]].append(handle)
+        handles[f"{row['check']} {row['id']}"].append(handle)
+
+    entries, count = [], len(labeled_rows)
+    for kind, section in {QUESTION: "reasons", DOUBT: "doubts", _REPLACED: "replaced"}.items():
+        # The names with an id come last, so that what they say of one copy wins.
         for name, value in sorted(asked.get(section, {}).items(), key=lambda item: " " in item[0]):
             if name not in handles:
+                count += 1
+                handles[name].append(str(count))
                 check, _, row_id = name.partition(" ")
-                handles[name].append(str(count := count + 1))
-                entries.append(Entry(ROW, str(count), described(row_id, check, {})))
+                entries.append(Entry(ROW, str(count), row_description(row_id, check, {})))
             stored = Question(value).stored() if kind == QUESTION else value
             entries += [Entry(kind, handle, stored) for handle in handles[name]]
     return entries

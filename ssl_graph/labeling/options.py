@@ -1,4 +1,4 @@
-"""How the data is read, from round to round."""
+"""How the data is read. What the user does not state carries over from the last round."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,27 +15,31 @@ from ssl_graph.reading.tables.names import find_column, listing
 def reading_from(
     stated: Mapping[str, Any], earlier: Mapping[str, Any], path: Path, has_columns: bool
 ) -> Reading:
-    """What the user has not stated is as in the last round, but for another file's format."""
+    """The `stated` options, with the last round's `earlier` ones for all the others."""
     if not has_columns and earlier.get("target_column") is not None:
-        earlier = {}
-    names = set(Reading.model_fields)
-    if earlier.get("path") != str(path) or not has_columns:
-        names -= {*FORMAT_KEYS} - {"encoding"}
-    kept = {key: earlier[key] for key in names if earlier.get(key) is not None}
+        earlier = {}  # They were a table's, and the data is none now.
+    carried = set(Reading.model_fields)
+    if earlier.get("path") != str(path) or not has_columns:  # A format belongs to one file.
+        carried -= set(FORMAT_KEYS) - {"encoding"}
+    kept = {key: earlier[key] for key in carried if earlier.get(key) is not None}
     reading = Reading.of({**kept, **stated})
-    before = Naming.of(Reading(unlabeled=earlier.get("unlabeled")))
-    return reading.but(unlabeled=keeping(reading.unlabeled, before))
+    naming_before = Naming.of(Reading(unlabeled=earlier.get("unlabeled")))
+    return reading.but(unlabeled=with_kept_classes(reading.unlabeled, naming_before))
 
 
 def without_lost_key(reading: Reading, stated: Mapping[str, Any], source: Source) -> Reading:
-    """A key that only carries over from the last round may have been renamed since."""
+    """Drop a key column that only carried over from the last round, if the data now lacks it."""
     key = reading.id_column
-    is_lost = key is not None and find_column(source.cells([]), [key]) is None
-    return reading.but(id_column=None) if is_lost and "id_column" not in stated else reading
+    if key is None or "id_column" in stated or find_column(source.cells([]), [key]) is not None:
+        return reading
+    return reading.but(id_column=None)
 
 
 def require_target(source: Source, earlier: Mapping[str, Any], columns: list[str]) -> None:
-    """Under a new name, the data's labels would be lost, and become a feature."""
+    """Refuse a table whose column of labels may have been renamed, and would become a feature.
+
+    `earlier` and `columns` are the last round's options and columns.
+    """
     target = earlier.get("target_column")
     new = [name for name in source.columns if name not in columns]
     if target and source.target is None and columns and new:
@@ -45,22 +49,30 @@ def require_target(source: Source, earlier: Mapping[str, Any], columns: list[str
         )
 
 
-def settled(reading: Reading, source: Source, labels: Labels) -> dict[str, Any]:
-    """With the guesses that later labels must not overturn."""
-    keys = reading.model_dump() | {"path": str(source.path)}
-    keys["target_column"] = source.target and (reading.target_column or source.target)
-    if (key := source.reading.id_column) is not None:  # Only a key holds for later files too.
-        keys["id_column"] = find_column(source.cells([]), [key])
+def options_to_keep(reading: Reading, source: Source, labels: Labels) -> dict[str, Any]:
+    """The options for the next round, with this round's guesses, which it must not overturn."""
+    options = reading.model_dump() | {"path": str(source.path)}
+    options["target_column"] = source.target
+    if source.target and reading.target_column:
+        options["target_column"] = reading.target_column
+    key = source.reading.id_column
+    if key is not None:  # Only a column of the data holds for later files too.
+        options["id_column"] = find_column(source.cells([]), [key])
     if labels.from_data.folders_are_classes:
-        keys["folders_are_classes"] = True
-    if "-1" in map(spelling_key, set(labels.names) - set(labels.from_data.own)):
-        keys["minus_one_is_class"] = True
-    keys["numbers_are_classes"] = source.reading.numbers_are_classes
-    return keys | {"unlabeled": keeping(reading.unlabeled, labels.parser)}
+        options["folders_are_classes"] = True
+    answers = set(labels.names) - set(labels.from_data.own)
+    if any(spelling_key(answer) == "-1" for answer in answers):
+        options["minus_one_is_class"] = True
+    options["numbers_are_classes"] = source.reading.numbers_are_classes
+    options["unlabeled"] = with_kept_classes(reading.unlabeled, labels.parser)
+    return options
 
 
-def keeping(marks: list[str] | str | None, naming: Naming) -> list[str] | str | None:
-    """A class that is called like an answer stays a class."""
+def with_kept_classes(unlabeled: list[str] | str | None, naming: Naming) -> list[str] | str | None:
+    """Extend the value of --unlabeled, so that a class with a name like "skip" stays a class."""
     kept = [KEEP + word for word in (SKIP, NO_CLASS) if spelling_key(word) in naming.kept]
-    listed = [marks] if isinstance(marks, str) else marks or []
-    return list(dict.fromkeys([*listed, *kept])) if kept else marks
+    if not kept:
+        return unlabeled
+    if isinstance(unlabeled, str):
+        unlabeled = [unlabeled]
+    return list(dict.fromkeys([*(unlabeled or []), *kept]))

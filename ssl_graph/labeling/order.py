@@ -18,17 +18,19 @@ _MOST_RENAMINGS = 60  # Each one that is tried costs a pass over the table.
 
 
 class RowOrder(NamedTuple):
-    """rows.json. A bare id in one of that round's files means the row that has it here."""
+    """A round's rows.json: the data's columns, and each row's id, checksum and key."""
 
     columns: list[str]
     ids: list[str]
     checks: list[str]
-    keys: dict[str, list[str]]  # The user's own key, by its name in our files, if there is one.
+    keys: dict[str, list[str]]  # The user's key column, by its name in our files, if there is one.
 
     @classmethod
     def of(cls, source: Catalog) -> Self:
         rows, key = range(len(source.ids)), source.key_column(source.reading.id_column)
-        keys = {} if key is None else {shown_name(key): label_text(source.cells(rows)[key])}
+        keys = {}
+        if key is not None:
+            keys[shown_name(key)] = label_text(source.cells(rows)[key])
         return cls(source.columns, source.ids, source.checksums(rows), keys)
 
     @classmethod
@@ -42,31 +44,38 @@ class RowOrder(NamedTuple):
         write_atomically(path, json.dumps({"format": FORMAT, **self._asdict()}).encode())
 
     def lines(self, ids: Sequence[str]) -> pd.DataFrame:
-        """The rows with these ids, as our files name them. An id that it lacks gets no cells."""
+        """A table of these ids with their checksums and keys, which are "" for an unknown id."""
         table = pd.DataFrame({"check": self.checks, **self.keys}, self.ids, dtype="string")
         return table.reindex(ids).fillna("").reset_index(drop=True).assign(id=ids)
 
 
 def as_it_was(source: Catalog, columns: list[str], checks: Collection[str]) -> Catalog:
-    """The source under the `columns` that it once had, as far as known `checks` bear that out."""
+    """The source with the `columns` that it once had, so that its rows have their old checksums.
+
+    Columns may have been added or renamed since. Of the ways to undo that, this takes the one that
+    brings back most of the old `checks`, and the source itself if none does better.
+    """
     if not columns or set(columns) == set(source.columns):
         return source
+
+    def count_matches(candidate: Catalog) -> int:
+        return len(set(candidate.checksums(range(len(source.ids)))).intersection(checks))
+
     best, most = source, 0
     for names in islice(_renamings(columns, source.columns), _MOST_RENAMINGS):
-        earlier = source.in_columns(names)
-        found = len(set(earlier.checksums(range(len(source.ids)))).intersection(checks))
-        if found > most:
-            best, most = earlier, found
+        candidate = source.in_columns(names)
+        matches = count_matches(candidate)
+        if matches > most:
+            best, most = candidate, matches
         if 2 * most > len(checks):
             return best
-    # Without a majority, the table as it stands may still fit better.
-    found = len(set(source.checksums(range(len(source.ids)))).intersection(checks))
-    return best if most > found else source
+    return best if most > count_matches(source) else source
 
 
 def _renamings(then: list[str], now: list[str]) -> Iterator[dict[str, str]]:
     """Each way to give every old name a present column. Those that keep the order come first."""
-    missing, new = [n for n in then if n not in now], [n for n in now if n not in then]
+    missing = [name for name in then if name not in now]
+    new = [name for name in now if name not in then]
     for chosen in chain(combinations(new, len(missing)), permutations(new, len(missing))):
         renamed = dict(zip(missing, chosen, strict=True))
         yield {name: renamed.get(name, name) for name in then}
@@ -75,7 +84,7 @@ def _renamings(then: list[str], now: list[str]) -> Iterator[dict[str, str]]:
 
 
 def row_keys(source: Catalog) -> pd.Index:
-    """Each row's checksum. Copies of a row are told apart by their order."""
+    """A unique name for each row: its checksum, followed by a number if it is a later copy."""
     checks = pd.Series(source.checksums(range(len(source.ids))), dtype=object)
     copies = checks.groupby(checks).cumcount()
     return pd.Index(checks.where(copies == 0, checks + " " + copies.astype(str)))

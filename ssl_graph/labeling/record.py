@@ -1,52 +1,66 @@
-"""The record of a folder: every change, and the state that follows. The later change wins."""
+"""The record of a `label` folder: every change that was ever made, and the state that follows.
+
+A change is a list of entries. An entry `(kind, subject, value)` says "this subject now has this
+value", and the value None removes the subject. Applying all changes in order, so that the later
+one wins, is called *folding*. It gives the state, which is read as `record[kind][subject]`.
+
+A time in the record is the number of a change. A *handle* is the record's lasting name for a row
+of the data, which the row keeps when the table is sorted or edited (see `handles.py`).
+"""
 
 import getpass
 import logging
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from ssl_graph.runs.journal import LABEL, ROUND, Change, Entry, read_changes, write_changes
 
-# The kinds of entry. The subject of these seven is a row's handle, which it keeps when it moves.
-ROW = "row"  # Its id, checksum and key when it was last seen, and whether it has gone.
+# The kinds of entry whose subject is a row's handle. LABEL is one too. Its value holds the
+# `label`, the data's `own` label at that time, whether a person has `checked` it, and whether it
+# was `decided` and so does not follow from the opinions.
+ROW = "row"  # The row's id, checksum and key when it was last seen, and whether it has gone.
 QUESTION = "question"  # Why it was last asked about, and its chance if it was drawn at random.
 DOUBT = "doubt"  # The class that the model first suggested in place of its label.
-REPLACED = "replaced"  # A label that release 0f14b6f took from a file, and its page changed.
-GROUP = "group"  # As a label file has stated it.
-OPINION = "opinion"  # Each annotator's own label for it, by name.
+GROUP = "group"  # Its group, as a label file has stated it.
+OPINION = "opinion"  # Each annotator's label for it, by name.
 STANDING = "standing"  # The label that it had before opinions challenged it.
-# Beside these, LABEL holds the label, the data's `own` at the time, and whether it was `checked`.
-CLASSES = "classes"  # Their order and spelling on the page.
-DESCRIPTION = "description"  # Of a class, by its name.
-STEP = "step"  # Whose request on the page made this change, and which change it reverses.
-ALIAS = "alias"  # The present name of a class that a test set still calls by this key.
-BORN = "born"  # By the key of a class that is a question of its own, the last change before it.
-OWN_AT = "own at"  # By a row's checksum and its label in the data, when that came, if it can age.
-OPTION = "option"  # The data's path, and each key of `Reading`.
+
+# The kinds of entry about classes
+CLASSES = "classes"  # Under the subject "": their order and spelling on the page.
+DESCRIPTION = "description"  # By a class's name: its description.
+ALIAS = "alias"  # By the key of a class's former name, which a test set may use: its present name.
+BORN = "born"  # By the key of a class that is a question of its own: the last change before it.
+OWN_AT = "own at"  # By a row's checksum and its label in the data: when that label came.
+
+# The kinds of entry about voters
 NAMED = "named"  # Whether the classes' names vote.
 RULE, VOTES = "rule", "votes"  # Each subject is one voter.
 VOTER_DATA = "voter data"  # What any further kind of voter keeps, under subjects of its own.
 VOTERS = (NAMED, RULE, VOTES, VOTER_DATA)
 VOTER_OPTION = "voter option"  # By flag: its file, and what that said when it was last read.
-FILE = "file"  # What a label file said when it was last read.
-ANNOTATOR_FILE = "annotator file"  # By its path, the person whose labels it holds.
-COLUMNS = "columns"  # The columns of a table, by the name that a ROW has for them.
-REVERTED = "reverted"  # It leads a change that takes something back.
-# No entries, but what the fold notes: the change in which a row got its first label, and that in
-# which it was asked about, with its place among that change's questions as a fraction.
-LABELED_AT, ASKED_AT = "labeled at", "asked at"
-ROUNDS = "rounds"  # Likewise, the change with which each round began,
-VOTED_AT = "voted at"  # and that which brought the first voter.
-OPINION_AT = "opinion at"  # By a handle and a name, the change that gave that opinion.
+
+# The other kinds of entry
+OPTION = "option"  # The data's path, and each key of `Reading`.
+FILE = "file"  # By a label file's path: what it said when it was last read.
+ANNOTATOR_FILE = "annotator file"  # By a file's path: the person whose labels it holds.
+COLUMNS = "columns"  # By the name that a ROW has for them: the columns of a table.
+STEP = "step"  # Whose request on the page made this change, and which change it reverses.
+REVERTED = "reverted"  # It marks a change that takes something back.
+
+# These are never stored. Folding works them out, and they are read like the other kinds.
+LABELED_AT = "labeled at"  # By handle: the change that gave the row its first label.
+ASKED_AT = "asked at"  # By handle: the change that asked, plus the question's place as a fraction.
+OPINION_AT = "opinion at"  # By a handle and a name: the change that gave that opinion.
+ROUNDS = "rounds"  # The change with which each round began.
+VOTED_AT = "voted at"  # The change that brought the first voter.
 PEOPLE = "people"  # All who have had an opinion.
-WRITTEN_AS = "written as"  # By each id and checksum that a row has had, its handle.
-VERSION_OF = "version of"  # By a handle, the version of its label in given_labels.csv.
-VERSIONS = "versions"  # By a handle and such a version, the label.
+WRITTEN_AS = "written as"  # By each id and checksum that a row has had: its handle.
+VERSION_OF = "version of"  # By handle: the version of the row's label in given_labels.csv.
+VERSIONS = "versions"  # By a handle and any version that its label has had: that label.
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +68,9 @@ State = defaultdict[str, dict[str, Any]]  # By kind, then by subject, the latest
 
 
 def folded(changes: Iterable[Change], state: State | None = None) -> State:
-    state = State(dict) if state is None else state
+    """Apply the changes to `state` in place, or to an empty state, and return it."""
+    if state is None:
+        state = State(dict)
     for change in changes:
         # What is only brought back, or renamed, is as old as it was.
         kinds = {entry.kind for entry in change.entries}
@@ -69,57 +85,68 @@ def folded(changes: Iterable[Change], state: State | None = None) -> State:
             elif kind == ROW:
                 state[WRITTEN_AS][line_name(value["id"], value["check"])] = subject
             elif kind == LABEL and value:
-                _note_label(state, subject, value["label"], change, is_restored)
+                _note_label(state, subject, value["label"], change, keeps_age=is_restored)
             elif kind == OPINION and value:
-                _note_opinions(state, subject, value, change, is_restored or is_renamed)
-            state[kind].pop(subject, None)
+                _note_opinions(state, subject, value, change, keeps_age=is_restored or is_renamed)
+            state[kind].pop(subject, None)  # So that the subject moves to the end.
             if value is not None:
                 state[kind][subject] = value
     return state
 
 
-def _note_label(state: State, handle: str, label: str, change: Change, is_old: bool) -> None:
-    if handle not in state[LABEL] and not (is_old and handle in state[LABELED_AT]):
+def _note_label(state: State, handle: str, label: str, change: Change, keeps_age: bool) -> None:
+    if handle not in state[LABEL] and not (keeps_age and handle in state[LABELED_AT]):
         state[LABELED_AT][handle] = change.number
     # With the time, so that a copy of the folder that has gone its own way has other versions.
     version = f"v{zlib.crc32(ascii([change.number, change.time, label]).encode()):08x}"
-    state[VERSION_OF][handle], state[VERSIONS][f"{handle} {version}"] = version, label
+    state[VERSION_OF][handle] = version
+    state[VERSIONS][f"{handle} {version}"] = label
 
 
-def _note_opinions(state: State, handle: str, now: dict, change: Change, is_old: bool) -> None:
+def _note_opinions(
+    state: State, handle: str, opinions: dict[str, str], change: Change, keeps_age: bool
+) -> None:
     before = state[OPINION].get(handle, {})
-    for who, label in now.items():
-        state[PEOPLE][who], key = True, f"{handle} {who}"
-        if key not in state[OPINION_AT] or (before.get(who) != label and not is_old):
-            state[OPINION_AT][key] = change.number
+    for who, label in opinions.items():
+        state[PEOPLE][who] = True
+        subject = f"{handle} {who}"
+        if subject not in state[OPINION_AT] or (before.get(who) != label and not keeps_age):
+            state[OPINION_AT][subject] = change.number
 
 
-def line_name(name: str, check: str) -> str:
-    return f"{name} {check}".strip()
+def trial_change(number: int, entries: list[Entry]) -> Change:
+    """A change that is only folded, to see what would follow from these entries."""
+    return Change(number, time="", who="", origin="", action="", entries=entries)
+
+
+def line_name(row_id: str, check: str) -> str:
+    """The record's name for a line of a label file: its id, and its checksum if it has one."""
+    return f"{row_id} {check}".strip()
 
 
 class Record:
-    """Changes count at once, and last from `save` on."""
+    """An added change counts at once, but is on the disk only after `save`."""
 
     def __init__(self, path: Path, upgraded: Callable[[list[Change]], list[Change]] = list) -> None:
+        """Open a folder's record with `migration.open_record`, which passes `upgraded`."""
         self.path, self.changes = path, upgraded(read_changes(path))
-        self._state, self._saved = folded(self.changes), len(self.changes)
-
-    @property
-    def saved(self) -> int:
-        """The number of the last change that is on the disk."""
-        return self._saved
+        self.saved = len(self.changes)  # The number of the last change that is on the disk.
+        self._state = folded(self.changes)
 
     def __getitem__(self, kind: str) -> dict[str, Any]:
         return self._state[kind]
 
+    def news_among(self, entries: Iterable[Entry]) -> list[Entry]:
+        """The last entry about each subject, unless it says what is so already."""
+        last = {(entry.kind, entry.subject): entry for entry in entries}.values()
+        return [entry for entry in last if self[entry.kind].get(entry.subject) != entry.value]
+
     def add(self, origin: str, action: str, entries: Iterable[Entry], who: str = "") -> Change:
-        """What is so already is left out. A change with nothing else is not kept."""
-        last = {entry[:2]: entry for entry in entries}.values()
-        news = [entry for entry in last if self[entry.kind].get(entry.subject) != entry.value]
+        """Add one change with the news among the entries. A change without news is not kept."""
+        news = self.news_among(entries)
         now = datetime.now().astimezone().isoformat(timespec="seconds")
-        origin, action = (text.encode(errors="replace").decode() for text in (origin, action))
-        change = Change(len(self.changes) + 1, now, who or account(), origin, action, news)
+        number = len(self.changes) + 1
+        change = Change(number, now, who or _account(), _storable(origin), _storable(action), news)
         if news:
             self.changes.append(change)
             folded([change], self._state)
@@ -127,31 +154,57 @@ class Record:
 
     def save(self) -> None:
         """What cannot be saved is discarded. What the file has lost meanwhile is written again."""
+        if not self.changes:
+            return
         try:
-            if self.changes and write_changes(self.path, self.changes) < self._saved:
-                log.warning(
-                    f"Warning: {self.path} was deleted or replaced by an older copy. It has been "
-                    "written again, with every change"
-                )
+            found = write_changes(self.path, self.changes)
         except BaseException:
             self.discard()
             raise
-        self._saved = len(self.changes)
+        if found < self.saved:
+            log.warning(
+                f"Warning: {self.path} was deleted or replaced by an older copy. It has been "
+                "written again, with every change"
+            )
+        self.saved = len(self.changes)
 
     def discard(self) -> None:
-        del self.changes[self._saved :]
+        """Forget the changes that have not been saved."""
+        del self.changes[self.saved :]
         self._state = folded(self.changes)
-
-    def last(self, is_wanted: Callable[[Entry], bool]) -> int:
-        """The number of the last change with such an entry, or 0."""
-        return next((c.number for c in reversed(self.changes) if any(map(is_wanted, c.entries))), 0)
 
     @property
     def labels_are_newer(self) -> bool:
-        return self.last(lambda e: e.kind == LABEL) > self.last(lambda e: e.kind == ROUND)
+        """Whether a label has changed since the last round began."""
+        return self._last_change_of(LABEL) > self._last_change_of(ROUND)
+
+    def _last_change_of(self, kind: str) -> int:
+        for change in reversed(self.changes):
+            if any(entry.kind == kind for entry in change.entries):
+                return change.number
+        return 0
 
 
-def account() -> str:
-    with suppress(KeyError, OSError):  # A container's user may have no name.
+def listed_classes(state: Record | State) -> list[str]:
+    """The classes in the order and spelling of the page. Labels may name further ones."""
+    return state[CLASSES].get("", [])
+
+
+def labels_and_opinions(state: Record | State) -> set[str]:
+    """Every label that a row has, or that an annotator gives one."""
+    labels = {entry["label"] for entry in state[LABEL].values()}
+    for opinions in state[OPINION].values():
+        labels.update(opinions.values())
+    return labels
+
+
+def _storable(text: str) -> str:
+    """A file's name may hold bytes that are no UTF-8, which SQLite refuses."""
+    return text.encode(errors="replace").decode()
+
+
+def _account() -> str:
+    try:
         return getpass.getuser()
-    return ""
+    except (KeyError, OSError):  # A container's user may have no name.
+        return ""

@@ -12,7 +12,8 @@ from ssl_graph.inputs.corpus import Corpus
 from ssl_graph.labeling.fit import Fit
 from ssl_graph.reading.labels.classes import label_text
 
-_COLUMNS, _BLOCK = 50, 20_000
+_COLUMNS = 50  # Words are sought in a table's first columns only.
+_BLOCK = 20_000  # rows that are compared at a time
 
 
 class Search:
@@ -22,36 +23,42 @@ class Search:
         self._corpus, self._source = corpus, corpus.source
 
     def by_words(self, rows: np.ndarray, query: str) -> np.ndarray:
-        """Those that have this name, then those that hold every word, in any order."""
+        """The rows that the query names, as "row 7" does, then those that hold all its words."""
         query, holding = query.casefold().strip(), rows
         for word in query.split():
             has_word = self._texts.iloc[holding].str.contains(word, regex=False)
             holding = holding[has_word.to_numpy(bool)]
         number = re.fullmatch(r"(?:row|#)\s*#?(\d+)", query.replace(",", ""))
-        is_named = self._names.isin([query, number[1] if number else query]).any(axis=1).to_numpy()
+        names = [query, number[1]] if number else [query]
+        is_named = self._names.isin(names).any(axis=1).to_numpy()
         return np.r_[rows[is_named[rows]], holding[~is_named[holding]]]
 
     def like_row(self, rows: np.ndarray, row: int, fit: Fit) -> np.ndarray:
         x = fit.predicted.features if fit.predicted else self._corpus.x
         own = np.asarray(x[np.array([row])], np.float32).ravel()
-        blocks = (np.asarray(x[b], np.float32).reshape(len(b), len(own)) for b in _blocks(rows))
-        distances = np.concatenate([((block - own) ** 2).sum(axis=1) for block in blocks])
-        return rows[np.argsort(distances, kind="stable")]
+        distances = []
+        for block in _blocks(rows):
+            others = np.asarray(x[block], np.float32).reshape(len(block), len(own))
+            distances.append(((others - own) ** 2).sum(axis=1))
+        return rows[np.argsort(np.concatenate(distances), kind="stable")]
 
     def like_phrase(self, rows: np.ndarray, phrase: str) -> np.ndarray:
         if not self._corpus.encoder.takes_phrases:
             raise InputError("These rows cannot be compared with a phrase")
         with caching_in(None):
             vectors, columns = self._corpus.encoder.phrases([phrase])
-        blocks = (self._corpus.x[block, columns] for block in _blocks(rows))
-        return rows[np.argsort(-np.concatenate([x @ vectors[0] for x in blocks]), kind="stable")]
+        similarities = [self._corpus.x[block, columns] @ vectors[0] for block in _blocks(rows)]
+        return rows[np.argsort(-np.concatenate(similarities), kind="stable")]
 
     @cached_property
     def _names(self) -> pd.DataFrame:
         """Each row's id, its file's name, and the user's own key."""
         source, ids = self._source, self._source.ids
-        names = [ids, [name.rpartition("/")[2] for name in ids]] if source.has_folders else [ids]
-        if (key := source.key_column(source.reading.id_column)) is not None:
+        names = [ids]
+        if source.has_folders:
+            names.append([path.rpartition("/")[2] for path in ids])
+        key = source.key_column(source.reading.id_column)
+        if key is not None:
             names.append(label_text(source.cells(range(len(ids)))[key]))
         return pd.concat([pd.Series(each, dtype="string").str.casefold() for each in names], axis=1)
 

@@ -1,17 +1,32 @@
-"""Each person's changes on the page, which can be undone and redone, also after a restart."""
+"""Each person's changes on the page, which can be undone and redone, also after a restart.
+
+A *step* is a change of the record that holds a STEP entry. An undo is a further step, which names
+the one that it reverses, and a redo is a step that reverses an undo.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from enum import StrEnum
 from typing import NamedTuple
 
-from ssl_graph.labeling import reverting
 from ssl_graph.labeling.record import REVERTED, STEP, Record
+from ssl_graph.labeling.revert import Reversal, reversal_of_change
 from ssl_graph.reading.labels.parser import LabelParser
 from ssl_graph.runs.journal import Change, Entry
 
 
+class Screen(StrEnum):
+    """Where on the page a step was made. The record stores the value as the change's origin."""
+
+    ANSWER = "page: Answer"
+    REVIEW = "page: Review"
+    CLASSES = "page: Classes"
+    VOTERS = "page: Voters"
+    TEAM = "page: Team"
+
+
 class Author(NamedTuple):
-    person: str = ""  # "" is whoever started the server.
+    person: str = ""  # "" is the owner, who started the server.
     tab: str = ""
     request: str = ""  # The same for each try, so that a change is made once.
 
@@ -20,69 +35,96 @@ class Step(NamedTuple):
     change: Change
     tab: str
     what: str  # For people.
-    renamed: dict[str, str]  # Each old name's new one.
+    renamed: dict[str, str]  # The new name of each class that it renamed.
+
+    @property
+    def screen(self) -> Screen:
+        return Screen(self.change.origin)
 
     @property
     def is_empty(self) -> bool:
-        """As an undo is that found everything changed since."""
+        """Whether it changed nothing, like an undo whose rows had all been changed since."""
         return all(entry.kind in (STEP, REVERTED) for entry in self.change.entries)
 
 
 class Steps:
     def __init__(self, record: Record) -> None:
         self._record = record
-        self._done, self._undone = (defaultdict[str, list[Step]](list) for _ in range(2))
-        for about in record[STEP].values():
-            self._follow(about)
+        # By person: what an undo would take back, and the undos that a redo would.
+        self._done: dict[str, list[Step]] = defaultdict(list)
+        self._undone: dict[str, list[Step]] = defaultdict(list)
+        for stored in record[STEP].values():
+            self._follow(stored)
 
     def has_made(self, author: Author) -> bool:
+        """Whether this very request has been saved already."""
         return bool(author.request) and f"{author.person} {author.request}" in self._record[STEP]
 
     def count(self, person: str) -> int:
         return len(self._done[person])
 
     def last(self, author: Author, is_redo: bool, busy: Collection[str] = ()) -> Step | None:
-        """What would be taken back. The steps of the person's `busy` tabs are theirs alone."""
-        steps = reversed((self._undone if is_redo else self._done)[author.person])
-        return next((s for s in steps if s.tab == author.tab or s.tab not in busy), None)
+        """The step that an undo, or a redo, would reverse. It skips other tabs that are `busy`."""
+        steps = self._undone[author.person] if is_redo else self._done[author.person]
+        for step in reversed(steps):
+            if step.tab == author.tab or step.tab not in busy:
+                return step
+        return None
 
     def save(
         self,
         author: Author,
-        origin: str,
+        screen: Screen,
         what: str,
         entries: Iterable[Entry],
         renamed: dict[str, str] | None = None,
         reverses: Step | None = None,
     ) -> None:
-        number, action = len(self._record.changes) + 1, what
-        about = {"change": number, "person": author.person, "tab": author.tab, "what": what}
-        about |= {"renamed": renamed or {}, "reverses": reverses and reverses.change.number}
-        if reverses:
-            action = f"{'redid' if reverses in self._undone[author.person] else 'undid'} {what}"
-        step = Entry(STEP, f"{author.person} {author.request or number}", about)
-        self._record.add(origin, action, [*entries, step], author.person)
+        number = len(self._record.changes) + 1
+        stored = {
+            "change": number,
+            "person": author.person,
+            "tab": author.tab,
+            "what": what,
+            "renamed": renamed or {},
+            "reverses": reverses.change.number if reverses else None,
+        }
+        if reverses is None:
+            action = what
+        elif reverses in self._undone[author.person]:
+            action = f"redid {what}"
+        else:
+            action = f"undid {what}"
+        step = Entry(STEP, f"{author.person} {author.request or number}", stored)
+        self._record.add(screen, action, [*entries, step], author.person)
         self._record.save()
-        self._follow(about)
+        self._follow(stored)
 
-    def reverse(self, author: Author, step: Step, parser: LabelParser) -> tuple[list[str], int]:
-        """Returns the handles of its rows, and how many stay since they have been changed again."""
-        inverse, rows, kept = reverting.of_change(self._record, step.change, parser)
-        back = {new: old for old, new in step.renamed.items()}
-        self.save(author, step.change.origin, step.what, inverse, back, step)
-        return rows, kept
+    def reverse(self, author: Author, step: Step, parser: LabelParser) -> Reversal:
+        """Save the step that takes `step` back."""
+        reversal = reversal_of_change(self._record, step.change, parser)
+        renamed_back = {new: old for old, new in step.renamed.items()}
+        self.save(author, step.screen, step.what, reversal.entries, renamed_back, step)
+        return reversal
 
-    def _follow(self, about: dict) -> None:
-        done, undone = self._done[about["person"]], self._undone[about["person"]]
-        change = self._record.changes[about["change"] - 1]
-        step = Step(change, about["tab"], about["what"], about["renamed"])
-        if about["reverses"] is None:
+    def _follow(self, stored: dict) -> None:
+        """Put the step with this STEP entry into its person's lists."""
+        done, undone = self._done[stored["person"]], self._undone[stored["person"]]
+        change = self._record.changes[stored["change"] - 1]
+        step = Step(change, stored["tab"], stored["what"], stored["renamed"])
+        if stored["reverses"] is None:
             done.append(step)
             undone.clear()
-            return
-        for source, target in ((undone, done), (done, undone)):
-            for i in reversed(range(len(source))):
-                if source[i].change.number == about["reverses"]:
-                    del source[i]
-                    target.append(step)
-                    return
+        elif _remove(undone, stored["reverses"]):
+            done.append(step)
+        elif _remove(done, stored["reverses"]):
+            undone.append(step)
+
+
+def _remove(steps: list[Step], number: int) -> bool:
+    """Remove the step that is this change. Returns whether there was one."""
+    for i in reversed(range(len(steps))):
+        if steps[i].change.number == number:
+            del steps[i]
+            return True
+    return False

@@ -8,11 +8,15 @@ from ssl_graph.embedding.cache import caching_in
 from ssl_graph.labeling.fit import Fit
 
 _WORD = re.compile(r"\w+(?:['’-]\w+)*")
-_TRIES, _SHOWN, _READ = 32, 5, 1500  # Spans that are left out in turn, and kept; characters.
+_READ = 1500  # characters
+_TRIES = 32  # parts of the text, which are left out in turn
+_SHOWN = 5  # parts at most
+
+Spans = list[tuple[int, int]]
 
 
-def telling_words(fit: Fit, row: int, name: str) -> list[tuple[int, int]]:
-    """Spans of the row's preview. In a long text, each holds several words."""
+def telling_words(fit: Fit, row: int, name: str) -> Spans:
+    """The spans of the row's preview that speak most for the class `name`."""
     text, corpus = fit.corpus.source.preview(row), fit.corpus
     if not (fit.model and fit.predicted and isinstance(text, str) and corpus.encoder.takes_phrases):
         return []
@@ -20,26 +24,35 @@ def telling_words(fit: Fit, row: int, name: str) -> list[tuple[int, int]]:
     words = [word.span() for word in _WORD.finditer(text)]
     if len(words) < 2 or name not in fit.predicted.classes:
         return []
-    same = dict[str, list[tuple[int, int]]]()  # Or a repeated word would stand in for itself.
-    for start, end in words:
-        same.setdefault(text[start:end].casefold(), []).append((start, end))
-    tried = list(same.values())
-    if len(tried) > _TRIES:
-        runs = np.array_split(np.array(words), _TRIES)
-        tried = [[(int(run[0, 0]), int(run[-1, 1]))] for run in runs]
+
+    parts = _parts(text, words)
     with caching_in(None):
-        vectors, columns = corpus.encoder.phrases([text, *(_without(text, s) for s in tried)])
+        vectors, columns = corpus.encoder.phrases([text, *(_without(text, part) for part in parts)])
     x = corpus.x[np.full(len(vectors), row)]
     x[:, columns] = vectors
     p = fit.model.trained.model.predict_proba(x).astype(float)
     column = fit.predicted.classes.index(name)
-    odds = np.log((p[:, column] + 1e-9) / (fit.predicted.decision.against(p, column) + 1e-9))
-    losses = odds[0] - odds[1:]
+    log_odds = np.log((p[:, column] + 1e-9) / (fit.predicted.decision.against(p, column) + 1e-9))
+
+    losses = log_odds[0] - log_odds[1:]
+    least_loss = max(0.05, 0.3 * losses.max())
     best = np.argsort(-losses, kind="stable")[:_SHOWN]
-    return sorted(s for i in best if losses[i] > max(0.05, 0.3 * losses.max()) for s in tried[i])
+    return sorted(span for i in best if losses[i] > least_loss for span in parts[i])
 
 
-def _without(text: str, spans: list[tuple[int, int]]) -> str:
+def _parts(text: str, words: Spans) -> list[Spans]:
+    """What is left out at a time: one word, or in a long text a run of words."""
+    # A word is left out wherever it occurs, or its repetition would stand in for it.
+    by_word: dict[str, Spans] = {}
+    for start, end in words:
+        by_word.setdefault(text[start:end].casefold(), []).append((start, end))
+    if len(by_word) <= _TRIES:
+        return list(by_word.values())
+    runs = np.array_split(np.array(words), _TRIES)
+    return [[(int(run[0, 0]), int(run[-1, 1]))] for run in runs]
+
+
+def _without(text: str, spans: Spans) -> str:
     for start, end in reversed(spans):
         text = text[:start] + text[end:]
     return text

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 _MOST_COLUMNS, _MOST_LETTERS = 200, 32_767  # The latter is Excel's limit for a cell.
-_TEXT = "@"
+_TEXT = "@"  # Excel's number format for text.
 
 
 def questions_workbook(table: pd.DataFrame, answers: Sequence[str]) -> bytes:
@@ -19,10 +19,11 @@ def questions_workbook(table: pd.DataFrame, answers: Sequence[str]) -> bytes:
 
     book = Workbook(write_only=True)
     questions, classes = book.create_sheet("questions"), book.create_sheet("classes")
-    classes.sheet_state, questions.freeze_panes = "hidden", "C2"
+    classes.sheet_state = "hidden"
+    questions.freeze_panes = "C2"  # The header, and the columns id and label.
 
     def text(value: Any) -> Any:
-        """Its type is stated, or a leading = would make it a formula."""
+        """A cell whose type is text, since otherwise a leading = would make it a formula."""
         letters = "" if pd.isna(value) is True else str(value)
         letters = ILLEGAL_CHARACTERS_RE.sub(" ", letters.encode(errors="replace").decode())
         cell = WriteOnlyCell(questions, letters[:_MOST_LETTERS])
@@ -39,5 +40,6 @@ def questions_workbook(table: pd.DataFrame, answers: Sequence[str]) -> bytes:
         questions.append([text(value) for value in row])
     for answer in answers:
         classes.append([text(answer)])
-    book.save(content := io.BytesIO())
+    content = io.BytesIO()
+    book.save(content)
     return content.getvalue()

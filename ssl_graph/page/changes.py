@@ -7,7 +7,7 @@ from ssl_graph.errors import InputError
 from ssl_graph.labeling.class_edits import ClassEdits
 from ssl_graph.labeling.reasons import REVIEW, Question
 from ssl_graph.labeling.rule_edits import add_rule, remove_rule
-from ssl_graph.labeling.steps import Author
+from ssl_graph.labeling.steps import Author, Screen
 from ssl_graph.labeling.voters.rules import Rule
 from ssl_graph.page.api import Api
 from ssl_graph.page.requests import Answer, Change, ClassEdit, Revert, Review, RuleEdit, Undo
@@ -21,7 +21,10 @@ class Stale(InputError):
 
 
 def made(action: Callable[[Api, C, Author], dict | None], api: Api, asked: C, person: str) -> Any:
-    """The state that follows, with whatever the action has to add."""
+    """Run the action, unless the request is a retry of one that was saved.
+
+    Returns the page's new state, with whatever the action adds to it.
+    """
     author, added = Author(person, asked.tab, asked.request), None
     with api.live.changed:
         if not api.answers.steps.has_made(author):
@@ -32,9 +35,10 @@ def made(action: Callable[[Api, C, Author], dict | None], api: Api, asked: C, pe
 
 
 def answer(api: Api, asked: Answer, author: Author) -> None:
-    (row,), labels = _rows(api, asked, [asked.id]), api.answers.labels
+    (row,) = _rows(api, asked, [asked.id])
+    labels = api.answers.labels
     if not (labels.is_unanswered[row] or api.answers.takes_opinion(row, author.person)):
-        given = f" with “{labels.names[row]}”" * bool(labels.names[row])
+        given = f" with “{labels.names[row]}”" if labels.names[row] else ""
         raise Stale(f"{api.source.title(row)} has been answered{given} elsewhere")
     question = api.live.queue.seats.question_about(row, author) or Question(REVIEW)
     api.answers.give({row: asked.label}, question, {}, author, asked.confirmed)
@@ -45,14 +49,18 @@ def answer(api: Api, asked: Answer, author: Author) -> None:
 def review(api: Api, asked: Review, author: Author) -> dict:
     rows, now = _rows(api, asked, asked.labels), api.answers.labels
     for name, row in zip(asked.labels, rows, strict=True):
-        is_news = asked.disputes is not None and now.is_disputed[row] != (name in asked.disputes)
-        if is_news or now.parser.key(now.names[row]) != now.parser.key(asked.shown.get(name) or ""):
+        shown = asked.shown.get(name) or ""
+        is_as_shown = now.parser.key(now.names[row]) == now.parser.key(shown)
+        if asked.disputes is not None and now.is_disputed[row] != (name in asked.disputes):
+            is_as_shown = False
+        if not is_as_shown:
             raise Stale(f"{api.source.title(row)} has been changed elsewhere. Please look again")
     suggestions = {row: doubt.suggestion for row, doubt in api.live.fit.doubts.items()}
     labels = dict(zip(rows, asked.labels.values(), strict=True))
     api.answers.give(labels, None, suggestions, author, asked.confirmed)
     api.live.note_change()
-    disputed, note = int(api.answers.labels.is_disputed[rows].sum()), None
+    disputed = int(api.answers.labels.is_disputed[rows].sum())
+    note = None
     if author.person and disputed:
         note = f"Your opinion is saved. {disputed:,} row(s) are disputed, for the owner to settle."
     return _labels_of(api, rows) | {"note": note}
@@ -90,12 +98,13 @@ def revert(api: Api, asked: Revert, author: Author) -> None:
 
 
 def undo(api: Api, asked: Undo, author: Author, is_redo: bool = False) -> dict:
-    if (step := api.last_step(author, is_redo)) is None:
+    step = api.last_step(author, is_redo)
+    if step is None:
         raise InputError(f"There is nothing to {'redo' if is_redo else 'undo'}")
     if asked.change not in (None, step.change.number):
         raise Stale(f"Your last change is another one by now: {step.what}")
     rows, kept = api.answers.undo(author, step)
-    if len(rows) > kept and not is_redo and step.change.origin == "page: Answer":
+    if len(rows) > kept and not is_redo and step.screen is Screen.ANSWER:
         api.live.queue.ask_again(author, rows[0], step.change)
     classes = api.answers.labels.classes  # After a merge, the other class is still there.
     api.live.note_change({new: old for old, new in step.renamed.items() if new not in classes})
@@ -115,7 +124,9 @@ def require_owner(author: Author, what: str) -> None:
 
 
 def _rows(api: Api, asked: Change, names: Iterable[str]) -> list[int]:
-    rows = list(map(api.row, names := list(names)))
+    """The rows with these ids. After a restart, each must still have the checksum shown."""
+    names = list(names)
+    rows = [api.row(name) for name in names]
     checks = [asked.checks.get(name) for name in names]
     if asked.instance != api.instance and checks != api.answers.store.handles.checks(rows):
         raise Stale(_RESTARTED)

@@ -1,4 +1,7 @@
-"""labels.sqlite: the changes of a `label` folder, in order. They are only ever added to."""
+"""labels.sqlite: the changes of a `label` folder, in order. They are only ever added to.
+
+This module stores them. `labeling/record.py` says what they mean.
+"""
 
 import json
 import sqlite3
@@ -11,9 +14,10 @@ from typing import Any, NamedTuple
 
 from ssl_graph.errors import InputError
 
-LABEL, ROUND = "label", "round"
+LABEL, ROUND = "label", "round"  # The kinds of entry that `last_round` needs.
 _CHECKSUM = "checksum"  # The last entry of a change. It never leaves this module.
 _VERSION = 1
+_HEAD = slice(5)  # The fields of a `Change` that are columns of the table `changes`.
 _SCHEMA = (
     "CREATE TABLE changes (number INTEGER PRIMARY KEY, time, who, origin, action)",
     "CREATE TABLE entries (change REFERENCES changes, kind, subject, value)",
@@ -28,19 +32,23 @@ _SCHEMA = (
 
 
 class Entry(NamedTuple):
+    """It says that the subject, among those of its kind, now has this value."""
+
     kind: str
     subject: str
     value: Any  # JSON. None takes back what was said of the subject.
 
 
 class Change(NamedTuple):
+    """Entries that were made together, and are saved together or not at all."""
+
     number: int  # From 1.
     time: str
     who: str
     origin: str  # A file or a screen.
     action: str  # For people.
     entries: list[Entry]
-    is_old: bool = False  # Whether a release without checksums wrote it.
+    has_checksum: bool = True  # In the file. Only the migration asks.
 
 
 def read_changes(path: Path) -> list[Change]:
@@ -50,14 +58,16 @@ def read_changes(path: Path) -> list[Change]:
     changes: list[Change] = []
     for head in _select(path, "* FROM changes ORDER BY number"):
         number, lines = head[0], stored[head[0]]
-        checksum = lines.pop()[2] if lines and lines[-1][0] == _CHECKSUM else None
+        checksum = None
+        if lines and lines[-1][0] == _CHECKSUM:
+            _, _, checksum = lines.pop()
         if number != len(changes) + 1 or checksum not in (None, _checksum(head, lines)):
             raise _damaged(path, f"change {len(changes) + 1} is not as it was written")
         try:
             entries = [Entry(kind, subject, json.loads(value)) for kind, subject, value in lines]
         except (ValueError, TypeError) as error:
             raise _damaged(path, f"change {number} cannot be read") from error
-        changes.append(Change._make([*head, entries, checksum is None]))
+        changes.append(Change._make([*head, entries, checksum is not None]))
     return changes
 
 
@@ -65,19 +75,20 @@ def write_changes(path: Path, changes: Sequence[Change]) -> int:
     """Add those that the file lacks: all of them, or none. Returns how many it had."""
     with _connected(path) as (database, is_empty):
         database.execute("BEGIN IMMEDIATE")
-        for statement in _SCHEMA if is_empty else ():
-            database.execute(statement)
+        if is_empty:
+            for statement in _SCHEMA:
+                database.execute(statement)
         last = database.execute("SELECT * FROM changes ORDER BY number DESC LIMIT 1").fetchone()
         count = last[0] if last else 0
-        if last and (count > len(changes) or last != changes[count - 1][:5]):
+        if last and (count > len(changes) or last != changes[count - 1][_HEAD]):
             raise OSError(
                 f"{path} has been replaced by another record. Put the right one back, or move "
                 "this one away"
             )
         for change in changes[count:]:
-            database.execute("INSERT INTO changes VALUES (?, ?, ?, ?, ?)", change[:5])
-            lines = [[*entry[:2], json.dumps(entry.value)] for entry in change.entries]
-            lines.append([_CHECKSUM, "", _checksum(change[:5], lines)])
+            database.execute("INSERT INTO changes VALUES (?, ?, ?, ?, ?)", change[_HEAD])
+            lines = [[kind, subject, json.dumps(value)] for kind, subject, value in change.entries]
+            lines.append([_CHECKSUM, "", _checksum(change[_HEAD], lines)])
             numbered = ((change.number, *line) for line in lines)
             database.executemany("INSERT INTO entries VALUES (?, ?, ?, ?)", numbered)
         database.execute("COMMIT")
@@ -90,14 +101,17 @@ def _checksum(head: Sequence[Any], lines: list[list[str]]) -> str:
 
 
 class LastRound(NamedTuple):
-    data: str
-    arguments: list[str]
+    data: str  # Its path.
+    arguments: list[str]  # Those of `label` that would repeat the round.
     is_behind: bool  # Whether a label has changed since it began.
 
 
 def last_round(path: Path) -> LastRound | None:
-    def last(what: str, where: str) -> Any:
-        return _select(path, f"{what} FROM entries WHERE {where} ORDER BY rowid DESC LIMIT 1")[0][0]
+    """What the record says of the last round, without reading all of it. None if it cannot."""
+
+    def last(column: str, condition: str) -> Any:
+        rows = _select(path, f"{column} FROM entries WHERE {condition} ORDER BY rowid DESC LIMIT 1")
+        return rows[0][0]
 
     with suppress(InputError, OSError, IndexError, ValueError):  # A model does not need the record.
         data = json.loads(last("value", "kind = 'option' AND subject = 'path'"))
@@ -116,7 +130,10 @@ def _select(path: Path, query: str) -> list[Any]:
 
 @contextmanager
 def _connected(path: Path) -> Iterator[tuple[sqlite3.Connection, bool]]:
-    """With SQLite's rollback journal, since its write-ahead log fails on a network folder."""
+    """Yield the database, and whether it is still without tables.
+
+    It keeps SQLite's rollback journal, since the write-ahead log fails on a network folder.
+    """
     try:
         with closing(sqlite3.connect(path, isolation_level=None)) as database:
             (version,) = database.execute("PRAGMA user_version").fetchone()

@@ -12,15 +12,19 @@ from ssl_graph.tasks.assessment import Annotator, Team
 def krippendorff_alpha(*questions: Iterable[Collection[Any]]) -> float | None:
     """1 − observed / expected disagreement, for unordered classes. None without any variety.
 
-    Each question has its rows' answers, and its own chance agreement.
+    Each argument is one question, with the answers that each row got. A question has its own
+    chance agreement.
     """
     disagreements = [_disagreement(rows) for rows in questions]
+    observed = sum(each for each, _ in disagreements)
     expected = sum(each for _, each in disagreements)
-    return 1 - sum(observed for observed, _ in disagreements) / expected if expected else None
+    if not expected:
+        return None
+    return 1 - observed / expected
 
 
 def _disagreement(rows: Iterable[Collection[Any]]) -> tuple[float, float]:
-    """As it was observed, and as chance would have it."""
+    """The disagreement on one question: as it was observed, and as chance would have it."""
 
     def differing_pairs(counts: Counter[Any]) -> float:
         pairs = counts.total() ** 2 - sum(n * n for n in counts.values())
@@ -34,11 +38,14 @@ def _disagreement(rows: Iterable[Collection[Any]]) -> tuple[float, float]:
 
 
 def agreement(labels: Labels) -> Team:
-    people, shared_rows = defaultdict[str, Counter[str]](Counter), 0
-    answers = defaultdict[str, defaultdict[int, list]](lambda: defaultdict(list))
+    """A row is shared if several people have answered it with more than a skip."""
+    people: dict[str, Counter[str]] = defaultdict(Counter)
+    answers: dict[str, dict[int, list]] = defaultdict(lambda: defaultdict(list))  # By question.
+    shared_rows = 0
     for row, opinions in labels.opinions.items():
         statements = {who: said for who, said in labels.statements.get(row, {}).items() if said}
-        shared_rows += len(statements) > 1
+        if len(statements) > 1:
+            shared_rows += 1
         for who in opinions:
             is_shared = who in statements and len(statements) > 1
             is_agreed = is_shared and not conflicts(statements)

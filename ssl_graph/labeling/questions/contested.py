@@ -12,10 +12,12 @@ from ssl_graph.models.predictions import Predictions
 def contested_rows(
     poll: Poll, predicted: Predictions, rows: np.ndarray, count: int, seed: int
 ) -> np.ndarray:
-    if not poll.voters:
-        return rows[:0]
+    cast = poll.cast[rows]  # (rows, voters)
+    chosen = predicted.decision.chosen(predicted.probabilities[rows])  # (rows, classes)
+    # No vote, and a vote for a class that the model lacks, both point to an added last column.
     columns = np.r_[pd.Index(predicted.classes).get_indexer(poll.classes), UNLABELED]
-    cast, chosen = poll.cast[rows], predicted.decision.chosen(predicted.probabilities[rows])
-    agrees = np.take_along_axis(np.pad(chosen, [(0, 0), (0, 1)]), columns[cast], axis=1)
+    chosen = np.pad(chosen, [(0, 0), (0, 1)])
+    agrees = np.take_along_axis(chosen, columns[cast], axis=1)
     against = ((cast != UNLABELED) & ~agrees).sum(axis=1)
-    return central_rows(predicted.features, rows[against > 0], count, seed, against[against > 0])
+    is_contested = against > 0
+    return central_rows(predicted.features, rows[is_contested], count, seed, against[is_contested])

@@ -20,8 +20,12 @@ def drawn_rows(
     seed: int,
     groups: np.ndarray | None = None,
 ) -> dict[int, Question]:
-    """At even steps along the rows, ordered by group and margin, so that they spread over both."""
-    if not (count := min(count, len(rows))):
+    """Draw by systematic sampling: at even steps along the rows, ordered by group and margin.
+
+    So the questions spread over both. Without predictions, every row has the same chance.
+    """
+    count = min(count, len(rows))
+    if not count:
         return {}
     generator = np.random.default_rng(seed)
     rows, odds = generator.permutation(rows), np.ones(len(rows))
@@ -32,15 +36,22 @@ def drawn_rows(
         shares = np.bincount(classes, odds) / odds.sum()
         odds *= np.maximum(1, _RARE / np.count_nonzero(shares) / shares[classes])
     if groups is not None:
-        order = np.argsort(generator.permutation(groups.max() + 1)[groups[rows]], kind="stable")
+        place_of_group = generator.permutation(groups.max() + 1)
+        order = np.argsort(place_of_group[groups[rows]], kind="stable")
         rows, odds = rows[order], odds[order]
-    chances = count * odds / odds.sum()
-    while (is_over := chances > 1 + 1e-9).any():
-        is_free = chances < 1
-        chances[is_free] *= 1 + (chances[is_over] - 1).sum() / chances[is_free].sum()
-        chances[is_over] = 1
+    chances = _capped(count * odds / odds.sum())
     places = np.searchsorted(np.cumsum(chances), generator.random() + np.arange(count))
     return {
         int(rows[i]): Question(RANDOM, float(chances[i]), float(count / len(rows) / chances[i]))
         for i in generator.permutation(places.clip(max=len(rows) - 1))
     }
+
+
+def _capped(chances: np.ndarray) -> np.ndarray:
+    """Lower every chance above 1 to 1, and share the excess among the others."""
+    while True:
+        is_over, is_free = chances > 1 + 1e-9, chances < 1
+        if not is_over.any():
+            return chances
+        chances[is_free] *= 1 + (chances[is_over] - 1).sum() / chances[is_free].sum()
+        chances[is_over] = 1

@@ -19,95 +19,128 @@ from ssl_graph.labeling.reasons import (
     UNFAMILIAR,
     Question,
 )
+from ssl_graph.models.predictions import Predictions
 from ssl_graph.reading.naming import NO_CLASS
 
-_MEASURING = 0.6
+_MEASURING = 0.6  # The share of the questions that are drawn at random.
 _LARGE = 60  # A larger round measures well enough with half of its questions.
-_RARE_SHARE = 0.2  # Of an even one.
+_RARE_SHARE = 0.2  # A class is rare if it is predicted for less than this part of an even share.
 
 
 def questions_for(fit: Fit, rows: np.ndarray, count: int | None, seed: int) -> dict[int, Question]:
-    """Among `rows`. Some measure the model, and the others teach it or look for a class."""
-    corpus, predicted = fit.corpus, fit.predicted
+    """Choose among `rows`. Some questions measure the model, others teach it or seek a class."""
+    predicted = fit.predicted
     if count is None:
         count = min(200, max(20, 2 * len(predicted.classes))) if predicted else 20
-    if not (len(rows) and count):
+    if not len(rows) or not count:
         return {}
-    plan = _Plan(fit, rows, seed + bool(predicted) * int(np.sum(corpus.is_readable & ~fit.is_open)))
-    if fit.sought and ((has := fit.labels.has([fit.sought])[:, 0]) == 1).any():
-        plan.draw(count // 6 if predicted else 0)
-        found, refuted = np.flatnonzero(has == 1), np.flatnonzero(has == 0)
-        if len(others := plan.free):
-            likeliest = sought_rows(
-                corpus.x, corpus.encoder.parts, found, refuted, others, plan.seed
-            )
-            plan.add(SOUGHT, likeliest[: count - len(plan)])
-    elif predicted is None:
-        others = plan.spread(count)
-        plan.add(TYPICAL, typical_rows(corpus.x, corpus.encoder.parts, others, count, seed))
+    if predicted:  # Each round needs a seed of its own.
+        seed += int(np.sum(fit.corpus.is_readable & ~fit.is_open))
+    plan = _Plan(fit, rows, count, seed)
+    if fit.sought and (fit.labels.has([fit.sought]) == 1).any():
+        plan.seek(fit.sought)
+    elif predicted:
+        plan.measure_and_teach(predicted)
     else:
-        features, p = predicted.features, predicted.probabilities
-        plan.draw(int(_MEASURING * count) if count <= _LARGE else count // 2)
-        shares = np.bincount(predicted.likeliest[rows], minlength=p.shape[1]) / len(rows)
-        if len(rare := np.flatnonzero(shares < _RARE_SHARE / len(shares))):
-            likeness = (p[(others := plan.free)][:, rare] / p[rows][:, rare].mean(axis=0)).max(
-                axis=1
-            )
-            most = min(count // 8, 6 * len(rare))  # More would crowd out the doubtful rows.
-            plan.add(RARE, others[np.argsort(-likeness, kind="stable")[:most]])
-        others = plan.spread(count) if fit.poll.voters else rows
-        plan.add(CONTESTED, contested_rows(fit.poll, predicted, others, count // 5, plan.seed))
-        strangers = np.flatnonzero(fit.labels.answered(NO_CLASS) & corpus.is_readable)
-        others, most = plan.spread(count), min(count // 6, count - len(plan))
-        plan.add(UNFAMILIAR, unfamiliar_rows(predicted, others, strangers, most, plan.seed))
-        others = plan.spread(left := count - len(plan))
-        plan.add(DOUBTFUL, doubtful_rows(features, predicted.margins, others, left, plan.seed))
+        plan.explore()
     return plan.in_turn()
 
 
-class _Plan(dict[int, Question]):
-    """The questions so far. No two are about copies of one row."""
+class _Plan:
+    """Gathers up to `count` questions about `rows`. No two are about copies of one row."""
 
-    def __init__(self, fit: Fit, rows: np.ndarray, seed: int) -> None:
-        self._fit, self._rows, self.seed = fit, rows, seed  # Each round needs a seed of its own.
+    def __init__(self, fit: Fit, rows: np.ndarray, count: int, seed: int) -> None:
+        self._fit, self._rows, self._count, self._seed = fit, rows, count, seed
+        self._questions: dict[int, Question] = {}
 
-    @property
-    def free(self) -> np.ndarray:
-        copies = self._fit.groups.copies
-        rows = self._rows[~np.isin(copies[self._rows], copies[list(self)])]
-        return rows[~pd.Index(copies[rows]).duplicated()]
+    def explore(self) -> None:
+        """Without a model, ask about typical rows."""
+        corpus, rows = self._fit.corpus, self._spread(self._count)
+        typical = typical_rows(corpus.x, corpus.encoder.parts, rows, self._count, self._seed)
+        self._add(TYPICAL, typical)
 
-    def spread(self, count: int) -> np.ndarray:
-        """Free rows from many groups, and above all from those with the fewest answers."""
-        rows, groups = self.free, self._fit.groups.stated
-        if groups is None:
-            return rows
-        asked = np.r_[np.flatnonzero(self._fit.labels.names != ""), list(self)].astype(int)
-        answers = np.bincount(groups[asked], minlength=groups.max() + 1)[groups[rows]]
-        rows = rows[order := np.random.default_rng(self.seed).permutation(len(rows))]
-        # A group's answers count against it, and so do its rows that come before.
-        before = pd.Series(rows).groupby(groups[rows]).cumcount().to_numpy()
-        each = max(1, 20 * count // max(1, len(set(groups[rows]))))
-        turns = answers[order] + before / each
-        return np.sort(
-            rows[np.argsort(turns, kind="stable")[: max(count, min(20 * count, len(rows) // 3))]]
-        )
+    def seek(self, name: str) -> None:
+        """Ask about the rows that are likeliest to be of a class which has an example."""
+        if self._fit.predicted:
+            self._draw(self._count // 6)
+        corpus, rows = self._fit.corpus, self._free()
+        if not len(rows):
+            return
+        has_class = self._fit.labels.has([name])[:, 0]
+        found, refuted = np.flatnonzero(has_class == 1), np.flatnonzero(has_class == 0)
+        likeliest = sought_rows(corpus.x, corpus.encoder.parts, found, refuted, rows, self._seed)
+        self._add(SOUGHT, likeliest[: self._left])
 
-    def draw(self, count: int) -> None:
-        fit, asked = self._fit, set()
-        drawn = drawn_rows(fit.predicted, self._rows, count, self.seed, fit.groups.stated)
-        for row, question in drawn.items():
-            if fit.groups.copies[row] not in asked:
-                self[row] = question
-            asked.add(fit.groups.copies[row])
+    def measure_and_teach(self, predicted: Predictions) -> None:
+        """Each kind of question gets up to its share, and doubtful rows get what is left."""
+        fit, count, seed = self._fit, self._count, self._seed
+        self._draw(int(_MEASURING * count) if count <= _LARGE else count // 2)
+        self._add_rare(predicted)
+        if fit.poll.voters:
+            rows = self._spread(count)
+            self._add(CONTESTED, contested_rows(fit.poll, predicted, rows, count // 5, seed))
 
-    def add(self, reason: str, rows: np.ndarray) -> None:
-        self.update(dict.fromkeys(rows.tolist(), Question(reason)))
+        strangers = np.flatnonzero(fit.labels.answered(NO_CLASS) & fit.corpus.is_readable)
+        rows, most = self._spread(count), min(count // 6, self._left)
+        self._add(UNFAMILIAR, unfamiliar_rows(predicted, rows, strangers, most, seed))
+
+        rows, most = self._spread(self._left), self._left
+        self._add(DOUBTFUL, doubtful_rows(predicted.features, predicted.margins, rows, most, seed))
 
     def in_turn(self) -> dict[int, Question]:
-        """So that whoever stops early has answered some of each kind."""
-        reasons = pd.Series([question.reason for question in self.values()], dtype=object)
+        """The questions with their kinds mixed, so that whoever stops early has some of each."""
+        reasons = pd.Series([each.reason for each in self._questions.values()], dtype=object)
         kinds = reasons.groupby(reasons)
         places = (kinds.cumcount() / kinds.transform("size")).to_numpy(float)
-        rows = np.array(list(self), int)[np.argsort(places, kind="stable")]
-        return {row: self[row] for row in rows.tolist()}
+        rows = np.array(list(self._questions), int)[np.argsort(places, kind="stable")]
+        return {row: self._questions[row] for row in rows.tolist()}
+
+    @property
+    def _left(self) -> int:
+        return self._count - len(self._questions)
+
+    def _add(self, reason: str, rows: np.ndarray) -> None:
+        for row in rows.tolist():
+            self._questions[row] = Question(reason)
+
+    def _draw(self, count: int) -> None:
+        groups, asked = self._fit.groups, set()
+        drawn = drawn_rows(self._fit.predicted, self._rows, count, self._seed, groups.stated)
+        for row, question in drawn.items():
+            if groups.copies[row] not in asked:
+                self._questions[row] = question
+                asked.add(groups.copies[row])
+
+    def _add_rare(self, predicted: Predictions) -> None:
+        """Ask about the rows whose probability of a rare class is furthest above its mean."""
+        p, rows = predicted.probabilities, self._rows
+        shares = np.bincount(predicted.likeliest[rows], minlength=p.shape[1]) / len(rows)
+        rare = np.flatnonzero(shares < _RARE_SHARE / len(shares))
+        if not len(rare):
+            return
+        free = self._free()
+        lift = (p[free][:, rare] / p[rows][:, rare].mean(axis=0)).max(axis=1)
+        most = min(self._count // 8, 6 * len(rare))  # More would crowd out the doubtful rows.
+        self._add(RARE, free[np.argsort(-lift, kind="stable")[:most]])
+
+    def _free(self) -> np.ndarray:
+        """One row from each set of copies that has no question yet."""
+        copies = self._fit.groups.copies
+        rows = self._rows[~np.isin(copies[self._rows], copies[list(self._questions)])]
+        return rows[~pd.Index(copies[rows]).duplicated()]
+
+    def _spread(self, count: int) -> np.ndarray:
+        """Candidates for `count` questions: free rows, above all from groups with few answers."""
+        rows, groups = self._free(), self._fit.groups.stated
+        if groups is None:
+            return rows
+        answered = np.flatnonzero(self._fit.labels.names != "")
+        asked = np.r_[answered, list(self._questions)].astype(int)
+        answers_by_group = np.bincount(groups[asked], minlength=groups.max() + 1)
+        rows = rows[np.random.default_rng(self._seed).permutation(len(rows))]
+        # A row's turn comes later with each answer in its group, and with each row of it before.
+        rows_before = pd.Series(rows).groupby(groups[rows]).cumcount().to_numpy()
+        rows_per_group = max(1, 20 * count // max(1, len(set(groups[rows]))))
+        turns = answers_by_group[groups[rows]] + rows_before / rows_per_group
+        wanted = max(count, min(20 * count, len(rows) // 3))
+        return np.sort(rows[np.argsort(turns, kind="stable")[:wanted]])
