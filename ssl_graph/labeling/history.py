@@ -48,7 +48,7 @@ def _fold_into_lines(change: Change, state: State) -> list[dict]:
     handles = [entry.subject for entry in change.entries if entry.kind in (LABEL, OPINION)]
     before = {handle: state[LABEL].get(handle) for handle in handles}
     folded([change], state)
-    head = dict(zip(_OF_A_CHANGE, change, strict=False))
+    head = dict(zip(_OF_A_CHANGE, change.head, strict=True))
     if not handles:
         is_about_classes = any(entry.kind in (CLASSES, DESCRIPTION) for entry in change.entries)
         return [head] if is_about_classes else []

@@ -17,7 +17,6 @@ from ssl_graph.errors import InputError
 LABEL, ROUND = "label", "round"  # The kinds of entry that `last_round` needs.
 _CHECKSUM = "checksum"  # The last entry of a change. It never leaves this module.
 _VERSION = 1
-_HEAD = slice(5)  # The fields of a `Change` that are columns of the table `changes`.
 _SCHEMA = (
     "CREATE TABLE changes (number INTEGER PRIMARY KEY, time, who, origin, action)",
     "CREATE TABLE entries (change REFERENCES changes, kind, subject, value)",
@@ -50,6 +49,11 @@ class Change(NamedTuple):
     entries: list[Entry]
     has_checksum: bool = True  # In the file. Only the migration asks.
 
+    @property
+    def head(self) -> tuple[int, str, str, str, str]:
+        """Its row in the table `changes`."""
+        return self.number, self.time, self.who, self.origin, self.action
+
 
 def read_changes(path: Path) -> list[Change]:
     stored = defaultdict(list)
@@ -80,15 +84,15 @@ def write_changes(path: Path, changes: Sequence[Change]) -> int:
                 database.execute(statement)
         last = database.execute("SELECT * FROM changes ORDER BY number DESC LIMIT 1").fetchone()
         count = last[0] if last else 0
-        if last and (count > len(changes) or last != changes[count - 1][_HEAD]):
+        if last and (count > len(changes) or last != changes[count - 1].head):
             raise OSError(
                 f"{path} has been replaced by another record. Put the right one back, or move "
                 "this one away"
             )
         for change in changes[count:]:
-            database.execute("INSERT INTO changes VALUES (?, ?, ?, ?, ?)", change[_HEAD])
+            database.execute("INSERT INTO changes VALUES (?, ?, ?, ?, ?)", change.head)
             lines = [[kind, subject, json.dumps(value)] for kind, subject, value in change.entries]
-            lines.append([_CHECKSUM, "", _checksum(change[_HEAD], lines)])
+            lines.append([_CHECKSUM, "", _checksum(change.head, lines)])
             numbered = ((change.number, *line) for line in lines)
             database.executemany("INSERT INTO entries VALUES (?, ?, ?, ?)", numbered)
         database.execute("COMMIT")
