@@ -60,18 +60,24 @@ def test_a_task_is_one_file(in_scratch, capsys):
 
 def test_few_files_know_of_tags():
     own = ("tasks/", "reading/tags/", "estimators/tags/", "page/static/tasks/")
-    # Tags of HTML, W&B and scikit-learn are other things.
-    others = r"__sklearn_tags__.*?\n\n|sklearn\.utils import[^\n]*"
-    unrelated = {"settings/__init__.py", "runs/tracking.py", "page/static/dom.js"}
+    # HTML, W&B and scikit-learn have tags too, and a list of classes may have that heading.
+    other_files = {"settings/__init__.py", "runs/tracking.py", "page/static/dom.js"}
+    other_uses = r"def __sklearn_tags__.*?return tags|import Tags|get_tags|input_tags|strip_tags"
+    other_uses += r'|"tag", "tags", "intent"|HTML[^\n]*tags|html"[^\n]*tags'
     knowing = set()
     for path in (ROOT / "ssl_graph").rglob("*.[pj][ys]"):
         name = path.relative_to(ROOT / "ssl_graph").as_posix()
-        text = re.sub(others, "", path.read_text("utf-8") + "\n", flags=re.S)
-        lines = (line for line in text.splitlines() if "html" not in line.lower())
-        if any(re.search(r"(?<![a-zA-Z])[Tt]ags?(?![a-z])", line) for line in lines):
-            knowing.add(name)
-    knowing = {name for name in knowing - unrelated if not name.startswith(own)}
-    assert len(knowing) <= 5, sorted(knowing)
+        if name not in other_files and not name.startswith(own):
+            text = re.sub(other_uses, "", path.read_text("utf-8"), flags=re.S)
+            if re.search(r"(?<![a-zA-Z])[Tt]ags?(?![a-z])", text):
+                knowing.add(name)
+    assert knowing == {
+        "__init__.py",  # TagClassifier is public.
+        "estimators/labels.py",  # Its refusals name TagClassifier.
+        "models/pipeline.py",  # A loaded model has `thresholds`.
+        "reading/options.py",  # The keys.
+        "reading/exports/tools.py",  # A tool's answers add up to a set.
+    }
 
 
 def test_a_kind_of_input_is_one_file(tmp_path):

@@ -191,8 +191,9 @@ def _thumbnails(fit: Fit, asked: list[int]) -> Thumbnails:
         return Thumbnails({}, picker.of(asked))
     picker = Picker(fit.corpus.preview, fit.predicted.probabilities, fit.predicted.decision)
     doubted = list(fit.doubts)[:LISTED]
-    # The mark that ends a partial label would look like a second question mark.
-    captions = ["{}, or {}?".format(*fit.doubts[row]).replace(";?", "") for row in doubted]
+    brief = fit.labels.parser.in_brief
+    doubts = [fit.doubts[row] for row in doubted]
+    captions = [f"{brief(doubt.given)}, or {brief(doubt.suggestion)}?" for doubt in doubts]
     listed = picker.of(asked), picker.of(doubted, captions), picker.of(fit.strangers[:LISTED])
     return Thumbnails(picker.by_class(fit.askable), *listed)
 

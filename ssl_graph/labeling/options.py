@@ -8,7 +8,7 @@ from ssl_graph.errors import InputError
 from ssl_graph.inputs.source import Source
 from ssl_graph.labeling.labels import Labels
 from ssl_graph.reading.naming import KEEP, NO_CLASS, SKIP, Naming, spelling_key
-from ssl_graph.reading.options import FORMAT_KEYS, Reading
+from ssl_graph.reading.options import Reading, TableFormat
 from ssl_graph.reading.tables.names import find_column, listing
 
 
@@ -20,7 +20,7 @@ def reading_from(
         earlier = {}  # They were a table's, and the data is none now.
     carried = set(Reading.model_fields)
     if earlier.get("path") != str(path) or not has_columns:  # A format belongs to one file.
-        carried -= set(FORMAT_KEYS) - {"encoding"}
+        carried -= set(TableFormat.model_fields) - {"encoding"}
     kept = {key: earlier[key] for key in carried if earlier.get(key) is not None}
     reading = Reading.of({**kept, **stated})
     naming_before = Naming.of(Reading(unlabeled=earlier.get("unlabeled")))

@@ -94,8 +94,7 @@ def revert(run: Path, annotator: str | None, change: int | None, is_dry_run: boo
 
 
 def _requested_reversal(record: Record, annotator: str | None, change: int | None) -> Reversal:
-    options = {key: value for key, value in record[OPTION].items() if key in Reading.model_fields}
-    reading = Reading.of(options)
+    reading = Reading.among(record[OPTION])
     parser = task_of(reading).parser_type.of(reading).knowing(record[BORN])
     if annotator is not None:
         if not annotator.strip():

@@ -75,7 +75,7 @@ def examples_for(folder: RunFolder, encoder: Encoder, data: Path | None) -> Exam
     keys = settings.dataset.arguments
     if not keys["path"]:
         raise InputError(f"{_WHY} this file has none. {_ADVICE}")
-    reading = Reading.of({key: keys.get(key) for key in Reading.model_fields})
+    reading = Reading.among(keys)
     try:
         return _read(Path(keys["path"]).expanduser(), reading, encoder)
     except InputError as error:

@@ -1,5 +1,6 @@
 """What a user can state about how files are read: the keys of `dataset=custom`. None is a guess."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, field_validator
@@ -9,7 +10,6 @@ from ssl_graph.settings import describe
 
 FOLDER_LAYOUTS = ("class", "split/class", "class/split", "any/class")
 ROW_NUMBERS = {"row": 1, "row0": 0}  # As `id_column`: the rows' numbers, and the first of them.
-FORMAT_KEYS = ("sheet", "header", "separator", "quotes", "encoding")
 
 # Steps of reading that can be left out, for a stopped run that began without them.
 Step = Literal[
@@ -25,13 +25,12 @@ Step = Literal[
 ]
 
 
-class Reading(BaseModel):
+class _Keys(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
-    TASK_KEYS: ClassVar = ("task", "tags")
 
-    target_column: str | None = None
-    id_column: str | None = None
-    text_columns: list[str] | str | None = None
+
+class TableFormat(_Keys):
+    """How a file's bytes become a table of cells."""
 
     sheet: str | None = None
     header: PositiveInt | Literal["none"] | None = None
@@ -39,21 +38,32 @@ class Reading(BaseModel):
     quotes: Literal["doubled", "escaped", "text"] | None = None
     encoding: str | None = None
 
+
+class LabelOptions(_Keys):
+    """Where the labels are, and what they mean."""
+
+    TASK_KEYS: ClassVar = ("task", "tags")
+
+    target_column: str | None = None
+    id_column: str | None = None
     unlabeled: list[str] | str | None = None
     minus_one_is_class: bool | None = None
     folders_are_classes: bool | None = None
     numbers_are_classes: bool | None = None
     match_case: bool | None = None
-
-    group: str | None = None
-    group_from: str | None = None
-    find: str | None = None
-    cost: dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]] | None = None
-
     task: str | None = None  # By its name. `tags` is short for one.
     tags: bool | None = None
     tag_separator: str | None = None
 
+    @property
+    def task_name(self) -> str:
+        return self.task or ("tags" if self.tags else "one_class")
+
+
+class FeatureOptions(_Keys):
+    """How the rows become features."""
+
+    text_columns: list[str] | str | None = None
     layout: str | None = None
     day_first: bool | None = None
     whole_image: bool | None = None
@@ -62,6 +72,18 @@ class Reading(BaseModel):
     anonymize: bool = True  # Identifiers count by their kind, and rare values not at all.
     codes: list[str] | str = []  # Columns whose values only look like identifiers.
     without: list[Step] = []
+
+    def does(self, step: Step) -> bool:
+        return step not in self.without
+
+
+class Goals(_Keys):
+    """What the user wants of the model and of its questions."""
+
+    group: str | None = None
+    group_from: str | None = None
+    find: str | None = None
+    cost: dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]] | None = None
 
     @field_validator("group", "group_from", "find")
     @classmethod
@@ -80,6 +102,15 @@ class Reading(BaseModel):
             raise ValueError("write each as CLASS=N")
         return {name: cost for name, _, cost in pairs}
 
+
+class Reading(TableFormat, LabelOptions, FeatureOptions, Goals):
+    """All of them. They are stated as one flat list of keys, and carry over as one."""
+
+    @classmethod
+    def among(cls, keys: Mapping[str, Any]) -> Self:
+        """From stored keys, of which some may be of other things."""
+        return cls.of({key: keys.get(key) for key in cls.model_fields})
+
     @classmethod
     def of(cls, keys: dict[str, Any]) -> Self:
         """A key that is None gets its default."""
@@ -87,13 +118,6 @@ class Reading(BaseModel):
             return cls(**{key: value for key, value in keys.items() if value is not None})
         except ValidationError as error:
             raise InputError(describe(error, keys, prefix="dataset.")) from None
-
-    @property
-    def task_name(self) -> str:
-        return self.task or ("tags" if self.tags else "one_class")
-
-    def does(self, step: Step) -> bool:
-        return step not in self.without
 
     def but(self, **keys: Any) -> Self:
         return self.model_copy(update=keys)

@@ -92,6 +92,10 @@ class LabelParser(Naming):
         """The classes that the label gives its row."""
         return self.names_in(label)
 
+    def in_brief(self, label: str) -> str:
+        """The label for a caption."""
+        return label
+
     def questions(self, names: Iterable[str]) -> dict[str, str]:
         """Those of these classes that are a question of their own, by their keys."""
         return {}

@@ -23,7 +23,7 @@ from ssl_graph.reading.tables.names import find_column, fold
 from ssl_graph.reading.tables.nested import JOINER
 from ssl_graph.reading.tags.cells import tag_labels, united
 from ssl_graph.reading.tags.flags import flag_columns, labels_of_columns, named_columns
-from ssl_graph.reading.tags.sets import TagSet
+from ssl_graph.reading.tags.sets import OPEN, TagSet
 
 
 @dataclass(frozen=True)
@@ -149,6 +149,9 @@ class TagParser(LabelParser):
 
     def given_in(self, label: str) -> list[str]:
         return TagSet.of(label).given
+
+    def in_brief(self, label: str) -> str:
+        return label.removesuffix(JOINER + OPEN)
 
     def questions(self, names: Iterable[str]) -> dict[str, str]:
         return {self.key(name): name for name in names}
