@@ -78,6 +78,7 @@ def model(monkeypatch):
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_a_few_rows_are_sent_and_paid_for_once(model, capsys):
     run(LABEL, *model.flags, "--dry-run")
     assert not model.asked
@@ -186,6 +187,7 @@ def test_an_address_may_have_a_query_which_is_not_stored(model):
     assert not any(b"hunter2" in file.read_bytes() for file in Path("run").glob("*.*"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "failed",
     [
@@ -214,6 +216,7 @@ def test_rows_that_are_always_refused_are_passed_over(model, capsys):
         assert 15 <= len(read("run/voted_labels.csv")) <= 23
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("unknown", "param", "kept"),
     [

@@ -81,6 +81,7 @@ def test_a_forgotten_target_is_not_taken_for_no_labels(capsys):
     assert "--target" in refused(capsys, "label a.csv --out run")
 
 
+@pytest.mark.slow
 def test_skip_and_none_of_these_are_no_classes_and_are_not_asked_again():
     truth = blobs(known=9)
     label()
@@ -98,6 +99,7 @@ def test_skip_and_none_of_these_are_no_classes_and_are_not_asked_again():
     )  # They count as errors.
 
 
+@pytest.mark.slow
 def test_a_class_called_skip_stays_one():
     truth = np.char.replace(blobs(), "ash", "skip")
     pd.DataFrame({"id": range(1, 13), "label": truth[:12]}).to_csv("labels.csv", index=False)
@@ -124,6 +126,7 @@ def test_wrong_labels_are_listed_first_and_corrections_count(capsys):
     assert read("run/predictions.csv")["label"][:60].tolist() == truth[:60].tolist()
 
 
+@pytest.mark.slow
 def test_a_correction_of_the_table_s_own_label_holds_until_that_changes():
     truth = blobs(known=40)
 
@@ -174,6 +177,7 @@ def sample_of(labels, right, sure=0.9):
     return Sample.plain(labels, p)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [10, 30, 200])
 def test_the_intervals_hold_the_truth_nine_times_in_ten(size):
     generator, plain, balanced = np.random.default_rng(0), [], []
@@ -227,6 +231,7 @@ def test_each_row_is_drawn_as_often_as_its_recorded_chance_says():
     assert chances.sum() == pytest.approx(20) and chances[0] > 4 * chances[47] < chances[49]
 
 
+@pytest.mark.slow
 def test_confirming_the_right_rows_lowers_the_figure_with_the_truth(capsys):
     truth = blobs(known=9, spread=2.0, rows=600)
     label("--questions", "100")
@@ -255,6 +260,7 @@ def test_labels_that_follow_predictions_do_not_measure_them():
     assert session.fit().assessment["labels"] == before.assessment["labels"] == 31
 
 
+@pytest.mark.slow
 def test_blanks_widen_the_interval_unless_they_are_at_the_end():
     truth = blobs(known=9, rows=600)
     label("--questions", "60")
@@ -292,6 +298,7 @@ def test_only_a_label_that_is_clearly_wrong_is_called_so(capsys):
     ]
 
 
+@pytest.mark.slow
 def test_a_network_is_measured_on_answers_that_it_was_not_trained_on():
     truth = blobs(known=9)
     label("--questions", "40")
@@ -343,6 +350,7 @@ def test_picked_labels_neither_measure_nor_calibrate(capsys):
     assert "look picked" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_skipping_the_hard_questions_and_taking_suggestions_do_not_flatter():
     truth = blobs(known=9, spread=2.4, rows=600)
     label("--questions", "120")

@@ -27,6 +27,7 @@ def test_a_tone_keeps_its_pitch_and_loudness(suffix, rate, channels):
     assert wave.std() == pytest.approx(0.5 / 2**0.5, rel=0.05)
 
 
+@pytest.mark.slow
 def test_clips_are_labeled_and_the_report_plays_them(clips, tiny_models, capsys):
     Path("clips/unlabeled/broken.wav").write_text("no sound")
     soundfile.write("clips/unlabeled/empty.wav", np.zeros(0), 8000)

@@ -47,6 +47,7 @@ def test_the_description_is_printed_and_stored_with_the_model(capsys):
     ]
 
 
+@pytest.mark.slow
 def test_ignore_takes_patterns_carries_over_and_keeps_the_labels(capsys):
     with_columns(**{"tmp [1]": np.linspace(0, 1, 90), "Tmp 2": tickets(90)["message"]})
     Path("l.csv").write_text("id,label\n40,ash\n")
@@ -79,6 +80,7 @@ def test_a_column_that_gives_the_label_away_is_reported(capsys):
     assert said.count("alone gives the label") == 1 and "add --ignore 'queue'" in said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trained", [[True, False], [1, 0], ["yes", "no"]])
 def test_truth_is_read_however_it_is_saved(trained):
     with_columns(member=trained * 45)
@@ -138,6 +140,7 @@ def test_a_row_without_text_gets_even_odds(truth):
     assert ssl_graph.load("run").predict_proba(["", "my card"])[0] == pytest.approx([1 / 3] * 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("others", [{}, {"site": ["a", "b", "c", "d", "e", "f", "g"] * 6}])
 def test_a_table_of_paths_learns_from_the_images(photos, tiny_model, monkeypatch, others):
     paths = sorted(Path("photos").rglob("*.jpg"))

@@ -19,6 +19,7 @@ from ssl_graph.runs.provenance import git_commit
 pytestmark = pytest.mark.usefixtures("in_scratch")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("overrides", "named"),
     [
@@ -96,6 +97,7 @@ def imported_by(code):
     return set(done.stderr.split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arguments", [["--help"], ["train", "--help"]])
 def test_help_loads_nothing_heavy(arguments):
     assert not imported_by(f"from ssl_graph.commands.cli import main; main({arguments})") & {
@@ -133,6 +135,7 @@ def test_a_swept_operational_key_gives_each_job_a_folder(tmp_path):
     assert len(list(tmp_path.glob("sweep/*/result.json"))) == 2
 
 
+@pytest.mark.slow
 def test_a_sweep_survives_a_failed_job_and_marks_its_best(tmp_path, capsys):
     assert (
         command("-m", *tiny("lambda=0.2,-1,60", "optimizer.lr=0.03"), "hydra.sweep.dir=sweep") == 1

@@ -66,6 +66,7 @@ def edit_my_method(monkeypatch):
     edit("")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("chosen", "title"),
     [
@@ -95,6 +96,7 @@ def test_a_row_claims_no_propagated_labels_where_the_data_got_none():
     assert table(SWEEP, "summary")[0]["what ran"] == "Π model + autoencoder graph"
 
 
+@pytest.mark.slow
 def test_runs_of_mended_code_share_no_mean_with_the_earlier_ones(edit_my_method, capsys):
     chosen = "method._target_=my_method.Mine", "graph=none"
     edit_my_method("THRESHOLD = 0.9")
@@ -120,6 +122,7 @@ def test_older_code_is_neither_the_best_nor_the_baseline():
     assert [float(row["Difference"]) for row in table(SWEEP, "baseline")] == [-2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("column", ["x", "y"])
 def test_runs_on_edited_data_share_no_mean_and_no_pair(column, capsys):
     rows = pd.DataFrame({"x": np.arange(60.0) % 7, "z": np.arange(60.0) % 11, "y": ["a", "b"] * 30})
@@ -178,6 +181,7 @@ def test_mending_one_method_of_a_clone_leaves_the_others_code_as_it_was():
     assert changed_by("report/page.py") == [False] * 3
 
 
+@pytest.mark.slow
 def test_a_run_that_a_clock_stopped_is_cut_short_but_early_stopping_finishes_one(capsys):
     timer = "+callbacks.timer._target_=lightning.pytorch.callbacks.Timer"
     assert sweep("graph=none", timer, "+callbacks.timer.duration={seconds:0}") == 0
@@ -202,6 +206,7 @@ def test_a_run_that_a_clock_stopped_is_cut_short_but_early_stopping_finishes_one
     assert states() == [("cut short", 0), ("finished", 6)]
 
 
+@pytest.mark.slow
 def test_an_index_file_is_a_draw():
     for seed in range(3):
         np.save(f"usb{seed}.npy", np.arange(100 * seed, 100 * seed + 60))
@@ -223,6 +228,7 @@ def test_an_index_file_is_a_draw():
     }
 
 
+@pytest.mark.slow
 def test_the_closing_table_stars_the_best_setting_and_not_the_best_seed(monkeypatch, capsys):
     errors = {(0.2, 0): 1.0, (0.2, 1): 9.0, (0.4, 0): 3.0, (0.4, 1): 4.0}
 
@@ -246,6 +252,7 @@ def methods_by_labels():
         fake_jobs([(6, 7), (6, 9)], "method=ict", "graph=none", chosen)
 
 
+@pytest.mark.slow
 def test_the_printed_table_has_methods_by_labels_with_the_best_in_bold(methods_by_labels):
     assert [tag for tag, _ in report(SWEEP).tags].count("b") == 2
     assert list(printed().items()) == [
@@ -307,6 +314,7 @@ def test_each_setting_meets_the_baseline_that_is_nearest_to_it():
         assert [float(row["Difference"]) for row in table(SWEEP, "baseline")] == [sign] * 2
 
 
+@pytest.mark.slow
 def test_the_settings_learning_curves_share_a_figure():
     assert (
         sweep("method=supervised,pi", "graph=none", "seed=0,1", "trainer.log_test_error=true") == 0

@@ -89,6 +89,7 @@ def careless(slip):
     return command("debug=device", *tiny(*own, "graph=none"), "hydra.run.dir=run")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("slip", ["new", "attribute", "array", "index"])
 def test_debug_device_names_the_line_that_would_fail(slip, capsys):
     assert careless(slip) == 1

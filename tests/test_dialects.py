@@ -60,6 +60,7 @@ def cells_or_refusal(monkeypatch, generator):
     return whole.to_numpy().tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("separator", ",;\t|")
 @pytest.mark.parametrize("quoting", ["needed", "all", "escaped", "never"])
 def test_every_cell_comes_back_or_the_file_is_refused(monkeypatch, separator, quoting):
@@ -200,6 +201,7 @@ def orders():
     return table.round({"size": 3})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [1, 700, 4000])
 def test_a_new_file_s_formats_are_settled_once_for_all_its_chunks(
     orders, monkeypatch, capsys, size

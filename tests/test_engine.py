@@ -60,7 +60,7 @@ def answer(api, truth, label=None):
     return changes.made(changes.answer, api, asked, "")
 
 
-@pytest.mark.parametrize("recipe", quick_for(RECIPES[:2], RECIPES))
+@pytest.mark.parametrize("recipe", quick_for(RECIPES[:1], RECIPES))
 def test_the_page_gives_the_command_s_predictions_assessment_and_model(truth, recipe, capsys):
     fits = AtOnce()
     api = Api(workspace(*recipe.split()), Background(fits, pause=0))

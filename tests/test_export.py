@@ -21,6 +21,7 @@ import ssl_graph
 pytestmark = pytest.mark.usefixtures("in_scratch")
 
 
+@pytest.mark.slow
 def test_one_file_needs_neither_the_run_nor_the_pretrained_model(truth, tiny_models, capsys):
     shutil.copytree(tiny_models("text"), "model")
     run("label tickets.csv --target topic --out run features.model=model")
@@ -49,6 +50,7 @@ def test_every_kind_of_model_predicts_the_same_from_its_file(wine, method):
         np.testing.assert_array_equal(ours, theirs)
 
 
+@pytest.mark.slow
 def test_other_archives_are_neither_read_nor_replaced(wine, capsys):
     run("label wine.csv --target grape --out run")
     shutil.make_archive("backup", "zip", "run")
@@ -165,6 +167,7 @@ def test_a_model_of_small_images_reaches_onnx_only_through_a_student(options, ca
     assert "no form" in refused(capsys, "export run --out model.onnx --no-student")
 
 
+@pytest.mark.slow
 def test_a_model_too_large_for_onnx_and_an_old_onnxscript_are_refused(wine, monkeypatch, capsys):
     pytest.importorskip("onnxscript")
     monkeypatch.setattr("ssl_graph.models.onnx._MOST_BYTES", 1000)
@@ -203,6 +206,7 @@ def test_the_wording_is_worked_out_from_the_tokens(prefix):
     np.testing.assert_allclose(found, wording(texts), atol=1e-4)
 
 
+@pytest.mark.slow
 def test_each_export_has_a_card_that_replaces_no_file_of_the_user_s(wine):
     run("label wine.csv --target grape --out run")
     Path("two_zip.md").write_text("mine")

@@ -66,6 +66,7 @@ def test_each_method_has_its_own_weight(method):
     assert weight_of(f"method={method}") == (RAMPED.get(method, 1), method in RAMPED)
 
 
+@pytest.mark.slow
 def test_a_fixmatch_from_the_how_to_ends_with_the_built_in_ones_weights():
     own_choice("method/mine", "name: mine\n_target_: own_code.MyFixMatch\n")
     for method in ("fixmatch", "mine"):
@@ -75,6 +76,7 @@ def test_a_fixmatch_from_the_how_to_ends_with_the_built_in_ones_weights():
     assert same(weights(Path("mine")), weights(Path("fixmatch")))
 
 
+@pytest.mark.slow
 def test_only_a_form_of_a_method_inherits_its_weight():
     mine = "method._target_=own_code.MyFixMatch"
     assert weight_of(mine) == weight_of("experiment=paper_mnist", mine) == (1, False)
@@ -86,6 +88,7 @@ def test_only_a_form_of_a_method_inherits_its_weight():
     assert weight_of("method=mine") == (5, False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("chosen", "line"),
     [
@@ -105,6 +108,7 @@ def test_the_start_up_lines_show_every_losss_weight(shared_run, chosen, line):
     assert f"Losses   {line}\n" in (shared_run(*chosen) / "train.log").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_the_papers_sizes_hold_for_every_form_of_its_autoencoder():
     own_choice("graph/subclass", "name: subclass\n_target_: own_code.MyAutoencoder\n")
     own_choice("graph/narrow", "defaults: [autoencoder, _self_]\nname: narrow\ncode: 7\n")
@@ -186,6 +190,7 @@ def test_no_setting_of_an_experiment_is_dropped_in_silence(experiment, caplog):
                 assert keys[key] == value, (chosen, key)
 
 
+@pytest.mark.slow
 def test_freematch_is_choosy_in_a_short_run():
     def accepted(*overrides):
         chosen = "method=freematch", "graph=none", "model=mlp", "steps_per_epoch=50"
@@ -242,6 +247,7 @@ def test_the_test_rows_that_are_announced_are_those_that_are_scored(shared_run):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("batches", "keys"),
     [

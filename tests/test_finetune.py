@@ -56,6 +56,7 @@ def on_text(truth, tiny_models):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("train", ["all", 1, "lora", 0])
 def test_only_the_chosen_weights_move_and_only_those_are_stored(on_photos, train):
     pytest.importorskip("peft") if train == "lora" else None

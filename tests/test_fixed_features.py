@@ -35,6 +35,7 @@ def model_file(tmp_path_factory):
     return folder / "model.npz"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("features", ["raw", "pca", "pca_rbf"])
 def test_stored_model_predicts_what_the_run_scored(tmp_path, features):
     result = train(tmp_path, f"features={features}")
@@ -54,6 +55,7 @@ def test_stored_model_predicts_what_the_run_scored(tmp_path, features):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_run_equals_the_estimator_with_its_defaults(tmp_path, method):
     train(tmp_path, f"method={method}", "seed=3")

@@ -62,6 +62,7 @@ def test_a_job_that_will_not_stop_is_killed(in_scratch, tmp_path, monkeypatch):
     assert ledger.state(deaf) == "stopped"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_rehearsal", [False, True])
 def test_every_training_of_the_list_has_valid_settings(tmp_path, is_rehearsal):
     listed = gpu_list.gpu_list(tmp_path / "a=(b)", is_rehearsal)

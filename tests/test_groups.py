@@ -73,6 +73,7 @@ def test_near_copies_are_listed_and_do_not_flatter(capsys):
     assert asked.is_unique and set(asked).isdisjoint(table["part"][:120])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("where", ["table", "label file"])
 def test_stated_groups_give_the_accuracy_on_new_ones_and_carry_over(where):
     table, truth = parts(noise=0.4)
@@ -119,6 +120,7 @@ def test_rows_of_a_few_coarse_columns_are_no_duplicates():
     assert found.tolist() == list(range(500))
 
 
+@pytest.mark.slow
 def test_a_label_s_help_to_its_own_group_is_allowed_for():
     table, truth = parts(noise=0.3, known=6)
     session = ssl_graph.LabelingSession(table, target="y", group="part", questions=50)

@@ -88,6 +88,7 @@ def test_a_moved_model_is_found_and_another_refused(photos, tiny_model, capsys):
     )
 
 
+@pytest.mark.slow
 def test_table_gets_a_label_in_every_row_and_the_same_run_as_train(wine, capsys):
     shutil.copy("wine.csv", "wein (ä), v=2.csv")
     run("label 'wein (ä), v=2.csv' --target grape --out 'run [1]' dataset.test_path=wine.csv")
@@ -211,11 +212,13 @@ def test_a_benchmark_on_pretrained_features(tiny_model):
     assert error == pytest.approx(json.loads(Path("run/result.json").read_text())["test_error"])
 
 
+@pytest.mark.slow
 def test_an_experiment_is_a_recipe_for_label(photos):
     run("label photos --out run experiment=fast_cifar10 trainer.max_epochs=1 steps_per_epoch=2")
     assert json.loads(Path("run/config.json").read_text())["config"]["method"]["name"] == "fixmatch"
 
 
+@pytest.mark.slow
 def test_a_run_on_embeddings_resumes_despite_rounding_but_not_on_other_images(
     photos, tiny_model, monkeypatch, capsys
 ):

@@ -30,6 +30,7 @@ def on_disk(monkeypatch):
     return lambda: monkeypatch.setattr(stores, "MOST_IN_MEMORY", 0)
 
 
+@pytest.mark.slow
 def test_image_files_train_the_same_network_from_disk_and_resume_exactly(
     photos, on_disk, monkeypatch
 ):
@@ -57,6 +58,7 @@ def test_the_rows_that_are_read_ahead_are_those_of_the_next_batch(photos, on_dis
     assert set(data.batch(8).rows.tolist()) <= waiting
 
 
+@pytest.mark.slow
 def test_a_file_that_turns_unreadable_is_named_and_the_run_goes_on_later(
     photos, on_disk, monkeypatch, capsys
 ):
@@ -111,6 +113,7 @@ def own_rows(kind):
     return Dataset(Rows(stored[kind], y), whole.test, whole.classes)
 
 
+@pytest.mark.slow
 def test_a_mapped_array_and_a_torch_dataset_train_as_an_array_does():
     for kind in ("array", "mapped", "torch"):
         own = "dataset._target_=test_large.own_rows", f"+dataset.kind={kind}", "graph=teacher"
@@ -118,6 +121,7 @@ def test_a_mapped_array_and_a_torch_dataset_train_as_an_array_does():
         assert same(weights(Path(kind)), weights(Path("array")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["wine.csv", "wine.parquet", "titled.csv", "wine.npy"])
 def test_predicting_in_chunks_gives_the_same_file(wine, name, monkeypatch):
     table = pd.read_csv("wine.csv")
@@ -143,6 +147,7 @@ def test_a_torch_dataset_s_unfit_item_is_named():
         stores.TorchDataset([np.ones(2), np.ones(3)]).take(np.arange(2))
 
 
+@pytest.mark.slow
 def test_label_goes_on_with_an_interrupted_network(wine, monkeypatch):
     line = "label wine.csv --target grape --out", *tiny("model=mlp")
     run(f"{line[0]} whole method=pi", *line[1:])
@@ -154,6 +159,7 @@ def test_label_goes_on_with_an_interrupted_network(wine, monkeypatch):
     assert read("run/predictions.csv").equals(read("whole/predictions.csv"))
 
 
+@pytest.mark.slow
 def test_new_rows_are_searched_by_cells_and_agree_with_the_exact_search():
     x, y = make_blobs(14_000, 10, centers=8, cluster_std=5, random_state=0)
     np.savez("a.npz", x=x[:12_000], y=np.where(np.arange(12_000) < 80, y[:12_000], -1))

@@ -70,6 +70,7 @@ def test_an_own_trainer_trains_logs_and_tests_as_the_command_does(shared_run, tm
         np.testing.assert_allclose(torch.cat(trainer.predict(built, source)), expected, atol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", [2, 3])
 def test_lightnings_checkpoints_resume_bit_for_bit(shared_run, step):
     every_step = ModelCheckpoint(".", "{step}", every_n_train_steps=1, save_top_k=-1)
@@ -111,12 +112,14 @@ def test_layers_frozen_in_mid_run_keep_measured_statistics():
     assert mine.any() and torch.equal(mine, theirs)
 
 
+@pytest.mark.slow
 def test_max_time_saves_a_run_that_can_go_on(tmp_path, shared_run):
     assert command(*tiny("trainer.max_time=00:00:00:00"), "hydra.run.dir=run") == 143
     assert command("resume=run", "trainer.max_time=01:00:00:00") == 0
     assert_same_run(tmp_path / "run", shared_run())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("overrides", "reason"),
     [
@@ -159,6 +162,7 @@ def test_trainers_keys_need_no_plus_and_do_not_outlive_their_run(tmp_path):
     assert not torch.are_deterministic_algorithms_enabled()
 
 
+@pytest.mark.slow
 def test_callbacks_stop_save_log_and_keep_their_state_over_a_resume(tmp_path, monkeypatch):
     line = (
         "callbacks=[early_stopping,model_checkpoint]",

@@ -124,6 +124,7 @@ def test_the_reference_is_that_of_the_code():
         assert path.read_text("utf-8") == text, "run make docs"
 
 
+@pytest.mark.slow
 def test_every_public_name_has_a_working_example():
     program = (ROOT / "docs/examples.py").read_text("utf-8")
     assert set(re.findall(r"ssl_graph\.(\w+)\(", program)) == set(ssl_graph.__all__)

@@ -44,6 +44,7 @@ def toy(kind):
 pytestmark = pytest.mark.usefixtures("in_scratch")
 
 
+@pytest.mark.slow
 def test_a_methods_weights_and_further_losses_are_trained(shared_run):
     start = module(HEADED).objective.method.head.weight
     plain, one, zero = (
@@ -75,6 +76,7 @@ def test_a_loss_cannot_hide_behind_the_graphs_name(tmp_path):
         run(tmp_path, HEADED, "+method.name_of_loss=graph")
 
 
+@pytest.mark.slow
 def test_the_manuals_method_trains_its_head_and_resumes(tmp_path, monkeypatch):
     line = write_example(ROOT / "docs/reference/extending.md", tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
@@ -105,6 +107,7 @@ def test_a_frozen_backbone_keeps_its_statistics(tmp_path):
     assert end["averaged.head.0.running_mean"].any()
 
 
+@pytest.mark.slow
 def test_trained_gains_are_not_rescaled(tmp_path):
     still = "optimizer.lr=1e-9", "trainer.max_steps=1", "graph=none", "method=supervised"
     end = weights(run(tmp_path, *own_model("trained_cnn13"), *toy("images"), *still), "student")
@@ -146,6 +149,7 @@ def test_own_views_replace_ours_and_leave_the_rows_alone(tmp_path):
     assert ssl_graph.load(run(tmp_path, *chosen), allow_custom_code=True).classes[0] == "0"
 
 
+@pytest.mark.slow
 def test_an_own_optimizer_gets_its_keys_and_resumes(tmp_path, monkeypatch):
     own = "+optimizer._target_=torch.optim.Adamax", "+optimizer.betas=[0.7,0.8]"
     optimizer, _ = fitted(module(*own), max_steps=2).optimizers
@@ -178,6 +182,7 @@ def test_init_from_renews_only_the_head_and_refuses_another_body(shared_run):
         module(start, "model.width=5")
 
 
+@pytest.mark.slow
 def test_a_resume_does_not_need_the_initial_weights(shared_run, tmp_path, monkeypatch):
     (tmp_path / "w.ckpt").write_bytes((shared_run() / "last.ckpt").read_bytes())
     stop_run(tmp_path / "run", monkeypatch, "init_from=w.ckpt")

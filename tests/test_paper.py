@@ -68,6 +68,7 @@ def random_images(name, labels_per_class):
     return split_dataset(Dataset(rows, None, list("0123456789")), labels_per_class, 0, seed=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("column", range(3), ids=NAMES)
 def test_settings(column):
     flat = flatten(compose_settings([f"experiment=paper_{NAMES[column]}"]).as_config())
@@ -75,6 +76,7 @@ def test_settings(column):
     assert {key: flat[key] for key in expected} == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_autoencoder_layout(name):
     built = build_module(compose_settings([f"experiment=paper_{name}"]), random_images(name, 10))
@@ -147,6 +149,7 @@ def test_a_few_steps_at_full_size(tmp_path, monkeypatch, name):
         assert all(0 < float(row[f"loss/{term}"]) < 10 for row in rows)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["mnist", "fashion_mnist", "cifar10"])
 def test_a_fast_recipe_keeps_the_autoencoder_and_needs_no_pretrained_model(tmp_path, name):
     short = ["trainer.max_epochs=1", "steps_per_epoch=2", "logger=csv"]

@@ -84,7 +84,8 @@ def vectors_of(folder):
     return [*kept, *given]
 
 
-@pytest.mark.parametrize("suffix", ["zip", pytest.param("onnx", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("suffix", ["zip", "onnx"])
 @pytest.mark.parametrize("anonymize", [True, False])
 def test_a_default_export_holds_no_identifier_hash_or_vector(tiny_models, suffix, anonymize):
     planted()
@@ -104,6 +105,7 @@ def test_a_default_export_holds_no_identifier_hash_or_vector(tiny_models, suffix
     assert ("identifiers, such as" in Path(f"exact_{suffix}.md").read_text()) != anonymize
 
 
+@pytest.mark.slow
 def test_a_wording_that_is_shipped_holds_no_identifier():
     planted()
     run("label t.csv --target topic --out run --ignore '*' --ignore not:message features=raw")
@@ -115,6 +117,7 @@ def test_a_wording_that_is_shipped_holds_no_identifier():
     assert np.ptp(p, axis=0).max() < 1e-6 and model.classes[p[0].argmax()] == "card"
 
 
+@pytest.mark.slow
 def test_a_model_of_nothing_but_values_that_may_identify_has_no_student(capsys):
     planted()
     read("t.csv")[["message", "topic"]].to_csv("t.csv", index=False)
@@ -124,6 +127,7 @@ def test_a_model_of_nothing_but_values_that_may_identify_has_no_student(capsys):
     run("export run --out model.zip")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_more", [False, True])
 def test_the_wording_is_shipped_only_where_the_student_needs_it(tiny_models, has_more):
     """The tiny model knows no Greek, so only the wording tells those words apart."""
@@ -142,6 +146,7 @@ def test_the_wording_is_shipped_only_where_the_student_needs_it(tiny_models, has
     assert np.mean(ssl_graph.load("model.zip").predict(table) == table["topic"]) > 0.95
 
 
+@pytest.mark.slow
 def test_a_run_of_the_last_release_is_exported_without_its_wording():
     shutil.copytree(RELEASE, "old")
     run("export old/team --out model.zip --pretrained old/encoder --data old/tickets.csv")
@@ -220,6 +225,7 @@ def test_a_category_needs_five_distinct_rows_unless_rows_repeat_by_chance():
     assert categories(table[["town", "tree"]].assign(is_tall=table["a"] > 0)) == {"five", "many"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("anonymize", [True, False])
 def test_no_scale_of_a_column_gives_a_number_away(anonymize):
     blobs(known=30, rows=120)
@@ -238,6 +244,7 @@ def test_no_scale_of_a_column_gives_a_number_away(anonymize):
     assert np.mean(ours == exact) > 0.9
 
 
+@pytest.mark.slow
 def test_a_column_of_codes_counts_by_its_values_once_it_is_named(capsys):
     truth = blobs(known=60, spread=30)
     codes = pd.Series(truth).map({"ash": 4812345, "birch": 7312346, "cedar": 9912347})
@@ -270,6 +277,7 @@ def test_each_centre_is_the_mean_of_ten_distinct_rows_that_no_other_has():
     assert fit_centres(rows[-30:], np.ones((30, 1), bool), np.ones(30, bool)) is None
 
 
+@pytest.mark.slow
 def test_a_student_needs_no_data_and_its_card_says_what_was_measured_of_it(capsys):
     truth, table = blobs(spread=1.6, rows=900), read("a.csv").drop(columns="tree")
     table[600:].assign(tree=truth[600:]).to_csv("test.csv", index=False)
@@ -295,6 +303,7 @@ def test_a_student_needs_no_data_and_its_card_says_what_was_measured_of_it(capsy
     assert "there are 9" in refused(capsys, "export run --out a.zip --data few.csv")
 
 
+@pytest.mark.slow
 def test_a_student_keeps_a_rare_class_and_its_cost():
     truth, table = blobs(spread=1.5, rows=6000), read("a.csv")
     table = table.assign(tree=truth)[(truth != "ash") | (table.index % 16 == 0)]
@@ -308,9 +317,8 @@ def test_a_student_keeps_a_rare_class_and_its_cost():
     assert exact.sum() > 60 and min(student[exact].mean(), exact[student].mean()) > 0.88
 
 
-@pytest.mark.parametrize(
-    "method", ["auto", "logsumexp", pytest.param("pi", marks=pytest.mark.slow)]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["auto", "logsumexp", "pi"])
 def test_an_export_has_a_familiarity_and_warns_of_drift(method, capsys):
     truth, table = blobs(known=60, rows=1200), pd.read_csv("a.csv")
     table[:900].to_csv("a.csv", index=False)

@@ -112,6 +112,7 @@ def test_a_baseline_with_propagation_is_not_passed_off_as_labels_only(tmp_path, 
     assert "add propagation=none" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("graph", ["autoencoder", "teacher"])
 def test_a_builder_with_propagated_labels_knows_more_than_the_teacher(tmp_path, graph):
     def accuracies(weight):

@@ -27,6 +27,7 @@ def rounds(session, truth, count):
     return session.fit()
 
 
+@pytest.mark.slow
 def test_one_example_finds_the_others_and_says_how_many_remain():
     table, truth = rare(3)
     session = ssl_graph.LabelingSession(table, find="Spam")
@@ -44,6 +45,7 @@ def test_a_large_round_leaves_room_for_the_doubtful_rows():
     assert reasons == {"random": 60, "doubtful": 34, "unfamiliar": 20, "rare": 6}
 
 
+@pytest.mark.slow
 def test_a_rare_class_gets_questions_and_figures_of_its_own():
     table, truth = rare(1.5)
     session = ssl_graph.LabelingSession(table)

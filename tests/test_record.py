@@ -42,6 +42,7 @@ def keyed():
     return table
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", ["label_check.csv", "label_next.csv", "given_labels.csv"])
 def test_a_correction_outlasts_the_same_command(keyed, file):
     run(f"{LABEL} --labels l.csv")
@@ -54,6 +55,7 @@ def test_a_correction_outlasts_the_same_command(keyed, file):
     assert labels_in("run")["P100"] == "c2"
 
 
+@pytest.mark.slow
 def test_a_moved_folder_still_knows_its_label_files(keyed):
     run(f"{LABEL} --labels l.csv")
     type_into("label_check.csv", {1: "c0"})
@@ -67,6 +69,7 @@ def test_a_moved_folder_still_knows_its_label_files(keyed):
     assert labels_in("below/run")["P100"] == labels_in("below/all/run")["P100"] == "c0"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("again", ["", "--labels l.csv"])
 def test_a_deleted_row_s_label_returns_with_it(keyed, capsys, again):
     run(f"{LABEL} --labels l.csv")
@@ -115,6 +118,7 @@ def test_an_export_that_was_opened_before_later_answers_changes_only_what_was_ed
     assert [found.get(f"P{n}") for n in (100, 101, 102, 103, 120)] == ["c0", "c5", None, "c1", "c0"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kept", [None, 0, 5])
 def test_a_missing_line_removes_nothing(keyed, kept):
     run(f"{LABEL} --labels l.csv")
@@ -128,6 +132,7 @@ def test_a_missing_line_removes_nothing(keyed, kept):
     assert labels_in("run") == before and len(read("run/given_labels.csv")) == 12
 
 
+@pytest.mark.slow
 def test_half_a_line_changes_nothing_and_a_typed_one_needs_no_line_break(keyed):
     store, path = opened("t.csv", "l.csv").store, Path("run/given_labels.csv")
     whole, before = path.read_bytes().rstrip(), list(store.labels.names)
@@ -236,6 +241,7 @@ def test_a_test_class_without_a_label_counts_as_errors_once_questions_are_answer
     assert told["labels"] == 100 and "count as errors" in told["warnings"][0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("where", ["page", "file"])
 def test_a_confirmed_label_is_not_doubted_again(keyed, where):
     answers = opened("t.csv", "l.csv")
@@ -338,6 +344,7 @@ def test_a_record_that_went_between_rounds_is_missed_aloud(keyed, capsys):
     assert "labels.sqlite is missing" in capsys.readouterr().out and len(labels_in("run")) == 12
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damaged", [b'{"label": "c0"', b'{"label"; "c1"', b'{"label": "c\xff"'])
 def test_one_changed_byte_is_found(keyed, capsys, damaged):
     run(f"{LABEL} --labels l.csv")
@@ -379,6 +386,7 @@ def test_a_file_and_a_typed_answer_that_differ_are_refused(keyed, capsys):
     assert f"{asked['part_id']} is given two labels" in refused(capsys, f"{LABEL} --labels l.csv")
 
 
+@pytest.mark.slow
 def test_a_label_returns_when_it_stops_being_a_mark_and_a_removal_is_said(keyed, capsys):
     run(f"{LABEL} --labels l.csv")
     type_into("given_labels.csv", {1: "c2"})

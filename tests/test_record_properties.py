@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from commands import read, run
-from support import quick_for
 from workspaces import opened, type_into
 
 from ssl_graph.labeling.class_edits import ClassEdits
@@ -237,7 +236,8 @@ def text_of(answer):
     return ";".join(tag for tag, has in answer.items() if has)
 
 
-@pytest.mark.parametrize("seed", quick_for([0], range(12)))
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(12))
 def test_any_use_matches_a_plain_reference(seed):
     use = Use(seed)
     steps = [use.answer, use.answer_as_an_annotator, use.edit_a_file] * 3 + [use.undo] * 2

@@ -66,6 +66,7 @@ def test_a_stopped_run_resumes_to_the_same_end(stored, name):
             assert float(ours[key]) == pytest.approx(float(theirs[key]), rel=1e-2, abs=1e-4), key
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["label-table", "label-photos"])
 def test_a_label_folder_goes_into_its_third_round_with_every_typed_label(stored, name):
     typed = Path(name, "label_next.csv").read_bytes()
@@ -109,6 +110,7 @@ def test_stored_runs_get_a_report(stored, name):
     assert "unreadable" not in page
 
 
+@pytest.mark.slow
 def test_the_released_example_of_extending_runs_and_learns(stored):
     assert command(*stored, "logger=csv", "hydra.run.dir=run") == 0
     assert result(Path("run"))["test_error"] < 20

@@ -41,6 +41,7 @@ def test_an_onnx_file_names_the_classes_of_its_run(name):
     assert json.loads(metadata["classes"]) == ssl_graph.load(name, pretrained="encoder").classes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "data"), [("team", "tickets.csv"), ("tags", "tagged.csv")])
 def test_a_record_goes_on_with_every_label_opinion_vote_and_line_of_history(name, data):
     run(f"label {data} --out {name} features.model=encoder")
@@ -68,6 +69,7 @@ def test_a_record_goes_on_with_every_label_opinion_vote_and_line_of_history(name
     pd.testing.assert_frame_equal(ours[: len(theirs)][theirs.columns], theirs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["table", "freematch"])
 def test_a_stopped_run_on_text_and_dates_resumes_to_the_same_end(name):
     assert command(f"resume={name}-stopped") == 0

@@ -67,6 +67,7 @@ def grid(tmp_path_factory):
     return root
 
 
+@pytest.mark.slow
 def test_a_runs_page_has_its_figures_and_needs_no_other_file(finished):
     page, expected = Text(finished / "report.html"), result(finished)
     assert f"{expected['test_error']:.2f}%" in page.pieces
@@ -136,6 +137,7 @@ def test_the_page_shows_every_stored_thumbnail(request, kind):
     assert len(label_next) == 20 and shown == [one.jpeg for one in stored]
 
 
+@pytest.mark.slow
 def test_a_sweep_is_averaged_over_seeds_and_ranked_by_validation_error(grid):
     rows = table(grid, "summary")
     assert len(rows) == 8 and len(table(grid, "runs")) == 16

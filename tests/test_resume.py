@@ -171,6 +171,7 @@ def test_a_folder_that_cannot_be_written_is_an_error_at_the_start(tmp_path, monk
         run(tmp_path / "run")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("finished", [False, True])
 def test_a_different_run_is_never_overwritten(stopped, capsys, finished):
     before = contents(run(stopped) if finished else stopped)
@@ -225,6 +226,7 @@ class MakesAFile:
         return open, ("made", "w")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
@@ -261,6 +263,7 @@ def test_a_foreign_target_runs_only_when_allowed(tmp_path, monkeypatch, capsys):
     assert command(f"resume={folder}", "allow_custom_code=true") == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "change",
     [

@@ -36,6 +36,7 @@ def last_change(capsys):
     return re.findall(r"--change (\d+)", capsys.readouterr().out)[-1]
 
 
+@pytest.mark.slow
 def test_a_careless_person_leaves_no_trace_and_can_be_brought_back(capsys):
     truth = blobs(known=9)
     write("ann", {row: truth[row - 1] for row in range(10, 40)})
@@ -57,6 +58,7 @@ def test_a_careless_person_leaves_no_trace_and_can_be_brought_back(capsys):
     assert outcome() == careless
 
 
+@pytest.mark.slow
 def test_a_change_is_taken_back_where_no_later_one_has_replaced_it(capsys):
     blobs(known=9)
     write("monday", {20: "ash", 21: "ash"})
@@ -132,6 +134,7 @@ def test_only_the_owner_edits_classes_and_rules():
     assert page.api.answers.labels.classes == ["ash", "birch", "cedar"]
 
 
+@pytest.mark.slow
 def test_work_that_a_release_stored_is_taken_back_too(capsys):
     shutil.copytree(Path(__file__).parent / "fixtures/d50dc0b", ".", dirs_exist_ok=True)
     line = "label tickets.csv --out team features.model=encoder"

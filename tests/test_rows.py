@@ -44,6 +44,7 @@ def started(has_key, labeled=0):
     return table, labels_by_content()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("move", MOVES)
 @pytest.mark.parametrize("file", ["label_next.csv", "given_labels.csv", "copy", "predictions"])
 def test_a_bare_id_means_the_row_that_had_it_when_the_file_was_written(file, move):
@@ -86,6 +87,7 @@ def test_ids_alone_are_refused_where_they_could_mean_either_order(capsys):
     assert labels_by_content() == before | {table["a"][57]: "new"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_key", [True, False])
 @pytest.mark.parametrize(
     "edit",
@@ -126,6 +128,7 @@ def test_a_renamed_target_never_becomes_a_feature(capsys):
     assert labels_by_content() == before
 
 
+@pytest.mark.slow
 def test_an_edited_row_keeps_its_label_by_its_key_and_is_listed_once(capsys):
     table, before = started(has_key=True, labeled=20)
     save(table.assign(b=table["b"].mask(table.index.isin([4, 7]), 0.5)))
@@ -137,6 +140,7 @@ def test_an_edited_row_keeps_its_label_by_its_key_and_is_listed_once(capsys):
     assert "'P104'" in said and "'P107'" in said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "edit",
     [
@@ -155,6 +159,7 @@ def test_rows_that_may_be_other_rows_stop_the_round(edit, capsys):
     assert labels_by_content() == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("column", "label"), [("check", "c0"), ("label", None)])
 def test_an_edited_row_without_a_key_needs_a_word(column, label, capsys):
     table, before = started(has_key=False, labeled=10)

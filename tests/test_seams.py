@@ -80,6 +80,7 @@ def test_few_files_know_of_tags():
     }
 
 
+@pytest.mark.slow
 def test_a_kind_of_input_is_one_file(tmp_path):
     for name in ("ssl_graph", "conf"):
         shutil.copytree(ROOT / name, tmp_path / name)

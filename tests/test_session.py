@@ -35,6 +35,7 @@ def test_the_session_returns_what_the_command_writes(wine):
     assert sorted(path.name for path in Path().iterdir()) == ["run", "wine.csv"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("index", [range(177, -1, -1), [f"cask {n}" for n in range(178)]])
 def test_a_frames_index_names_its_rows_from_round_to_round(wine, index):
     frame = wine.drop(columns="target").set_axis(index)

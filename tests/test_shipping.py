@@ -36,6 +36,7 @@ def text_zip(truth, tiny_models):
     return "model.zip"
 
 
+@pytest.mark.slow
 def test_a_loaded_model_writes_only_to_a_cache_that_it_is_given(text_zip):
     usual = ssl_graph.embedding.cache.user_cache_path("ssl_graph")
     before = files(usual), files(".")
@@ -45,6 +46,7 @@ def test_a_loaded_model_writes_only_to_a_cache_that_it_is_given(text_zip):
     assert files("mine") and files(usual) == before[0]
 
 
+@pytest.mark.slow
 def test_a_loaded_model_serves_threads_and_an_empty_batch(text_zip):
     model, texts = ssl_graph.load(text_zip), tickets(40, 2)["message"].tolist()
     with ThreadPoolExecutor(8) as threads:
@@ -180,6 +182,7 @@ def test_host_bears_any_keys_and_silent_connections(wine):
         wait_until(lambda: client.post("predict", json={"rows": [row]}).is_success, process)
 
 
+@pytest.mark.slow
 def test_a_class_s_name_stays_text_in_tables_and_in_the_card():
     names = ['=HYPERLINK("http://a.example")', "<img src=a>", "![p](http://a.example/p)"]
     blobs(known=90)

@@ -36,6 +36,7 @@ def answer(labels, rewritten):
     return dict(zip(table["id"].astype(int), labels, strict=False))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "rewritten",
     [

@@ -70,6 +70,7 @@ def test_names_keep_their_spaces_and_signs():
         tag_labels(["a;b", "a, c"], "here")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["columns", "lines", "cells"])
 def test_label_files_of_every_form_give_the_same_labels(form):
     (_, labels), ids = write(known=0), np.arange(1, 31)
@@ -198,6 +199,7 @@ def test_a_tag_is_renamed_within_every_set_and_that_is_undone():
     assert list(answers.labels.names[:40]) == list(labels[:40])
 
 
+@pytest.mark.slow
 def test_rules_vote_for_a_tag_without_an_example():
     words, generator = np.array(["invoice", "password", "money"]), np.random.default_rng(0)
     has = generator.random((200, 3)) < 0.4

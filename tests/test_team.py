@@ -62,6 +62,7 @@ def team():
     return json.loads(Path("run/assessment.json").read_text())["team"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rounds", [["both"], ["ann ben"], ["ann", "ben"]])
 def test_a_column_or_a_file_for_each_person_gives_the_same_figures(answers, rounds):
     for names in rounds:

@@ -24,6 +24,7 @@ def model(tiny_models):
     return f"features.model={tiny_models('text')}"
 
 
+@pytest.mark.slow
 def test_two_rounds_and_the_model_s_use(truth, model):
     commands = ["label tickets.csv --target topic --out run/"] * 2
     commands += ["predict run/ new_tickets.csv --out new.csv", "export run/ --out model.zip"]
@@ -49,6 +50,7 @@ def test_n_grams_serve_where_the_default_model_cannot_be_had(truth, capsys, monk
     assert "cannot get" in refused(capsys, "label tickets.csv --out run features.model=no/such")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["auto", "poisson"])
 @pytest.mark.parametrize("decides", ["text", "number"])
 def test_neither_text_nor_numbers_drown_the_other(decides, method):

@@ -130,6 +130,7 @@ def test_an_export_as_labels_is_joined_by_content_and_not_by_the_tool_s_ids(form
     assert dataset.corpus.encoder.column_names == ["site", "text"]
 
 
+@pytest.mark.slow
 def test_a_model_of_an_export_predicts_plain_texts_and_goes_on_with_a_later_export():
     run(f"label {saved('label_studio_table', 'csv')} --target topic --out run features=raw")
     TABLE[["message"]].to_csv("new.csv", index=False)

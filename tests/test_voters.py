@@ -131,6 +131,7 @@ def test_votes_on_answered_rows_cannot_flatter_the_accuracy():
     assert np.mean(held_out.probabilities.argmax(axis=1) == held_out.labels) < 0.65
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shift", [1, "random"])
 def test_bad_voters_cost_next_to_nothing(shift):
     truth = blobs(known=100, spread=2, rows=900)
@@ -178,6 +179,7 @@ def test_minus_one_abstains_as_in_snorkel():
     assert set(fitted.predictions["label"]) == {"0", "1"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flag", "content", "cause"),
     [

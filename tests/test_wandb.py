@@ -100,6 +100,7 @@ def test_a_resumed_run_keeps_its_id_and_its_step_axis(tmp_path, monkeypatch):
     assert logged_steps(found) == [2, 3, 4, 6]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("owner", "name"), [(wandb, "init"), (wandb.Run, "log"), (wandb, "Table")])
 def test_a_failure_of_wandb_does_not_stop_the_run(tmp_path, monkeypatch, owner, name):
     def fail(*_, **__):
@@ -151,6 +152,7 @@ def test_the_command_that_an_agent_builds_runs(tmp_path):
     assert [result(tmp_path / "run")["config"][key] for key in values] == [0.5, 0.5]
 
 
+@pytest.mark.slow
 def test_a_record_can_be_resumed_and_has_its_name_notes_and_tags(tmp_path, monkeypatch):
     calls, init = [], wandb.init
     monkeypatch.setattr(wandb, "init", lambda **given: calls.append(given) or init(**given))

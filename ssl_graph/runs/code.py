@@ -19,6 +19,7 @@ from ssl_graph.settings import Settings
 from ssl_graph.settings.targets import targets_under
 
 _PACKAGE = Path(__file__).resolve().parents[1]
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _NOT_TRAINING = ("commands", "hosting", "labeling", "page", "report")
 # Of these folders, only the files that a run uses count. Mending one method leaves the others be.
 _PARTS = ("methods", "graphs")
@@ -34,11 +35,10 @@ def code_checksum(settings: Settings) -> str:
         if found is None or found[0] in sources:
             continue
         name, file = found
-        tree = ast.parse(_source(name, file))
-        sources[name] = ast.unparse(tree)  # Without comments and layout, which change no result.
+        package = name if file.name == "__init__.py" else name.rpartition(".")[0]
+        sources[name], imports = _parsed(_source(name, file), package)
         if name.startswith("ssl_graph.") or not is_installed(file):
-            package = name if file.name == "__init__.py" else name.rpartition(".")[0]
-            waiting += filter(_is_followed, _imports(tree, package))
+            waiting += filter(_is_followed, imports)
     content = repr((_package_checksum(), sorted(sources.items())))
     return hashlib.sha256(content.encode()).hexdigest()[:8]
 
@@ -62,7 +62,7 @@ def module_file(dotted: str) -> tuple[str, Path] | None:
 
 
 def is_installed(file: Path) -> bool:
-    return file.is_relative_to(sysconfig.get_path("stdlib")) or "-packages" in str(file)
+    return file.is_relative_to(_STANDARD_LIBRARY) or "-packages" in str(file)
 
 
 def _is_followed(dotted: str) -> bool:
@@ -71,6 +71,13 @@ def _is_followed(dotted: str) -> bool:
         return inner.partition(".")[0] in _PARTS
     found = module_file(dotted)
     return found is not None and not is_installed(found[1])
+
+
+@cache
+def _parsed(source: bytes, package: str) -> tuple[str, list[str]]:
+    """The code without comments and layout, which change no result, and the names it imports."""
+    tree = ast.parse(source)
+    return ast.unparse(tree), list(_imports(tree, package))
 
 
 def _imports(tree: ast.AST, package: str) -> Iterator[str]:
