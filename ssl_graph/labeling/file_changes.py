@@ -15,7 +15,7 @@ from ssl_graph.runs.journal import Entry
 
 
 class FileChanges(NamedTuple):
-    news: list[Line]  # A line with an empty label takes back what the file said of its row.
+    news: list[Line]  # A line with an empty label removes its row's label, or its opinion.
     unchanged: list[Line]
     entries: list[Entry]  # They make the record remember this reading. They set no label.
 

@@ -74,14 +74,15 @@ class FileMemory:
         self._unrecorded = UnrecordedReading(record, is_unknown_file)
 
     def recognize(self, lines: list[Line]) -> None:
-        """Let the migration see the lines, with their handles, before `said` is asked of any."""
+        """This serves only migrated folders, which tell a file they once read by its lines."""
         self._unrecorded.recognize(lines)
 
     def said(self, line: Line) -> str | None:
         """What the file last said of this line's row, or else what we wrote there, or None."""
         written = self._record[VERSIONS].get(f"{line.handle} {line.version}")
-        # A line that is as we wrote it is no news: it is untouched, or comes from an old copy.
-        # Only within the round of an edit, as while the page runs, does it take that edit back.
+        # A line of given_labels.csv that is as we wrote it is no news. There is one exception:
+        # the user has edited it from A to B and back while the page ran, and so within one round.
+        # The file then said B last, which the memory below knows, and A is news again.
         if line.label == written and not self._was_edited_this_round:
             return written
         key = line.handle, self._edition_of(line)

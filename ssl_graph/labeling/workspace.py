@@ -138,13 +138,14 @@ class Workspace:
     def _save_and_fit(self, corpus: Corpus, store: LabelStore, settings: Settings) -> Fit:
         """Go on with a round whose training was stopped, or else begin a new one.
 
-        A new round moves the last one's files into a subfolder. It saves the labels before it
-        trains, so that they outlast a kill, but after the learner has checked its input.
+        `new_round` first saves the labels, so that they outlast a kill during training, and then
+        moves the last round's files into a subfolder. If the fit refuses its input, it puts the
+        folder back as it was, with the new labels still waiting in their files.
         """
         folder = self.folder
         train = partial(train_on, settings=settings, folder=folder)
         fit = partial(engine.fit, corpus, store.labels.copy(), self.task, settings, train=train)
-        if folder.is_halfway and not store.record.labels_are_newer:
+        if folder.is_halfway and not store.record.labels_are_newer:  # `train` finds the checkpoint.
             with suppress(InputError):  # Other settings or data call for a new round.
                 resumed = fit()
                 if resumed.model:

@@ -29,25 +29,25 @@ class Sample:
     them has changed the open rows, which are those that the model predicts.
     """
 
-    labels: np.ndarray  # UNLABELED where any prediction is an error.
+    labels: np.ndarray  # UNLABELED where any prediction is an error, as for "none of these".
     probabilities: np.ndarray
     weights: np.ndarray  # The inverse of a row's relative chance. 0 if it was not drawn fairly.
     drawn_at: np.ndarray
-    labeled_at: np.ndarray  # −1 for a question that got no class.
-    is_picked: np.ndarray  # Whether the user chose the row, and may have seen its prediction.
+    labeled_at: np.ndarray  # −1 for a question that was skipped or passed over.
+    is_picked: np.ndarray  # Whether the user chose the row: by a label of their own, or in Review.
     rows: np.ndarray
     costs: Costs = None
     is_test_set: bool = False
     left_out: int = 0  # How many of the user's own labels look picked, and so have no weight.
     outdated: int = 0  # How many answers have lost their weight in `without_outdated`.
 
-    # What it stands for
+    # The open rows, which it stands for
     open_rows: int = 0
     open_sets: float = 0  # Their effective number, since copies are right or wrong together.
-    others: np.ndarray = field(
-        default_factory=lambda: np.zeros((0, 2))
-    )  # Some ones' probabilities.
-    group_leakage: float = 0  # How much more often they have a label in their group than its rows.
+    # The probabilities that the folds' models give some of them.
+    others: np.ndarray = field(default_factory=lambda: np.zeros((0, 2)))
+    # The share of them with a labeled row in their group, less that share among the fair rows.
+    group_leakage: float = 0
     gain: float = 0  # How much more often the final model is right than the folds' models.
 
     @classmethod
@@ -113,7 +113,7 @@ class Sample:
 
     def account(self) -> dict[str, Any]:
         """The fields of an assessment that say what its sample is."""
-        picked = int(self.counted.is_picked.sum())
+        picked = int(self.counted.is_picked.sum())  # A row from Review is never counted.
         kinds = {
             "answers to random questions": self.size - picked,
             "of your own labels (too high if you picked clear cases)": picked,

@@ -21,7 +21,7 @@ _BETWEEN_GROUPS = 0.02  # The least share of the variance that lies between grou
 
 
 def accuracy(sample: Sample) -> Estimate | None:
-    """None for too few answers. The lower end counts each question without a class as an error."""
+    """None for too few answers. The lower end counts each skipped question as an error."""
     if sample.size < LEAST_LABELS:
         return None
     found = _accuracy(sample.answered)
@@ -37,7 +37,14 @@ def _accuracy(sample: Sample) -> Estimate:
     Rows that were labeled after a draw, and not at random, have left the rows that the draw stands
     for. If only their confidence set them apart, the curve allows for that. If the user picked
     them for being right, their residuals must be subtracted from those of the draw's rows. The
-    value assumes the second, and the interval covers both.
+    value assumes the second, and the interval covers both:
+
+        if alike:   error = predicted error + mean of residual
+        if picked:  error = predicted error + mean of (size_then × residual − residuals_gone)
+
+    A draw stood for `size_then` times today's open rows, so its residual times that estimates
+    their total, of which `residuals_gone` has left. That factor multiplies a row's variance by its
+    square, and the mean weighs each row by the inverse of this.
     """
     is_fair, is_wrong, open_rows = sample.is_fair, ~sample.right, sample.open_rows
     if min(open_rows, len(sample.others)) < FEW_OPEN:  # Then it describes rows like its own.
@@ -50,11 +57,10 @@ def _accuracy(sample: Sample) -> Estimate:
     residuals = is_wrong - curve(doubt)
     chances = (1 - _UNFORESEEN) * curve(doubt[is_fair]) + _UNFORESEEN * predicted_error
 
-    # For each fair row: how many times today's open rows its draw stood for, and the residuals of
-    # the rows that have left since, for each open row.
+    # Both have a value for each fair row, in units of the open rows.
     size_then = 1 + sample.since_drawn(np.ones(len(is_fair)))[is_fair] / open_rows
     residuals_gone = sample.since_drawn(residuals)[is_fair] / open_rows
-    weights = sample.weights[is_fair] / size_then**2  # An earlier draw tells less.
+    weights = sample.weights[is_fair] / size_then**2
     weights = weights / weights.sum()
 
     def corrected(scale: Any, shift: Any) -> Estimate:
