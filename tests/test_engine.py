@@ -13,11 +13,12 @@ from commands import files, read, run
 from examples import blobs
 from server import saved
 from support import finish, quick_for, wait_until
-from workspaces import AtOnce, type_into
+from workspaces import AtOnce, opened, type_into
 
 import ssl_graph
 from ssl_graph.errors import InputError
 from ssl_graph.labeling import engine
+from ssl_graph.labeling.class_edits import ClassEdits
 from ssl_graph.labeling.live import Background
 from ssl_graph.labeling.workspace import Workspace
 from ssl_graph.page import changes
@@ -131,3 +132,13 @@ def test_files_and_the_page_follow_each_other_and_a_closed_terminal_ends_the_rou
     said = finish(server.process)
     assert said.count("Accuracy") == 1 and "ssl-graph-" not in said  # Only the last round speaks.
     assert read("run/predictions.csv")["label"][49:51].tolist() == ["elm", "cedar"]
+
+
+def test_the_data_s_labels_stay_the_data_s_under_a_new_name(without_reports):
+    pd.DataFrame({"x": np.sin(range(30)), "y": ["a", "b"] * 3 + [""] * 24}).to_csv(
+        "t.csv", index=False
+    )
+    ClassEdits(opened("t.csv", {7: "a"}, target_column="y")).rename("a", "c")
+    opened("t.csv")
+    origins = json.loads(Path("run/assessment.json").read_text())["origins"]
+    assert (origins["the data itself"], origins["label files"]) == (6, 1)

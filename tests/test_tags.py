@@ -239,3 +239,14 @@ def test_moods_of_real_music(real_data):
     has, x = frame.pop("tags").str.get_dummies(";").to_numpy(), frame.to_numpy()
     given = np.where(np.random.default_rng(100).random((len(x), 1)) < 0.17, has, -1)
     assert TagClassifier(random_state=0).fit(x, given).score(x, np.where(given < 0, has, -1)) > 0.64
+
+
+def test_the_task_that_is_stated_last_wins_and_two_at_once_are_refused(capsys, without_reports):
+    x = np.random.default_rng(0).normal(size=(40, 2))
+    labels = ["a;b", "a", "b"] * 4 + [""] * 28
+    pd.DataFrame({"u": x[:, 0], "v": x[:, 1], "y": labels}).to_csv("t.csv", index=False)
+    line = "label t.csv --target y --out run"
+    assert "contradicts" in refused(capsys, f"{line} --tags dataset.task=one_class")
+    for stated, has_tags in ("dataset.task=tags", True), ("", True), ("--no-tags", False):
+        run(f"{line} {stated}")
+        assert (ssl_graph.load("run").thresholds is not None) == has_tags

@@ -122,7 +122,7 @@ def dataset_of(
     if test := corpus.test:
         if (own.rows.y[in_test] != UNLABELED).any():
             raise InputError(f"{source.path} has a test folder, so leave dataset.test_path out")
-        now = {label: _renamed(label, parser, aliases) for label in set(test.source.labels)}
+        now = {label: parser.following(label, aliases) for label in set(test.source.labels)}
         tested = labeled(test, np.array([now[label] for label in test.source.labels], object))
         in_test = test.is_readable
         if (tested.rows.y == UNLABELED).all() and not tested.is_untaught.any():
@@ -155,12 +155,6 @@ def _with_others(classes: list[str], labels: np.ndarray, parser: LabelParser) ->
     """The classes, and after them those that only these labels name."""
     named = {parser.key(name): name for label in set(labels) for name in parser.names_in(label)}
     return classes + [named[key] for key in sorted(named.keys() - map(parser.key, classes))]
-
-
-def _renamed(label: str, parser: LabelParser, aliases: Mapping[str, str]) -> str:
-    for name in parser.names_in(label):
-        label = parser.renamed(label, name, aliases.get(parser.key(name), name))
-    return label
 
 
 def _costs(

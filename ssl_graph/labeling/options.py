@@ -21,6 +21,8 @@ def reading_from(
     carried = set(Reading.model_fields)
     if earlier.get("path") != str(path) or not has_columns:  # A format belongs to one file.
         carried -= set(TableFormat.model_fields) - {"encoding"}
+    if not stated.keys().isdisjoint(Reading.TASK_KEYS):  # Each of them names the task anew.
+        carried -= set(Reading.TASK_KEYS)
     kept = {key: earlier[key] for key in carried if earlier.get(key) is not None}
     reading = Reading.of({**kept, **stated})
     naming_before = Naming.of(Reading(unlabeled=earlier.get("unlabeled")))

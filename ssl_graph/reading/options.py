@@ -3,7 +3,15 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
 from ssl_graph.errors import InputError
 from ssl_graph.settings import describe
@@ -54,6 +62,14 @@ class LabelOptions(_Keys):
     task: str | None = None  # By its name. `tags` is short for one.
     tags: bool | None = None
     tag_separator: str | None = None
+
+    @field_validator("tags")
+    @classmethod
+    def _as_the_task(cls, tags: bool | None, others: ValidationInfo) -> bool | None:
+        task = others.data.get("task")
+        if task and tags is not None and tags != (task == "tags"):
+            raise ValueError(f"it contradicts dataset.task={task}, so leave one of them out")
+        return tags
 
     @property
     def task_name(self) -> str:

@@ -64,6 +64,10 @@ def _add_the_data(found: Assessment, fit: Fit) -> None:
     labels, groups, ids = fit.labels, fit.groups, fit.corpus.source.ids
     found.warnings += fit.poll.warnings
     is_added = labels.has_class & labels.is_recorded
+    for row in np.flatnonzero(is_added & labels.is_unasked) if labels.aliases else ():
+        # Renaming a class records the data's own labels anew, and they stay the data's.
+        own = labels.parser.following(labels.from_data.own[row], labels.aliases)
+        is_added[row] = labels.parser.key(own) != labels.parser.key(labels.names[row])
     found.origins = {
         "the data itself": int(np.sum(labels.has_class & ~is_added)),
         "label files": int(np.sum(is_added & labels.is_unasked)),

@@ -162,6 +162,12 @@ class LabelParser(Naming):
     def renamed(self, label: str, old: str, new: str) -> str:
         return new if self.key(label) == self.key(old) else label
 
+    def following(self, label: str, aliases: Mapping[str, str]) -> str:
+        """The label with its classes' present names, which `aliases` has by their old keys."""
+        for name in self.names_in(label):
+            label = self.renamed(label, name, aliases.get(self.key(name), name))
+        return label
+
     def knowing(self, labels: Iterable[str]) -> Self:
         """The parser with the classes of these labels, where those decide how another is read."""
         return self

@@ -81,7 +81,7 @@ def _from_answers(fair: Sample, held_out: HeldOut, evidence: Evidence) -> dict[s
 
     tags, warnings = evidence.decision.classes, []
     if late := [name for name, size in zip(tags, sample.sizes, strict=True) if size < 5]:
-        reason = "since fewer than 5 random answers cover them"
+        reason = "since too few random answers cover them"
         warnings.append(f"the F1 leaves out {listing(late)}, {reason}")
     figures = _figures(lowered(micro), lowered(macro), lowered(sample.all_right()))
     return figures | {"classes": sample.figures_by_tag(tags), "warnings": warnings}
