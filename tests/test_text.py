@@ -10,6 +10,9 @@ from commands import SHORT, read, refused, run
 from examples import TOPICS, tickets
 
 import ssl_graph
+from ssl_graph.embedding.hub import Weights
+from ssl_graph.embedding.network import Piece
+from ssl_graph.embedding.text_network import TextNetwork
 from ssl_graph.inputs.kinds import kind_of, read_source
 from ssl_graph.inputs.tables.source import TableRows
 from ssl_graph.inputs.text.encoder import texts_of
@@ -196,3 +199,14 @@ def test_a_very_long_text_is_read_in_stretches_from_its_whole_length():
     text = "first " * 100_000 + "second " * 100_000
     (found,) = texts_of(TableRows.of_texts([text]), [], True, True).x
     assert len(found) < 101_000 and found.count("second") > 7000 < found.count("first")
+
+
+def test_a_cpu_s_batches_hold_every_text_once_and_have_few_sizes(tiny_models):
+    network = TextNetwork(Weights("tiny", tiny_models("text")), prefix="")
+    generator, sizes = np.random.default_rng(0), set()
+    for count in range(1, 200, 7):
+        pieces = [Piece(np.ones(length, int)) for length in generator.integers(3, 40, count)]
+        batches = [indices for indices, _ in network.batches(pieces)]
+        assert sorted(index for batch in batches for index in batch) == list(range(count))
+        sizes.update(map(len, batches))
+    assert sizes <= {1, 2, 4, 8, 16, 32, 64}

@@ -132,6 +132,8 @@ class TextNetwork(Network):
                 rows //= 2
             if is_on_cpu:  # There, padding costs as much as text, and another batch costs little.
                 rows = min(rows, np.count_nonzero(lengths[waiting] >= longest - _MOST_PADDING))
+                # torch keeps a kernel for each shape, so that many would fill a host's memory.
+                rows = 2 ** int(math.log2(max(1, rows)))
             batch, waiting = np.split(waiting, [max(1, rows)])
             mask = np.arange(longest) < lengths[batch, None]
             ids = np.full(mask.shape, self.pad, np.int64)
