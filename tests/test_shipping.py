@@ -294,5 +294,6 @@ def test_a_scheduler_that_goes_away_is_named_and_the_command_can_be_repeated():
         scheduler.communicate()
     said = process.communicate()[0]
     assert process.returncode == 2 and "has gone away" in said and "Traceback" not in said, said
+    assert "distributed.client" not in said
     run("predict run rows --out there")
     assert len(files("there")) == 7

@@ -144,7 +144,9 @@ def _on_cluster(address: str, job: Job, todo: list[Any]) -> Iterator[tuple[Path,
         raise InputError("--cluster needs: pip install 'ssl-graph[cluster]'")
     from distributed import Client, KilledWorker, as_completed
 
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # It logs a lost link's traceback.
+    # Dask logs a lost link's traceback. Its client's logger has a level of its own.
+    for name in "distributed", "distributed.client":
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     where = {"scheduler_file": address} if Path(address).is_file() else {"address": address}
     with refusing(f"cannot reach a Dask scheduler at {address}", OSError, ValueError):
         client = Client(**where, timeout=15, set_as_default=False)
