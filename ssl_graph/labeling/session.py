@@ -31,8 +31,8 @@ class LabelingSession:
         classes: names, descriptions by name, a DataFrame or a path, as for `--classes`.
         rules, votes: a DataFrame or a path, as for `--rules` and `--votes`.
         ask, ask_url, ask_limit: a language model that votes, as for `--ask`.
-        reading: keys of `dataset` that say how files are read, such as `id_column="customer"`.
-            Each flag of `label` that has no argument here is one.
+        reading: keys of `dataset` that say how files are read, such as `id_column="customer"`,
+            or what the labels mean.
     """
 
     def __init__(

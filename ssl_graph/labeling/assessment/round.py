@@ -9,6 +9,7 @@ from ssl_graph.labeling.assessment.evidence import evidence_of
 from ssl_graph.labeling.assessment.remaining import remaining
 from ssl_graph.labeling.assessment.voters import voted_share, voter_figures
 from ssl_graph.labeling.fit import LISTED, Fit
+from ssl_graph.labeling.labels import Labels
 from ssl_graph.tasks.assessment import (
     Assessment,
     Dispute,
@@ -48,14 +49,15 @@ def assessed(fit: Fit, withheld: np.ndarray) -> Fit:
     found.doubtful_labels = [
         DoubtfulLabel(id=ids[row], **doubts[row]._asdict()) for row in list(doubts)[:LISTED]
     ]
-    found.unfamiliar_rows = len(fit.strangers)
+    strangers = fit.strangers
+    found.unfamiliar_rows = len(strangers)
     found.strangers = [
         Stranger(
             id=ids[row],
             label=predicted.decision.labels(predicted.probabilities[[row]])[0],
             familiarity=float(predicted.familiarity[row].round(4)),
         )
-        for row in fit.strangers[:LISTED]
+        for row in strangers[:LISTED]
     ]
     return replace(fit, held_out=evidence.held_out, assessment=found, doubts=doubts)
 
@@ -63,17 +65,7 @@ def assessed(fit: Fit, withheld: np.ndarray) -> Fit:
 def _add_the_data(found: Assessment, fit: Fit) -> None:
     labels, groups, ids = fit.labels, fit.groups, fit.corpus.source.ids
     found.warnings += fit.poll.warnings
-    is_added = labels.has_class & labels.is_recorded
-    for row in np.flatnonzero(is_added & labels.is_unasked) if labels.aliases else ():
-        # Renaming a class records the data's own labels anew, and they stay the data's.
-        own = labels.parser.following(labels.from_data.own[row], labels.aliases)
-        is_added[row] = labels.parser.key(own) != labels.parser.key(labels.names[row])
-    found.origins = {
-        "the data itself": int(np.sum(labels.has_class & ~is_added)),
-        "label files": int(np.sum(is_added & labels.is_unasked)),
-        "answers to questions": int(np.sum(is_added & ~labels.is_unasked & ~labels.is_reviewed)),
-        "predictions that were reviewed": int(np.sum(is_added & labels.is_reviewed)),
-    }
+    found.origins = _origins(labels)
     copies = groups.copies[groups.has_copy]
     found.duplicates = Duplicates(sets=len(set(copies)), rows=len(copies))
     if groups.stated is not None:
@@ -91,3 +83,18 @@ def _add_the_data(found: Assessment, fit: Fit) -> None:
         found.voted_share = voted_share(fit.poll, rows)
     if fit.sought:
         found.find = remaining(labels, fit.sought, len(fit.askable))
+
+
+def _origins(labels: Labels) -> dict[str, int]:
+    """How many labels came from where."""
+    parser, is_added = labels.parser, labels.has_class & labels.is_recorded
+    if labels.aliases:  # Renaming a class records the data's own labels anew. They stay the data's.
+        for row in np.flatnonzero(is_added & labels.is_unasked):
+            own = parser.following(labels.from_data.own[row], labels.aliases)
+            is_added[row] = parser.key(own) != parser.key(labels.names[row])
+    return {
+        "the data itself": int(np.sum(labels.has_class & ~is_added)),
+        "label files": int(np.sum(is_added & labels.is_unasked)),
+        "answers to questions": int(np.sum(is_added & ~labels.is_unasked & ~labels.is_reviewed)),
+        "predictions that were reviewed": int(np.sum(is_added & labels.is_reviewed)),
+    }

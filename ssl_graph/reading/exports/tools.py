@@ -36,7 +36,7 @@ class Export(NamedTuple):
     key: str | None  # The column of the tool's own key.
     target: str | None  # The column of labels, if only one can be meant.
     questions: list[str]  # All columns that hold answers.
-    # Each row's first record as a plain table, which is what earlier releases read.
+    # Each row's first record as a plain table, for a model or a checksum that was made from that.
     records: pd.DataFrame
     opinions: dict[int, dict[str, str]]  # By row, if several annotators answer a lone question.
 
