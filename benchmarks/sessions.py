@@ -116,6 +116,8 @@ class Session:
         found["called wrong"] = len(called) / given.sum()
         if called and (self.answers != self.truth).any():
             found["rightly so"] = (self.answers != self.truth)[called].mean()
+        found["called split"] = bool(told.get("split"))
+        found["with strangers"] = told["unfamiliar_rows"] > 0
         return found
 
 
@@ -188,12 +190,8 @@ def claims(number, noise=0.0):
 
 
 def noisy_claims(number):
-    """The same, with a tenth of the labels wrong. The accuracy then measures agreement."""
-    return {
-        key: v
-        for key, v in claims(number, 0.1).items()
-        if "holds" not in key and "width" not in key
-    }
+    """The same, with a tenth of the labels wrong."""
+    return claims(number, 0.1)
 
 
 def find(number):
@@ -211,17 +209,21 @@ def find(number):
 
 KINDS = (plain, review, careful_review, blanks, rare, groups, claims, noisy_claims, find)
 
-if __name__ == "__main__":
-    named = {kind.__name__: kind for kind in KINDS}
-    parser = argparse.ArgumentParser(description=__doc__)
+
+def main(kinds, description):
+    named = {kind.__name__: kind for kind in kinds}
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("kinds", nargs="*", help=f"of {', '.join(named)}")
     parser.add_argument("--seeds", nargs=2, type=int, default=(100, 105), metavar=("FROM", "BELOW"))
     given = parser.parse_args()
     logging.disable(logging.WARNING)
     warnings.simplefilter("ignore")
+    numbers = range(*(20 * seed for seed in given.seeds))
     for name in given.kinds or named:
-        table = pd.DataFrame(map(named[name], range(*(20 * seed for seed in given.seeds)))).astype(
-            float
-        )
+        table = pd.DataFrame(map(named[name], numbers)).astype(float)
         figures = (f"{key} {100 * c.mean():.1f} ({c.count()})" for key, c in table.items())
         print(f"{name}, in percent of (sessions):", ", ".join(figures), flush=True)
+
+
+if __name__ == "__main__":
+    main(KINDS, __doc__)

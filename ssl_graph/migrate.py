@@ -16,7 +16,7 @@ _MOVED_TARGETS = {
 }
 # What a target did before it had these keys.
 _EARLIER_ARGUMENTS: dict[str, dict[str, Any]] = {
-    _CUSTOM: {"anonymize": False, "codes": [], "question": None, "task": None},
+    _CUSTOM: {"anonymize": False, "by": None, "codes": [], "question": None, "task": None},
     _PRETRAINED: {
         "layers": None,
         "precision": "32",

@@ -23,8 +23,9 @@ from ssl_graph.models.predictions import Predictions
 from ssl_graph.tasks.assessment import Reliable
 from ssl_graph.tasks.decision import OneOf
 from ssl_graph.tasks.intervals import wilson
-from ssl_graph.tasks.one_class.estimate import accuracy, reliable_rows
+from ssl_graph.tasks.one_class.estimate import accuracy
 from ssl_graph.tasks.one_class.summary import Population, summarize
+from ssl_graph.tasks.one_class.trust import reliable_rows
 from ssl_graph.tasks.sample import Sample, looks_random
 
 pytestmark = pytest.mark.usefixtures("in_scratch")
@@ -176,7 +177,7 @@ def test_a_class_without_a_label_is_unfamiliar_and_asked_about():
 
 
 def assessed(sample, held_out=None):
-    rows = Population(sample.probabilities, np.full(len(sample.labels), -1), np.zeros(2))
+    rows = Population(sample.probabilities, np.full(len(sample.labels), -1))
     return summarize(sample, held_out, rows, ["a", "b"], False).as_json()
 
 

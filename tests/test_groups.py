@@ -59,8 +59,10 @@ def test_near_copies_are_listed_and_do_not_flatter(capsys):
         table["part"][sets["id"] - 1].groupby(sets["set"].to_numpy()).nunique().tolist()
         == [1] * 100
     )
-    assert holds(told(), accuracy_of(truth)) and told()["new_groups"]["high"] < told()["low"]
-    assert told()["accuracy"] > 75 and "duplicates flatter" in capsys.readouterr().out
+    assert holds(told(), accuracy_of(truth)) and told()["new_groups"] is None
+    assert (
+        told()["accuracy"] > 75 and "On new data the accuracy is unknown" in capsys.readouterr().out
+    )
     rows = read("run/predictions.csv").assign(truth=truth).query("source == 'predicted'")
     right = 100 * (rows["label"] == rows["truth"])
     for figure, by in ("precision", "label"), ("recall", "truth"):

@@ -271,10 +271,10 @@ def test_a_run_whose_rows_are_gone_names_their_file(capsys):
 
 def test_each_centre_is_the_mean_of_ten_distinct_rows_that_no_other_has():
     rows = np.eye(90, dtype=np.float32)[np.r_[:90, [0] * 30]]
-    familiarity, _ = fit_centres(rows, np.ones((120, 1), bool), np.arange(120) % 2 == 0)
+    familiarity, _ = fit_centres(rows, np.arange(120) % 2 == 0)
     members = familiarity.references > 0
     assert len(members) and (members.sum(axis=1) == 10).all() and members.sum(axis=0).max() == 1
-    assert fit_centres(rows[-30:], np.ones((30, 1), bool), np.ones(30, bool)) is None
+    assert fit_centres(rows[-30:], np.ones(30, bool)) is None
 
 
 @pytest.mark.slow

@@ -71,7 +71,7 @@ def test_another_mark_is_reported_and_can_be_declared(tmp_path, caplog, mark):
     assert read(tmp_path, table, unlabeled=[mark, "not:NA"]).classes == ["a", "b", "NA"]
     assert not caplog.text
     read(tmp_path, with_labels("a", "b", mark, mark))
-    assert "no row is unlabeled" in caplog.text and f"--unlabeled={mark}" in caplog.text
+    assert "no row is unlabeled" in caplog.text and "--unlabeled " in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -31,6 +31,7 @@ dataset:
   tag_separator: null # between the tags in a cell, or space
   group: null # the column that says which rows belong together
   group_from: null # or a regular expression that finds that in a file's path
+  by: null # columns, for whose groups `label` gives the classes' shares, such as [region, "day:month"]
   question: null # what is asked of each row. For text, an instruction-tuned model reads it
   find: null # the class that questions look for
   cost: null # of missing a row of a class, such as {spam: 5}

@@ -25,6 +25,7 @@ SUMMARIES = {
 _RUN = "the folder that train or label has written, or a .zip file from export"
 _LABEL_FOLDER = "the folder that label or serve has written"
 _LABELS = "a table of labels with a key, id or path for each, such as a filled label_next.csv"
+_WRITE = "write your table with our columns after its own, as .csv, .xlsx or .parquet"
 _CACHE = "keep the vectors of new texts and files here"
 
 
@@ -50,7 +51,7 @@ def parser_of(command: str) -> ArgumentParser:
 def reading_keys(given: Namespace) -> dict[str, Any]:
     """The options that are keys of `dataset`. Those that a command lacks are None."""
     keys = ["id_column", "text_columns", "ignore", "unlabeled", *TASK_FLAGS]
-    keys += ["group", "group_from", "find", "cost", "question"]
+    keys += ["group", "group_from", "by", "find", "cost", "question"]
     keys += ["sheet", "header", "separator", "quotes", "encoding"]
     return {key: getattr(given, key, None) for key in keys}
 
@@ -128,7 +129,8 @@ def _predict(parser: ArgumentParser) -> None:
         about = f"{verb} the files into a subfolder for each class"
         either(f"--{verb}-to", metavar="FOLDER", type=Path, help=about)
     out = "the .csv file to write. A folder gets one such file for each part of DATA"
-    add("--out", metavar="FILE", type=Path, required=True, help=out)
+    add("--out", metavar="FILE", type=Path, help=out)
+    add("--write", metavar="FILE", type=Path, help=_WRITE)
     add("--cache", metavar="FOLDER", help=_CACHE)
     _add_loading(parser)
     _add_reading(parser, has_labels=False, chooses_columns=False)
@@ -214,6 +216,7 @@ def _add_data_and_labels(parser: ArgumentParser) -> None:
     signed = "one person's labels. The person is called after the file, and none ends them all"
     add("--annotator-file", metavar="FILE", action="append", default=[], help=signed)
     add("--target", metavar="COLUMN", help="the column of labels, in the table or in --labels")
+    add("--write", metavar="FILE", help=_WRITE)
 
 
 def _add_learning(parser: ArgumentParser) -> None:
@@ -225,6 +228,8 @@ def _add_learning(parser: ArgumentParser) -> None:
     group = "the column, in DATA or in --labels, whose rows belong together, as one patient's do"
     add("--group", metavar="COLUMN", help=group)
     add("--group-from", metavar="REGEX", help="its first capture in a file's path is the group")
+    by = "estimate the classes' shares for each value. A date takes :week, :month or :year"
+    add("--by", metavar="COLUMN", action="append", help=by)
     add("--find", metavar="CLASS", help="ask about the rows that are likeliest to be of it")
     cost = "missing a row of this class costs N times any other error"
     add("--cost", metavar="CLASS=N", action="append", help=cost)

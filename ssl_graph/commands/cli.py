@@ -55,7 +55,8 @@ def _workspace(given: Namespace, folder: "LabelFolder") -> "Workspace":
 
     reading = reading_keys(given) | {"target_column": given.target}
     about = given.overrides, given.config_dir, getattr(given, "questions", None), reading
-    workspace = Workspace(given.data, folder, *about, voter_keys(given), given.annotator_file)
+    files = given.annotator_file, given.write
+    workspace = Workspace(given.data, folder, *about, voter_keys(given), *files)
     workspace.add_labels(*given.labels)
     return workspace
 
@@ -131,34 +132,55 @@ def _predict(given: Namespace) -> None:
     from ssl_graph.models.drift import shifts
     from ssl_graph.models.parts import Job, has_parts, predict_parts
     from ssl_graph.models.pipeline import folder_of, load, reading_for
-    from ssl_graph.models.writing import holds_predictions, sort_files, write_predictions
+    from ssl_graph.models.writing import sort_files, write_predictions
 
-    data, out, folder = (
-        given.data.expanduser(),
-        given.out.expanduser(),
-        given.copy_to or given.link_to,
-    )
-    is_one_file = not given.cluster and (bool(out.suffix) or not data.is_dir())
-    if is_one_file:
-        out = _prepare_output(out, ".csv")
-        if out.exists() and (out.resolve() == data.resolve() or not holds_predictions(out)):
-            raise InputError(f"--out {out} holds more than earlier predictions: choose another")
-    elif folder or out.suffix.lower() == ".csv":
-        raise InputError("for predictions in parts, --out names a folder, and no files are sorted")
+    data, folder = given.data.expanduser(), given.copy_to or given.link_to
+    out, write, is_one_file = _outputs_of_predict(given, data)
     model = load(given.run, **_loading(given))
     reading = reading_for(folder_of(given.run), reading_keys(given))
-    if not is_one_file:
+    if out and not is_one_file:
         job = Job(given.run.expanduser().absolute(), _loading(given), reading, given.probabilities)
         tally = predict_parts(job, model, data.absolute(), out.absolute(), given.cluster)
     elif has_parts(data, model) and not model.encoder.takes_text:
         raise InputError(f"{data} is a folder of tables, so --out must name a folder too")
     else:
-        tally, placed = write_predictions(model, data, reading, out, given.probabilities)
-        log.info(f"Wrote {tally.rows:,} prediction(s) to {out}")
+        tally, placed = write_predictions(model, data, reading, out, given.probabilities, write)
+        written = " and ".join(str(path) for path in (out, write) if path)
+        log.info(f"Wrote {tally.rows:,} prediction(s) to {written}")
         if folder:
             sort_files(placed, folder.expanduser(), data, bool(given.link_to))
     for warning in shifts(tally, model.usual, model.classes).values():
         log.warning(f"Warning: {warning}")
+
+
+def _outputs_of_predict(given: Namespace, data: Path) -> tuple[Path | None, Path | None, bool]:
+    """The paths of --out and --write, and whether the predictions go into one file."""
+    from ssl_graph.inputs.kinds import kind_of
+    from ssl_graph.models.writing import holds_predicted_table, holds_predictions
+    from ssl_graph.reading.table_writers import writable
+
+    write = given.write and writable(given.write, data)
+    if write and (given.cluster or not kind_of(data).has_columns):
+        raise InputError("--write takes one table, and no cluster: use --out")
+    if write and write.exists() and not holds_predicted_table(write):
+        raise InputError(f"--write {write} holds more than earlier predictions: choose another")
+    if given.out is None:
+        if not write:
+            raise InputError("say where the predictions go, with --out or --write")
+        return None, write, True
+    out = given.out.expanduser()
+    if given.cluster or (not out.suffix and data.is_dir()):
+        if given.copy_to or given.link_to or out.suffix.lower() == ".csv":
+            raise InputError(
+                "for predictions in parts, --out names a folder, and no files are sorted"
+            )
+        return out, None, False
+    out = _prepare_output(out, ".csv")
+    if out.exists() and (out.resolve() == data.resolve() or not holds_predictions(out)):
+        raise InputError(f"--out {out} holds more than earlier predictions: choose another")
+    if write and write.resolve() == out.resolve():
+        raise InputError("--out and --write need two names")
+    return out, write, True
 
 
 def _host(given: Namespace) -> None:

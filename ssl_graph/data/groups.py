@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,11 +13,6 @@ class Groups:
 
     copies: np.ndarray
     stated: np.ndarray | None  # The user's groups, if any. Copies are in one group too.
-
-    @property
-    def are_relevant(self) -> bool:
-        """Whether new groups need a figure: some are stated, or many rows have a copy."""
-        return self.stated is not None or bool(self.has_copy.mean() >= 0.05)
 
     @property
     def whole(self) -> np.ndarray:
@@ -32,3 +28,12 @@ class Groups:
         found = np.full(len(self.copies), -1)
         found[self.copies[is_wanted]] = np.flatnonzero(is_wanted)
         return found[self.copies]
+
+
+class Breakdown(NamedTuple):
+    """The rows by one column's values, for each of which the user wants the classes' shares."""
+
+    by: str  # As it was typed, such as "day:month".
+    names: list[str]
+    codes: np.ndarray  # Each row's place among the names.
+    is_time: bool

@@ -37,6 +37,7 @@ class Member(NamedTuple):
     # Its predictions for the training rows, if fitting it has worked them out already.
     transduction: np.ndarray | None = None
     importances: Mapping[str, float] = {}  # Of a table's columns, by their names.
+    is_supervised: bool = False  # Whether it learns from the labels alone.
 
     def predict(self, x: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Return its predictions for some of the training rows `x`."""
@@ -112,7 +113,7 @@ class Ensemble(ABC, Generic[Key]):
         """Fit the blend's last step to its out-of-fold predictions, of which there may be none."""
 
     def baseline(
-        self, predictions: Mapping[Key, np.ndarray], weights: Mapping[Key, float]
+        self, predictions: Mapping[Key, np.ndarray], labels: np.ndarray
     ) -> tuple[np.ndarray | None, str]:
         """Return the guesses and the name of the member that the blend is compared with."""
         return None, ""
@@ -226,11 +227,11 @@ class _HeldOutByGroups(Generic[Key]):
         ensemble, rows = self._ensemble, folds.labeled
         blended = self._calibration(mixed(predictions, self._weights))
         hidden, compared = np.split(blended, [len(rows)])
-        guesses, name = ensemble.baseline(
-            {key: each[: len(rows)] for key, each in predictions.items()}, self._weights
-        )
         labels = ensemble.labels[rows]
+        of_labeled = {key: each[: len(rows)] for key, each in predictions.items()}
+        guesses, name = ensemble.baseline(of_labeled, labels)
         held_out = HeldOut(rows, labels, hidden, guesses, name, compared, folds.compared)
+        held_out = held_out._replace(folds=int(folds.places.max()) + 1)
         self._known[groups.tobytes()] = held_out.among(ensemble.rows)
 
 

@@ -1,9 +1,8 @@
-"""Any of our classifiers beside logistic regression, on the same folds."""
+"""Out-of-fold predictions of any of our classifiers."""
 
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.base import clone
 
 from ssl_graph.estimators.folds import (
@@ -14,9 +13,6 @@ from ssl_graph.estimators.folds import (
     stratified_folds,
     widened,
 )
-from ssl_graph.estimators.logistic import fit_logistic
-
-LOGISTIC = "logistic regression"
 
 
 def cross_validate(
@@ -35,14 +31,9 @@ def cross_validate(
         if isinstance(getattr(twin, "class_shares", None), list):
             twin.class_shares = np.asarray(twin.class_shares)[classes]
         ours = twin.fit(x, visible).predict_proba(x[rows])
-        baseline = softmax(fit_logistic(x, visible)(x[rows]), axis=1)
-        return {
-            "ours": widened(ours, classes, class_count),
-            LOGISTIC: widened(baseline, classes, class_count),
-        }
+        return {"ours": widened(ours, classes, class_count)}
 
     predictions, rows = out_of_fold(folds, labels, predict), folds.labeled
     hidden, compared = np.split(predictions["ours"], [len(rows)])
-    guesses = predictions[LOGISTIC][: len(rows)].argmax(axis=1)
-    held_out = HeldOut(rows, labels[rows], hidden, guesses, LOGISTIC, compared, folds.compared)
+    held_out = HeldOut(rows, labels[rows], hidden, None, "", compared, folds.compared)
     return held_out.among(pool)

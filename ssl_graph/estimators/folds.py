@@ -29,6 +29,7 @@ class HeldOut(NamedTuple):
     baseline_name: str
     unlabeled: np.ndarray  # What the same models predicted for the rows `compared`.
     compared: np.ndarray = np.zeros(0, int)  # A sample of the unlabeled rows.
+    folds: int = FOLDS
 
     def among(self, rows: np.ndarray) -> "HeldOut":
         """Renumber the rows for a caller who knows row i as `rows[i]`."""

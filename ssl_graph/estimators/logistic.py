@@ -1,4 +1,4 @@
-"""The labels-only baseline on fixed features."""
+"""Logistic regression on fixed features."""
 
 import warnings
 from functools import cache

@@ -1,7 +1,6 @@
 """A source with all its labels, checked and told to the user before anything slow begins."""
 
 import logging
-import shlex
 from collections import Counter
 from collections.abc import Sequence
 
@@ -39,10 +38,9 @@ def overview(source: Source, training: Sequence[str], parser: LabelParser) -> No
     listed = ", ".join(f"{name} ({counts[name]:,})" for name in order) or "No row has one yet"
     log.info(f"{parser.nouns.capitalize():8} {listed}")
     if len(counts) > 1 and labeled == len(training) and not parser.questions(counts):
-        commonest = counts.most_common(1)[0][0]
         log.warning(
-            f"Warning: no row is unlabeled. If a class such as {commonest!r} means that a row has "
-            f"no label, add --unlabeled={shlex.quote(commonest)} (dataset.unlabeled)"
+            "Warning: no row is unlabeled. If one of these classes means that a row has no label, "
+            "name it with --unlabeled (dataset.unlabeled)"
         )
 
 

@@ -17,6 +17,7 @@ from ssl_graph.embedding.hub import Weights
 from ssl_graph.errors import InputError, Unreadable
 from ssl_graph.reading.catalog import Catalog
 from ssl_graph.reading.options import Reading
+from ssl_graph.reading.originals import Original
 from ssl_graph.reading.tables.numbers import Readings
 
 if TYPE_CHECKING:
@@ -93,6 +94,10 @@ class Source(Catalog):
     def without_named_files(self) -> Self:
         """For rows from a stranger, whose cells must not lead to this machine's files."""
         return self
+
+    def original(self) -> Original:
+        """The whole table that the rows come from, with its own types."""
+        raise InputError(f"--write gives a table back, and takes no {self.noun}")
 
     def preview(self, row: int) -> Preview | None:
         """What the report shows of a row."""

@@ -68,7 +68,8 @@ def fit(
     decision = task.decision(dataset.classes, dataset.costs, trained.model.fitted)
     predicted = Predictions.of(decision, features, p, corpus.is_blank, model.familiarity)
     predicted.familiarity[labels.is_taught] = 1.0
-    fitted = replace(unfitted, model=model, predicted=predicted)
+    strange_beyond = model.familiarity.strange_beyond(predicted.distances[unfitted.is_open])
+    fitted = replace(unfitted, model=model, predicted=predicted, strange_beyond=strange_beyond)
     return fitted if is_quick else assessed(fitted, withheld)
 
 

@@ -23,6 +23,7 @@ from ssl_graph.reading.labels.rewritten import witness
 from ssl_graph.reading.naming import NO_CLASS, SKIP
 from ssl_graph.reading.tables.safe_csv import spreadsheet_csv
 from ssl_graph.report.picking import Picker
+from ssl_graph.report.shares import shares_table
 from ssl_graph.runs.atomic import write_atomically, write_json
 from ssl_graph.runs.formats import FORMAT
 from ssl_graph.runs.rounds import LabelFolder
@@ -68,6 +69,8 @@ def write_round(fit: Fit, questions: dict[int, Question], folder: LabelFolder) -
         if path in folder.questions:  # The witness shows if a spreadsheet rewrites a class's name.
             tables[path] = table.assign(**witness(classes))
         write_atomically(path, as_csv(tables[path]))
+    if fit.assessment.shares:
+        write_atomically(folder.shares, spreadsheet_csv(shares_table(fit.assessment)))
     answers = [*classes, *dict.fromkeys([*fit.labels.parser.answers, NO_CLASS])]
     workbook = questions_workbook(tables[folder.label_next], answers)
     write_atomically(folder.label_next_xlsx, workbook)
@@ -203,7 +206,8 @@ def _thumbnails(fit: Fit, asked: list[int]) -> Thumbnails:
 
 
 def _tell(fit: Fit, finished: Round, folder: LabelFolder) -> None:
-    for word, sentence in verdict(fit.assessment).items():
+    lines = verdict(fit.assessment)
+    for word, sentence in lines.items():
         log.info(f"{word:8} {sentence}")
     for warning in fit.assessment.warnings:
         log.warning(f"Warning: {warning}")
@@ -218,9 +222,10 @@ def _tell(fit: Fit, finished: Round, folder: LabelFolder) -> None:
         log.info(
             f"Wrote    {folder.predictions_csv} has {predicted:,} predicted and {given:,} given"
         )
-    wrong = fit.assessment.probably_wrong
-    if wrong:
-        log.info(f"Check    {folder.label_check} lists {wrong:,} label(s) that are probably wrong")
+    if fit.assessment.shares:
+        log.info(f"Wrote    {folder.shares} has each group's shares, with their intervals")
+    if fit.assessment.probably_wrong or "Wrong" in lines:
+        log.info(f"Check    {folder.label_check} lists the likeliest wrong labels first")
     if len(finished.questions):
         what = fit.task.typed_as
         log.info(

@@ -6,15 +6,16 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ssl_graph.data.groups import Groups
+from ssl_graph.data.groups import Breakdown, Groups
 from ssl_graph.data.split import Split
 from ssl_graph.estimators.folds import HeldOut
 from ssl_graph.inputs.corpus import Corpus
 from ssl_graph.inputs.custom import CustomDataset
+from ssl_graph.labeling.breakdowns import breakdowns_of
 from ssl_graph.labeling.labels import Labels
 from ssl_graph.labeling.voters.poll import Poll
 from ssl_graph.learners.learner import Trained
-from ssl_graph.models.familiarity import STRANGE, Familiarity
+from ssl_graph.models.familiarity import Familiarity
 from ssl_graph.models.predictions import Predictions
 from ssl_graph.reading.labels.checked import with_key
 from ssl_graph.tasks.assessment import Assessment
@@ -45,6 +46,7 @@ class Fit:
     assessment: Assessment
     model: Learned | None = None
     predicted: Predictions | None = None
+    strange_beyond: float = np.inf  # A distance to the labeled rows.
     held_out: HeldOut | None = None
     doubts: dict[int, Doubt] = field(default_factory=dict)
 
@@ -67,6 +69,10 @@ class Fit:
         name = labels.aliases.get(labels.parser.key(name), name)
         return labels.parser.among(labels.classes, name) or name
 
+    @property
+    def breakdowns(self) -> list[Breakdown]:
+        return breakdowns_of(self.corpus.source)
+
     @cached_property
     def askable(self) -> np.ndarray:
         return self.askable_among(self.labels)
@@ -81,11 +87,12 @@ class Fit:
     @property
     def strangers(self) -> np.ndarray:
         """The open rows that are unlike every labeled one, the strangest first."""
-        familiarity = self.predicted.familiarity if self.predicted else np.ones(len(self.is_open))
-        rows = np.flatnonzero(self.is_open & (familiarity < STRANGE))
-        return rows[np.argsort(familiarity[rows], kind="stable")]
+        if self.predicted is None:
+            return np.zeros(0, int)
+        rows = np.flatnonzero(self.is_open & (self.predicted.distances > self.strange_beyond))
+        return rows[np.argsort(self.predicted.familiarity[rows], kind="stable")]
 
-    def table(self) -> pd.DataFrame | None:
+    def table(self, has_key: bool = True) -> pd.DataFrame | None:
         """predictions.csv."""
         if self.predicted is None:
             return None
@@ -93,4 +100,5 @@ class Fit:
         table = predicted.table(source.keys)
         self.task.put_given(table, self.labels, predicted.decision, predicted.probabilities)
         rows = np.flatnonzero(self.corpus.is_readable)
-        return with_key(table.iloc[rows].reset_index(drop=True), source, rows)
+        table = table.iloc[rows].reset_index(drop=True)
+        return with_key(table, source, rows) if has_key else table

@@ -215,12 +215,21 @@ class Labels:
 
     @property
     def came_blind(self) -> np.ndarray:
-        names, needed = self.taught, self.parser.least_classes
-        first_uses = sorted(self.labeled_at[names == name].min() for name in set(names) - {""})
-        # A model became possible with the last class that it needs, or with the first voter.
-        possible_from = min([*first_uses[needed - 1 : needed], *self._voted_at], default=np.inf)
+        possible_from = self._model_possible_from()
         first_model = min((at for at in self._rounds_at if at >= possible_from), default=np.inf)
         return self.labeled_at <= first_model
+
+    @property
+    def may_be_confirmed(self) -> np.ndarray:
+        # The page shows predictions without waiting for a round.
+        in_review = self.is_reviewed & (self.labeled_at > self._model_possible_from())
+        return self.is_taught & (in_review | (self.is_unasked & ~self.came_blind))
+
+    def _model_possible_from(self) -> float:
+        """The time of the last class that a model needs, or of the first voter."""
+        names, needed = self.taught, self.parser.least_classes
+        first_uses = sorted(self.labeled_at[names == name].min() for name in set(names) - {""})
+        return min([*first_uses[needed - 1 : needed], *self._voted_at], default=np.inf)
 
     # Reading the record
 

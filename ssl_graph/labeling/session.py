@@ -28,11 +28,12 @@ class LabelingSession:
         config_dir: a folder with your own choices, as for `--config-dir`.
         questions: how many rows each round asks about. By default 20, or two for each class.
         annotator_file: one person's labels, or a list of such files, as for `--annotator-file`.
+        write: a .csv, .xlsx or .parquet file for your table with our columns, as for `--write`.
         classes: names, descriptions by name, a DataFrame or a path, as for `--classes`.
         rules, votes: a DataFrame or a path, as for `--rules` and `--votes`.
         ask, ask_url, ask_limit: a language model that votes, as for `--ask`.
         reading: keys of `dataset` that say how files are read, such as `id_column="customer"`,
-            or what the labels mean.
+            what the labels mean, or for which groups shares are wanted, as in `by=["region"]`.
     """
 
     def __init__(
@@ -51,6 +52,7 @@ class LabelingSession:
         ask_url: str | None = None,
         ask_limit: int | None = None,
         annotator_file: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] = (),
+        write: str | os.PathLike[str] | None = None,
         **reading: Any,
     ) -> None:
         self._scratch = None
@@ -64,7 +66,7 @@ class LabelingSession:
         voters.update(ask=ask, ask_url=ask_url, ask_limit=ask_limit)
         folder = LabelFolder(Path(out))
         self._workspace = Workspace(
-            data, folder, overrides, config_dir, questions, reading, voters, annotator_file
+            data, folder, overrides, config_dir, questions, reading, voters, annotator_file, write
         )
 
     def add_labels(

@@ -16,6 +16,7 @@ import numpy as np
 from ssl_graph.errors import InputError
 from ssl_graph.inputs.overview import overview
 from ssl_graph.inputs.source import Source
+from ssl_graph.labeling.breakdowns import breakdowns_of
 from ssl_graph.labeling.data_changes import follow_columns, follow_own_labels, follow_rows
 from ssl_graph.labeling.given_labels import GivenLabelsFile, without_cut_line
 from ssl_graph.labeling.groups import group_names
@@ -96,6 +97,7 @@ class LabelStore:
             labels = self._dated_labels(from_data)
             self._require_classes(labels)
             group_names(self.source, labels)  # It refuses a --group that names no groups.
+            breakdowns_of(self.source)  # And this a --by.
             self._describe(labels)
         except InputError:
             self.record.discard()

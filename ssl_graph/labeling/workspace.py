@@ -29,6 +29,7 @@ from ssl_graph.labeling.setup import Data, Setup
 from ssl_graph.labeling.store import LabelStore
 from ssl_graph.labeling.voters.asking import ask, asking_options
 from ssl_graph.labeling.voters.intake import take_voters
+from ssl_graph.labeling.written import WrittenTable
 from ssl_graph.learners.learner import learner_for
 from ssl_graph.learners.run import train_on
 from ssl_graph.report.page import write_report
@@ -62,12 +63,14 @@ class Workspace:
         reading: Mapping[str, Any],
         voters: Mapping[str, Any] = {},
         annotator_file: PathLike | Sequence[PathLike] = (),
+        write: PathLike | None = None,
     ) -> None:
         if questions is not None and not (isinstance(questions, Integral) and questions >= 0):
             raise InputError(f"questions={questions} is not a whole number of 0 or more")
         self._setup = Setup.of(data, folder, overrides, config_dir, reading, voters.get("classes"))
         self.folder, self.settings = folder, self._setup.settings
         self.task, self._questions = task_of(self._setup.source.reading), questions
+        self.written = WrittenTable(write, self._setup.source, folder)
         self._corpora: dict[object, Corpus] = {}
         # These two wait for the next round, which puts them into the record.
         self._handed = HandedFiles(self._setup, folder, self._setup.record, annotator_file)
@@ -187,6 +190,7 @@ class Workspace:
         suggestions = {row: doubt.suggestion for row, doubt in fit.doubts.items()}
         self.store.note_asked(questions, suggestions)
         finished = write_round(fit, questions, self.folder)
+        self.written.write(fit)
         if has_report:
             try:
                 log.info(f"Report   Open {write_report(self.folder.path)} to see more")

@@ -83,7 +83,13 @@ class FixedLearner(Learner):
             row["val_error"] = 100 * float(np.mean(predicted != validation.y))
         self.metrics.add(row)
         return Trained(
-            model, model_file, steps, seconds, findings=found, exemplars=pool[found.exemplars]
+            model,
+            model_file,
+            steps,
+            seconds,
+            findings=found,
+            context=context._replace(memory=None),  # Or each fit would keep all earlier ones alive.
+            exemplars=pool[found.exemplars],
         )
 
     def _lesson(self, features: np.ndarray, y: np.ndarray) -> Lesson:

@@ -17,7 +17,7 @@ from ssl_graph.settings.targets import is_estimator
 from ssl_graph.tasks.task import task_called
 
 if TYPE_CHECKING:
-    from ssl_graph.estimators.base import Findings
+    from ssl_graph.estimators.base import Context, Findings
 
 # By the kind that result.json stores. Imported on demand, since a network needs torch.
 _LEARNERS = {
@@ -37,6 +37,7 @@ class Trained:
     arrays: dict[str, np.ndarray] = field(default_factory=dict)  # Its own, for predictions.npz.
     facts: dict[str, Any] = field(default_factory=dict)  # Its own, for result.json.
     findings: "Findings | None" = None  # Of an estimator that this process has fitted.
+    context: "Context | None" = None  # What that estimator was told of its features.
     # Training rows that stand for the classes with few labels, where voters teach those.
     exemplars: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
 

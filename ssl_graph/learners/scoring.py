@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.data.split import Split
@@ -21,6 +22,8 @@ from ssl_graph.runs.metrics import SCORES
 from ssl_graph.runs.provenance import hardware, versions
 from ssl_graph.tasks.decision import Decision
 from ssl_graph.tasks.task import task_called
+
+_FEW_LABELED = 0.1  # Such a share of the rows is not worth a cross-validation.
 
 
 def write_result(
@@ -76,8 +79,9 @@ def write_result(
         "learner": kind_for(settings),
         "config": settings.as_config(),
         "inputs": inputs,
-        "usual": asdict(_usual(decision, split, sample, familiarity)),
     }
+    if usual := _usual(decision, trained, split, sample, familiarity):
+        result["usual"] = asdict(usual)
     if costs := split.dataset.costs:
         result["costs"] = list(costs)
     result |= trained.model.fitted
@@ -120,11 +124,31 @@ def _familiarity(trained: Trained, split: Split, sample: dict[str, np.ndarray]) 
 
 
 def _usual(
-    decision: Decision, split: Split, sample: dict[str, np.ndarray], familiarity: Familiarity
-) -> Usual:
+    decision: Decision,
+    trained: Trained,
+    split: Split,
+    sample: dict[str, np.ndarray],
+    familiarity: Familiarity,
+) -> Usual | None:
+    """A model repeats the labels that it has learned, so only held-out predictions are usual.
+
+    A labeled row without one is left out. None if that would leave out most rows.
+    """
     is_random = np.isin(sample["sample_rows"], random_rows(split))
-    features, p = (sample[f"sample_{key}"][is_random] for key in ("features", "probabilities"))
-    return Usual.fit(familiarity.distances(features, are_known=True), decision.chosen(p))
+    keys = "rows", "features", "probabilities"
+    rows, features, p = (sample[f"sample_{key}"][is_random] for key in keys)
+    is_unseen = ~np.isin(rows, split.labeled)
+    held_out = None
+    if is_unseen.mean() < 1 - _FEW_LABELED and trained.findings and trained.context:
+        held_out = trained.findings.held_out(trained.context.groups)
+    if held_out:
+        places = pd.Index(split.pool[held_out.rows]).get_indexer(rows)
+        p[places >= 0] = held_out.probabilities[places[places >= 0]]
+        is_unseen |= places >= 0
+    if is_unseen.mean() < 0.5:
+        return None
+    distances = familiarity.distances(features[is_unseen], are_known=True)
+    return Usual.fit(distances, decision.chosen(p[is_unseen]))
 
 
 def training_sample(trained: Trained, split: Split) -> dict[str, np.ndarray]:

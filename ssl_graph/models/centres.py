@@ -25,10 +25,8 @@ def held_back(is_labeled: np.ndarray, count: int) -> np.ndarray:
     return np.isin(np.arange(len(is_labeled)), order[:count])
 
 
-def fit_centres(
-    features: np.ndarray, chosen: np.ndarray, is_labeled: np.ndarray
-) -> tuple[Familiarity, Usual] | None:
-    """None if the rows are too few. `chosen` has the classes that the model gives each row.
+def fit_centres(features: np.ndarray, is_labeled: np.ndarray) -> tuple[Familiarity, Usual] | None:
+    """None if the rows are too few.
 
     What is usual comes from rows that are in no centre, as new rows are in none.
     """
@@ -39,9 +37,7 @@ def fit_centres(
         return None
     distances = Familiarity(centres, 1.0).distances(features[is_held])
     usual = float(np.median(distances)) or 1.0
-    return Familiarity(centres, usual, are_centres=True), Usual.fit(
-        distances / usual, chosen[is_held]
-    )
+    return Familiarity(centres, usual, are_centres=True), Usual.fit(distances / usual)
 
 
 def _centres(features: np.ndarray, is_labeled: np.ndarray) -> np.ndarray:

@@ -15,13 +15,14 @@ class Usual:
     """What a sample of the training rows was like."""
 
     rows: int
-    shares: list[float]  # Of those that are predicted to have each class.
+    shares: list[float]  # Of those that are predicted to have each class. It may be empty.
     far: float  # A distance to the nearest labeled row.
 
     @classmethod
-    def fit(cls, distances: np.ndarray, chosen: np.ndarray) -> Self:
+    def fit(cls, distances: np.ndarray, chosen: np.ndarray | None = None) -> Self:
         far = float(np.quantile(distances, 1 - _FAR, method="higher"))
-        return cls(len(chosen), chosen.mean(axis=0).round(5).tolist(), far)
+        shares = [] if chosen is None else chosen.mean(axis=0).round(5).tolist()
+        return cls(len(distances), shares, far)
 
 
 @dataclass
@@ -47,6 +48,8 @@ def shifts(new: Tally, usual: Usual | None, classes: list[str]) -> dict[str, str
             f"far from the labeled ones, where {_FAR:.0%} were. The stated accuracy may not hold. "
             "Add those of low familiarity to your data, and label another round"
         )
+    if not usual.shares:
+        return found
     now, then = new.counts / new.rows, np.array(usual.shares)
     gaps = np.abs(now - then)
     is_large = (gaps >= 0.1) | ((gaps >= 0.025) & (gaps >= np.minimum(now, then)))

@@ -14,7 +14,8 @@ from ssl_graph.runs.formats import FORMAT, read_arrays
 
 SAMPLE = 1000
 _MOST_REFERENCES = 5000
-STRANGE = 0.4  # Below this, the report lists a row.
+_FALSE_STRANGERS = 0.25  # The share of the rows that are called strangers and are none, at most.
+_FAR_OUT = 3  # times the greatest distance of a labeled row to the others
 
 
 def random_rows(split: Split) -> np.ndarray:
@@ -51,6 +52,18 @@ class Familiarity:
         found = nearest(self.references, np.nan_to_num(features), 2 if are_known else 1)[0]
         is_itself = found[:, 0] <= 1e-3 * found[:, -1]
         return np.where(is_itself, found[:, -1], found[:, 0]) / self.usual
+
+    def strange_beyond(self, distances: np.ndarray) -> float:
+        """The distance beyond which rows at these `distances` are strangers.
+
+        Some rows always lie far out, and so do as many of the labeled ones. Only an excess over
+        those counts, by the conformal test of Bates et al. (2023).
+        """
+        own = -np.sort(-self.distances(self.references, are_known=True))
+        beyond = len(distances) - np.searchsorted(np.sort(distances), own, side="right")
+        by_chance = len(distances) * np.arange(1, len(own) + 1) / (len(own) + 1)
+        levels = own[(by_chance <= _FALSE_STRANGERS * beyond) & (own > 0)]
+        return float(levels.min(initial=_FAR_OUT * max(own[0], 1)))
 
     def save(self, path: Path) -> None:
         write_arrays(path, {"format": FORMAT, **vars(self)})

@@ -12,6 +12,7 @@ from ssl_graph.errors import InputError
 from ssl_graph.features.transforms import Transform
 from ssl_graph.inputs.source import Encoder
 from ssl_graph.models.centres import LEAST_ROWS, fit_centres, held_back, stand_ins
+from ssl_graph.models.drift import Usual
 from ssl_graph.models.examples import Examples, examples_for
 from ssl_graph.models.familiarity import Familiarity
 from ssl_graph.models.fidelity import Fidelity
@@ -65,8 +66,8 @@ class Shipped:
         if not folder.predictions_npz.exists():  # An exact export has too few rows for centres.
             return replace(self, familiarity=None, usual=None)
         sample = read_predictions(folder.predictions_npz)
-        features, probabilities = sample["sample_features"], sample["sample_probabilities"]
-        return self.with_centres(features, probabilities, stand_ins(features, self.familiarity))
+        features = sample["sample_features"]
+        return self.with_centres(features, stand_ins(features, self.familiarity))
 
     def contents(self) -> list[str]:
         """What the model and its encoder hold of the training data."""
@@ -132,15 +133,17 @@ class Shipped:
         student = replace(
             self, model=model, encoder=encoder, agreement=fidelity.agreement, notes=notes
         )
-        return student.with_centres(*model.predict(as_encoded_by(encoder, x)), is_labeled)
+        return student.with_centres(model.embed(as_encoded_by(encoder, x)), is_labeled)
 
-    def with_centres(
-        self, features: np.ndarray, probabilities: np.ndarray, is_labeled: np.ndarray
-    ) -> Self:
-        found = fit_centres(features, self.decision.chosen(probabilities), is_labeled)
+    def with_centres(self, features: np.ndarray, is_labeled: np.ndarray) -> Self:
+        """The usual shares stay the run's, which are of held-out predictions."""
+        found = fit_centres(features, is_labeled)
         if found is None:
             return replace(self, familiarity=None, usual=None)
-        return replace(self, familiarity=found[0], usual=asdict(found[1]))
+        familiarity, usual = found
+        of_run = Usual(**self.usual) if self.usual else usual
+        usual = replace(usual, rows=min(usual.rows, of_run.rows), shares=of_run.shares)
+        return replace(self, familiarity=familiarity, usual=asdict(usual))
 
 
 def _divided(

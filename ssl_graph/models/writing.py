@@ -17,8 +17,12 @@ from ssl_graph.models.drift import Tally
 from ssl_graph.models.pipeline import Pipeline
 from ssl_graph.reading.labels.checked import shown_name
 from ssl_graph.reading.options import Reading
+from ssl_graph.reading.originals import added_columns
+from ssl_graph.reading.table_files import read_table
+from ssl_graph.reading.table_writers import table_bytes
 from ssl_graph.reading.tables.safe_csv import spreadsheet_csv
-from ssl_graph.runs.atomic import writing_atomically
+from ssl_graph.runs.atomic import write_atomically, writing_atomically
+from ssl_graph.runs.log import quietly
 
 PROBABILITY = "probability of "
 
@@ -29,13 +33,17 @@ def write_predictions(
     pipeline: Pipeline,
     data: Path | Source,
     reading: Reading,
-    out: Path,
+    out: Path | None,
     with_probabilities: bool = False,
+    write: Path | None = None,
 ) -> tuple[Tally, pd.DataFrame]:
-    """A chunk at a time. It also returns the id and the label of each row that is a file."""
-    tally, key, placed = Tally(), None, []
+    """A chunk at a time. It also returns the id and the label of each row that is a file.
+
+    `write` is for the whole table with these columns added.
+    """
+    tally, key, placed, added = Tally(), None, [], []
     parser = pipeline.task.parser_type()
-    with writing_atomically(out) as file:
+    with writing_atomically(out) if out else Path(os.devnull).open("wb") as file:
         for source, readable, predictions in pipeline.predicted(data, reading):
             table = predictions.table([source.ids[row] for row in readable])
             if files := getattr(source, "files", None):
@@ -45,14 +53,22 @@ def write_predictions(
                 placed.append(own.explode("label"))
             if not tally.rows:  # The first chunk decides for all.
                 key = source.key_column(reading.id_column)
+                original = source.original() if write else None
             if key:
                 table[shown_name(key)] = source.cells(readable.tolist())[key].to_numpy()
             if with_probabilities:
                 p = predictions.probabilities.astype(np.float64).round(4)
                 names = [PROBABILITY + name for name in pipeline.classes]
                 table = table.join(pd.DataFrame(p, columns=names))
+            if write:
+                ours = table.drop(columns=[shown_name(key)] if key else [])
+                added.append(ours.set_index(ours.pop("id").astype(int) - 1))
             file.write(spreadsheet_csv(table, continued=tally.rows > 0))
             tally += predictions.tally(pipeline.usual)
+    if write and original:
+        content = table_bytes(original.joined(pd.concat(added)), write.suffix)
+        write.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(write, content)
     return tally, pd.concat(placed, ignore_index=True) if placed else pd.DataFrame({"file": []})
 
 
@@ -65,6 +81,18 @@ def holds_predictions(path: Path) -> bool:
     keys = [name for name in header[4:] if not name.startswith(("familiarity", PROBABILITY))]
     is_ours = header[:4] == ["id", "label", "confidence", "source"] and len(keys) <= 1
     return is_ours and not any(source.lower() == "given" for row in rows for source in row[3:4])
+
+
+def holds_predicted_table(path: Path) -> bool:
+    """The same for --write. A column after ours is the user's own work."""
+    try:
+        with quietly():
+            cells = read_table(path).cells
+    except InputError:
+        return not path.stat().st_size
+    added = added_columns(cells)
+    is_ours = bool(added) and added[-1] == cells.columns[-1]
+    return is_ours and not (cells[added] == "given").any(axis=None)
 
 
 def sort_files(table: pd.DataFrame, out: Path, data: Path, link: bool) -> None:

@@ -1,6 +1,8 @@
 """What the page shows, as JSON values. A request names a row by its id."""
 
 import secrets
+from base64 import b64encode
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -9,6 +11,7 @@ import numpy as np
 
 from ssl_graph.data.dataset import Clip
 from ssl_graph.errors import InputError
+from ssl_graph.inputs.source import Source
 from ssl_graph.labeling.answers import OWNER, Answers
 from ssl_graph.labeling.assessment.agreement import agreement
 from ssl_graph.labeling.class_names import offered, spelled
@@ -20,13 +23,19 @@ from ssl_graph.labeling.search import Search
 from ssl_graph.labeling.steps import Author, Step
 from ssl_graph.labeling.telling_words import telling_words
 from ssl_graph.labeling.workspace import Workspace
+from ssl_graph.labeling.written import labeled_table
 from ssl_graph.learners.run import store
 from ssl_graph.models.export import export
 from ssl_graph.page.cards import cards
 from ssl_graph.page.lists import Lists
 from ssl_graph.page.requests import RowsQuery
 from ssl_graph.reading.labels.checked import shown_name
+from ssl_graph.reading.originals import added_columns
 from ssl_graph.reading.pixels import as_jpeg
+from ssl_graph.reading.table_writers import WRITERS, table_bytes
+from ssl_graph.reading.tables.names import fold
+from ssl_graph.report.parts import Section
+from ssl_graph.report.shares import share_sections
 from ssl_graph.runs.folder import RunFolder
 from ssl_graph.runs.log import quietly
 from ssl_graph.tasks.assessment import Assessment
@@ -41,6 +50,7 @@ class Api:
         self.corpus, self.source = workspace.fit.corpus, workspace.store.source
         self.answers = Answers(workspace.store, self.corpus.splits == "train")
         self.live, self._settings = Live(workspace, self.answers, background), workspace.settings
+        self._table_name = _table_name(self.source, workspace.written.path)
         self.mirror, self._search = Mirror(workspace.store, self.live), Search(self.corpus)
         readable = np.flatnonzero(self.corpus.is_readable).tolist()
         self._rows = {self.source.ids[row]: row for row in readable}
@@ -57,6 +67,7 @@ class Api:
             return {
                 "instance": self.instance,
                 "name": self.source.path.name,
+                "table": self._table_name,
                 "person": author.person,
                 "is_team": self.answers.is_team or bool(labels.opinions),
                 "control": fit.task.control,
@@ -149,6 +160,22 @@ class Api:
             table = table.drop(columns=shown_name(key))
         return as_csv(table)
 
+    def table(self) -> bytes:
+        """As --write gives it, but no ignored column leaves the server."""
+        table = labeled_table(self.live.full_fit())
+        ignored = {
+            fold(name)
+            for name in self.source.ignored_columns - {self.source.reading.id_column or ""}
+        }
+        own = table.cells.columns.difference(added_columns(table.cells))
+        if hidden := [name for name in own if fold(str(name)) in ignored]:
+            table = replace(table, cells=table.cells.drop(columns=hidden), metadata=None)
+        return table_bytes(table, Path(self._table_name).suffix)
+
+    def shares(self) -> dict[str, Any]:
+        sections = filter(None, share_sections(self.live.fit.assessment))
+        return {"sections": list(map(_shown, sections))}
+
     def model(self) -> bytes:
         if (model := self.live.full_fit().model) is None:
             raise InputError("There is no model until two classes have a label or a vote")
@@ -179,14 +206,42 @@ class Api:
         return [card | {"check": check} for card, check in zip(found, checks, strict=True)]
 
 
+def _table_name(source: Source, written: Path | None) -> str:
+    """That of the labeled table's download, or "" if the data is no table."""
+    if not source.has_columns:
+        return ""
+    suffix = source.path.suffix.lower() if source.path.suffix.lower() in WRITERS else ".csv"
+    return written.name if written else f"{source.path.stem}-labeled{suffix}"
+
+
+def _shown(section: Section) -> dict[str, Any]:
+    charts = [
+        {"caption": caption, "src": f"data:image/svg+xml;base64,{b64encode(svg).decode()}"}
+        for _, caption, svg in section.charts
+    ]
+    tables = [
+        {"header": table.header, "rows": [list(map(str, row)) for row in table.rows]}
+        for table in section.tables
+    ]
+    return {"title": section.title, "note": section.note, "charts": charts, "tables": tables}
+
+
 def _summary(assessment: Assessment) -> dict[str, Any] | None:
     if assessment.predicted is None:
         return None
-    keys = {"labels_needed", "calibrated", "reliable", "warnings", "classes", "confused"}
+    keys = {
+        "obstacle",
+        "labels_needed",
+        "calibrated",
+        "reliable",
+        "warnings",
+        "classes",
+        "confused",
+    }
     shown = assessment.model_dump(include=keys) | assessment.main_figure.as_keys()
     words = verdict(assessment)
     basis = [f"It comes from {assessment.basis}"]
     for word, text in assessment.further_figures().items():
         basis.append(text if text[0].isupper() else f"{word} {text}")
-    basis += [words[word] for word in ("About", "Skipped", "Outdated") if word in words]
+    basis += [words[word] for word in ("About", "Skipped", "Outdated", "Wrong") if word in words]
     return shown | {"words": words, "basis": basis}

@@ -226,6 +226,17 @@ def predictions(api: TheApi, author: TheAuthor) -> Response:
     return Response(api.predictions(), media_type="text/csv")
 
 
+@_with_token.get("/api/table")
+def table(api: TheApi, author: TheAuthor) -> Response:
+    changes.require_owner(author, "download the results")
+    return Response(api.table(), media_type="application/octet-stream")
+
+
+@_with_token.get("/api/shares")
+def shares(api: TheApi) -> Response:
+    return JSONResponse(api.shares())
+
+
 @_with_token.get("/api/model")
 def model(api: TheApi, author: TheAuthor) -> Response:
     changes.require_owner(author, "download the results")

@@ -7,7 +7,6 @@ import numpy as np
 from ssl_graph.errors import InputError
 from ssl_graph.labeling.answers import Answers
 from ssl_graph.labeling.fit import Fit
-from ssl_graph.models.familiarity import STRANGE
 from ssl_graph.models.predictions import Predictions
 from ssl_graph.reading.naming import SKIP
 from ssl_graph.runs.journal import LABEL
@@ -49,10 +48,7 @@ class Lists:
             rows, given = list(fit.doubts), [doubt.given for doubt in fit.doubts.values()]
             return np.array(rows, int)[(labels.names[rows] == given) & ~labels.checked[rows]]
         if name == "strangers":
-            familiarity = fit.predicted.familiarity
-            is_predicted = self._is_current & labels.needs_prediction
-            found = np.flatnonzero(is_predicted & (familiarity < STRANGE))
-            return found[np.argsort(familiarity[found], kind="stable")]
+            return fit.strangers[labels.needs_prediction[fit.strangers]]
         return self._of_class(of_class, fit.predicted)
 
     def _of_class(self, name: str, predicted: Predictions) -> np.ndarray:

@@ -102,6 +102,7 @@ class Goals(_Keys):
 
     group: str | None = None
     group_from: str | None = None
+    by: list[str] | None = None
     find: str | None = None
     question: Annotated[str, Field(max_length=500)] | None = None
     cost: dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]] | None = None
@@ -110,6 +111,12 @@ class Goals(_Keys):
     @classmethod
     def _unless_ended(cls, value: str | None) -> str | None:
         return None if value == "none" else value
+
+    @field_validator("by", mode="before")
+    @classmethod
+    def _as_columns(cls, value: Any) -> Any:
+        columns = list(dict.fromkeys(value)) if isinstance(value, list | tuple) else [value]
+        return None if columns in ([], ["none"]) else columns
 
     @field_validator("question")
     @classmethod

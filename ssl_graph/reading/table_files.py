@@ -26,12 +26,12 @@ from ssl_graph.reading.tables.quoting import quotes_of
 from ssl_graph.reading.tables.rows import Rows
 from ssl_graph.reading.tables.text_file import UNPACKERS, TextFile
 from ssl_graph.reading.tables.typed import json_table, parquet_chunks, tidy
-from ssl_graph.reading.tables.workbooks import workbook_grid
+from ssl_graph.reading.tables.workbooks import chosen_sheet, grid_of
 
 _TEXT = (".csv", ".tsv", ".tab", ".txt", ".data", ".dat", ".train", ".valid", ".test")
-_JSON = (".jsonl", ".ndjson", ".json")
+JSON = (".jsonl", ".ndjson", ".json")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-SUFFIXES = (*_TEXT, *_JSON, *_WORKBOOKS, ".parquet")
+SUFFIXES = (*_TEXT, *JSON, *_WORKBOOKS, ".parquet")
 _SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " "}
 
 # These can be called again, and then start from the top of the file.
@@ -51,7 +51,7 @@ class Table(NamedTuple):
 def format_of(path: Path) -> str:
     """Return the suffix that tells the format, which is .csv for rows.csv.gz."""
     suffix, inner = path.suffix.lower(), Path(path.stem).suffix.lower()
-    return inner if suffix in UNPACKERS and inner in _TEXT + _JSON else suffix
+    return inner if suffix in UNPACKERS and inner in _TEXT + JSON else suffix
 
 
 def read_table(
@@ -111,7 +111,7 @@ class TableFile:
             cells, export = export_in(records, tool, self._reading, path)
             yield Table(cells, replace(dialect, tool=tool.NAME), export)
         elif not first.empty:
-            has_types = format_of(path) in (*_JSON, ".parquet")
+            has_types = format_of(path) in (*JSON, ".parquet")
             for chunk in chain([first], chunks):
                 if not chunk.empty:
                     yield Table(tidy(chunk) if has_types else chunk, dialect)
@@ -129,12 +129,13 @@ class TableFile:
             self.is_divided = not self._is_whole and size > limits.LARGE_BYTES
             return Dialect("Parquet"), partial(parquet_chunks, path, is_whole=not self.is_divided)
         if suffix in _WORKBOOKS:
-            sheet, grid = workbook_grid(path, self._reading.sheet, self._expected)
-            return self._below_header(Dialect("a workbook", sheet=sheet), lambda: [grid])
+            sheet = chosen_sheet(path, self._reading.sheet, self._expected)
+            grid = grid_of(sheet, path)
+            return self._below_header(Dialect("a workbook", sheet=sheet.name), lambda: [grid])
         file = TextFile(path, self._reading.encoding)
         if not file.start.strip():
             raise InputError(f"{path} is empty")
-        if suffix in _JSON:
+        if suffix in JSON:
             return Dialect("JSON", file.encoding.name), lambda: [json_table(file.read(), path)]
         return self._open_text(file)
 

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from ssl_graph.report.classes import class_section
 from ssl_graph.report.parts import Cell, Chart, Gallery, Section, Table
+from ssl_graph.report.shares import share_sections
 from ssl_graph.report.sketches import bars, calibration
 from ssl_graph.runs.thumbnails import Thumbnail, Thumbnails
 from ssl_graph.tasks.assessment import Assessment, Team, Voter
@@ -22,6 +23,7 @@ def sections(assessment: Assessment, thumbnails: Thumbnails) -> list[Section]:
     lines: list[list[Cell]] = [["Warning", warning] for warning in assessment.warnings]
     lines += [[word, sentence] for word, sentence in verdict(assessment).items()]
     found = [Section("How good it is", [Table(None, "", [], lines)])]
+    found += share_sections(assessment)
     if assessment.classes:
         found.append(_each_class(assessment.classes))
     if assessment.voters:
@@ -43,8 +45,8 @@ def sections(assessment: Assessment, thumbnails: Thumbnails) -> list[Section]:
         ),
         _listed(
             "Strangers",
-            f"{assessment.unfamiliar_rows:,} rows are far from every labeled one, and may be of "
-            "no class that has a label. These are the least familiar.",
+            f"{assessment.unfamiliar_rows:,} rows are unusually far from every labeled one, and "
+            "may be of no class that has a label. These are the least familiar.",
             assessment.strangers,
             thumbnails.strangers,
         ),
@@ -90,10 +92,9 @@ def _team(team: Team) -> Section:
 
 
 def _predicted(assessment: Assessment, counts: dict[str, int]) -> Section:
-    total = assessment.predicted_rows or 1
-    rows: list[list[Cell]] = [[name, count, 100 * count / total] for name, count in counts.items()]
-    caption = "The predicted classes of the unlabeled rows."
-    section = Section("Predictions", [Table("predicted", caption, ["class", "rows", "%"], rows)])
+    rows: list[list[Cell]] = [[name, count] for name, count in counts.items()]
+    caption = "The predicted classes of the unlabeled rows. As shares, these counts are biased."
+    section = Section("Predictions", [Table("predicted", caption, ["class", "rows"], rows)])
     if assessment.calibration:
         caption = "Calibration: how often held-out predictions were right, with their numbers."
         section.charts.append(Chart("calibration", caption, calibration(assessment.calibration)))

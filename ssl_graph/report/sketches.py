@@ -1,15 +1,24 @@
 """The charts that are only boxes, lines and words, as SVG. A round spares matplotlib's start-up."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from html import escape
+from typing import NamedTuple
 
 import numpy as np
+
+from ssl_graph.tasks.intervals import Figure
 
 NAMED = 30  # classes
 _COUNTED, _WIDTH, _LETTER = 12, 360, 6
 _BLUE = "#1f77b4"
 _NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+class Point(NamedTuple):
+    name: str
+    figure: Figure  # In percent.
+    mark: str = ""
 
 
 def short(name: str, limit: int = 18) -> str:
@@ -27,6 +36,53 @@ def bars(shares: Mapping[str, float], unit: str) -> bytes:
         parts += [_text(left - 4, y, name, "end"), _box(left, y - 6, end - left, 12)]
         parts.append(_text(end + 4, y, f"{100 * share:.1f}", "start"))
     return _svg(15 * len(names) + 26, [*parts, _text(_WIDTH / 2, 15 * len(names) + 16, unit)])
+
+
+def ranges(points: Sequence[Point]) -> bytes:
+    """A bar for each point, with a line for its interval."""
+    names, parts = [short(point.name, 22) for point in points], []
+    left, top = 8 + _LETTER * max(map(len, names)), _axis_end(points)
+    scale = (_WIDTH - left - 96) / top
+    for line, (name, (_, figure, mark)) in enumerate(zip(names, points, strict=True)):
+        y = 10 + 16 * line
+        parts += [
+            _text(left - 4, y, name, "end"),
+            _text(_WIDTH - 90, y, figure.briefly() + mark, "start"),
+        ]
+        value, low, high = figure
+        if value is not None and low is not None and high is not None:
+            parts.append(_box(left, y - 6, scale * value, 12, 0.45))
+            ends = [left + scale * low, left + scale * high]
+            parts.append(_line([(x, y) for x in ends], "black"))
+            parts += [_line([(x, y - 3), (x, y + 3)], "black") for x in ends]
+    bottom = 16 * len(points) + 4
+    parts.append(_line([(left, 2), (left, bottom), (left + scale * top, bottom)], "gray"))
+    parts += [_text(left + scale * tick, bottom + 10, f"{tick:g}%") for tick in (0, top / 2, top)]
+    return _svg(bottom + 20, parts)
+
+
+def over_time(points: Sequence[Point]) -> bytes:
+    """The points from left to right, each with a line for its interval."""
+    left, top, width, height, end = 44, 16, 300, 140, _axis_end(points)
+    parts, course = _frame(left, top, width, height, "", "share %", 0), []
+    for share in np.linspace(0, 1, 5):
+        parts.append(_text(left - 5, top + height * (1 - share), f"{end * share:g}", "end"))
+    for place, (name, figure, mark) in enumerate(points):
+        x = left + width * (place + 0.5) / len(points)
+        if place % (1 + len(points) // 25) == 0:
+            parts.append(_text(x, top + height + 4, name, "end", is_turned=True))
+        if figure.value is not None:
+            y, low, high = (top + height * (1 - (each or 0) / end) for each in figure)
+            course.append((x, y))
+            parts += [_line([(x, low), (x, high)], "black"), _text(x, high - 7, mark.strip())]
+            parts.append(f'<circle cx="{x:.1f}" cy="{y:.1f}" r="3" fill="{_BLUE}"/>')
+    below = _LETTER * max(len(point.name) for point in points) + 12
+    return _svg(top + height + below, [_line(course, _BLUE), *parts])
+
+
+def _axis_end(points: Sequence[Point]) -> int:
+    highest = max(point.figure.high or 0 for point in points)
+    return next(end for end in (4, 8, 20, 40, 60, 80, 100) if end >= highest)
 
 
 def calibration(bins: list[dict[str, float]]) -> bytes:

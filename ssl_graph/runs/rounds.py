@@ -26,6 +26,8 @@ class LabelFolder(RunFolder):
         self.seats = self.path / ".seats.json"  # The question that each of the page's tabs holds.
         self.predictions_csv = self.path / "predictions.csv"
         self.label_check = self.path / "label_check.csv"
+        self.shares = self.path / "shares.csv"
+        self.written = self.path / "written.json"  # Where --write has put its table.
         self.disputes = self.path / "disputes.csv"
         self.voted_labels = self.path / "voted_labels.csv"
         self.replies = self.path / "replies.sqlite"  # A language model's, for all rounds.
@@ -48,6 +50,7 @@ class LabelFolder(RunFolder):
         models = (self.checkpoint, self.fixed_model, self.encoder_arrays, self.familiarity)
         tables = (
             self.predictions_csv,
+            self.shares,
             self.skipped,
             self.duplicates,
             *self.questions,
@@ -56,6 +59,12 @@ class LabelFolder(RunFolder):
         )
         report = (self.thumbnails, self.cross_validation, *[self.report] * self.holds_our_report())
         return [path for path in (*run, *models, self.examples, *tables, *report) if path.exists()]
+
+    def is_own_file(self, path: Path) -> bool:
+        """Whether a round, or its report, may write there."""
+        own = {each.resolve() for each in vars(self).values() if isinstance(each, Path)}
+        path = path.resolve()
+        return path in own or self.report_files.resolve() in path.parents
 
     def label_files(self) -> list[Path]:
         """Those that a user can type labels into, in the order in which they were saved."""

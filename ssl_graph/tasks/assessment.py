@@ -81,6 +81,7 @@ class Search(_Part):
 class Duplicates(_Part):
     sets: int = 0
     rows: int = 0
+    are_many: bool = False
 
 
 class GroupCounts(_Part):
@@ -116,6 +117,57 @@ class Stranger(_Part):
     familiarity: float
 
 
+class Share(_Part):
+    share: float | None
+    share_low: float | None
+    share_high: float | None
+    differs: int  # 1 or −1 if it is above or below the other rows' share beyond the noise, or 0.
+
+
+class Group(_Part):
+    name: str
+    rows: int
+    answers: int  # The random ones among them.
+    classes: dict[str, Share]
+
+    @property
+    def is_known(self) -> bool:
+        return any(own.share is not None for own in self.classes.values())
+
+
+class SharesBy(_Part):
+    by: str
+    is_time: bool
+    groups: list[Group]
+
+
+class LateClass(_Part):
+    """A class that seems to be a part of an older one."""
+
+    name: str = Field(alias="class")
+    labels: int  # Those that came before it.
+
+
+class Count(_Part):
+    count: int
+    low: int
+    high: int
+
+    @property
+    def is_beyond_noise(self) -> bool:
+        """A weak model leaves room for a few wrong labels among clean ones too."""
+        return 3 * self.low > self.count
+
+
+class Outlook(_Part):
+    """What further answers are likely to bring."""
+
+    answers: int
+    gain: float  # In points of the main figure, from so many answers.
+    answers_for_trust: int | None = None  # So many would show that `rows` are 95% right.
+    rows: int | None = None
+
+
 class MainFigure(NamedTuple):
     key: str  # Its field.
     word: str  # What begins its line.
@@ -131,7 +183,7 @@ class Assessment(Accuracy):
     open_rows: ClassVar[str] = "predicted rows"
 
     warnings: list[str]
-    obstacle: str | None = None  # Why there is no model.
+    obstacle: str | None = None  # Why there is no figure, where more answers would not help.
 
     # The sample that the figures rest on
     rows: int | None = None  # How many they describe. None for rows like the sample's.
@@ -142,6 +194,8 @@ class Assessment(Accuracy):
     skipped: int = 0
     left_out: int = 0
     outdated: int = 0
+    unproven: int = 0  # Labels that may be predictions which were confirmed unread.
+    split: LateClass | None = None
     withheld: int = 0  # Answers that a network was not trained on.
 
     # The predictions
@@ -150,6 +204,9 @@ class Assessment(Accuracy):
     commonest: Commonest | None = None
     baseline: Baseline | None = None
     new_groups: dict[str, float | None] | None = None  # The main figure, with its interval.
+    like_labeled: dict[str, float | None] | None = None  # The same, if too few rows are left.
+    shares: list[SharesBy] = []
+    outlook: Outlook | None = None
     calibrated: bool = False
     reliable: Reliable | None = None
     confused: list[dict[str, Any]] = []
@@ -163,6 +220,7 @@ class Assessment(Accuracy):
     # The data and its labels
     origins: dict[str, int] = {}
     probably_wrong: int = 0
+    wrong_labels: Count | None = None
     doubtful_labels: list[DoubtfulLabel] = []
     duplicates: Duplicates = Duplicates()
     groups: GroupCounts | None = None
@@ -195,6 +253,15 @@ class Assessment(Accuracy):
     def trust(self) -> dict[str, str]:
         """The task's sentences that end the verdict on a model."""
         return {}
+
+    def without_open_rows(self, obstacle: str) -> None:
+        """Its headline figures do not describe the predicted rows, only rows like the labeled."""
+        if self.main_figure.value is not None:
+            self.like_labeled = self.main_figure.as_keys(self.main.key)
+        for key in {"accuracy", *self.headline.values()}:
+            for name in Figure().as_keys(key):
+                setattr(self, name, None)
+        self.obstacle, self.labels_needed, self.commonest, self.reliable = obstacle, 0, None, None
 
     def as_json(self) -> dict[str, Any]:
         return self.model_dump(by_alias=True, exclude_unset=True)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
-from ssl_graph.data.groups import Groups
+from ssl_graph.data.groups import Breakdown, Groups
 from ssl_graph.reading.labels.parser import LabelParser
 from ssl_graph.tasks.decision import Decision
 
@@ -72,6 +72,10 @@ class GivenLabels(Protocol):
     def came_blind(self) -> np.ndarray:
         """Where the label was given before any round had predictions to show."""
 
+    @property
+    def may_be_confirmed(self) -> np.ndarray:
+        """Where the user chose to label a row while its prediction could be seen."""
+
     def answered(self, answer: str) -> np.ndarray:
         """Where the label is SKIP or NO_CLASS, and that is not a class's name."""
 
@@ -85,7 +89,7 @@ class TestRows(NamedTuple):
     truth: np.ndarray  # Their targets, or else their classes' indices.
     probabilities: np.ndarray
     untaught: np.ndarray  # The probabilities of further rows, whose class has no training label.
-    baseline: Callable[[], np.ndarray]  # Their classes, by logistic regression on the labels alone.
+    baseline: Callable[[], tuple[np.ndarray, str]]  # Their classes by the baseline, and its name.
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,10 +99,14 @@ class Evidence:
     ids: list[str]
     labels: GivenLabels
     groups: Groups
+    breakdowns: list[Breakdown]
     decision: Decision
     probabilities: np.ndarray  # The final model's, for every row.
+    is_readable: np.ndarray
     is_predicted: np.ndarray  # The rows that the figures should describe.
     is_calibrated: bool
     held_out: "HeldOut | None"  # Out-of-fold predictions, with copies in one fold.
-    of_groups: "HeldOut | None"  # The same, with whole groups in one fold.
+    of_groups: "HeldOut | None"  # The same, with each of the user's groups in one fold.
     test: TestRows | None  # None unless there are enough of them.
+    # Given a share of the open rows, that of all questions which are random ones among the surest.
+    questions_among_surest: Callable[[np.ndarray], np.ndarray]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from pydantic import BaseModel
 
-_Z = 1.645
+Z = 1.645  # A 90% interval reaches so many standard errors to each side.
 CLASS_FIGURES = ("precision", "recall", "share")
 
 
@@ -92,8 +92,9 @@ def effective_size(weights: np.ndarray) -> float:
     return float(weights.sum() ** 2 / (weights**2).sum()) if weights.any() else 0.0
 
 
-def wilson(share: float, size: float, z: float = _Z) -> Estimate:
-    share = float(np.clip(share, 0, 1))
+def wilson(share: Any, size: Any, z: Any = Z) -> Estimate:
+    """It takes numbers, or arrays of them."""
+    share = np.clip(share, 0, 1)
     centre = (share + z**2 / (2 * size)) / (1 + z**2 / size)
     reach = z * np.sqrt(share * (1 - share) / size + (z / (2 * size)) ** 2) / (1 + z**2 / size)
     return Estimate(share, centre - reach, centre + reach)

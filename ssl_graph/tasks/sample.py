@@ -13,7 +13,7 @@ from ssl_graph.estimators.poisson.shares import are_alike
 from ssl_graph.reading.naming import SKIP
 from ssl_graph.tasks.assessment import LEAST_LABELS
 from ssl_graph.tasks.decision import Costs, confidence, decided
-from ssl_graph.tasks.evidence import GivenLabels
+from ssl_graph.tasks.evidence import Evidence, GivenLabels
 
 FEW_OPEN = 20  # With fewer open rows, a figure describes rows like the labeled ones.
 _LEAST_OWN_LABELS = 20
@@ -146,26 +146,22 @@ class Sample:
         """
         most = max(_PICKED * self.open_rows, _FEW_PICKED)
         is_outdated = self.is_fair & (self.since_drawn(self.is_picked) > most)
-        is_outdated &= self.open_rows >= FEW_OPEN  # Otherwise no new draw could take their place.
-        is_answered = self.labeled_at >= 0
-        outdated = int(np.sum(is_outdated & is_answered))
-        kept = replace(self, weights=np.where(is_outdated, 0, self.weights), outdated=outdated)
-        return kept.take(is_answered | ~is_outdated)
+        outdated = int(np.sum(is_outdated & (self.labeled_at >= 0)))
+        return replace(self.without(is_outdated), outdated=outdated)
+
+    def without(self, is_unfit: np.ndarray) -> Self:
+        """These rows lose their weight. Only the labeled ones among them stay at all."""
+        kept = replace(self, weights=np.where(is_unfit, 0, self.weights))
+        return kept.take((self.labeled_at >= 0) | ~is_unfit)
 
 
-def fair_sample(
-    held_out: HeldOut,
-    classes: list[str],
-    given: GivenLabels,
-    copies: np.ndarray,
-    final: np.ndarray,
-    costs: Costs,
-) -> Sample:
+def fair_sample(held_out: HeldOut, evidence: Evidence) -> Sample:
     """The random questions, and the user's own labels if they look random too.
 
     The rows of `held_out` come first. Then come the random questions that got no answer, which had
-    nothing to hide, and so have the `final` model's probabilities. `copies` numbers each row's set.
+    nothing to hide, and so have the final model's probabilities.
     """
+    given, copies, classes = evidence.labels, evidence.groups.copies, evidence.decision.classes
     is_drawn = given.is_drawn
     unanswered = np.flatnonzero(is_drawn & (given.answered(SKIP) | given.passed_over))
     rows = np.r_[held_out.rows, unanswered]
@@ -182,19 +178,22 @@ def fair_sample(
     is_counted = is_own & given.came_blind[held_out.rows]
     distinct = held_out._replace(unlabeled=held_out.unlabeled[is_distinct])
     is_counted &= looks_random(distinct, is_counted, is_drawn[held_out.rows])
+    if is_counted.any() and len(held_out.compared) >= _LEAST_OWN_LABELS:
+        for codes in (each.codes for each in evidence.breakdowns):  # Such as the first month's.
+            is_counted &= are_alike(codes[held_out.rows[is_own]], codes[held_out.compared], True)
     is_drawn[held_out.rows[~is_first]] = False
 
     own_weights = np.pad(is_counted, (0, len(unanswered)))
     left_out = int(is_own.sum() - is_counted.sum())
     return Sample(
         labels=labels,
-        probabilities=np.vstack([held_out.probabilities, final[unanswered]]),
+        probabilities=np.vstack([held_out.probabilities, evidence.probabilities[unanswered]]),
         weights=np.where(is_drawn[rows], given.weights[rows], own_weights),
         drawn_at=np.where(is_drawn, np.floor(given.asked_at), given.labeled_at + 0.5)[rows],
         labeled_at=np.where(np.isin(rows, unanswered), -1, given.labeled_at[rows]),
         is_picked=(given.is_unasked | given.is_reviewed)[rows],
         rows=rows,
-        costs=costs,
+        costs=evidence.decision.costs,
         left_out=left_out if is_own.sum() >= _LEAST_OWN_LABELS else 0,
     )
 

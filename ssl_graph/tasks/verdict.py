@@ -2,8 +2,11 @@
 
 from collections.abc import Mapping
 
-from ssl_graph.tasks.assessment import Assessment, Search, Team, Voter
+from ssl_graph.tasks.assessment import Assessment, Outlook, Search, Team, Voter
 from ssl_graph.tasks.intervals import ClassFigures, Figure
+from ssl_graph.tasks.share_words import of_all_rows, of_the_groups
+
+_LITTLE = 0.5  # points
 
 
 def verdict(assessment: Assessment) -> dict[str, str]:
@@ -19,6 +22,16 @@ def verdict(assessment: Assessment) -> dict[str, str]:
             f"{assessment.outdated:,} label(s) no longer measure the model, because you have since "
             "labeled many rows of your choice"
         )
+    if split := assessment.split:
+        lines["Split"] = (
+            f"{split.name!r} is too common for the {split.labels:,} labels before its first to "
+            "have missed it by chance, so those no longer measure anything. Correct the ones that "
+            "belong to it, or answer more random questions"
+        )
+    if assessment.predicted is not None:
+        lines["Shares"] = of_all_rows(assessment)
+    if assessment.shares:
+        lines["By"] = ". By ".join(map(of_the_groups, assessment.shares))
     lines |= _of_the_data(assessment)
     if assessment.left_out:
         lines["Left out"] = (
@@ -29,6 +42,8 @@ def verdict(assessment: Assessment) -> dict[str, str]:
         lines["Weakest"] = weakest
     if assessment.predicted is not None:
         lines |= assessment.trust()
+    if assessment.outlook:
+        lines["Outlook"] = _of_further_answers(assessment.outlook, assessment.main.name)
     return lines
 
 
@@ -38,7 +53,11 @@ def figures_in_words(assessment: Assessment) -> dict[str, str]:
     if figure.value is None:
         needed = assessment.labels_needed or "some"
         advice = f"answers to {needed} more of the random questions would tell"
-        return {word: f"is unknown: {assessment.obstacle or advice}"}
+        lines = {word: f"is unknown: {assessment.obstacle or advice}"}
+        if assessment.like_labeled:
+            figure = Figure.among(assessment.like_labeled, assessment.main.key)
+            lines["About"] = f"On new rows like the labeled ones, expect {figure.in_full()}"
+        return lines
     lines = {word: f"is {figure.in_full()}, from {assessment.basis}", "About": _about(assessment)}
     return lines | assessment.further_figures()
 
@@ -52,8 +71,8 @@ def _about(assessment: Assessment) -> str:
         f"the {assessment.rows:,} {assessment.open_rows}" if assessment.rows else "rows like those"
     )
     text = f"It describes {rows}, and measures agreement with your labels"
-    if count := assessment.probably_wrong:
-        text += f". {count:,} of your labels are probably wrong, so the true accuracy may be higher"
+    if assessment.probably_wrong:
+        text += ". Some of those are probably wrong, so the true accuracy may be higher"
     if commonest := assessment.commonest:
         score = f"{commonest.low:.0f} to {commonest.high:.0f}%"
         text += f". Always answering {commonest.name!r} would score {score}"
@@ -67,14 +86,25 @@ def _of_the_data(assessment: Assessment) -> dict[str, str]:
             f"{copies.rows:,} rows form {copies.sets:,} set(s) of duplicates, which duplicates.csv "
             "lists. Each set is asked about once"
         )
-    if assessment.new_groups:
-        kind = "groups that have no label" if groups else "rows without a copy"
+    name = assessment.main.name
+    if groups and assessment.new_groups:
         figure = Figure.among(assessment.new_groups, assessment.main.key)
-        lines["Groups"] = f"On new {kind}, the {assessment.main.name} is {figure.in_full()}"
+        lines["Groups"] = f"On new groups that have no label, the {name} is {figure.in_full()}"
     elif groups:
         lines["Groups"] = (
             f"{groups.labeled:,} of {groups.all:,} groups have a label. The accuracy on new ones "
             "takes 10 random answers in three groups, and a method that is no network"
+        )
+    elif copies.are_many:
+        lines["Groups"] = (
+            f"On new data the {name} is unknown, and may be far lower, since so many rows have "
+            "copies. If rows belong together, as one patient's do, --group would tell"
+        )
+    wrong = assessment.wrong_labels
+    if wrong and wrong.count and (assessment.probably_wrong or wrong.is_beyond_noise):
+        lines["Wrong"] = (
+            f"About {wrong.count:,} of your labels look wrong (90% interval {wrong.low:,} to "
+            f"{wrong.high:,})"
         )
     if assessment.voters:
         lines["Voters"] = _of_the_voters(assessment.voters, assessment.voted_share)
@@ -83,6 +113,19 @@ def _of_the_data(assessment: Assessment) -> dict[str, str]:
     if assessment.find:
         lines["Found"] = _of_the_search(assessment.find)
     return lines
+
+
+def _of_further_answers(outlook: Outlook, name: str) -> str:
+    gain = f"about {outlook.gain:.1f} points of {name}"
+    text = f"{outlook.answers} more answers are likely to add {gain}"
+    if outlook.gain < _LITTLE:
+        text += ", so go on only for narrower intervals"
+    if outlook.answers_for_trust:
+        text += (
+            f". About {outlook.answers_for_trust:,} more would show whether the surest "
+            f"{outlook.rows:,} predictions are safe to accept"
+        )
+    return text
 
 
 def _of_the_voters(voters: list[Voter], share: float) -> str:

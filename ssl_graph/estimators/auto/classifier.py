@@ -13,8 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.estimators.auto.ensemble import ClassEnsemble
-from ssl_graph.estimators.auto.members import ClassShares, Panel
-from ssl_graph.estimators.auto.views import probes_of, views_of
+from ssl_graph.estimators.auto.members import ClassShares, panels_of
 from ssl_graph.estimators.base import (
     Context,
     Findings,
@@ -120,12 +119,7 @@ class AutoClassifier(StorableClassifier, BaseEstimator):
             pool = memory.prepared.pool  # It still holds every label, and a new one needs graphs.
         panels = reusable_work(context, ClassEnsemble, pool)
         if panels is None:
-            rows = x[pool]
-            views = views_of(rows, context.parts, context.shape, context.seed)
-            panels = [
-                Panel(view, int(self.n_neighbors), self.estimators, context.seed)
-                for view in [*views, *probes_of(rows, context.parts)]
-            ]
+            panels = panels_of(x[pool], context, int(self.n_neighbors), self.estimators)
         shares = ClassShares(
             stated_shares(self.class_shares, classes),
             is_auto(self.class_shares) and labels_show_shares(panels[0].view.x, labels[pool]),

@@ -1,12 +1,12 @@
 """The ensemble for one class a row: the members of every view, and the transforms they make."""
 
 from collections.abc import Collection, Mapping
-from typing import NamedTuple
 
 import numpy as np
 
 from ssl_graph.data.dataset import UNLABELED
-from ssl_graph.estimators.auto.members import ClassShares, Fitted, Panel
+from ssl_graph.estimators.auto.baseline import best_guesses
+from ssl_graph.estimators.auto.members import ClassShares, Fitted, Panel, Seat
 from ssl_graph.estimators.auto.weights import agreement, calibrated, class_errors, view_prior
 from ssl_graph.estimators.base import Context
 from ssl_graph.estimators.blending import Blend, Ensemble, Member, Memory, Prepared
@@ -15,13 +15,6 @@ from ssl_graph.features.transforms import Branches, Transform
 
 _PROBE_PRIOR = 3.0
 _ENOUGH_FOR_A_PROBE = 10  # labels for each class
-
-
-class Seat(NamedTuple):
-    """What a member goes by, since every panel may have one of the same name."""
-
-    panel: int
-    name: str
 
 
 class ClassEnsemble(Ensemble[Seat]):
@@ -37,6 +30,7 @@ class ClassEnsemble(Ensemble[Seat]):
     ) -> None:
         super().__init__(context, labels, pool, Prepared(pool, panels))
         self.panels, self._shares = panels, shares
+        self._supervised: set[Seat] = set()
 
     def fit(self, needed: Collection[Seat] | None) -> dict[Seat, Member]:
         members = self._fit_panels(self.labels, self._shares, needed)
@@ -52,6 +46,7 @@ class ClassEnsemble(Ensemble[Seat]):
     ) -> dict[Seat, np.ndarray]:
         labels, classes = renumbered(labels)  # The fold may hide all labels of a class.
         members = self._fit_panels(labels, self._shares.among(classes), needed)
+        self._supervised.update(seat for seat, member in members.items() if member.is_supervised)
         class_count = self.labels.max() + 1
         return {
             seat: widened(member.predict(self._x(seat), rows), classes, class_count)
@@ -70,12 +65,11 @@ class ClassEnsemble(Ensemble[Seat]):
         return calibrated(predictions, labels)
 
     def baseline(
-        self, predictions: Mapping[Seat, np.ndarray], weights: Mapping[Seat, float]
+        self, predictions: Mapping[Seat, np.ndarray], labels: np.ndarray
     ) -> tuple[np.ndarray, str]:
-        """It is the first member of the leading panel, which learns from the labels alone."""
-        totals = _panel_totals(weights)
-        seat = max(predictions, key=lambda seat: totals[seat.panel])
-        return predictions[seat].argmax(axis=1), seat.name
+        candidates = {seat: p for seat, p in predictions.items() if seat in self._supervised}
+        seat, guesses = best_guesses(candidates, labels)
+        return guesses, seat.name
 
     def for_quick_fit(self, memory: Memory) -> Memory:
         """Drop the panels that have less than a third of the leading one's weight."""

@@ -1,12 +1,12 @@
 """The members of the blend for one class a row.
 
-To add one, add its line to what `_on_embedding` or `_on_table` returns. The first line of each
-is the baseline that the blend is compared with, and must learn from the labels alone.
+To add one, add its line to what `_on_embedding` or `_on_table` returns. One that learns from
+the labels alone should say so, since the best of those is the baseline.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,8 +18,8 @@ from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.estimators.auto.forest import grow_forest
 from ssl_graph.estimators.auto.means import logsumexp_means, smoothed
 from ssl_graph.estimators.auto.self_training import SelfTraining
-from ssl_graph.estimators.auto.views import View, count_numeric, total_variance
-from ssl_graph.estimators.base import SemiSupervisedClassifier
+from ssl_graph.estimators.auto.views import View, count_numeric, probes_of, total_variance, views_of
+from ssl_graph.estimators.base import Context, SemiSupervisedClassifier
 from ssl_graph.estimators.blending import Member
 from ssl_graph.estimators.logistic import fit_logistic
 from ssl_graph.estimators.poisson.equations import random_walk
@@ -31,6 +31,14 @@ TREES = 150, 80  # Extra trees, and those of the random forest.
 _FEW_LABELS = 4  # For each class, on average.
 _MOST_LANDMARKS = 1500
 _MOST_WEIGHTED_COLUMNS = 100
+_supervised = partial(Member, is_supervised=True)
+
+
+class Seat(NamedTuple):
+    """What a member goes by, since every panel may have one of the same name."""
+
+    panel: int
+    name: str
 
 
 class ClassShares(NamedTuple):
@@ -101,13 +109,13 @@ class Panel:
         """Its penalty follows ridge regression's, which left-out labels choose at little cost."""
         x = self.view.x
         of_ridge = fit_ridge(x, labels, self.view.variance).penalty * x.shape[1]
-        return Member(0.7, [fit_logistic(x, labels, balanced, of_ridge / 10), Softmax()])
+        return _supervised(0.7, [fit_logistic(x, labels, balanced, of_ridge / 10), Softmax()])
 
     def _on_probe(self, labels: np.ndarray) -> dict[str, Member]:
         ridge = fit_ridge(self.view.x, labels, self.view.variance)
         self_trained = self._self_training.fit(ridge.logits, labels)
         return {
-            "ridge regression": Member(1.0, [ridge.logits, Softmax()]),
+            "ridge regression": _supervised(1.0, [ridge.logits, Softmax()]),
             "self-trained ridge": Member(2.0, [self_trained, Softmax()]),
         }
 
@@ -146,13 +154,22 @@ class Panel:
         weighted = weigh(x)
         graph = RowGraph(weighted, self.n_neighbors)
         return {
-            "extra trees": Member(1.5, [extra], importances=self.view.by_column(gains)),
-            "random forest": Member(1.0, [forest]),
+            "extra trees": _supervised(1.5, [extra], importances=self.view.by_column(gains)),
+            "random forest": _supervised(1.0, [forest]),
             "logistic regression": self._logistic_regression(labels),
-            "weighted regression": Member(0.5, [weigh, fit_logistic(weighted, labels), Softmax()]),
-            "kernel regression": Member(0.7, [weigh, *_kernel_ridge(weighted, labels)]),
+            "weighted regression": _supervised(
+                0.5, [weigh, fit_logistic(weighted, labels), Softmax()]
+            ),
+            "kernel regression": _supervised(0.7, [weigh, *_kernel_ridge(weighted, labels)]),
             "Poisson": Member(0.6, [weigh, graph.vote(shares.poisson(graph, labels))]),
         }
+
+
+def panels_of(
+    x: np.ndarray, context: Context, n_neighbors: int = 10, estimators: Sequence[Any] = ()
+) -> list[Panel]:
+    views = [*views_of(x, context.parts, context.shape, context.seed), *probes_of(x, context.parts)]
+    return [Panel(view, n_neighbors, estimators, context.seed) for view in views]
 
 
 def _kernel_ridge(x: np.ndarray, labels: np.ndarray) -> list[Transform]:

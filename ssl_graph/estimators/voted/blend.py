@@ -95,7 +95,7 @@ class VotedEnsemble(Ensemble[str]):
         return calibrated(predictions, labels)
 
     def baseline(
-        self, predictions: Mapping[str, np.ndarray], weights: Mapping[str, float]
+        self, predictions: Mapping[str, np.ndarray], labels: np.ndarray
     ) -> tuple[np.ndarray | None, str]:
         guesses = predictions[ALONE].argmax(axis=1) if self._alone else None
         return guesses, ALONE

@@ -23,6 +23,7 @@ from ssl_graph.inputs.text.encoder import tidy_text, without_html
 from ssl_graph.inputs.text.tokens import Tokens
 from ssl_graph.reading.catalog import FRAME, ContentForm
 from ssl_graph.reading.options import Reading
+from ssl_graph.reading.originals import Original, OriginalFile, without_predictions
 from ssl_graph.reading.table_files import SUFFIXES, Table, TableFile, format_of, read_table
 from ssl_graph.reading.tables.contents import as_typed, by_value, without_opening_quotes
 from ssl_graph.reading.tables.dialect import Dialect
@@ -47,6 +48,7 @@ class TableRows(Tabular):
     dialect: Dialect = Dialect("a DataFrame")  # noqa: RUF009
     records: pd.DataFrame | None = None  # As `Export.records`, without the target.
     opening: "TableRows | None" = None  # The first chunk, which says what the columns are.
+    reread: Callable[[], Original] | None = None
 
     @classmethod
     def reads(cls, path: Path) -> int:
@@ -55,15 +57,20 @@ class TableRows(Tabular):
     @classmethod
     def read(cls, path: Path, reading: Reading, columns: Collection[str]) -> Self:
         target = reading.target_column
-        table = read_table(path, [target] if target else columns, reading)
-        return cls.with_target(table, pd.RangeIndex(1, len(table.cells) + 1), reading, path)
+        about = path, [target] if target else columns, reading
+        reread, table = OriginalFile(*about), read_table(*about)
+        if not columns:  # A stored model gets every column that it may have learned from.
+            table = table._replace(cells=without_predictions(table.cells, target, path))
+        rows = cls.with_target(table, pd.RangeIndex(1, len(table.cells) + 1), reading, path)
+        return replace(rows, reread=reread)
 
     @classmethod
     def read_in_chunks(
         cls, path: Path, reading: Reading, columns: Collection[str]
     ) -> Iterable["TableRows"]:
-        file = TableFile(path, columns, reading)
-        return _Chunks(file, reading, path) if file.is_divided else [*_Chunks(file, reading, path)]
+        reread, file = OriginalFile(path, columns, reading), TableFile(path, columns, reading)
+        chunks = _Chunks(file, reading, path, reread)
+        return chunks if file.is_divided else list(chunks)
 
     @classmethod
     def of(cls, frame: pd.DataFrame, reading: Reading | None = None) -> Self:
@@ -72,9 +79,9 @@ class TableRows(Tabular):
             raise InputError("the table needs rows, and a different name for each column")
         if len(set(map(str, frame.index))) < len(frame):
             raise InputError("the index names the rows, and has repeats: call reset_index() first")
-        return cls.with_target(
-            Table(tidy(table), cls.dialect), frame.index, reading or Reading(), FRAME
-        )
+        found = Table(tidy(table), cls.dialect)
+        rows = cls.with_target(found, frame.index, reading or Reading(), FRAME)
+        return replace(rows, reread=partial(_with_its_index, frame.copy(deep=False)))
 
     @classmethod
     def of_texts(cls, texts: list[str]) -> Self:
@@ -251,6 +258,9 @@ class TableRows(Tabular):
         log.info(f"Columns  model=pretrained uses only the text in {listing(self.text_columns)}")
         return Tokens.fit(self, self.text_columns, backbone)
 
+    def original(self) -> Original:
+        return self.reread() if self.reread else super().original()
+
     def preview(self, row: int) -> Preview | None:
         if files := self._learns_from_files:
             return files.preview(row)
@@ -317,6 +327,7 @@ class _Chunks:
     file: TableFile
     reading: Reading
     path: Path
+    reread: OriginalFile
 
     def __iter__(self) -> Iterator[TableRows]:
         first, opening = 1, None
@@ -324,8 +335,13 @@ class _Chunks:
             index = pd.RangeIndex(first, first + len(table.cells))
             first = index.stop
             rows = TableRows.with_target(table, index, self.reading, self.path)
-            yield replace(rows, opening=opening)
+            yield replace(rows, opening=opening, reread=self.reread)
             opening = opening or rows
+
+
+def _with_its_index(frame: pd.DataFrame) -> Original:
+    is_plain = frame.index.equals(pd.RangeIndex(len(frame))) and not frame.index.name
+    return Original(frame.reset_index(drop=is_plain or frame.index.name in frame.columns))
 
 
 def refuse_pretrained(pretrained: Pretrained | None) -> None:

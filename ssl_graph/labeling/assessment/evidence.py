@@ -3,14 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from ssl_graph.data.split import Split
+from ssl_graph.estimators.auto.baseline import Baseline, fit_baseline
+from ssl_graph.estimators.base import Context
 from ssl_graph.estimators.folds import HeldOut
-from ssl_graph.estimators.logistic import fit_logistic
-from ssl_graph.features.transforms import Flatten, apply_transforms
-from ssl_graph.inputs.custom import CustomDataset
+from ssl_graph.features.maps import Raw
+from ssl_graph.features.transforms import apply_transforms
 from ssl_graph.labeling.fit import Fit, Learned
+from ssl_graph.labeling.questions.drawn import draws_among_surest
+from ssl_graph.labeling.questions.plan import random_share
 from ssl_graph.models.fixed import FixedModel
-from ssl_graph.models.model import Model
 from ssl_graph.models.predictions import Predictions
 from ssl_graph.tasks.assessment import LEAST_LABELS
 from ssl_graph.tasks.evidence import Evidence, TestRows
@@ -26,23 +27,27 @@ def evidence_of(fit: Fit, model: Learned, predicted: Predictions, withheld: np.n
             found = findings.held_out(together[rows])
             return found.among(rows) if found else None
 
-        held_out = of_groups = out_of_fold(groups.whole)
-        if groups.stated is not None or of_groups is None:
-            held_out = out_of_fold(groups.copies)
+        held_out = out_of_fold(groups.copies)
+        of_groups = None if groups.stated is None else out_of_fold(groups.stated)
+        if held_out and not held_out.baseline_name and not fit.task.has_targets:
+            name, guesses, _ = _baseline(model, groups.copies)
+            held_out = held_out._replace(baseline=guesses, baseline_name=name)
     else:
-        held_out = _of_withheld(fit, predicted, withheld)
-        of_groups = held_out if groups.stated is None else None
+        held_out, of_groups = _of_withheld(fit, predicted, withheld), None
     return Evidence(
         ids=fit.corpus.source.ids,
         labels=fit.labels,
         groups=groups,
+        breakdowns=fit.breakdowns,
         decision=predicted.decision,
         probabilities=predicted.probabilities,
+        is_readable=fit.corpus.is_readable,
         is_predicted=fit.corpus.is_readable & fit.labels.needs_prediction,
         is_calibrated=bool(findings and findings.is_calibrated),
         held_out=held_out,
         of_groups=of_groups,
-        test=_test_rows(model.trained.model, model.split),
+        test=_test_rows(model, groups.copies),
+        questions_among_surest=lambda share: random_share(fit) * draws_among_surest(share),
     )
 
 
@@ -54,18 +59,28 @@ def _of_withheld(fit: Fit, predicted: Predictions, withheld: np.ndarray) -> Held
     return HeldOut(withheld, y, p[withheld], None, "", p[others], others)
 
 
-def _test_rows(model: Model, split: Split[CustomDataset]) -> TestRows | None:
+def _test_rows(learned: Learned, copies: np.ndarray) -> TestRows | None:
+    model, split = learned.trained.model, learned.split
     test, untaught = split.held_out().get("test"), split.dataset.untaught
     if test is None or len(test.y) < LEAST_LABELS:
         return None
-    features, p = model.predict(test.x)
+    p = model.predict_proba(test.x)
 
-    def baseline() -> np.ndarray:
-        x, labels = split.dataset.train.take(split.labeled)
-        if isinstance(model, FixedModel):
-            return fit_logistic(model.embed(x), labels)(features).argmax(axis=1)
-        flat = Flatten(1.0)  # A network's own features have had the unlabeled rows' help.
-        return apply_transforms([flat, fit_logistic(flat(x), labels)], test.x, 256).argmax(axis=1)
+    def baseline() -> tuple[np.ndarray, str]:
+        name, _, transforms = _baseline(learned, copies)
+        return apply_transforms(transforms, test.x, 256).argmax(axis=1), name
 
     of_untaught = p[:0] if untaught is None else model.predict_proba(untaught)
     return TestRows(split.truth("test"), p, of_untaught, baseline)
+
+
+def _baseline(learned: Learned, copies: np.ndarray) -> Baseline:
+    """It gets the model's own features, unless those have had the unlabeled rows' help."""
+    model, dataset = learned.trained.model, learned.split.dataset
+    rows = np.sort(learned.split.labeled)
+    x, labels = dataset.train.store.take(rows), learned.split.visible_labels()[rows]
+    to_features = model.to_features if isinstance(model, FixedModel) else Raw().fit(x, 0)
+    context = learned.trained.context or Context(dataset.parts, dataset.input_shape)
+    context = context._replace(groups=copies[dataset.train_rows[rows]])
+    found = fit_baseline(apply_transforms(to_features, x), labels, context)
+    return found._replace(transforms=[*to_features, *found.transforms])

@@ -19,6 +19,9 @@ from ssl_graph.tasks.assessment import (
     Stranger,
 )
 from ssl_graph.tasks.evidence import WRONG
+from ssl_graph.tasks.sample import FEW_OPEN
+
+_MANY_COPIES = 0.05  # of the rows
 
 
 def without_a_model(fit: Fit) -> Fit:
@@ -33,6 +36,7 @@ def assessed(fit: Fit, withheld: np.ndarray) -> Fit:
     assert model is not None and predicted is not None
     evidence = evidence_of(fit, model, predicted, withheld)
     found = fit.task.assess(evidence)
+    _allow_for_few_rows(found, int(evidence.is_predicted.sum()))
     _add_the_data(found, fit)
     found.is_voted, found.withheld = model.split.dataset.votes is not None, len(withheld)
 
@@ -62,12 +66,27 @@ def assessed(fit: Fit, withheld: np.ndarray) -> Fit:
     return replace(fit, held_out=evidence.held_out, assessment=found, doubts=doubts)
 
 
+def _allow_for_few_rows(found: Assessment, left: int) -> None:
+    if found.is_of_test_set or left >= FEW_OPEN:
+        return
+    if left:
+        found.without_open_rows(
+            f"only {left} row(s) have no label, and the last are often the hardest. Answering "
+            "them is quicker than measuring them"
+        )
+    elif found.main_figure.value is None:
+        found.without_open_rows(
+            "no row is left to draw at random. `ssl-graph evaluate` on new labeled rows would tell"
+        )
+
+
 def _add_the_data(found: Assessment, fit: Fit) -> None:
     labels, groups, ids = fit.labels, fit.groups, fit.corpus.source.ids
     found.warnings += fit.poll.warnings
     found.origins = _origins(labels)
     copies = groups.copies[groups.has_copy]
-    found.duplicates = Duplicates(sets=len(set(copies)), rows=len(copies))
+    are_many = len(copies) >= _MANY_COPIES * len(ids)
+    found.duplicates = Duplicates(sets=len(set(copies)), rows=len(copies), are_many=are_many)
     if groups.stated is not None:
         labeled = len(set(groups.stated[labels.has_class]))
         found.groups = GroupCounts(all=len(set(groups.stated)), labeled=labeled)

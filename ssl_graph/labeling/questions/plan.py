@@ -22,7 +22,8 @@ from ssl_graph.labeling.reasons import (
 from ssl_graph.models.predictions import Predictions
 
 _MEASURING = 0.6  # The share of the questions that are drawn at random.
-_LARGE = 60  # A larger round measures well enough with half of its questions.
+_FOR_SHARES = 0.85  # The same with --by, since only their answers can correct a share.
+_LARGE = 60  # A larger round measures the accuracy well enough with half of its questions.
 _RARE_SHARE = 0.2  # A class is rare if it is predicted for less than this part of an even share.
 
 
@@ -43,6 +44,13 @@ def questions_for(fit: Fit, rows: np.ndarray, count: int | None, seed: int) -> d
     else:
         plan.explore()
     return plan.in_turn()
+
+
+def random_share(fit: Fit, count: int = 0) -> float:
+    """The share of so many questions that are drawn at random, once there is a model."""
+    if fit.breakdowns:
+        return _FOR_SHARES
+    return _MEASURING if count <= _LARGE else 0.5
 
 
 class _Plan:
@@ -73,11 +81,12 @@ class _Plan:
     def measure_and_teach(self, predicted: Predictions) -> None:
         """Each kind of question gets up to its share, and doubtful rows get what is left."""
         fit, count, seed = self._fit, self._count, self._seed
-        self._draw(int(_MEASURING * count) if count <= _LARGE else count // 2)
+        self._draw(int(random_share(fit, count) * count))
         self._add_rare(predicted)
         if fit.poll.voters:
             rows = self._spread(count)
-            self._add(CONTESTED, contested_rows(fit.poll, predicted, rows, count // 5, seed))
+            most = min(count // 5, self._left)
+            self._add(CONTESTED, contested_rows(fit.poll, predicted, rows, most, seed))
 
         rows, most = self._spread(count), min(count // 6, self._left)
         self._add(UNFAMILIAR, unfamiliar_rows(predicted, rows, most, seed))
@@ -102,8 +111,9 @@ class _Plan:
             self._questions[row] = Question(reason)
 
     def _draw(self, count: int) -> None:
-        groups, asked = self._fit.groups, set()
-        drawn = drawn_rows(self._fit.predicted, self._rows, count, self._seed, groups.stated)
+        fit, groups, asked = self._fit, self._fit.groups, set()
+        about = count, self._seed, groups.stated, fit.breakdowns
+        drawn = drawn_rows(fit.predicted, self._rows, *about)
         for row, question in drawn.items():
             if groups.copies[row] not in asked:
                 self._questions[row] = question
@@ -118,7 +128,8 @@ class _Plan:
             return
         free = self._free()
         lift = (p[free][:, rare] / p[rows][:, rare].mean(axis=0)).max(axis=1)
-        most = min(self._count // 8, 6 * len(rare))  # More would crowd out the doubtful rows.
+        # More would crowd out the doubtful rows.
+        most = min(self._count // 8, 6 * len(rare), self._left)
         self._add(RARE, free[np.argsort(-lift, kind="stable")[:most]])
 
     def _free(self) -> np.ndarray:

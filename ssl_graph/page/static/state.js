@@ -6,12 +6,14 @@ import * as editing from "./editing.js";
 import * as picker from "./picker.js";
 import * as review from "./review.js";
 import { CONTROLS } from "./tasks/index.js";
+import * as shares from "./view-shares.js";
 import * as voters from "./voters.js";
 
 export const SCREENS = {
   answer: { title: "Answer", open: answer.open, press: answer.press },
   review: { title: "Review", open: review.open, press: review.press },
   classes: { title: "Classes", open: () => {}, press: editing.press },
+  shares: { title: "Shares", open: shares.open, press: editing.press },
   voters: { title: "Voters", open: voters.open, press: editing.press },
   team: { title: "Team", open: editing.loadTeam, press: editing.press },
 };
@@ -30,6 +32,7 @@ export const initial = () => ({
     telling: null,
     team: null,
     voters: null,
+    shares: null,
     rule: voters.emptyRule(),
     drafts: {},
   },
@@ -78,7 +81,7 @@ function follow(s, server) {
   }
   if (old && s.screen === "team" && old.version !== server.version) editing.loadTeam(s);
   const isNews = old && (old.version !== server.version || old.learning !== server.learning);
-  if (isNews && s.screen === "voters") voters.open(s);
+  if (isNews && ["voters", "shares"].includes(s.screen)) SCREENS[s.screen].open(s);
 }
 
 /** @param {State} s @param {"undo" | "redo"} path */
@@ -164,6 +167,7 @@ const HANDLERS = {
   ...review.handlers,
   ...editing.handlers,
   ...voters.handlers,
+  ...shares.handlers,
   key: (s, event) => press(s, event) && effect(s, "take"),
   go(s, { hash }) {
     const [name, query] = hash.slice(1).split("?");

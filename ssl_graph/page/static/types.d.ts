@@ -27,6 +27,7 @@ interface Point {
 }
 
 interface Assessment extends Omit<Point, "labels"> {
+  obstacle: string | null;
   labels_needed: number;
   calibrated: boolean;
   reliable: { rows: number; confidence: number } | null;
@@ -40,6 +41,7 @@ interface Assessment extends Omit<Point, "labels"> {
 interface Server {
   instance: string;
   name: string;
+  table: string;
   person: string;
   is_team: boolean;
   control: string;
@@ -83,6 +85,13 @@ interface Voter {
   coverage: number | undefined;
   conflicts: number | undefined;
   said: string | undefined;
+}
+
+interface ShareSection {
+  title: string;
+  note: string;
+  charts: { caption: string; src: string }[];
+  tables: { header: string[]; rows: string[][] }[];
 }
 
 interface Matches {
@@ -161,6 +170,7 @@ interface State {
   telling: { id: string; name: string; spans: [number, number][] } | null;
   player: { id: string; isPlaying: boolean; share: number };
   broken: Record<string, string>;
+  shares: ShareSection[] | null;
   downloading: string[];
   /** For page.js to carry out, once the state is drawn. */
   effects: Happening[];

@@ -7,11 +7,11 @@ import { note, number } from "./view-parts.js";
 /** @param {Server} server */
 export function estimateView(server) {
   const { assessment, history, problem, learning } = server;
-  const { Weakest, Groups, Found, Outdated } = assessment?.words ?? {};
+  const { Weakest, Groups, Found, Outdated, Split, About, Outlook } = assessment?.words ?? {};
   const remarks = [Found, Groups, Weakest?.replace("The report", "The screen Classes")].filter(
     Boolean,
   );
-  const warnings = [problem, ...(assessment?.warnings ?? [])].filter(Boolean);
+  const warnings = [problem, Split, ...(assessment?.warnings ?? [])].filter(Boolean);
   const control = controlOf({ server });
   const isKnown = assessment?.accuracy != null;
   return h(
@@ -27,11 +27,12 @@ export function estimateView(server) {
       "div",
       { class: isKnown && learning ? "old" : null },
       isKnown
-        ? [known(assessment, history), control.trust(assessment)]
+        ? [known(assessment, history), control.trust(assessment), Outlook && note(`${Outlook}.`)]
         : [
             h("p", { class: "figure" }, "Unknown"),
             Outdated && note(`${Outdated}.`),
             note(outlook(server)),
+            About && note(`${About}.`),
           ],
     ),
     server.embedded && reading(server.embedded),
@@ -63,6 +64,7 @@ function reading({ done, total }) {
 /** @param {Server} server */
 function outlook(server) {
   const { assessment, classes, fitted, learning, takes_phrases } = server;
+  if (assessment?.obstacle) return `It is unknown, since ${assessment.obstacle}.`;
   if (fitted)
     return `Answers to ${assessment?.labels_needed || "a few"} more random questions will tell.`;
   if (learning && classes.length > 1) return "The first model may be on its way.";

@@ -6,6 +6,7 @@ import { answerView } from "./view-answer.js";
 import { classesView, teamView } from "./view-editing.js";
 import { button, kbd, note, number } from "./view-parts.js";
 import { neighborsView, reviewView } from "./view-review.js";
+import { sharesView } from "./view-shares.js";
 import { countsView, estimateView } from "./view-side.js";
 import { votersView } from "./view-voters.js";
 
@@ -13,6 +14,7 @@ const VIEWS = {
   answer: answerView,
   review: reviewView,
   classes: classesView,
+  shares: sharesView,
   voters: votersView,
   team: teamView,
 };
@@ -67,6 +69,7 @@ function header({ server, screen, downloading }, inert) {
         "div",
         { class: "row" },
         download("predictions", "predictions.csv", "Predictions"),
+        server.table && download("table", server.table, "Table"),
         download("model", "model.zip", "Model"),
       ),
   );

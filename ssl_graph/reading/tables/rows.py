@@ -30,6 +30,7 @@ class Rows:
     header: Header
     path: Path
     tell: Callable[[int, str], None]  # It takes a level and a message, as `Logger.log` does.
+    numbers: list[int] | None = None  # If it is a list, each row's number in the file is added.
     _count: int = 0  # Of the rows so far.
     _has_totals: bool = False  # Whether any of them is called "total".
     _lone: list[tuple[int, str]] = field(default_factory=list)  # The line and cell of lone rows.
@@ -113,6 +114,8 @@ class Rows:
         self._short += grid.lines[is_short & ~is_lone].tolist()
         self._has_totals |= bool(self._are_totals(grid).any())
         self._count += len(grid)
+        if self.numbers is not None:
+            self.numbers += grid.numbers.tolist()
 
         # The names may repeat, so they cannot be the keys.
         columns = {i: as_pandas(grid.column(position)) for i, position in enumerate(names)}

@@ -12,7 +12,7 @@ from ssl_graph.reading.tables.names import NUMBER
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 
 
-def spreadsheet_csv(table: pd.DataFrame, continued: bool = False) -> bytes:
+def spreadsheet_csv(table: pd.DataFrame, continued: bool = False, separator: str = ",") -> bytes:
     """Return CSV in which a spreadsheet finds no formula. `unescape` gives each cell back.
 
     A table that is `continued` from an earlier one gets no header.
@@ -22,7 +22,8 @@ def spreadsheet_csv(table: pd.DataFrame, continued: bool = False) -> bytes:
     if not continued:
         rows.insert(0, table.columns)
     file = io.StringIO()
-    csv.writer(file, lineterminator="\n").writerows(map(escape, row) for row in rows)
+    writer = csv.writer(file, delimiter=separator, lineterminator="\n")
+    writer.writerows(map(escape, row) for row in rows)
     text = file.getvalue()
     # Excel needs the byte-order mark to see UTF-8. Plain ASCII is spared it.
     encoding = "utf-8" if text.isascii() or continued else "utf-8-sig"

@@ -18,8 +18,8 @@ from ssl_graph.reading.tables.names import fold, listing
 log = logging.getLogger(__name__)
 
 
-def workbook_grid(path: Path, sheet: str | None, expected: Collection[str]) -> tuple[str, Grid]:
-    """Return the name and the cells of the stated sheet, or else of the largest visible one.
+def chosen_sheet(path: Path, sheet: str | None, expected: Collection[str]) -> Any:
+    """Return the stated sheet, or else the largest visible one.
 
     A sheet with an `expected` column goes before any without.
     """
@@ -46,10 +46,13 @@ def workbook_grid(path: Path, sheet: str | None, expected: Collection[str]) -> t
     chosen = max(sheets, key=lambda each: (has_expected_column(each), each.height * each.width))
     if len(sheets) > 1:
         log.info(f"{path.name}: read the sheet {chosen.name!r} of {listing(names)}. See --sheet")
-    check_cells(chosen.total_height * chosen.total_width, path)
-    columns = zip(*chosen.to_python(skip_empty_area=False), strict=True)
-    as_text = [pa.array(map(_as_text, cells), pa.large_string()) for cells in columns]
-    return chosen.name, Grid.of(as_text)
+    return chosen
+
+
+def grid_of(sheet: Any, path: Path) -> Grid:
+    check_cells(sheet.total_height * sheet.total_width, path)
+    columns = zip(*sheet.to_python(skip_empty_area=False), strict=True)
+    return Grid.of([pa.array(map(_as_text, cells), pa.large_string()) for cells in columns])
 
 
 def _as_text(cell: Any) -> str:

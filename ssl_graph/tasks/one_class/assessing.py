@@ -1,26 +1,31 @@
 """From a round's evidence to the sample that measures its predicted classes."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ssl_graph.data.dataset import UNLABELED
-from ssl_graph.estimators.cross_validation import LOGISTIC
 from ssl_graph.estimators.folds import FOLDS, HeldOut
 from ssl_graph.reading.tables.names import listing
-from ssl_graph.tasks.decision import Costs, decided
+from ssl_graph.tasks.assessment import Count, LateClass
+from ssl_graph.tasks.decision import Costs, confidence, decided
 from ssl_graph.tasks.evidence import Evidence, TestRows
 from ssl_graph.tasks.intervals import effective_size, stated
 from ssl_graph.tasks.one_class.assessment import ClassAssessment
+from ssl_graph.tasks.one_class.doubts import SUSPECT, slips
 from ssl_graph.tasks.one_class.estimate import on_new_groups
+from ssl_graph.tasks.one_class.late_classes import first_uses, last_split
 from ssl_graph.tasks.one_class.summary import Population, summarize
+from ssl_graph.tasks.one_class.trust import answers_for_trust
+from ssl_graph.tasks.outlook import outlook
 from ssl_graph.tasks.sample import Sample, fair_sample
+from ssl_graph.tasks.shares import add_shares
 
 # The folds' models lack a fifth of the labels. The final model expects a lead over them, and this
 # share of that lead proves real.
 _REAL_LEAD = 0.4
-_FLATTERY = 3  # points
 
 
 def assess(evidence: Evidence) -> ClassAssessment:
@@ -28,16 +33,34 @@ def assess(evidence: Evidence) -> ClassAssessment:
     classes, is_predicted = evidence.decision.classes, evidence.is_predicted
     given = pd.Index(classes).get_indexer(evidence.labels.taught)
     labeled_copies = evidence.groups.copy_among(given != UNLABELED)
-    answers = _sample_of_answers(evidence, is_new=is_predicted & (labeled_copies < 0))
+    is_new = is_predicted & (labeled_copies < 0)
+    drawn = _drawn_rows(evidence, is_new)
+    new_at = first_uses(evidence.labels, classes)
+    split = last_split(evidence.labels, classes, new_at)
+    if split:
+        # A corrected answer is out as well, or only the new class's rows would be left of them.
+        is_earlier = (drawn.labeled_at < split.time) | evidence.labels.checked[drawn.rows]
+        drawn = drawn.without(is_earlier & (drawn.drawn_at < split.time))
+    answers = _for_accuracy(drawn, evidence, is_new)
 
     sample, held_out = answers, evidence.held_out
     copied = np.where(labeled_copies < 0, UNLABELED, given[labeled_copies])[is_predicted]
     if evidence.test:
         sample, held_out = _sample_of_test_rows(evidence.test, evidence.decision.costs)
         copied[:] = UNLABELED
-    label_counts = np.bincount(given[given != UNLABELED], minlength=len(classes))
-    rows = Population(evidence.probabilities[is_predicted], copied, label_counts)
-    found = summarize(sample, held_out, rows, classes, evidence.is_calibrated)
+    rows = Population(evidence.probabilities[is_predicted], copied)
+    wrong_labels, suspects = _wrong_labels(evidence)
+    found = summarize(sample, held_out, rows, classes, evidence.is_calibrated, suspects)
+    found.wrong_labels = wrong_labels
+    add_shares(found, evidence, drawn, new_at, split.time if split else 0)
+    found.outlook = outlook(evidence, drawn.gain / _REAL_LEAD, found.accuracy)
+    if found.outlook and found.calibrated and not found.reliable and not evidence.test:
+        sure = confidence(rows.probabilities, evidence.decision.costs)
+        needed = answers_for_trust(answers, sure, evidence.questions_among_surest)
+        found.outlook.answers_for_trust, found.outlook.rows = needed or (None, None)
+    if split:
+        is_earlier = evidence.labels.is_taught & (evidence.labels.labeled_at < split.time)
+        found.split = LateClass.model_validate({"class": split.name, "labels": is_earlier.sum()})
 
     if evidence.test and len(evidence.test.untaught):
         found.warnings.append(
@@ -49,42 +72,52 @@ def assess(evidence: Evidence) -> ClassAssessment:
         ids = evidence.ids
         pairs = (f"{ids[row]} and {ids[labeled_copies[row]]}" for row in unlike_their_copies)
         found.warnings.append(f"these duplicates have different labels: {listing(pairs)}")
-    if evidence.held_out and evidence.groups.are_relevant:
-        share_of_copies = float(np.mean(copied != UNLABELED)) if len(copied) else 0
-        _add_new_groups(found, answers, evidence, share_of_copies)
+    if evidence.held_out and evidence.of_groups:
+        found.new_groups = _on_new_groups(answers, evidence.of_groups, evidence)
     return found
+
+
+def _wrong_labels(evidence: Evidence) -> tuple[Count | None, np.ndarray]:
+    """Their number, and the rows whose errors may be the label's and not the model's."""
+    held_out, labels = evidence.held_out, evidence.labels
+    if held_out is None:
+        return None, np.zeros(0, int)
+    rows = held_out.rows
+    chances, count = slips(held_out.labels, held_out.probabilities, labels.checked[rows])
+    is_suspect = (chances > SUSPECT) | (labels.doubts[rows] == labels.names[rows])
+    return count, rows[:0] if evidence.test else rows[is_suspect]
 
 
 def _sample_of_test_rows(test: TestRows, costs: Costs) -> tuple[Sample, HeldOut]:
     p = test.probabilities
-    held_out = HeldOut(np.arange(len(p)), test.truth, p, test.baseline(), LOGISTIC, p[:0])
+    held_out = HeldOut(np.arange(len(p)), test.truth, p, *test.baseline(), p[:0])
     truth = np.r_[test.truth, np.full(len(test.untaught), UNLABELED)]
     sample = Sample.plain(truth, np.vstack([p, test.untaught]), costs=costs, is_test_set=True)
     return sample, held_out
 
 
-def _sample_of_answers(evidence: Evidence, is_new: np.ndarray) -> Sample:
-    """It stands for the rows that `is_new` marks: predicted ones that copy no labeled row."""
-    held_out, groups, p = evidence.held_out, evidence.groups, evidence.probabilities
+def _drawn_rows(evidence: Evidence, is_new: np.ndarray) -> Sample:
+    """They stand for the rows that `is_new` marks: predicted ones that copy no labeled row."""
+    held_out, p = evidence.held_out, evidence.probabilities
     costs = evidence.decision.costs
     if held_out is None:
         return Sample.plain(np.zeros(0, int), p[:0], costs=costs)
     is_kept = is_new[held_out.compared]
     by_folds, compared = held_out.unlabeled[is_kept], held_out.compared[is_kept]
-    held_out = held_out._replace(unlabeled=by_folds, compared=compared)
-
-    sample = fair_sample(
-        held_out, evidence.decision.classes, evidence.labels, groups.copies, p, costs
-    )
-    sample = replace(sample, open_rows=int(is_new.sum())).without_outdated()
-    if groups.stated is not None and is_new.any() and sample.size:
-        sample = replace(sample, group_leakage=_group_leakage(sample, evidence, is_new))
     return replace(
-        sample,
+        fair_sample(held_out._replace(unlabeled=by_folds, compared=compared), evidence),
+        open_rows=int(is_new.sum()),
         others=by_folds,
-        open_sets=effective_size(np.bincount(groups.copies[is_new])),
+        open_sets=effective_size(np.bincount(evidence.groups.copies[is_new])),
         gain=_REAL_LEAD * _expected_lead(p[compared], by_folds, costs),
     )
+
+
+def _for_accuracy(drawn: Sample, evidence: Evidence, is_new: np.ndarray) -> Sample:
+    sample = drawn.without_outdated()
+    if evidence.groups.stated is not None and is_new.any() and sample.size:
+        return replace(sample, group_leakage=_group_leakage(sample, evidence, is_new))
+    return sample
 
 
 def _expected_lead(final: np.ndarray, by_folds: np.ndarray, costs: Costs) -> float:
@@ -108,27 +141,15 @@ def _group_leakage(sample: Sample, evidence: Evidence, is_new: np.ndarray) -> fl
     return float((in_own_group[is_new] > 0).mean() - in_sample)
 
 
-def _add_new_groups(
-    found: ClassAssessment, answers: Sample, evidence: Evidence, share_of_copies: float
-) -> None:
-    """`share_of_copies` is that of the predicted rows which are copies of labeled ones."""
-    if evidence.of_groups is None:
-        return
+def _on_new_groups(
+    answers: Sample, of_groups: HeldOut, evidence: Evidence
+) -> dict[str, Any] | None:
     # The sample's last rows had no label to hide, and so keep the final model's probabilities.
-    hidden = evidence.of_groups.probabilities
+    hidden = of_groups.probabilities
     sample = replace(
         answers, probabilities=np.vstack([hidden, answers.probabilities[len(hidden) :]])
     )
     groups = evidence.groups.whole
     unlabeled_groups = len(set(groups) - set(groups[evidence.labels.is_taught]))
     estimate = on_new_groups(sample, groups, unlabeled_groups)
-    if estimate is None:
-        return
-    found.new_groups = figures = stated(estimate)
-    lead = (found.accuracy or 0) - figures["accuracy"]
-    lead = min(lead, 100 * share_of_copies * (1 - estimate.value))  # Copies cannot explain more.
-    if evidence.groups.stated is None and lead >= _FLATTERY:
-        found.warnings.append(
-            f"duplicates flatter the accuracy by {lead:.0f} points. Many predicted rows are "
-            "copies of labeled ones, so on new data expect the figure for new groups"
-        )
+    return stated(estimate) if estimate else None

@@ -43,11 +43,12 @@ class ClassAssessment(Assessment):
             unknown = "Whether the voters help is unknown until two classes have two labels each"
             return {"Helped": unknown} if self.is_voted else {}
         side = "behind" if baseline.lead < 0 else "ahead of"
-        gap = f"{abs(baseline.lead):.1f} points {side} {baseline.name}"
+        gap = f"{abs(baseline.lead):.1f} points {side}"
         reach = "beyond" if baseline.beyond_noise else "within"
         noise = f"which is {reach} the noise of {baseline.labels:,} labels"
         if self.is_voted:
-            return {"Helped": f"With the voters, the model is {gap}, {noise}"}
-        if self.accuracy is None:
+            return {"Helped": f"With the voters, the model is {gap} {baseline.name}, {noise}"}
+        if self.accuracy is None and self.like_labeled is None:
             return {}
-        return {"Baseline": f"The model is {gap} on the labels alone, {noise}"}
+        rival = f"the best from the labels alone ({baseline.name})"
+        return {"Baseline": f"The model is {gap} {rival}, {noise}"}

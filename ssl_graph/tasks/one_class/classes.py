@@ -1,4 +1,4 @@
-"""Each class's precision, recall and share, and the mean of the recalls."""
+"""Each class's precision and recall, and the mean of the recalls."""
 
 from typing import NamedTuple
 
@@ -19,7 +19,6 @@ class Counts(NamedTuple):
 
     predicted: np.ndarray  # The open rows that the sample stands for, by their prediction.
     expected: np.ndarray  # The sum of those rows' probabilities.
-    labeled: np.ndarray
     predicted_copies: np.ndarray  # The open copies of labeled rows, by their prediction.
     true_copies: np.ndarray  # The same copies, by the label of the row that they copy.
     right_copies: np.ndarray  # Those of them for which the two agree.
@@ -61,11 +60,8 @@ def _estimates(
 
     # With few answers, the model's own probabilities stand in for them.
     rows = (sizes[0] * (hits + misses) + own.expected) / (sizes[0] + 1)
-    known = own.labeled + own.true_copies
-    everything = open_rows + counts.labeled.sum() + counts.true_copies.sum()
-    share = _around((known + rows) / everything, (known + drawn_hits + drawn_misses) / everything)
     if np.count_nonzero(weights[0]) < _LEAST or not own.predicted or not sizes[1]:
-        return ClassEstimates(share=share)
+        return ClassEstimates()
 
     precision = _around(rates[0], drawn_rates[:, 0])
     precision = with_group_leakage(precision, sample.group_leakage)
@@ -74,7 +70,7 @@ def _estimates(
     recall = _around(hits / (hits + misses or 1), drawn_recalls)
     recall = with_group_leakage(recall, sample.group_leakage)
     recall = with_copies(recall, rows, own.right_copies, own.true_copies)
-    return ClassEstimates(precision, recall, share)
+    return ClassEstimates(precision, recall)
 
 
 def _around(value: float, draws: np.ndarray) -> Estimate:

@@ -1,22 +1,82 @@
-"""The labels that the model would not have given."""
+"""How many labels are wrong, and which.
+
+A label is taken to be a slip with the chance ε, and then to be any other class:
+
+    P(label) = (1 − ε) q + ε (1 − q) / (classes − 1)
+
+Here q is the out-of-fold probability of that label, raised to a power τ and normalised, since wrong
+labels have made the model less sure than it should be. Both ε and τ are averaged over a grid. The
+rows that the model is surest of tell most of ε, since only a slip explains another label there.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import log_softmax, softmax
 
+from ssl_graph.tasks.assessment import Count
 from ssl_graph.tasks.evidence import HARD, WRONG, Doubt
 
-_UNLIKELY, _SURE, _ENOUGH = 0.05, 0.8, 4
+_RATES, _USUAL_RATE = np.linspace(0, 0.4**0.5, 81)[1:, None] ** 2, 0.2
+_POWERS, _POWER_SPREAD = np.geomspace(0.7, 4, 16), 0.7
+# The model can judge a class once it gets so many of its labels right, or has had so many.
+_RECOGNIZED, _ENOUGH = 2, 10
+_LEAST_JUDGED = 30
+SUSPECT = 0.25  # The chance of a label that may well be wrong.
 
 
-def doubtful_labels(labels: np.ndarray, p: np.ndarray, classes: list[str]) -> dict[int, Doubt]:
-    """By their places in `labels`, the least likely first. `p` holds out-of-fold probabilities.
+class Slips(NamedTuple):
+    chances: np.ndarray  # For each label, that it is wrong.
+    number: Count | None
 
-    A label is probably wrong if the model is sure of another class, and knows the given one well.
+
+def slips(labels: np.ndarray, p: np.ndarray, is_checked: np.ndarray) -> Slips:
+    """`p` holds out-of-fold probabilities. A label that `is_checked` has had a second look."""
+    recognized = np.bincount(labels, p.argmax(axis=1) == labels)
+    is_known = (recognized >= _RECOGNIZED) | (np.bincount(labels) >= _ENOUGH)
+    is_judged, chances = is_known[labels], np.zeros(len(labels))
+    if is_judged.sum() < _LEAST_JUDGED:
+        return Slips(chances, None)
+    labels, log_p = labels[is_judged], np.log(p[is_judged].clip(1e-6))
+
+    log_posterior, by_power = [], []
+    for power in _POWERS:
+        q = np.exp(log_softmax(power * log_p, axis=1)[np.arange(len(labels)), labels], dtype=float)
+        as_slip = _RATES * (1 - q) / (p.shape[1] - 1)  # (rates, labels)
+        likelihoods = (1 - _RATES) * q + as_slip
+        # The root makes up for the grid, which is finer among small rates.
+        log_prior = np.log(_RATES[:, 0]) / 2 - _RATES[:, 0] / _USUAL_RATE
+        log_prior -= (np.log(power) / _POWER_SPREAD) ** 2 / 2
+        log_posterior.append(np.log(likelihoods).sum(axis=1) + log_prior)
+        by_power.append(softmax(log_posterior[-1]) @ (as_slip / likelihoods))
+    posterior = softmax(np.array(log_posterior))  # (powers, rates)
+    chances[is_judged] = posterior.sum(axis=1) @ np.array(by_power)
+
+    expected, unchecked = chances.sum(), chances[~is_checked].sum()
+    rates = _RATES[np.searchsorted(posterior.sum(axis=0).cumsum(), [0.05, 0.95]), 0]
+    low, high = rates * len(labels) * unchecked / max(expected, 1e-9)
+    count = Count(
+        count=round(unchecked),
+        low=int(min(low, unchecked)),
+        high=int(np.ceil(max(high, unchecked))),
+    )
+    return Slips(np.where(is_checked, 0, chances), count)
+
+
+def doubtful_labels(
+    labels: np.ndarray, p: np.ndarray, is_checked: np.ndarray, classes: list[str]
+) -> dict[int, Doubt]:
+    """Those that the model would not have given, by their places, the least likely first.
+
+    About as many are called probably wrong as are estimated to be wrong.
     """
-    own, best, counts = p[np.arange(len(labels)), labels], p.max(axis=1), np.bincount(labels)
-    found = np.bincount(labels, own == best)
-    is_known = (found >= _ENOUGH - 1) & (2 * found >= counts)
-    is_wrong = (own <= _UNLIKELY * best / _SURE) & (best >= _SURE) & is_known[labels]
-    doubted = np.flatnonzero((own < best) & (counts[labels] > 1))  # Nothing foretells a lone label.
+    own, (chances, number) = p[np.arange(len(labels)), labels], slips(labels, p, is_checked)
+    is_wrong = np.zeros(len(labels), bool)
+    if number:
+        likeliest = np.argsort(-chances, kind="stable")[: number.count]
+        is_wrong[likeliest] = chances[likeliest] > SUSPECT
+    is_lone = np.bincount(labels)[labels] == 1  # Nothing foretells such a label.
+    doubted = np.flatnonzero((own < p.max(axis=1)) & ~is_lone & ~is_checked)
     return {
         int(i): Doubt(
             given=classes[labels[i]],

@@ -7,15 +7,14 @@ each with a known chance, and were then labeled and predicted with that label hi
 from typing import Any
 
 import numpy as np
-from scipy.special import bdtr, logit, stdtrit
+from scipy.special import logit, stdtrit
 
-from ssl_graph.tasks.assessment import LEAST_LABELS, Reliable
+from ssl_graph.tasks.assessment import LEAST_LABELS
 from ssl_graph.tasks.curve import fit_curve
 from ssl_graph.tasks.decision import confidence
 from ssl_graph.tasks.intervals import Estimate, effective_size, wilson
 from ssl_graph.tasks.sample import FEW_OPEN, Sample
 
-_RELIABLE = 0.95
 _UNFORESEEN = 0.1  # The share of errors that the confidence is taken not to foretell.
 _BETWEEN_GROUPS = 0.02  # The least share of the variance that lies between groups.
 
@@ -122,21 +121,3 @@ def on_new_groups(sample: Sample, groups: np.ndarray, unlabeled_groups: int) -> 
     variance = within + between * (1 / effective_groups + 1 / (unlabeled_groups or count / 2))
     found = wilson(share + sample.gain, of_a_row / variance, z=float(stdtrit(count - 1, 0.95)))
     return found._replace(low=found.low / (1 + sample.unanswered_weight / fair.weights.sum()))
-
-
-def reliable_rows(sample: Sample, confidences: np.ndarray) -> Reliable | None:
-    """The least confidence from which the sample shows at least 95% to be right.
-
-    The rows are counted without their weights. That errs on the safe side, since the less sure ones
-    were drawn more often.
-    """
-    sample, surest_first = sample.take(sample.is_fair), -np.sort(-confidences)
-    mean_so_far = np.cumsum(surest_first) / np.arange(1, len(surest_first) + 1)
-    promising = surest_first[mean_so_far >= _RELIABLE + 0.005].astype(float)
-    for least in np.unique(np.ceil(100 * promising - 1e-3).clip(50, 99) / 100):
-        is_right = sample.right[sample.confidence >= least]
-        errors = int((~is_right).sum())
-        if len(is_right) and bdtr(errors, len(is_right), 1 - _RELIABLE) <= 0.1:
-            rows = int((confidences >= least).sum())
-            return Reliable(confidence=round(float(least), 2), rows=rows)
-    return None

@@ -1,5 +1,6 @@
 """From a sample to the figures of an assessment of classes."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +14,9 @@ from ssl_graph.tasks.decision import Costs, confidence, decided
 from ssl_graph.tasks.intervals import effective_size, stated, wilson
 from ssl_graph.tasks.one_class.assessment import ClassAssessment
 from ssl_graph.tasks.one_class.classes import Counts, balanced_accuracy, class_estimates
-from ssl_graph.tasks.one_class.estimate import accuracy, reliable_rows, with_copies
+from ssl_graph.tasks.one_class.estimate import accuracy, with_copies
 from ssl_graph.tasks.one_class.scores import confused
+from ssl_graph.tasks.one_class.trust import reliable_rows
 from ssl_graph.tasks.sample import FEW_OPEN, Sample
 
 _ONE_CLASS = 0.95
@@ -27,13 +29,21 @@ class Population(NamedTuple):
 
     probabilities: np.ndarray  # Of the predicted rows.
     copied: np.ndarray  # For each of them, the label of a copy of it, or UNLABELED.
-    labeled: np.ndarray  # How many rows have a label of each class.
 
 
 def summarize(
-    sample: Sample, held_out: HeldOut | None, rows: Population, classes: list[str], calibrated: bool
+    sample: Sample,
+    held_out: HeldOut | None,
+    rows: Population,
+    classes: list[str],
+    calibrated: bool,
+    suspects: np.ndarray | tuple = (),
 ) -> ClassAssessment:
-    """`held_out` has all the labels, and `calibrated` says whether the model has tried to be."""
+    """`held_out` has all the labels, and `calibrated` says whether the model has tried to be.
+
+    `suspects` are rows on which the model may be right and the first label wrong. They count as
+    errors, but not at the interval's upper end.
+    """
     costs, sure = sample.costs, confidence(rows.probabilities, sample.costs)
     predicted = np.bincount(decided(rows.probabilities, costs), minlength=len(classes))
     has_rows = max(sample.open_rows, np.sum(rows.copied != UNLABELED)) >= FEW_OPEN
@@ -47,6 +57,15 @@ def summarize(
         overall = with_copies(overall, counts.predicted.sum(), right, copies)
     # Labels of clear cases calibrate it for clear cases, so a fair sample must bear it out.
     calibrated &= overall is not None and bool(sure.sum() <= (overall.high + _SLACK) * len(sure))
+    is_suspect = np.isin(sample.rows, suspects)
+    excused = accuracy(
+        replace(sample, labels=np.where(is_suspect, sample.decisions, sample.labels))
+    )
+    if overall and excused:
+        excused = with_copies(excused, counts.predicted.sum(), right, copies)
+        if balanced:
+            balanced = balanced._replace(high=balanced.high + max(0, excused.high - overall.high))
+        overall = overall._replace(high=max(overall.high, excused.high))
     baseline = _baseline(held_out)
     return ClassAssessment(
         **stated(overall),
@@ -72,12 +91,11 @@ def _counts_among(rows: Population, costs: Costs) -> Counts:
     decisions, is_copy = decided(rows.probabilities, costs), rows.copied != UNLABELED
 
     def by_class(indices: np.ndarray) -> np.ndarray:
-        return np.bincount(indices, minlength=len(rows.labeled))
+        return np.bincount(indices, minlength=rows.probabilities.shape[1])
 
     return Counts(
         predicted=by_class(decisions[~is_copy]),
         expected=rows.probabilities[~is_copy].sum(axis=0),
-        labeled=rows.labeled,
         predicted_copies=by_class(decisions[is_copy]),
         true_copies=by_class(rows.copied[is_copy]),
         right_copies=by_class(decisions[decisions == rows.copied]),
@@ -88,7 +106,7 @@ def _counts_like(sample: Sample) -> Counts:
     """For a sample that stands for rows like its own."""
     p, weights = sample.answered.probabilities, sample.answered.weights
     predicted = np.bincount(decided(p, sample.costs), weights, p.shape[1])
-    return Counts(predicted, weights @ p, *np.zeros((4, p.shape[1])))
+    return Counts(predicted, weights @ p, *np.zeros((3, p.shape[1])))
 
 
 def _commonest(sample: Sample, counts: Counts, classes: list[str]) -> Commonest:

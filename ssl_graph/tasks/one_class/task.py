@@ -58,6 +58,6 @@ class OneClass(Task):
     def doubts(
         self, labels: GivenLabels, classes: list[str], held_out: "HeldOut"
     ) -> dict[int, Doubt]:
-        doubts = doubtful_labels(held_out.labels, held_out.probabilities, classes)
-        by_row = {int(held_out.rows[place]): doubt for place, doubt in doubts.items()}
-        return {row: doubt for row, doubt in by_row.items() if not labels.checked[row]}
+        is_checked = labels.checked[held_out.rows]
+        doubts = doubtful_labels(held_out.labels, held_out.probabilities, is_checked, classes)
+        return {int(held_out.rows[place]): doubt for place, doubt in doubts.items()}

@@ -11,7 +11,9 @@ from ssl_graph.reading.tables.names import listing
 from ssl_graph.tasks.assessment import LEAST_LABELS
 from ssl_graph.tasks.evidence import Evidence
 from ssl_graph.tasks.intervals import Estimate, stated
+from ssl_graph.tasks.outlook import outlook
 from ssl_graph.tasks.sample import FEW_OPEN, Sample, fair_sample
+from ssl_graph.tasks.shares import add_shares
 from ssl_graph.tasks.tags.assessment import TagAssessment
 from ssl_graph.tasks.tags.scores import TagSample, f1_of
 
@@ -37,6 +39,9 @@ def assess(evidence: Evidence) -> TagAssessment:
         "warnings": [],
         "calibrated": False,
     }
+    answers = Sample.plain(np.zeros(0, int), p[:0])
+    if evidence.held_out:
+        answers = _fair_rows(evidence.held_out, evidence)
     if test := evidence.test:
         count = len(test.truth)
         sample = TagSample(test.truth, decision.chosen(test.probabilities), np.ones(count))
@@ -45,12 +50,14 @@ def assess(evidence: Evidence) -> TagAssessment:
         found |= _figures(sample.micro_f1(), sample.macro_f1(), sample.all_right())
         found["classes"] = sample.figures_by_tag(decision.classes)
     elif evidence.held_out:
-        fair = _fair_rows(evidence.held_out, evidence)
+        fair = answers.without_outdated()
         found |= fair.account()
         if fair.size >= LEAST_LABELS:
             found |= _from_answers(fair, evidence.held_out, evidence)
             found["new_groups"] = _on_new_groups(fair, evidence)
-    return TagAssessment(**found)
+    assessment = TagAssessment(**found)
+    add_shares(assessment, evidence, answers)
+    return assessment
 
 
 def _figures(micro: Estimate | None, macro: Estimate | None, exact: Estimate | None) -> dict:
@@ -84,12 +91,13 @@ def _from_answers(fair: Sample, held_out: HeldOut, evidence: Evidence) -> dict[s
         reason = "since too few random answers cover them"
         warnings.append(f"the F1 leaves out {listing(late)}, {reason}")
     figures = _figures(lowered(micro), lowered(macro), lowered(sample.all_right()))
+    figures["outlook"] = outlook(evidence, gain / _REAL_LEAD, figures["micro_f1"])
     return figures | {"classes": sample.figures_by_tag(tags), "warnings": warnings}
 
 
 def _on_new_groups(fair: Sample, evidence: Evidence) -> dict[str, Any] | None:
     groups = evidence.groups.whole[fair.counted.rows]
-    if not (evidence.of_groups and evidence.groups.are_relevant) or len(set(groups)) < 3:
+    if not evidence.of_groups or len(set(groups)) < 3:
         return None
     sample = replace(_tag_sample(fair, evidence.of_groups, evidence), groups=groups)
     return stated(sample.micro_f1(spread=2 * _MICRO_SPREAD), "micro_f1")
@@ -100,14 +108,14 @@ def _fair_rows(held_out: HeldOut, evidence: Evidence) -> Sample:
 
     Whoever answers for some tags only has chosen them, so such a row does not count.
     """
-    labels, tags = evidence.labels, evidence.decision.classes
+    labels = evidence.labels
     is_whole = ~labels.is_partial[held_out.rows]
     p = held_out.probabilities[is_whole]
     main_tags = np.where(held_out.labels[is_whole] == 1, p, -1).argmax(axis=1)
     whole = held_out._replace(rows=held_out.rows[is_whole], labels=main_tags, probabilities=p)
-    found = fair_sample(whole, tags, labels, evidence.groups.copies, evidence.probabilities, None)
+    found = fair_sample(whole, evidence)
     found = found.with_unused(held_out.rows[~is_whole], labels)
-    return replace(found, open_rows=int(evidence.is_predicted.sum())).without_outdated()
+    return replace(found, open_rows=int(evidence.is_predicted.sum()))
 
 
 def _tag_sample(fair: Sample, held_out: HeldOut, evidence: Evidence) -> TagSample:

@@ -1,0 +1,46 @@
+// The screen Shares: each class's share of all rows, and of each group of --by.
+
+import { effect } from "./actions.js";
+import { h } from "./dom.js";
+import { cell, table } from "./view-editing.js";
+import { note } from "./view-parts.js";
+
+/** @param {State} s */
+export const open = (s) => effect(s, "get", { path: "shares", event: { type: "polledShares" } });
+
+/** @type {Handlers} */
+export const handlers = {
+  polledShares: (s, { value }) => value && Object.assign(s, { shares: value.sections }),
+};
+
+/** @param {State} s */
+export function sharesView({ shares, server }) {
+  if (!shares) return note("Loading…");
+  const words = server.assessment?.words.Shares;
+  return h(
+    "div",
+    { id: "shares", class: server.learning ? "old" : null },
+    h("p", {}, words ? `The shares ${words}.` : "The shares are unknown until there is a model."),
+    shares.map(section),
+  );
+}
+
+/** @param {ShareSection} shown */
+function section({ title, note: text, charts, tables }) {
+  const figure = ({ caption, src }) =>
+    h("figure", {}, h("figcaption", { class: "muted" }, caption), h("img", { src, alt: caption }));
+  const row = (cells) =>
+    h(
+      "tr",
+      {},
+      cells.map((each) => cell(each)),
+    );
+  return h(
+    "section",
+    { key: title },
+    h("h2", {}, title),
+    text && note(text),
+    h("div", { class: "charts" }, charts.map(figure)),
+    tables.map(({ header, rows }) => table(header, rows.map(row))),
+  );
+}

@@ -1,0 +1,78 @@
+"""The shares of --by: as shares.csv, and as the charts of the report and of the page."""
+
+import pandas as pd
+
+from ssl_graph.report.parts import Cell, Chart, Section, Table
+from ssl_graph.report.sketches import Point, over_time, ranges
+from ssl_graph.tasks.assessment import Assessment, Group, SharesBy
+from ssl_graph.tasks.intervals import Figure
+from ssl_graph.tasks.share_words import of_the_groups
+
+_COLUMNS = ["by", "group", "class", "share", "low", "high", "rows", "answers"]
+_DRAWN_CLASSES, _DRAWN_GROUPS, _TOLD = 8, 30, 12
+_MARKS = {1: " ▲", 0: "", -1: " ▼"}
+
+
+def shares_table(assessment: Assessment) -> pd.DataFrame:
+    rows = [
+        [shares.by, group.name, name, *own.figure("share"), group.rows, group.answers]
+        for shares in assessment.shares
+        for group in shares.groups
+        for name, own in group.classes.items()
+    ]
+    return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def share_sections(assessment: Assessment) -> list[Section]:
+    """One for all rows, and one for each --by. The largest classes are drawn."""
+    overall = {n: Figure.among(dict(own), "share") for n, own in (assessment.classes or {}).items()}
+    largest = sorted(overall, key=lambda name: -(overall[name].value or 0))
+    section = Section("Shares")
+    if any(figure.value is not None for figure in overall.values()):
+        points = [Point(name, overall[name]) for name in largest[:_DRAWN_GROUPS]]
+        caption = "The classes' shares of all rows, with 90% intervals."
+        if len(largest) > _DRAWN_GROUPS:
+            caption += f" These are the largest {_DRAWN_GROUPS} of {len(largest):,}."
+        section.charts.append(Chart("shares", caption, ranges(points)))
+    numbered = enumerate(assessment.shares, start=1)
+    return [
+        section,
+        *(_by(shares, largest[:_DRAWN_CLASSES], number) for number, shares in numbered),
+    ]
+
+
+def _by(shares: SharesBy, classes: list[str], number: int) -> Section:
+    groups = shares.groups
+    note = f"By {of_the_groups(shares, _TOLD)}."
+    if not any(group.is_known for group in groups):
+        return Section(f"Shares by {shares.by}", note=note)
+    note += " Lines and brackets are 90% intervals. ▲ and ▼ mark a difference from the other rows."
+    if shares.is_time:
+        drawn, draw = [group for group in groups if group.name[0].isdigit()], over_time
+    else:
+        largest = sorted(groups, key=lambda group: -group.rows)[:_DRAWN_GROUPS]
+        drawn, draw = [group for group in groups if group in largest], ranges
+    if len(drawn) < len(groups) or len(classes) < len(groups[0].classes):
+        note += " The charts leave some groups or classes out, and shares.csv has them all."
+
+    charts = []
+    for place, name in enumerate(classes, start=1):
+        points = [_point(group, name) for group in drawn]
+        caption = f"The share of {name!r}, by {shares.by}."
+        charts.append(Chart(f"shares-{number}-{place}", caption, draw(points)))
+    rows: list[list[Cell]] = [
+        [group.name, group.rows, group.answers, *(_cell(group, name) for name in classes)]
+        for group in groups
+    ]
+    table = Table(None, "Each group.", [shares.by, "rows", "random answers", *classes], rows)
+    return Section(f"Shares by {shares.by}", [table], charts, note=note)
+
+
+def _point(group: Group, name: str) -> Point:
+    own = group.classes[name]
+    return Point(group.name, own.figure("share"), _MARKS[own.differs])
+
+
+def _cell(group: Group, name: str) -> str:
+    _, figure, mark = _point(group, name)
+    return figure.briefly() + mark

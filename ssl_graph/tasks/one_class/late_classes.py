@@ -1,0 +1,56 @@
+"""Classes that came into use late. Each may be rare, or else a part of an older class."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.stats import hypergeom
+
+from ssl_graph.tasks.assessment import LEAST_LABELS
+from ssl_graph.tasks.evidence import GivenLabels
+from ssl_graph.tasks.intervals import effective_size
+
+_FALSE_ALARM = 0.1  # Among all late classes.
+
+
+class Split(NamedTuple):
+    name: str
+    time: float
+
+
+def first_uses(labels: GivenLabels, classes: list[str]) -> np.ndarray:
+    """When each class got its first label, or 0 if few labels came before that."""
+    rows = np.flatnonzero(labels.is_taught)
+    times, names = labels.labeled_at[rows], labels.names[rows]
+    firsts = np.array([times[names == name].min(initial=np.inf) for name in classes])
+    is_late = np.searchsorted(np.sort(times), firsts) >= LEAST_LABELS
+    return np.where(is_late & np.isfinite(firsts), firsts, 0)
+
+
+def last_split(labels: GivenLabels, classes: list[str], new_at: np.ndarray) -> Split | None:
+    """The latest class that is too common for the labels before it to have missed it by chance."""
+    late = np.flatnonzero(new_at)
+    for number in late[np.argsort(-new_at[late])]:
+        split = Split(classes[number], float(new_at[number]))
+        if _chance_of_missing(split, labels) < _FALSE_ALARM / len(late):
+            return split
+    return None
+
+
+def _chance_of_missing(split: Split, labels: GivenLabels) -> float:
+    """Fisher's test, between the earlier labels and the random answers since.
+
+    A corrected label counts as an earlier one, so mending those ends the alarm.
+    """
+    is_earlier = labels.is_taught & ((labels.labeled_at < split.time) | labels.checked)
+    is_later = labels.is_taught & labels.is_drawn & ~is_earlier
+    is_earlier &= ~labels.may_be_confirmed  # A prediction can only be of a class that is in use.
+    has_class, weights = labels.names == split.name, labels.weights[is_later]
+    if not is_later.any():
+        return 1.0
+    size, rate = effective_size(weights), np.average(has_class[is_later], weights=weights)
+    # The first label is left out, since it was bound to come after the earlier ones.
+    later, found = round(size) - 1, round(size * rate) - 1
+    if found < 1:
+        return 1.0
+    earlier, found_earlier = is_earlier.sum(), has_class[is_earlier].sum()
+    return float(hypergeom.cdf(found_earlier, earlier + later, found + found_earlier, earlier))

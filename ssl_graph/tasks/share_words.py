@@ -1,0 +1,65 @@
+"""The classes' shares in words."""
+
+from ssl_graph.tasks.assessment import Assessment, SharesBy
+from ssl_graph.tasks.intervals import Figure
+
+LEAST_IN_A_GROUP = 5  # A group's shares need so many random answers.
+_NAMED = 4  # classes, or differences, in a line
+
+
+def of_all_rows(assessment: Assessment) -> str:
+    figures = {n: Figure.among(dict(own), "share") for n, own in (assessment.classes or {}).items()}
+    known = [name for name, figure in figures.items() if figure.value is not None]
+    if not known:
+        return f"are unknown: {_what_would_tell(assessment)}. Counting predictions is biased"
+    known.sort(key=lambda name: -(figures[name].value or 0))
+    text = "of all rows are " + ", ".join(f"{n!r} {figures[n].briefly()}" for n in known[:_NAMED])
+    if len(known) > _NAMED:
+        text += f" and {len(known) - _NAMED:,} more in the report"
+    if unknown := [name for name in figures if name not in known]:
+        text += f". {len(unknown):,} new one(s), such as {unknown[0]!r}, need more random answers"
+    if assessment.unproven:
+        text += (
+            f". The intervals allow for {assessment.unproven:,} label(s) that you chose with the "
+            "predictions in view"
+        )
+    if not assessment.shares and assessment.predicted_rows:
+        text += ". Counting predictions is biased, so use --by for a group's shares"
+    return text
+
+
+def _what_would_tell(assessment: Assessment) -> str:
+    if assessment.unproven and not assessment.predicted_rows:
+        return (
+            f"you chose {assessment.unproven:,} labels with the predictions in view. If you have "
+            "read each row, pass given_labels.csv to a new folder"
+        )
+    return "answers to more of the random questions would tell"
+
+
+def differences(shares: SharesBy) -> list[str]:
+    """One for each share that differs from the other rows' beyond the noise."""
+    return [
+        f"{name!r} is {'higher' if own.differs > 0 else 'lower'} in {group.name!r}, at "
+        f"{own.figure('share').briefly()}"
+        for group in shares.groups
+        for name, own in group.classes.items()
+        if own.differs
+    ]
+
+
+def of_the_groups(shares: SharesBy, most: int = _NAMED) -> str:
+    found, unknown = differences(shares), sum(not group.is_known for group in shares.groups)
+    text = f"{shares.by}: no group differs from the others beyond the noise"
+    if unknown == len(shares.groups):
+        text = f"{shares.by}: nothing is known yet"
+    elif found:
+        text = f"{shares.by}: beyond the noise, {'; '.join(found[:most])}"
+    if len(found) > most:
+        text += f"; and {len(found) - most:,} more"
+    if unknown:
+        text += (
+            f". {unknown:,} of {len(shares.groups):,} groups are unknown until they have "
+            f"{LEAST_IN_A_GROUP} random answers"
+        )
+    return text

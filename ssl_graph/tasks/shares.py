@@ -1,0 +1,88 @@
+"""The shares that an assessment states: of all rows, and of each group of --by."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from ssl_graph.data.groups import Breakdown
+from ssl_graph.tasks.assessment import LEAST_LABELS, Assessment, Group, Share, SharesBy
+from ssl_graph.tasks.evidence import Evidence
+from ssl_graph.tasks.intervals import ClassEstimates, Estimate, Figure, Z, stated
+from ssl_graph.tasks.ledger import Ledger
+from ssl_graph.tasks.sample import Sample
+from ssl_graph.tasks.share_words import LEAST_IN_A_GROUP
+
+
+def add_shares(
+    found: Assessment,
+    evidence: Evidence,
+    sample: Sample,
+    new_at: np.ndarray | None = None,
+    split_at: float = 0,
+) -> None:
+    """`new_at` has the time of each class's first label, if older labels may have missed it.
+
+    No label from before `split_at` is sure, since the classes meant something else then.
+    """
+    ledger = Ledger.of(evidence, sample).unsure_before(split_at)
+    ledgers = [ledger]
+    if sample.without_outdated().outdated:  # Confirmed predictions give hidden answers away.
+        ledgers.append(ledger.without_model())
+    if new_at is not None and new_at.any():
+        ledgers.append(ledger.unknown_before(new_at))
+
+    classes, rows = evidence.decision.classes, np.flatnonzero(evidence.is_readable)
+    overall = _shares(ledgers, rows, LEAST_LABELS)
+    figures = found.classes or {}
+    for name, own in zip(classes, overall.T, strict=True):
+        others = figures.get(name) or ClassEstimates().figures()
+        figures[name] = others.model_copy(update=stated(_estimate(own), "share"))
+    found.classes = figures
+    found.unproven = int(np.sum(evidence.labels.may_be_confirmed))
+    found.shares = [_by(each, ledgers, rows, overall, classes) for each in evidence.breakdowns]
+
+
+def _shares(ledgers: list[Ledger], rows: np.ndarray, least_answers: int) -> np.ndarray:
+    """The first ledger's shares, with intervals that hold whichever ledger is right."""
+    values, lows, highs = np.stack([each.shares(rows, least_answers) for each in ledgers], axis=1)
+    return np.array([values[0], lows.min(axis=0), highs.max(axis=0)])
+
+
+def _estimate(share: np.ndarray) -> Estimate | None:
+    return None if np.isnan(share).any() else Estimate(*share)
+
+
+def _by(
+    breakdown: Breakdown,
+    ledgers: list[Ledger],
+    rows: np.ndarray,
+    overall: np.ndarray,
+    classes: list[str],
+) -> SharesBy:
+    codes, groups = breakdown.codes[rows], []
+    # Each of two groups, or of two classes, only mirrors the other.
+    tests = np.prod([1 if count == 2 else count for count in (len(set(codes)), len(classes))])
+    for code in np.unique(codes):
+        members = rows[codes == code]
+        shares = _shares(ledgers, members, LEAST_IN_A_GROUP)
+        signs = _differences(shares, overall, len(members) / len(rows), int(tests))
+        by_class = {
+            name: Share(**Figure.of(_estimate(own)).as_keys("share"), differs=sign)
+            for name, own, sign in zip(classes, shares.T, signs.tolist(), strict=True)
+        }
+        answers, name = ledgers[0].answers(members), breakdown.names[code]
+        groups.append(Group(name=name, rows=len(members), answers=answers, classes=by_class))
+    return SharesBy(by=breakdown.by, is_time=breakdown.is_time, groups=groups)
+
+
+def _differences(group: np.ndarray, overall: np.ndarray, part: float, tests: int) -> np.ndarray:
+    """For each class, 1 or −1 if the group's share is above or below the other rows', or else 0.
+
+    The group is that `part` of all rows, whose shares are `overall`, so the two err together.
+    Among so many `tests`, chance shows a difference once in ten times (Bonferroni).
+    """
+    gaps = group[0] - overall[0]
+    own_reach = np.where(gaps > 0, group[0] - group[1], group[2] - group[0])
+    overall_reach = (overall[2] - overall[1]) / 2
+    rest = np.maximum(overall_reach**2 - (part * own_reach) ** 2, 0)
+    reach = np.sqrt(((1 - part) * own_reach) ** 2 + rest) * -ndtri(0.05 / tests) / Z
+    return np.where(np.abs(gaps) > reach + 1e-9, np.sign(gaps), 0).astype(int)
