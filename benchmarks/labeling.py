@@ -3,33 +3,27 @@
     python benchmarks/labeling.py            # all parts, in about three hours of one core
     python benchmarks/labeling.py tables --seeds 0 3
 
-labeling_data.py describes the data folder. The part `wrong` also runs cleanlab, if it is installed.
+labeling_data.py describes the data folder. The part `wrong` needs `pip install cleanlab`.
 """
 
 import argparse
 import logging
 import time
 import warnings
-from importlib.util import find_spec
+from itertools import product
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 from labeling_data import DATA, TABLES, encoded, from_files, from_frame, read, table, task
-from sklearn import ensemble
+from labels_alone import TREES, labels_alone
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import balanced_accuracy_score, roc_auc_score
-from sklearn.model_selection import cross_val_predict
+from sklearn.metrics import average_precision_score, balanced_accuracy_score, roc_auc_score
 
-from ssl_graph import PoissonClassifier
-from ssl_graph.estimators.logistic import fit_logistic
+from ssl_graph import load
+from ssl_graph.models.drift import shifts
 
-RIVALS = {
-    "logistic": LogisticRegression(max_iter=1000),
-    "forest": ensemble.RandomForestClassifier(200, random_state=0),
-    "extra trees": ensemble.ExtraTreesClassifier(200, max_features=0.4, random_state=0),
-    "boosting": ensemble.HistGradientBoostingClassifier(min_samples_leaf=3, random_state=0),
-}
+RIVALS = {"logistic": LogisticRegression(max_iter=1000), **TREES}
 KINDS = {
     "ag_news": (2, 8),
     "banking77_train": (5, 10),
@@ -57,6 +51,18 @@ def calibration_error(outcome):
     )
 
 
+def alone(data, fitted, labels, seed):
+    """The baseline's class for each row, and its accuracy out of fold."""
+    x, parts = encoded(data, fitted)
+    is_known = data.truth.index.isin(labels.index)
+    predicted, score = labels_alone(x, is_known, labels[data.truth.index[is_known]], parts, seed)
+    return pd.Series(predicted, data.truth.index), 100 * score
+
+
+def accuracy_alone(data, fitted, labels, seed):
+    return 100 * (alone(data, fitted, labels, seed)[0] == data.truth).drop(labels.index).mean()
+
+
 def tables(seeds):
     rows = []
     for amount, name, seed in ((a, n, s) for a in (-100, 5) for n in TABLES for s in seeds):
@@ -68,6 +74,7 @@ def tables(seeds):
             rival: estimator.fit(x.loc[labels.index], labels).predict(x.loc[outcome.index])
             for rival, estimator in RIVALS.items()
         }
+        predicted["labels alone"] = alone(data, fitted, labels, seed)[0][outcome.index]
         score = balanced_accuracy_score if amount > 0 else lambda a, b: np.mean(a == b)
         row = {key: 100 * score(outcome["truth"], p) for key, p in predicted.items()}
         if amount < 0:
@@ -83,19 +90,7 @@ def kinds(seeds, names=KINDS):
         for amount, seed in ((amount, seed) for amount in KINDS[name] for seed in seeds):
             fitted = data.fit(labels := data.draw(amount, seed))
             row = {"labels a class": amount, "ours": data.accuracy(fitted)}
-            x, parts = encoded(data, fitted)
-            parts = [part for part in parts if part.kind != "probe"]
-            truth, known = pd.factorize(data.truth)[0], data.truth.index.isin(labels.index)
-            for part in parts:
-                own = x[:, part.spans[0][0] : part.spans[-1][1]]
-                right = fit_logistic(own, np.where(known, truth, -1))(own).argmax(axis=1) == truth
-                row[f"logistic on {part.name}"] = 100 * right[~known].mean()
-            if parts:
-                own, y = x[:, slice(*parts[0].spans[0])], np.where(known, truth, -1)
-                poisson = PoissonClassifier(linear_weight=0.5, class_shares=None).fit(own, y)
-                row[f"Poisson on {parts[0].name}"] = 100 * np.mean(
-                    (poisson.transduction_ == truth)[~known]
-                )
+            row["labels alone"] = accuracy_alone(data, fitted, labels, seed)
             if name == "banking77_train":
                 test = read("text/banking77_test")
                 row["ours on the test file"] = 100 * np.mean(
@@ -148,31 +143,92 @@ def first(seeds):
     show("The first questions", rows, "data")
 
 
-def wrong(seeds):
-    rows = []
-    for name in ("ag_news", "banking77_train", "eurosat", "flowers", "esc10", "pendigits", "adult"):
-        for seed in seeds:
-            data = table(name, seed) if name in TABLES else task(name)
-            labels = data.draw(max(10, 100 // data.truth.nunique()), seed).copy()
-            changed = labels.sample(len(labels) // 10, random_state=seed).index
-            generator, classes = np.random.default_rng(seed), sorted(set(labels))
-            labels[changed] = [
-                generator.choice([c for c in classes if c != o]) for o in labels[changed]
-            ]
-            fitted = data.fit(labels)
-            lists = {"ours": fitted.doubtful_labels["id"].to_numpy()}
-            if find_spec("cleanlab"):
-                from cleanlab.rank import get_label_quality_scores
+def baseline(seeds):
+    """The lead that a round states, beside the true one over scikit-learn's tuned learners."""
+    rows, tweets = [], read("opinions/airline")[["text", "label"]]
+    cases = {
+        "airline, 1,500 labels": (from_frame(tweets), 1500),
+        "ratings, 300": (from_frame(read("opinions/speaker_ratings")), 300),
+        "AG News, 32": (from_frame(read("text/ag_news").head(2000)), 32),
+        "AG News, 1,200": (from_frame(read("text/ag_news").head(2000)), 1200),
+        "adult, 300": (table("adult", 0), 300),
+        "phoneme, 300": (table("phoneme", 0), 300),
+    }
+    for (case, (data, count)), seed in product(cases.items(), seeds):
+        fitted = data.fit(labels := data.draw(-count, seed))
+        row = {"data": case, "stated lead": fitted.assessment["baseline"]["lead"]}
+        lead = data.accuracy(fitted) - accuracy_alone(data, fitted, labels, seed)
+        rows.append(row | {"true lead": lead})
+    show("Beside the labels alone", rows, "data")
 
-                x = encoded(data, fitted)[0][data.truth.index.get_indexer(labels.index)]
-                x, y = (x - x.mean(axis=0)) / np.sqrt(x.var(axis=0).mean()), pd.factorize(labels)[0]
-                p = cross_val_predict(RIVALS["logistic"], x, y, method="predict_proba")
-                lists["cleanlab"] = labels.index[np.argsort(get_label_quality_scores(y, p))]
-            found = {
-                k: 100 * changed.isin(ids[: 2 * len(changed)]).mean() for k, ids in lists.items()
-            }
-            rows.append({"data": name} | found)
-    show("Wrong labels found in a list twice as long as their number", rows, "data")
+
+def wrong(seeds):
+    """cleanlab ranks by the same held-out probabilities, in its default way."""
+    from cleanlab.filter import find_label_issues
+    from cleanlab.rank import get_label_quality_scores
+
+    frames = {
+        name: read(f"tables/{name}") for name in ("adult", "phoneme", "segment", "hypothyroid")
+    }
+    for name in ("opinions/airline", "opinions/emotion", "opinions/sentiment", "text/ag_news"):
+        frames[name] = read(name)[["text", "label"]]
+    banking = read("text/banking77_train")
+    frames["banking77"] = banking.groupby("label").head(10)
+    rows = []
+    for (name, frame), seed in product(frames.items(), seeds):
+        data = from_frame(frame.sample(min(len(frame), 1000), random_state=seed))
+        labels, generator = data.truth.copy(), np.random.default_rng(seed)
+        changed = labels.sample(frac=0.08, random_state=seed).index
+        classes = sorted(set(labels))
+        labels[changed] = [
+            generator.choice([c for c in classes if c != o]) for o in labels[changed]
+        ]
+        session = data.session()
+        session.add_labels(labels)
+        fitted, held_out = session.fit(), session._workspace.fit.held_out
+        is_wrong, number = labels.index.isin(changed), fitted.assessment["wrong_labels"]
+        y, p = held_out.labels, held_out.probabilities
+        listed = fitted.doubtful_labels.set_index("id")
+        ranks = pd.Series(range(len(listed)), listed.index).reindex(labels.index, fill_value=len(y))
+        theirs = pd.Series(get_label_quality_scores(y, p)).rank().clip(upper=len(listed) + 1)
+        ratio = number["count"] / len(changed)
+        row = {
+            "data": name,
+            "estimated %": 100 * ratio,
+            "within 1.5 %": 100 * (1 / 1.5 <= ratio <= 1.5),
+            "holds %": 100 * (number["low"] <= len(changed) <= number["high"]),
+            "cleanlab's number %": 100 * find_label_issues(y, p, n_jobs=1).sum() / len(changed),
+            "called rightly %": 100 * listed.index[listed["reason"] != "hard"].isin(changed).mean(),
+            "average precision": 100 * average_precision_score(is_wrong, -ranks),
+            "cleanlab's, as long": 100 * average_precision_score(is_wrong, -theirs),
+        }
+        if seed == seeds[0]:
+            row["of 1,000 clean"] = (
+                1000 * data.fit(data.truth).assessment["wrong_labels"]["count"] / len(y)
+            )
+        rows.append(row)
+    show("With 8% of up to 1,000 labels changed", rows, "data")
+
+
+def drift(seeds):
+    """How often the other half of a random split raises an alarm. Each seed makes four splits."""
+    rows = []
+    for name, share, seed in product(
+        ("tables/credit_g", "tables/phoneme", "opinions/sentiment"),
+        (0.1, 0.95),
+        range(4 * seeds[0], 4 * seeds[-1] + 4),
+    ):
+        frame = read(name).sample(frac=1, random_state=seed).head(1200)
+        data, new = from_frame(frame[::2]), frame[1::2].drop(columns="label")
+        with TemporaryDirectory() as out:
+            session = data.session(out=out)
+            session.add_labels(data.truth.sample(frac=share, random_state=seed))
+            session.fit()
+            model = load(out)
+        tally = next(model.predicted(new)).predictions.tally(model.usual)
+        alarms = 100 * bool(shifts(tally, model.usual, model.classes))
+        rows.append({"labeled": share, "data": name, "alarms %": alarms})
+    show("Random splits", rows, "labeled", "data")
 
 
 def strangers(seeds):
@@ -220,7 +276,7 @@ def speed(seeds):
 
 
 if __name__ == "__main__":
-    parts = (tables, kinds, uneven, calibration, first, wrong, strangers, speed)
+    parts = (tables, kinds, uneven, calibration, first, baseline, wrong, drift, strangers, speed)
     named = {part.__name__: part for part in parts}
     named |= {name: lambda seeds, name=name: kinds(seeds, [name]) for name in KINDS}
     parser = argparse.ArgumentParser(description=__doc__)

@@ -20,12 +20,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from labeling import show
-from labeling_data import encoded, from_frame, read
-from scipy import sparse
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from labeling import accuracy_alone, show
+from labeling_data import from_frame, read
 
 from ssl_graph.embedding.cache import caching_in
 from ssl_graph.inputs.text.sentences import DEFAULT_MODEL
@@ -38,7 +34,6 @@ QUESTIONS = {
     "airline": "What is the sentiment of this tweet?",
 }
 FOUR = list(QUESTIONS)[:4]
-GRID = {"C": [0.1, 0.3, 1, 3, 10, 30, 100], "class_weight": [None, "balanced"]}
 SETFIT_ITERATIONS = 5  # Its default pairs every two labeled texts, which takes hours on a CPU.
 
 
@@ -53,20 +48,6 @@ def fitted_with(data, labels, **options):
     return session.fit()
 
 
-def logistic_regression(data, fitted, labels, seed):
-    """On MiniLM and TF-IDF, with its penalty and class weights chosen by cross-validation."""
-    x, (meaning, *_) = encoded(data, fitted)
-    words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True).fit_transform(data.data["text"])
-    x = sparse.hstack([sparse.csr_array(x[:, slice(*meaning.spans[0])]), words], "csr")
-    is_known = data.truth.index.isin(labels.index)
-    known = x[is_known]
-    used = np.unique(known.indices)  # The other columns would get the weight 0, slowly.
-    folds = StratifiedKFold(5, shuffle=True, random_state=seed)
-    search = GridSearchCV(LogisticRegression(max_iter=1000), GRID, cv=folds)
-    search.fit(known[:, used], data.truth[is_known])
-    return 100 * search.score(x[~is_known][:, used], data.truth[~is_known])
-
-
 def labels(seeds):
     rows = []
     for count, name, seed in ((c, n, s) for c in (100, 300) for n in QUESTIONS for s in seeds):
@@ -74,7 +55,7 @@ def labels(seeds):
         fitted = data.fit(drawn := data.draw(-count, seed))
         row = {"labels": count, "data": name, "ours": data.accuracy(fitted)}
         row["with a question"] = data.accuracy(fitted_with(data, drawn, question=QUESTIONS[name]))
-        rows.append(row | {"logistic": logistic_regression(data, fitted, drawn, seed)})
+        rows.append(row | {"labels alone": accuracy_alone(data, fitted, drawn, seed)})
     show("Random labels", rows, "labels", "data")
     show("Without airline", [row for row in rows if row["data"] in FOUR], "labels", "data")
 

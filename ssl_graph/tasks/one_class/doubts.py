@@ -17,12 +17,14 @@ from scipy.special import log_softmax, softmax
 from ssl_graph.tasks.assessment import Count
 from ssl_graph.tasks.evidence import HARD, WRONG, Doubt
 
-_RATES, _USUAL_RATE = np.linspace(0, 0.4**0.5, 81)[1:, None] ** 2, 0.2
-_POWERS, _POWER_SPREAD = np.geomspace(0.7, 4, 16), 0.7
+_RATES = np.linspace(0, 0.4**0.5, 81)[1:, None] ** 2
+_POWERS = np.geomspace(0.7, 6, 20)
+# A weak model leaves τ open. Where a good one shows it, wrong labels bring it to about 2.
+_USUAL_POWER, _POWER_SPREAD = 2, 0.25
 # The model can judge a class once it gets so many of its labels right, or has had so many.
 _RECOGNIZED, _ENOUGH = 2, 10
 _LEAST_JUDGED = 30
-SUSPECT = 0.25  # The chance of a label that may well be wrong.
+_SURE = 0.8
 
 
 class Slips(NamedTuple):
@@ -45,8 +47,9 @@ def slips(labels: np.ndarray, p: np.ndarray, is_checked: np.ndarray) -> Slips:
         as_slip = _RATES * (1 - q) / (p.shape[1] - 1)  # (rates, labels)
         likelihoods = (1 - _RATES) * q + as_slip
         # The root makes up for the grid, which is finer among small rates.
-        log_prior = np.log(_RATES[:, 0]) / 2 - _RATES[:, 0] / _USUAL_RATE
-        log_prior -= (np.log(power) / _POWER_SPREAD) ** 2 / 2
+        log_prior = (
+            np.log(_RATES[:, 0]) / 2 - (np.log(power / _USUAL_POWER) / _POWER_SPREAD) ** 2 / 2
+        )
         log_posterior.append(np.log(likelihoods).sum(axis=1) + log_prior)
         by_power.append(softmax(log_posterior[-1]) @ (as_slip / likelihoods))
     posterior = softmax(np.array(log_posterior))  # (powers, rates)
@@ -66,15 +69,11 @@ def slips(labels: np.ndarray, p: np.ndarray, is_checked: np.ndarray) -> Slips:
 def doubtful_labels(
     labels: np.ndarray, p: np.ndarray, is_checked: np.ndarray, classes: list[str]
 ) -> dict[int, Doubt]:
-    """Those that the model would not have given, by their places, the least likely first.
-
-    About as many are called probably wrong as are estimated to be wrong.
-    """
+    """Those that the model would not have given, by their places, the least likely first."""
     own, (chances, number) = p[np.arange(len(labels)), labels], slips(labels, p, is_checked)
-    is_wrong = np.zeros(len(labels), bool)
-    if number:
-        likeliest = np.argsort(-chances, kind="stable")[: number.count]
-        is_wrong[likeliest] = chances[likeliest] > SUSPECT
+    is_wrong = chances > 0.5
+    if not (number and number.is_beyond_noise):  # All labels may be right, so that is not enough.
+        is_wrong &= p.max(axis=1) >= _SURE
     is_lone = np.bincount(labels)[labels] == 1  # Nothing foretells such a label.
     doubted = np.flatnonzero((own < p.max(axis=1)) & ~is_lone & ~is_checked)
     return {
