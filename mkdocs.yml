@@ -12,6 +12,7 @@ nav:
       - how-to/browser.md
       - how-to/no-labels.md
       - how-to/tone.md
+      - how-to/shares.md
       - how-to/rare-class.md
       - how-to/tags.md
       - how-to/team.md

@@ -224,5 +224,14 @@ def test_the_page_draws_the_shares_and_gives_the_table(serve, visit):
         page.click("#get-table")
     written = read(download.value.path())
     assert download.value.suggested_filename == "a-labeled.csv"
-    assert [*written] == [*"abcd", "tree", "site", "label", "confidence", "source", "familiarity"]
+    assert [*written] == [
+        *"abcd",
+        "tree",
+        "site",
+        "day",
+        "label",
+        "confidence",
+        "source",
+        "familiarity",
+    ]
     assert written["label"][int(name) - 1] == saved()[name] == "ash"

@@ -57,6 +57,7 @@ def write_examples(folder: Path) -> None:
     tables = {
         "tickets": tickets[:600].assign(topic=tickets.groupby("topic").head(3)["topic"]),
         "new_tickets": tickets[600:][["message"]],
+        "dated_tickets": _dated(tickets[:600]),
         "tagged_tickets": tagged.assign(topic=tagged["topic"][:40]),
         "classes": pd.DataFrame(
             {"label": [*_TOPICS], "description": [t[0] for t in _TOPICS.values()]}
@@ -70,6 +71,13 @@ def write_examples(folder: Path) -> None:
     (folder / "digits.txt").write_text("\n".join("0123456789"))
     (folder / _MARK).write_text(_ABOUT, "utf-8")
     log.info(f"Wrote    {folder} holds 600 images of digits, and some made-up support tickets")
+
+
+def _dated(tickets: pd.DataFrame) -> pd.DataFrame:
+    generator, count = np.random.default_rng(0), len(tickets)
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(generator.integers(182, size=count), "D")
+    channels = generator.choice(["chat", "mail", "phone"], count)
+    return tickets.assign(topic=tickets["topic"][:120], channel=channels, day=days)
 
 
 def _tickets(count: int, most_topics: int) -> pd.DataFrame:

@@ -2,7 +2,6 @@
 
 import secrets
 from base64 import b64encode
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -30,10 +29,8 @@ from ssl_graph.page.cards import cards
 from ssl_graph.page.lists import Lists
 from ssl_graph.page.requests import RowsQuery
 from ssl_graph.reading.labels.checked import shown_name
-from ssl_graph.reading.originals import added_columns
 from ssl_graph.reading.pixels import as_jpeg
 from ssl_graph.reading.table_writers import WRITERS, table_bytes
-from ssl_graph.reading.tables.names import fold
 from ssl_graph.report.parts import Section
 from ssl_graph.report.shares import share_sections
 from ssl_graph.runs.folder import RunFolder
@@ -161,16 +158,7 @@ class Api:
         return as_csv(table)
 
     def table(self) -> bytes:
-        """As --write gives it, but no ignored column leaves the server."""
-        table = labeled_table(self.live.full_fit())
-        ignored = {
-            fold(name)
-            for name in self.source.ignored_columns - {self.source.reading.id_column or ""}
-        }
-        own = table.cells.columns.difference(added_columns(table.cells))
-        if hidden := [name for name in own if fold(str(name)) in ignored]:
-            table = replace(table, cells=table.cells.drop(columns=hidden), metadata=None)
-        return table_bytes(table, Path(self._table_name).suffix)
+        return table_bytes(labeled_table(self.live.full_fit()), Path(self._table_name).suffix)
 
     def shares(self) -> dict[str, Any]:
         sections = filter(None, share_sections(self.live.fit.assessment))
