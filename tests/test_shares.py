@@ -192,6 +192,16 @@ def test_labels_from_one_month_are_no_sample_of_the_others():
     assert february["share"] is told["classes"]["ash"]["share"] is None
 
 
+def test_groups_that_differ_by_chance_are_not_said_to_differ():
+    truth = blobs(known=300)
+    data = read("a.csv").assign(side=np.random.default_rng(0).choice([*"pqr"], 300))
+    options = {"target": "tree", "by": "side", "overrides": ["method=poisson"]}
+    groups = ssl_graph.LabelingSession(data, **options).fit().assessment["shares"][0]["groups"]
+    for group in groups:
+        share = round(100 * np.mean(truth[data["side"] == group["name"]] == "ash"), 1)
+        assert [*group["classes"]["ash"].values()] == [share, share, share, 0]
+
+
 def test_tags_have_shares_too():
     generator = np.random.default_rng(0)
     x = generator.normal(size=(600, 3))

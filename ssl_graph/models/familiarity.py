@@ -57,7 +57,7 @@ class Familiarity:
         """The distance beyond which rows at these `distances` are strangers.
 
         Some rows always lie far out, and so do as many of the labeled ones. Only an excess over
-        those counts, by the conformal test of Bates et al. (2023).
+        those counts, by conformal p-values under Benjamini and Hochberg's rule.
         """
         own = -np.sort(-self.distances(self.references, are_known=True))
         beyond = len(distances) - np.searchsorted(np.sort(distances), own, side="right")

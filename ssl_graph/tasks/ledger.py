@@ -4,7 +4,7 @@ Counting predictions is biased. With a residual r = answer − held-out probabil
 
     the class's rows = Σ probabilities + Σ r
 
-and random answers estimate the second sum. One that was drawn from N rows gives (Des Raj, 1956)
+and random answers estimate the second sum. One that was drawn from N rows gives (Des Raj's estimator)
 
     Σ r ≈ the residuals of the rows that were labeled before it + N × its own
 
@@ -84,8 +84,10 @@ class Ledger:
 
         rates = self._rates(members, places, found, unknown.clip(1), answers)
         rates[1:, answers < least_answers] = [[0], [1]]
-        # No answer can show that a class occurs, or that another does, until a row has it.
-        rates[1, found == 0], rates[2, found == size - unknown] = 0, 1
+        # Where neither a label nor a prediction shows a class, no row may have it. Or all may.
+        p = self.predicted[members]
+        rates[1, (found == 0) & (p.max(axis=0) < 0.5)] = 0
+        rates[2, (found == size - unknown) & (p.min(axis=0) > 0.5)] = 1
         is_known = (answers >= least_answers) | (unknown <= _FEW_UNKNOWN * size)
         return np.where(is_known, (found + unknown * rates.clip(0, 1)) / size, np.nan)
 

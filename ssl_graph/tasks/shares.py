@@ -64,7 +64,7 @@ def _by(
     for code in np.unique(codes):
         members = rows[codes == code]
         shares = _shares(ledgers, members, LEAST_IN_A_GROUP)
-        signs = _differences(shares, overall, len(members) / len(rows), int(tests))
+        signs = _differences(shares, overall, len(members), len(rows), int(tests))
         by_class = {
             name: Share(**Figure.of(_estimate(own)).as_keys("share"), differs=sign)
             for name, own, sign in zip(classes, shares.T, signs.tolist(), strict=True)
@@ -74,15 +74,20 @@ def _by(
     return SharesBy(by=breakdown.by, is_time=breakdown.is_time, groups=groups)
 
 
-def _differences(group: np.ndarray, overall: np.ndarray, part: float, tests: int) -> np.ndarray:
+def _differences(
+    group: np.ndarray, overall: np.ndarray, size: int, total: int, tests: int
+) -> np.ndarray:
     """For each class, 1 or −1 if the group's share is above or below the other rows', or else 0.
 
-    The group is that `part` of all rows, whose shares are `overall`, so the two err together.
-    Among so many `tests`, chance shows a difference once in ten times (Bonferroni).
+    The group's `size` rows are among the `total`, so their two estimates err together. Among so
+    many `tests`, chance shows a difference once in ten times (Bonferroni).
     """
-    gaps = group[0] - overall[0]
-    own_reach = np.where(gaps > 0, group[0] - group[1], group[2] - group[0])
-    overall_reach = (overall[2] - overall[1]) / 2
-    rest = np.maximum(overall_reach**2 - (part * own_reach) ** 2, 0)
-    reach = np.sqrt(((1 - part) * own_reach) ** 2 + rest) * -ndtri(0.05 / tests) / Z
-    return np.where(np.abs(gaps) > reach + 1e-9, np.sign(gaps), 0).astype(int)
+    gaps, part = group[0] - overall[0], size / total
+    own_error = np.where(gaps > 0, group[0] - group[1], group[2] - group[0]) / Z
+    overall_error = (overall[2] - overall[1]) / (2 * Z)
+    variance = ((1 - part) * own_error) ** 2
+    variance += np.maximum(overall_error**2 - (part * own_error) ** 2, 0)
+    # Even with every label known, rows that are dealt to groups at random would differ so much.
+    variance += overall[0] * (1 - overall[0]) * (1 / size - 1 / total)
+    is_clear = np.abs(gaps) > -ndtri(0.05 / tests) * np.sqrt(variance) + 1e-9
+    return np.where(is_clear, np.sign(gaps), 0).astype(int)
