@@ -21,6 +21,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, balanced_accuracy_score, roc_auc_score
 
 from ssl_graph import load
+from ssl_graph.estimators.logistic import fit_logistic
 from ssl_graph.models.drift import shifts
 
 RIVALS = {"logistic": LogisticRegression(max_iter=1000), **TREES}
@@ -91,6 +92,12 @@ def kinds(seeds, names=KINDS):
             fitted = data.fit(labels := data.draw(amount, seed))
             row = {"labels a class": amount, "ours": data.accuracy(fitted)}
             row["labels alone"] = accuracy_alone(data, fitted, labels, seed)
+            x, parts = encoded(data, fitted)
+            truth, known = pd.factorize(data.truth)[0], data.truth.index.isin(labels.index)
+            for part in (part for part in parts if part.kind != "probe"):
+                own = x[:, part.spans[0][0] : part.spans[-1][1]]
+                right = fit_logistic(own, np.where(known, truth, -1))(own).argmax(axis=1) == truth
+                row[f"logistic on {part.name}"] = 100 * right[~known].mean()
             if name == "banking77_train":
                 test = read("text/banking77_test")
                 row["ours on the test file"] = 100 * np.mean(

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from commands import run
 from examples import blobs
+from PIL import Image
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.model_selection import cross_val_predict, cross_val_score
 
@@ -102,6 +103,45 @@ def test_confirmed_predictions_prove_nothing_of_a_share():
     assert sum(held) >= 5
 
 
+def test_a_file_of_confirmed_predictions_answers_no_open_question():
+    table, truth = trees(spread=2.0)
+    session = ssl_graph.LabelingSession(table)
+    before = answered(session, truth, 1)
+    session.add_labels(before.predictions.query("source == 'predicted'")["label"][:200])
+    told = session.fit().assessment
+    assert (told["labels"], told["skipped"], told["unproven"]) == (0, 0, 200)
+
+
+@pytest.mark.parametrize("kind", ["table", "table with a new column", "folder"])
+def test_a_draw_says_nothing_of_rows_that_were_added_after_it(kind):
+    table, truth = trees(spread=1.0, rows=420)
+    table = table.assign(month=np.where(table.index < 300, "May", "June"))
+    truth[300:] = "ash"  # The model cannot know that.
+
+    def round_with(count):
+        options = {"overrides": ["method=poisson"], "questions": 60}
+        if kind != "folder":
+            extra = {"note": "x"} if count > 300 and kind != "table" else {}
+            data = table[:count].assign(**extra)
+            return ssl_graph.LabelingSession(data, "run", by="month", **options)
+        Path("rows").mkdir(exist_ok=True)
+        for row, values in enumerate(table[[*"abcd"]][:count].to_numpy()):
+            pixels = (100 + 20 * values).clip(0, 255).astype(np.uint8).reshape(2, 2)
+            Image.fromarray(pixels).save(f"rows/{row:03}.png")
+        options["overrides"] += ["features=pca", "features.components=4"]
+        return ssl_graph.LabelingSession("rows", "run", **options)
+
+    answers = truth.rename("{:03}.png".format) if kind == "folder" else truth
+    before = answered(round_with(300), answers, 2)
+    fitted = round_with(420).fit()
+    assert fitted.assessment["accuracy"] is None and "added many" in words(fitted)["Outdated"]
+    assert holds(fitted, "ash", truth)
+    if kind != "folder":
+        (then,), (june, may) = (each.assessment["shares"][0]["groups"] for each in (before, fitted))
+        assert june["classes"]["ash"]["share"] is None
+        assert may["classes"]["ash"] == pytest.approx(then["classes"]["ash"], abs=3)
+
+
 def test_the_last_few_rows_have_no_accuracy():
     table, truth = trees(spread=2.0, rows=200)
     session = ssl_graph.LabelingSession(table)
@@ -127,6 +167,14 @@ def test_a_class_that_was_split_outdates_the_labels_before_it_until_they_are_cor
     session.add_labels(truth[given.index][lambda true: true != given])
     fitted = session.fit()
     assert "split" not in fitted.assessment and fitted.assessment["labels"] == 120
+
+
+def test_a_split_that_begins_with_a_correction_is_noticed_too():
+    table, truth = trees(rows=600)
+    session = ssl_graph.LabelingSession(table, questions=50)
+    fitted = answered(session, truth.replace("cedar", "birch"), 2)
+    session.add_labels(truth[(fitted.predictions["source"] == "given") & (truth == "cedar")][:2])
+    assert answered(session, truth, 1).assessment["split"]["class"] == "cedar"
 
 
 def test_a_class_s_share_is_unknown_until_random_answers_could_have_named_it():

@@ -23,13 +23,12 @@ from ssl_graph.tasks.ledger import Ledger
 pytestmark = pytest.mark.usefixtures("in_scratch")
 
 
-def ledger_of(p, truth, rows, weights=1.0, is_sure=True):
+def ledger_of(p, truth, rows, weights=1.0, is_sure=True, added_at=0):
     """Of one class. The `rows` were labeled in that order."""
-    count = len(rows)
-    about = np.broadcast_to(weights, count), np.broadcast_to(is_sure, count)
-    return Ledger(
-        p[:, None], np.zeros(len(p)), rows, truth[rows, None] * 1, np.arange(count), *about
-    )
+    of_all = p[:, None], np.zeros(len(p)), np.broadcast_to(added_at, len(p))
+    times = np.arange(len(rows))
+    about = (np.broadcast_to(each, len(rows)) for each in (weights, is_sure))
+    return Ledger(*of_all, rows, truth[rows, None] * 1, times, times, *about)
 
 
 def population(seed, size=2000):
@@ -82,6 +81,19 @@ def test_the_interval_holds_and_beats_the_answers_alone(way):
     assert way == "confirmed first" or np.mean(widths) < 0.8 * np.ptp(wilson(0.5, 150)[1:])
 
 
+def test_the_interval_holds_when_other_rows_come_between_two_draws():
+    holds = []
+    for seed in range(300):
+        p, truth, generator = population(seed)
+        truth[1500:], added_at = True, np.where(np.arange(2000) < 1500, 0, 99.5)
+        first = generator.permutation(1500)[:100]
+        second = generator.permutation(np.setdiff1d(range(2000), first))[:40]
+        ledger = ledger_of(p, truth, np.r_[first, second], added_at=added_at)
+        _, low, high = ledger.shares(np.arange(2000), 10)[:, 0]
+        holds.append(low <= truth.mean() <= high)
+    assert np.mean(holds) >= 0.87
+
+
 def test_small_groups_get_more_questions_and_each_its_recorded_chance():
     by = Breakdown("kind", ["large", "small"], (np.arange(200) >= 180) * 1, False)
     counts, chances = np.zeros(200), np.zeros(200)
@@ -106,6 +118,7 @@ def groups_of(cells, by, **reading):
         ("when", ["2024-12-30", "2025-01-05", "(empty)", "2025-02-13"]),
         ("When:Week", ["2025-W01", "2025-W01", "(empty)", "2025-W07"]),
         ("when:month", ["2024-12", "2025-01", "(empty)", "2025-02"]),
+        ("when:quarter", ["2024-Q4", "2025-Q1", "(empty)", "2025-Q1"]),
         ("when:year", ["2024", "2025", "(empty)", "2025"]),
     ],
 )
@@ -124,7 +137,7 @@ def test_spellings_of_a_value_are_one_group():
     ("by", "cause"),
     [
         ("region", "has only 'a'"),
-        ("a:decade", "'day', 'week', 'month', 'year'"),
+        ("a:decade", "'day', 'week', 'month', 'quarter'"),
         ("a:month", "which is no date"),
         ("a", "600 groups; the limit is 500"),
         ("when:month", "dataset.day_first"),
@@ -173,7 +186,7 @@ def test_the_command_gives_each_group_s_shares_and_says_which_differ(capsys):
     ]
     assert ((shares["low"] <= truth) & (truth <= shares["high"])).sum() >= 14
     assert (shares["share"] - truth).abs().max() < 12
-    assert "'ash' is higher in '=north'" in said and "day:month: no group differs" in said
+    assert "'ash' is higher in '=north'" in said and "By day:month: No group differs" in said
     assert {"shares.svg", "shares-1-1.svg", "shares-2-3.svg"} < {
         path.name for path in Path("run/report-files").iterdir()
     }

@@ -228,7 +228,7 @@ def _add_learning(parser: ArgumentParser) -> None:
     group = "the column, in DATA or in --labels, whose rows belong together, as one patient's do"
     add("--group", metavar="COLUMN", help=group)
     add("--group-from", metavar="REGEX", help="its first capture in a file's path is the group")
-    by = "estimate the classes' shares for each value. A date takes :week, :month or :year"
+    by = "the classes' shares for each value. A date takes :week, :month, :quarter or :year"
     add("--by", metavar="COLUMN", action="append", help=by)
     add("--find", metavar="CLASS", help="ask about the rows that are likeliest to be of it")
     cost = "missing a row of this class costs N times any other error"

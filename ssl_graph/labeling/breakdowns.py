@@ -14,7 +14,13 @@ from ssl_graph.reading.tables.names import find_column, listing
 
 EMPTY = "(empty)"
 MOST_GROUPS = 500
-_PERIODS = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m", "year": "%Y"}
+_PERIODS = {
+    "day": "%Y-%m-%d",
+    "week": "%G-W%V",
+    "month": "%Y-%m",
+    "quarter": "%Y-Q%q",
+    "year": "%Y",
+}
 _KNOWN = WeakKeyDictionary[Source, list[Breakdown]]()  # Each fit needs them.
 
 
@@ -29,7 +35,7 @@ def _breakdown(source: Source, by: str) -> Breakdown:
     cells = pd.Series(label_text(source.cells(range(len(source.ids)))[column]), dtype="string")
     is_time = bool(period or looks_like_dates(cells))
     if is_time:
-        groups = _periods(cells.rename(column), period or "day", source.reading.day_first, by)
+        groups = _periods(cells.rename(column), period, source.reading.day_first, by)
     else:
         groups = _spelled_alike(cells)
     names = sorted(set(groups), key=lambda name: (not name, class_order(name.casefold())))
@@ -60,7 +66,7 @@ def _column_and_period(source: Source, by: str) -> tuple[str, str | None]:
     return column, period.casefold()
 
 
-def _periods(cells: pd.Series, period: str, day_first: bool | None, by: str) -> pd.Series:
+def _periods(cells: pd.Series, period: str | None, day_first: bool | None, by: str) -> pd.Series:
     """The name of each row's period, or "" for an empty cell."""
     dates = read_dates(cells, day_first)
     others = cells[np.isnan(dates.days) & (cells != "")]
@@ -75,7 +81,11 @@ def _periods(cells: pd.Series, period: str, day_first: bool | None, by: str) -> 
             "dataset.day_first=true or dataset.day_first=false"
         )
     codes, days = pd.factorize(np.floor(dates.days), use_na_sentinel=False)
-    names = pd.to_datetime(days, unit="D").strftime(_PERIODS[period]).fillna("")
+    moments = pd.to_datetime(days, unit="D")
+    if period is None:
+        period = "month" if (moments.dropna().day == 1).all() else "day"
+    names = (moments if period == "week" else moments.to_period("D")).strftime(_PERIODS[period])
+    names = names.fillna("")
     return pd.Series(names[codes])
 
 

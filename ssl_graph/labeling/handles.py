@@ -33,6 +33,7 @@ class Handles:
     """Making one finds the record's rows in the data. `last` is the last round's order of rows.
 
     Attributes:
+        order: this round's.
         rows: the row of each handle that has been found.
         edited: the handles among those whose row has other content now, but still has its key.
         changed: the handles whose id or key is now on a row that may or may not be theirs, with
@@ -43,6 +44,7 @@ class Handles:
 
     def __init__(self, record: Record, source: Catalog, last: RowOrder) -> None:
         self._record, self._source, self._last = record, source, last
+        self.order = RowOrder.of(source).following(last, source, record.saved + 1)
         self.rows: dict[str, int] = {}
         self.edited: list[str] = []
         self.changed: dict[str, int] = {}

@@ -15,6 +15,7 @@ from ssl_graph.labeling.record import (
     ALIAS,
     ASKED_AT,
     BORN,
+    CHANGED_AT,
     CLASSES,
     DESCRIPTION,
     DOUBT,
@@ -35,6 +36,7 @@ from ssl_graph.reading.naming import SKIP
 from ssl_graph.runs.journal import LABEL
 
 EVERY_ROW = slice(None)
+_BULK = 20  # labels
 
 
 def dated_own_labels(from_data: SourceLabels, handles: Handles) -> dict[int, str]:
@@ -57,7 +59,8 @@ class Labels:
 
         # The labels
         self.names = np.array(from_data.own, object)  # A label, SKIP, NO_CLASS or "".
-        self.labeled_at = np.zeros(count)
+        self.labeled_at, self.changed_at = np.zeros(count), np.zeros(count)
+        self.added_at = np.array(handles.order.added_at)
         self.is_recorded = np.zeros(count, bool)  # Otherwise any label is the data's own.
         self.checked = np.zeros(count, bool)
         self.groups = np.full(count, "", object)  # As label files have stated them.
@@ -91,6 +94,7 @@ class Labels:
             self._read(row, handle, record, team)
         self.classes = self._classes(record[CLASSES].get("", []))  # Some may have no label yet.
         self._spell(np.flatnonzero(self.names != ""))
+        self._forget_questions_in_bulk()
 
     def follow(
         self, changed: Iterable[str], classes: list[str], record: Record, handles: Handles
@@ -248,12 +252,21 @@ class Labels:
         self.asked_at[row] = record[ASKED_AT].get(handle, 0)
         self.doubts[row] = record[DOUBT].get(handle, "")
         self.labeled_at[row] = 0 if own and not question else record[LABELED_AT].get(handle, 0)
+        self.changed_at[row] = record[CHANGED_AT].get(handle, 0) if entry else 0
 
         opinions = {**self.from_data.opinions.get(row, {}), **record[OPINION].get(handle, {})}
         is_own_challenged = not entry and handle in record[STANDING]
         if is_own_challenged and team.open_conflicts(handle, opinions, ""):
             self.names[row] = ""
         self._hear(row, handle, opinions, team)
+
+    def _forget_questions_in_bulk(self) -> None:
+        """A file of confirmed predictions may cover open questions too, and answers none."""
+        times, counts = np.unique(self.labeled_at[self.may_be_confirmed], return_counts=True)
+        for time, count in zip(times[counts > _BULK], counts[counts > _BULK], strict=True):
+            is_asked = (self.labeled_at == time) & ~self.is_unasked & ~self.is_reviewed
+            if count > is_asked.sum():
+                self.reasons[is_asked], self.asked_at[is_asked] = "", 0
 
     def _hear(self, row: int, handle: str, opinions: Opinions, team: Team) -> None:
         for by_row in (self.opinions, self.statements, self.parties):

@@ -24,9 +24,12 @@ class RowOrder(NamedTuple):
     ids: list[str]
     checks: list[str]
     keys: dict[str, list[str]]  # The user's key column, by its name in our files, if there is one.
+    added_at: Sequence[int] = ()  # The change with which each row came, or 0 for the first rows.
 
     @classmethod
     def of(cls, source: Catalog) -> Self:
+        if source.has_folders:  # Its ids are paths, which no sorting changes.
+            return cls([], source.ids, [""] * len(source.ids), {})
         rows, key = range(len(source.ids)), source.key_column(source.reading.id_column)
         keys = {}
         if key is not None:
@@ -37,8 +40,27 @@ class RowOrder(NamedTuple):
     def read(cls, path: Path) -> Self | None:
         if not path.exists():
             return None
-        stored = read_json(path, cls._fields)
-        return cls(*(stored[name] for name in cls._fields))
+        stored = read_json(path, ("columns", "ids", "checks", "keys"))
+        return cls(**{name: stored[name] for name in cls._fields if name in stored})
+
+    def following(self, last: "RowOrder", source: Catalog, now: int) -> Self:
+        """With `added_at`, which is `now` for the rows that the `last` order lacks."""
+        if not last.ids:
+            return self._replace(added_at=[0] * len(self.ids))
+        pairs = [(last.keys[name], own) for name, own in self.keys.items() if name in last.keys]
+        if source.has_folders:
+            pairs = [(last.ids, self.ids)]
+        elif (then := as_it_was(source, last.columns, set(last.checks))) is source:
+            pairs.insert(0, (last.checks, self.checks))
+        else:
+            pairs.insert(0, (last.checks, then.checksums(range(len(self.ids)))))
+        times = [now] * len(self.ids)
+        for earlier, names in pairs:
+            known = dict(zip(earlier, last.added_at or [0] * len(last.ids), strict=False))
+            times = [
+                min(time, known.get(name, now)) for time, name in zip(times, names, strict=True)
+            ]
+        return self._replace(added_at=times)
 
     def write(self, path: Path) -> None:
         write_atomically(path, json.dumps({"format": FORMAT, **self._asdict()}).encode())

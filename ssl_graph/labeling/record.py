@@ -53,6 +53,7 @@ REVERTED = "reverted"  # It marks a change that takes something back.
 
 # These are never stored. Folding works them out, and they are read like the other kinds.
 LABELED_AT = "labeled at"  # By handle: the change that gave the row its first label.
+CHANGED_AT = "changed at"  # By handle: the change that gave it its present label.
 ASKED_AT = "asked at"  # By handle: the change that asked, plus the question's place as a fraction.
 OPINION_AT = "opinion at"  # By a handle and a name: the change that gave that opinion.
 ROUNDS = "rounds"  # The change with which each round began.
@@ -85,6 +86,9 @@ def folded(changes: Iterable[Change], state: State | None = None) -> State:
             elif kind == ROW:
                 state[WRITTEN_AS][line_name(value["id"], value["check"])] = subject
             elif kind == LABEL and value:
+                is_other = value["label"] != state[LABEL].get(subject, {}).get("label")
+                if is_other and not (is_restored or is_renamed):
+                    state[CHANGED_AT][subject] = change.number
                 _note_label(state, subject, value["label"], change, keeps_age=is_restored)
             elif kind == OPINION and value:
                 _note_opinions(state, subject, value, change, keeps_age=is_restored or is_renamed)

@@ -32,7 +32,6 @@ from ssl_graph.labeling.options import (
     require_target,
     without_lost_key,
 )
-from ssl_graph.labeling.order import RowOrder
 from ssl_graph.labeling.reasons import Question
 from ssl_graph.labeling.record import BORN, DOUBT, OPTION, OWN_AT, QUESTION, ROW, listed_classes
 from ssl_graph.reading.labels.files import read_label_file, with_key_of
@@ -256,8 +255,7 @@ class LabelStore:
     def save(self) -> None:
         """Write the record, the order of the rows, and given_labels.csv."""
         self.record.save()
-        if not self.source.has_folders:  # Otherwise ids are paths, which no sorting changes.
-            RowOrder.of(self.source).write(self.folder.order)
+        self.handles.order.write(self.folder.order)
         write_atomically(self.folder.given_labels, GivenLabelsFile.of(self.record).content())
         self.note_exported()
 

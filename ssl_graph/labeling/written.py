@@ -78,6 +78,6 @@ class WrittenTable:
         )
         if not is_ours:
             raise InputError(
-                f"{path} is not as the last round left it, and would be lost. Move it away, or "
-                "give --write another name, or the word none"
+                f"{path} is your own file, or has changed since a round wrote it, and would be "
+                "lost. Move it away, or give --write another name, or the word none"
             )

@@ -31,8 +31,9 @@ from ssl_graph.page.requests import RowsQuery
 from ssl_graph.reading.labels.checked import shown_name
 from ssl_graph.reading.pixels import as_jpeg
 from ssl_graph.reading.table_writers import WRITERS, table_bytes
+from ssl_graph.reading.tables.safe_csv import spreadsheet_csv
 from ssl_graph.report.parts import Section
-from ssl_graph.report.shares import share_sections
+from ssl_graph.report.shares import share_sections, shares_table
 from ssl_graph.runs.folder import RunFolder
 from ssl_graph.runs.log import quietly
 from ssl_graph.tasks.assessment import Assessment
@@ -163,6 +164,9 @@ class Api:
     def shares(self) -> dict[str, Any]:
         sections = filter(None, share_sections(self.live.fit.assessment))
         return {"sections": list(map(_shown, sections))}
+
+    def shares_file(self) -> bytes:
+        return spreadsheet_csv(shares_table(self.live.full_fit().assessment))
 
     def model(self) -> bytes:
         if (model := self.live.full_fit().model) is None:

@@ -237,6 +237,12 @@ def shares(api: TheApi) -> Response:
     return JSONResponse(api.shares())
 
 
+@_with_token.get("/api/shares.csv")
+def shares_file(api: TheApi, author: TheAuthor) -> Response:
+    changes.require_owner(author, "download the results")
+    return Response(api.shares_file(), media_type="text/csv")
+
+
 @_with_token.get("/api/model")
 def model(api: TheApi, author: TheAuthor) -> Response:
     changes.require_owner(author, "download the results")

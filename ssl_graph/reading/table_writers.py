@@ -52,8 +52,11 @@ def text_cell(sheet: Any, text: str) -> Any:
 
 
 def _csv(table: Original) -> bytes:
-    cells = table.cells.astype(object).map(_unnested) if table.has_types else table.cells
-    if not table.has_types and Readings(cells.select_dtypes("string")).commas:
+    cells = table.cells
+    if table.has_types:
+        values = np.frompyfunc(_unnested, 1, 1)(cells.to_numpy(object))
+        cells = pd.DataFrame(values, columns=cells.columns, dtype=object)
+    elif Readings(cells.select_dtypes("string")).commas:
         ours = cells.select_dtypes("floating")  # Their decimal mark must be the table's.
         as_text = ours.astype("string").apply(lambda column: column.str.replace(".", ","))
         cells = cells.assign(**as_text)

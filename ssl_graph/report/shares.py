@@ -43,29 +43,36 @@ def share_sections(assessment: Assessment) -> list[Section]:
 
 def _by(shares: SharesBy, classes: list[str], number: int) -> Section:
     groups = shares.groups
-    note = f"By {of_the_groups(shares, _TOLD)}."
+    note = f"{of_the_groups(shares, _TOLD)}."
     if not any(group.is_known for group in groups):
-        return Section(f"Shares by {shares.by}", note=note)
+        return Section(f"Shares by {_in_words(shares)}", note=note)
     note += " Lines and brackets are 90% intervals. ▲ and ▼ mark a difference from the other rows."
     if shares.is_time:
         drawn, draw = [group for group in groups if group.name[0].isdigit()], over_time
     else:
         largest = sorted(groups, key=lambda group: -group.rows)[:_DRAWN_GROUPS]
         drawn, draw = [group for group in groups if group in largest], ranges
-    if len(drawn) < len(groups) or len(classes) < len(groups[0].classes):
-        note += " The charts leave some groups or classes out, and shares.csv has them all."
+    if len(drawn) < len(groups):
+        note += f" The charts have {len(drawn):,} of the {len(groups):,} groups."
+    if len(classes) < len(groups[0].classes):
+        note += f" The {len(classes)} largest classes are shown, and shares.csv has them all."
 
     charts = []
     for place, name in enumerate(classes, start=1):
         points = [_point(group, name) for group in drawn]
-        caption = f"The share of {name!r}, by {shares.by}."
+        caption = f"The share of {name!r}, by {_in_words(shares)}."
         charts.append(Chart(f"shares-{number}-{place}", caption, draw(points)))
     rows: list[list[Cell]] = [
         [group.name, group.rows, group.answers, *(_cell(group, name) for name in classes)]
         for group in groups
     ]
     table = Table(None, "Each group.", [shares.by, "rows", "random answers", *classes], rows)
-    return Section(f"Shares by {shares.by}", [table], charts, note=note)
+    return Section(f"Shares by {_in_words(shares)}", [table], charts, note=note)
+
+
+def _in_words(shares: SharesBy) -> str:
+    column, _, period = shares.by.rpartition(":")
+    return f"{period} of {column}" if column and shares.is_time else shares.by
 
 
 def _point(group: Group, name: str) -> Point:
@@ -75,4 +82,4 @@ def _point(group: Group, name: str) -> Point:
 
 def _cell(group: Group, name: str) -> str:
     _, figure, mark = _point(group, name)
-    return figure.briefly() + mark
+    return (figure.briefly() + mark).replace(" ", "\N{NO-BREAK SPACE}")

@@ -42,12 +42,12 @@ def ranges(points: Sequence[Point]) -> bytes:
     """A bar for each point, with a line for its interval."""
     names, parts = [short(point.name, 22) for point in points], []
     left, top = 8 + _LETTER * max(map(len, names)), _axis_end(points)
-    scale = (_WIDTH - left - 96) / top
+    scale = (_WIDTH - left - 116) / top
     for line, (name, (_, figure, mark)) in enumerate(zip(names, points, strict=True)):
         y = 10 + 16 * line
         parts += [
             _text(left - 4, y, name, "end"),
-            _text(_WIDTH - 90, y, figure.briefly() + mark, "start"),
+            _text(_WIDTH - 108, y, figure.briefly() + mark, "start"),
         ]
         value, low, high = figure
         if value is not None and low is not None and high is not None:

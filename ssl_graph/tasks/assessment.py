@@ -153,11 +153,6 @@ class Count(_Part):
     low: int
     high: int
 
-    @property
-    def is_beyond_noise(self) -> bool:
-        """A weak model leaves room for a few wrong labels among clean ones too."""
-        return 3 * self.low > self.count
-
 
 class Outlook(_Part):
     """What further answers are likely to bring."""

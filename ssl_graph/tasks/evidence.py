@@ -30,7 +30,9 @@ class GivenLabels(Protocol):
     names: np.ndarray  # A label, SKIP, NO_CLASS or "".
     doubts: np.ndarray  # What the model first suggested in place of the label, or "".
     checked: np.ndarray  # Whether a person has looked at the label again.
-    labeled_at: np.ndarray
+    added_at: np.ndarray  # When the row came into the data.
+    labeled_at: np.ndarray  # When it got its first label,
+    changed_at: np.ndarray  # and its present one.
     asked_at: np.ndarray
     weights: np.ndarray  # Of a random question: the usual chance in its draw, over its own.
 

@@ -4,7 +4,7 @@ Counting predictions is biased. With a residual r = answer − held-out probabil
 
     the class's rows = Σ probabilities + Σ r
 
-and random answers estimate the second sum. One that was drawn from N rows gives (Des Raj's estimator)
+and random answers estimate the second sum. By Des Raj's estimator, one drawn from N rows gives
 
     Σ r ≈ the residuals of the rows that were labeled before it + N × its own
 
@@ -23,9 +23,8 @@ from ssl_graph.tasks.intervals import wilson
 from ssl_graph.tasks.sample import Sample
 
 _FEW_UNKNOWN = 0.1  # If no more of the rows lack a sure label, a share needs no random answer.
-_UNFORESEEN = 0.15  # The share of the variance that the probabilities are taken not to foretell.
-_PRIOR_ANSWERS = 30  # With so many, their residuals count as much as the variance that is foreseen.
-_PRIOR_FREEDOM = 10  # The degrees of freedom that the foreseen variance is worth.
+_UNFORESEEN = 0.12  # The share of the variance that the probabilities are taken not to foretell.
+_PRIOR_ANSWERS = 20  # With so many, their residuals count as much as the variance that is foreseen.
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +33,11 @@ class Ledger:
 
     predicted: np.ndarray  # (all rows, classes), by models that did not see the row's label.
     skipped: np.ndarray  # For all rows, the weight of a random question that got no answer.
+    added_at: np.ndarray  # For all rows, when they came into the data.
     rows: np.ndarray
     truth: np.ndarray  # (rows, classes): 1, 0 or UNLABELED.
-    times: np.ndarray  # When each got its label.
+    labeled_at: np.ndarray
+    turns: np.ndarray  # When each was drawn, or else labeled.
     weights: np.ndarray  # 0 unless it was drawn at random.
     is_sure: np.ndarray  # False where the label may be a prediction that was confirmed unread.
 
@@ -57,18 +58,21 @@ class Ledger:
         originals = originals[rows]
         predicted[rows] = predicted[originals]
         truth = labels.has(evidence.decision.classes, originals)
-        times, is_sure = labels.labeled_at[originals], ~labels.may_be_confirmed[originals]
-        return cls(predicted, skipped, rows, truth, times, weights[rows], is_sure)
+        added_at, is_sure = labels.added_at.astype(float), ~labels.may_be_confirmed[originals]
+        added_at[rows] = np.minimum(added_at[rows], turns[originals] - 0.75)
+        times = labels.labeled_at[originals], turns[originals]
+        return cls(predicted, skipped, added_at, rows, truth, *times, weights[rows], is_sure)
 
     def without_model(self) -> Self:
         return replace(self, predicted=np.broadcast_to(np.float32(0), self.predicted.shape))
 
     def unsure_before(self, time: float) -> Self:
-        return replace(self, is_sure=self.is_sure & (self.times >= time))
+        return replace(self, is_sure=self.is_sure & (self.labeled_at >= time))
 
     def unknown_before(self, times: np.ndarray) -> Self:
-        """As if a label said nothing of a class until that class's time."""
-        return replace(self, truth=np.where(self.times[:, None] < times, UNLABELED, self.truth))
+        """As if a label said nothing of a class until its time. Nor does their model, then."""
+        truth = np.where(self.labeled_at[:, None] < times, UNLABELED, self.truth)
+        return replace(self, truth=truth, predicted=self.predicted * (times == 0))
 
     def answers(self, members: np.ndarray) -> int:
         """How many of these rows are random answers."""
@@ -89,7 +93,10 @@ class Ledger:
         rates[1, (found == 0) & (p.max(axis=0) < 0.5)] = 0
         rates[2, (found == size - unknown) & (p.min(axis=0) > 0.5)] = 1
         is_known = (answers >= least_answers) | (unknown <= _FEW_UNKNOWN * size)
-        return np.where(is_known, (found + unknown * rates.clip(0, 1)) / size, np.nan)
+        counts = found + unknown * rates.clip(0, 1)
+        counts[1:] = counts[1:].round()  # Rows come whole, which matters in a small group.
+        counts[0] = counts[0].clip(counts[1], counts[2])
+        return np.where(is_known, counts / size, np.nan)
 
     def _rates(
         self,
@@ -103,10 +110,13 @@ class Ledger:
         truth, p = self.truth[places], self.predicted[self.rows[places]].astype(np.float64)
         is_known, is_unsure = truth != UNLABELED, ~self.is_sure[places, None]
         residuals = np.where(is_known, truth - p, 0)
-        drawn_from = len(members) - _before(is_known)
-        # A draw says nothing of the predictions that were confirmed before it, and so counts less.
+        # A draw says nothing of rows that came after it, or of predictions that were confirmed
+        # before it, and counts less for that.
+        absent, expected_absent = self._added_after(self.turns[places], members)
         unsure_yes, unsure_no = (_before(is_unsure & (truth == each)) for each in (1, 0))
-        variances = drawn_from * (drawn_from - 1) + answers * (unsure_yes + unsure_no) ** 2
+        drawn_from = (len(members) - absent - _before(is_known)).clip(1)
+        beyond_it = absent + unsure_yes + unsure_no
+        variances = drawn_from * (drawn_from - 1) + answers * beyond_it**2
         weights = self.weights[places, None] * is_known / variances.clip(1)
         weights /= weights.sum(axis=0).clip(1e-300)
 
@@ -118,15 +128,23 @@ class Ledger:
         size = _effective_size(rate, factors, residuals, p, answers)
         # The few answers with the largest factors decide the variance (Satterthwaite).
         freedom = np.sum(factors**2, axis=0) ** 2 / np.sum(factors**4, axis=0).clip(1e-300)
-        _, low, high = wilson(rate, size, stdtrit(freedom + _PRIOR_FREEDOM, 0.95))
+        _, low, high = wilson(rate, size, stdtrit(freedom + _PRIOR_ANSWERS, 0.95))
 
-        # Those predictions may have been no better than chance.
-        too_many = np.sum(weights * unsure_yes, axis=0) * (1 - low) / unknown
-        too_few = np.sum(weights * unsure_no, axis=0) * high / unknown
+        # The added rows may have any class, and those predictions may be no better than chance.
+        too_many = np.sum(weights * (expected_absent + unsure_yes * (1 - low)), axis=0) / unknown
+        too_few = np.sum(weights * (absent - expected_absent + unsure_no * high), axis=0) / unknown
         # A question without an answer may have been of any class.
         skipped = self.skipped[members].sum()
         answered = 1 - skipped / (skipped + self.weights[places].sum() or 1)
         return np.array([rate, answered * low - too_many, 1 - answered * (1 - high) + too_few])
+
+    def _added_after(self, times: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each time, how many of these rows came later, and the sum of their probabilities."""
+        added = members[self.added_at[members] > 0]
+        added = added[np.argsort(-self.added_at[added], kind="stable")]
+        counts = np.searchsorted(-self.added_at[added], -times)
+        sums = np.cumsum(self.predicted[added], axis=0, dtype=np.float64)
+        return counts[:, None], np.pad(sums, [(1, 0), (0, 0)])[counts]
 
 
 def _effective_size(
@@ -134,16 +152,16 @@ def _effective_size(
 ) -> np.ndarray:
     """How many answers alone would measure a rate as well as `factors` × `residuals` do.
 
-    A few residuals often all miss the model's rare errors, so its own doubt has a say too.
+    A few residuals often all miss the model's rare errors, so its own doubt can widen them.
     """
     rate = (answers * rate + 0.5) / (answers + 1)
     of_an_answer = rate * (1 - rate)
     mean = np.sum(factors * residuals, axis=0) / factors.sum(axis=0).clip(1e-300)
     observed = np.sum((factors * (residuals - mean)) ** 2, axis=0) * answers / (answers - 1).clip(1)
     doubts = (1 - _UNFORESEEN) * p * (1 - p) + _UNFORESEEN * of_an_answer
-    foreseen = np.sum(factors**2 * np.where(p.any(), doubts, of_an_answer), axis=0)
+    foreseen = np.sum(factors**2 * np.where(p.any(axis=0), doubts, of_an_answer), axis=0)
     variance = (answers * observed + _PRIOR_ANSWERS * foreseen) / (answers + _PRIOR_ANSWERS)
-    return of_an_answer / variance.clip(1e-12)
+    return of_an_answer / np.maximum(variance, observed).clip(1e-12)
 
 
 def _before(values: np.ndarray) -> np.ndarray:

@@ -46,6 +46,7 @@ class Sample:
     # The open rows, which it stands for
     open_rows: int = 0
     open_sets: float = 0  # Their effective number, since copies are right or wrong together.
+    open_since: np.ndarray = field(default_factory=lambda: np.zeros(0))  # When each came, in order.
     # The probabilities that the folds' models give some of them.
     others: np.ndarray = field(default_factory=lambda: np.zeros((0, 2)))
     # The share of them with a labeled row in their group, less that share among the fair rows.
@@ -138,16 +139,25 @@ class Sample:
         from_here_on = np.r_[np.cumsum(in_order[::-1])[::-1], 0]
         return from_here_on[np.searchsorted(self.labeled_at[order], self.drawn_at)]
 
-    def without_outdated(self) -> Self:
-        """Draws no longer count once the user has picked and labeled many of their rows.
+    @property
+    def is_given_away(self) -> np.ndarray:
+        """The draws after which the user has picked and labeled many rows.
 
         A prediction that was confirmed owes something to the labels before it, and gives them away
         to the fold that hides them. No weight can allow for that.
         """
-        most = max(_PICKED * self.open_rows, _FEW_PICKED)
-        is_outdated = self.is_fair & (self.since_drawn(self.is_picked) > most)
+        return self.is_fair & (self.since_drawn(self.is_picked) > self._many_rows)
+
+    def without_outdated(self) -> Self:
+        """Without those draws, and those after which many rows have been added to the data."""
+        added = len(self.open_since) - np.searchsorted(self.open_since, self.drawn_at, "right")
+        is_outdated = self.is_given_away | (self.is_fair & (added > self._many_rows))
         outdated = int(np.sum(is_outdated & (self.labeled_at >= 0)))
         return replace(self.without(is_outdated), outdated=outdated)
+
+    @property
+    def _many_rows(self) -> float:
+        return max(_PICKED * self.open_rows, _FEW_PICKED)
 
     def without(self, is_unfit: np.ndarray) -> Self:
         """These rows lose their weight. Only the labeled ones among them stay at all."""
@@ -176,6 +186,7 @@ def fair_sample(held_out: HeldOut, evidence: Evidence) -> Sample:
     is_own = given.is_unasked[held_out.rows] & is_first
     # Later ones may be predictions that the user has confirmed, which no test would reliably show.
     is_counted = is_own & given.came_blind[held_out.rows]
+    is_counted &= (given.labeled_at >= given.added_at)[held_out.rows]  # Or it came with its row.
     distinct = held_out._replace(unlabeled=held_out.unlabeled[is_distinct])
     is_counted &= looks_random(distinct, is_counted, is_drawn[held_out.rows])
     if is_counted.any() and len(held_out.compared) >= _LEAST_OWN_LABELS:
@@ -194,6 +205,7 @@ def fair_sample(held_out: HeldOut, evidence: Evidence) -> Sample:
         is_picked=(given.is_unasked | given.is_reviewed)[rows],
         rows=rows,
         costs=evidence.decision.costs,
+        open_since=np.sort(given.added_at[evidence.is_predicted]),
         left_out=left_out if is_own.sum() >= _LEAST_OWN_LABELS else 0,
     )
 

@@ -50,16 +50,16 @@ def differences(shares: SharesBy) -> list[str]:
 
 def of_the_groups(shares: SharesBy, most: int = _NAMED) -> str:
     found, unknown = differences(shares), sum(not group.is_known for group in shares.groups)
-    text = f"{shares.by}: no group differs from the others beyond the noise"
+    text = "No group differs from the others beyond the noise"
     if unknown == len(shares.groups):
-        text = f"{shares.by}: nothing is known yet"
+        text = "Nothing is known yet"
     elif found:
-        text = f"{shares.by}: beyond the noise, {'; '.join(found[:most])}"
+        text = f"Beyond the noise, {'; '.join(found[:most])}"
     if len(found) > most:
         text += f"; and {len(found) - most:,} more"
     if unknown:
         text += (
-            f". {unknown:,} of {len(shares.groups):,} groups are unknown until they have "
-            f"{LEAST_IN_A_GROUP} random answers"
+            f". For {unknown:,} of {len(shares.groups):,} groups, the shares take more random "
+            f"answers: {LEAST_IN_A_GROUP} in each"
         )
     return text

@@ -25,7 +25,7 @@ def add_shares(
     """
     ledger = Ledger.of(evidence, sample).unsure_before(split_at)
     ledgers = [ledger]
-    if sample.without_outdated().outdated:  # Confirmed predictions give hidden answers away.
+    if split_at or sample.is_given_away.any():  # The residuals may then be too small.
         ledgers.append(ledger.without_model())
     if new_at is not None and new_at.any():
         ledgers.append(ledger.unknown_before(new_at))

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 
-from ssl_graph.tasks.assessment import Assessment, Outlook, Search, Team, Voter
+from ssl_graph.tasks.assessment import Assessment, Count, Outlook, Search, Team, Voter
 from ssl_graph.tasks.intervals import ClassFigures, Figure
 from ssl_graph.tasks.share_words import of_all_rows, of_the_groups
 
 _LITTLE = 0.5  # points
+_FEW_WRONG = 20  # labels
 
 
 def verdict(assessment: Assessment) -> dict[str, str]:
@@ -20,7 +21,7 @@ def verdict(assessment: Assessment) -> dict[str, str]:
     if assessment.outdated:
         lines["Outdated"] = (
             f"{assessment.outdated:,} label(s) no longer measure the model, because you have since "
-            "labeled many rows of your choice"
+            "labeled many rows of your choice, or added many to the data"
         )
     if split := assessment.split:
         lines["Split"] = (
@@ -30,8 +31,8 @@ def verdict(assessment: Assessment) -> dict[str, str]:
         )
     if assessment.predicted is not None:
         lines["Shares"] = of_all_rows(assessment)
-    if assessment.shares:
-        lines["By"] = ". By ".join(map(of_the_groups, assessment.shares))
+    for shares in assessment.shares:
+        lines[f"By {shares.by}:"] = of_the_groups(shares)
     lines |= _of_the_data(assessment)
     if assessment.left_out:
         lines["Left out"] = (
@@ -100,12 +101,13 @@ def _of_the_data(assessment: Assessment) -> dict[str, str]:
             f"On new data the {name} is unknown, and may be far lower, since so many rows have "
             "copies. If rows belong together, as one patient's do, --group would tell"
         )
-    wrong = assessment.wrong_labels
-    if wrong and wrong.count and (assessment.probably_wrong or wrong.is_beyond_noise):
+    if (wrong := assessment.wrong_labels) and _is_worth_a_line(wrong, assessment.probably_wrong):
         lines["Wrong"] = (
             f"About {wrong.count:,} of your labels look wrong (90% interval {wrong.low:,} to "
             f"{wrong.high:,})"
         )
+        if assessment.unproven:
+            lines["Wrong"] += ". A wrong prediction that you have confirmed cannot show here"
     if assessment.voters:
         lines["Voters"] = _of_the_voters(assessment.voters, assessment.voted_share)
     if assessment.team:
@@ -113,6 +115,11 @@ def _of_the_data(assessment: Assessment) -> dict[str, str]:
     if assessment.find:
         lines["Found"] = _of_the_search(assessment.find)
     return lines
+
+
+def _is_worth_a_line(wrong: Count, probably_wrong: int) -> bool:
+    """A model leaves room for a few wrong labels among clean ones too."""
+    return wrong.count >= (1 if probably_wrong or wrong.low else _FEW_WRONG)
 
 
 def _of_further_answers(outlook: Outlook, name: str) -> str:

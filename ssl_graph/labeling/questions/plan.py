@@ -21,6 +21,7 @@ from ssl_graph.labeling.reasons import (
 )
 from ssl_graph.models.predictions import Predictions
 
+_FIRST = 20  # questions
 _MEASURING = 0.6  # The share of the questions that are drawn at random.
 _FOR_SHARES = 0.85  # The same with --by, since only their answers can correct a share.
 _LARGE = 60  # A larger round measures the accuracy well enough with half of its questions.
@@ -31,7 +32,7 @@ def questions_for(fit: Fit, rows: np.ndarray, count: int | None, seed: int) -> d
     """Choose among `rows`. Some questions measure the model, others teach it or seek a class."""
     predicted = fit.predicted
     if count is None:
-        count = min(200, max(20, 2 * len(predicted.classes))) if predicted else 20
+        count = min(200, max(20, 2 * len(predicted.classes))) if predicted else _FIRST
     if not len(rows) or not count:
         return {}
     if predicted:  # Each round needs a seed of its own.
@@ -62,8 +63,12 @@ class _Plan:
 
     def explore(self) -> None:
         """Without a model, ask about typical rows."""
-        corpus, rows = self._fit.corpus, self._spread(self._count)
-        typical = typical_rows(corpus.x, corpus.encoder.parts, rows, self._count, self._seed)
+        if self._fit.breakdowns:  # Shares need random answers, and a first model only a few others.
+            self._draw(max(0, self._count - _FIRST))
+        corpus, rows = self._fit.corpus, self._spread(self._left)
+        if not len(rows):
+            return
+        typical = typical_rows(corpus.x, corpus.encoder.parts, rows, self._left, self._seed)
         self._add(TYPICAL, typical)
 
     def seek(self, name: str) -> None:

@@ -3,7 +3,7 @@
 import { effect } from "./actions.js";
 import { h } from "./dom.js";
 import { cell, table } from "./view-editing.js";
-import { note } from "./view-parts.js";
+import { button, note } from "./view-parts.js";
 
 /** @param {State} s */
 export const open = (s) => effect(s, "get", { path: "shares", event: { type: "polledShares" } });
@@ -21,6 +21,9 @@ export function sharesView({ shares, server }) {
     "div",
     { id: "shares", class: server.learning ? "old" : null },
     h("p", {}, words ? `The shares ${words}.` : "The shares are unknown until there is a model."),
+    shares.length > 1 &&
+      !server.person &&
+      button({ type: "download", path: "shares.csv", file: "shares.csv" }, {}, "↓ shares.csv"),
     shares.map(section),
   );
 }

@@ -14,7 +14,7 @@ from ssl_graph.tasks.decision import Costs, confidence, decided
 from ssl_graph.tasks.evidence import Evidence, TestRows
 from ssl_graph.tasks.intervals import effective_size, stated
 from ssl_graph.tasks.one_class.assessment import ClassAssessment
-from ssl_graph.tasks.one_class.doubts import slips
+from ssl_graph.tasks.one_class.doubts import SUSPECT, slips
 from ssl_graph.tasks.one_class.estimate import on_new_groups
 from ssl_graph.tasks.one_class.late_classes import first_uses, last_split
 from ssl_graph.tasks.one_class.summary import Population, summarize
@@ -26,7 +26,6 @@ from ssl_graph.tasks.shares import add_shares
 # The folds' models lack a fifth of the labels. The final model expects a lead over them, and this
 # share of that lead proves real.
 _REAL_LEAD = 0.4
-_SUSPECT = 0.33  # The chance of a label that may well be wrong.
 
 
 def assess(evidence: Evidence) -> ClassAssessment:
@@ -39,9 +38,8 @@ def assess(evidence: Evidence) -> ClassAssessment:
     new_at = first_uses(evidence.labels, classes)
     split = last_split(evidence.labels, classes, new_at)
     if split:
-        # A corrected answer is out as well, or only the new class's rows would be left of them.
-        is_earlier = (drawn.labeled_at < split.time) | evidence.labels.checked[drawn.rows]
-        drawn = drawn.without(is_earlier & (drawn.drawn_at < split.time))
+        is_earlier = (drawn.labeled_at < split.time) & (drawn.drawn_at < split.time)
+        drawn = drawn.without(is_earlier)
     answers = _for_accuracy(drawn, evidence, is_new)
 
     sample, held_out = answers, evidence.held_out
@@ -85,7 +83,7 @@ def _wrong_labels(evidence: Evidence) -> tuple[Count | None, np.ndarray]:
         return None, np.zeros(0, int)
     rows = held_out.rows
     chances, count = slips(held_out.labels, held_out.probabilities, labels.checked[rows])
-    is_suspect = (chances > _SUSPECT) | (labels.doubts[rows] == labels.names[rows])
+    is_suspect = (chances > SUSPECT) | (labels.doubts[rows] == labels.names[rows])
     return count, rows[:0] if evidence.test else rows[is_suspect]
 
 

@@ -19,12 +19,16 @@ from ssl_graph.tasks.evidence import HARD, WRONG, Doubt
 
 _RATES = np.linspace(0, 0.4**0.5, 81)[1:, None] ** 2
 _POWERS = np.geomspace(0.7, 6, 20)
-# A weak model leaves τ open. Where a good one shows it, wrong labels bring it to about 2.
-_USUAL_POWER, _POWER_SPREAD = 2, 0.25
+_USUAL_RATE = 0.2
+# A weak model leaves τ open. Where a good one shows it, it is about 1 for clean labels, and 2
+# beside wrong ones. The number assumes the second, and all else takes a prior that allows both.
+_EITHER, _WITH_SLIPS = (1, 0.7), (2, 0.25)  # The median of τ, and the spread of its logarithm.
 # The model can judge a class once it gets so many of its labels right, or has had so many.
 _RECOGNIZED, _ENOUGH = 2, 10
 _LEAST_JUDGED = 30
-_SURE = 0.8
+_NOISE = 0.01  # So many labels can look wrong because the probabilities are not exact.
+SUSPECT = 0.25  # The chance of a label that may well be wrong.
+_UNLIKELY, _SURE = 0.05, 0.8
 
 
 class Slips(NamedTuple):
@@ -41,39 +45,42 @@ def slips(labels: np.ndarray, p: np.ndarray, is_checked: np.ndarray) -> Slips:
         return Slips(chances, None)
     labels, log_p = labels[is_judged], np.log(p[is_judged].clip(1e-6))
 
-    log_posterior, by_power = [], []
+    log_posterior, by_power = [], []  # Both without the prior of τ.
     for power in _POWERS:
         q = np.exp(log_softmax(power * log_p, axis=1)[np.arange(len(labels)), labels], dtype=float)
         as_slip = _RATES * (1 - q) / (p.shape[1] - 1)  # (rates, labels)
         likelihoods = (1 - _RATES) * q + as_slip
         # The root makes up for the grid, which is finer among small rates.
-        log_prior = (
-            np.log(_RATES[:, 0]) / 2 - (np.log(power / _USUAL_POWER) / _POWER_SPREAD) ** 2 / 2
-        )
+        log_prior = np.log(_RATES[:, 0]) / 2 - _RATES[:, 0] / _USUAL_RATE
         log_posterior.append(np.log(likelihoods).sum(axis=1) + log_prior)
         by_power.append(softmax(log_posterior[-1]) @ (as_slip / likelihoods))
-    posterior = softmax(np.array(log_posterior))  # (powers, rates)
-    chances[is_judged] = posterior.sum(axis=1) @ np.array(by_power)
 
-    expected, unchecked = chances.sum(), chances[~is_checked].sum()
-    rates = _RATES[np.searchsorted(posterior.sum(axis=0).cumsum(), [0.05, 0.95]), 0]
-    low, high = rates * len(labels) * unchecked / max(expected, 1e-9)
-    count = Count(
-        count=round(unchecked),
-        low=int(min(low, unchecked)),
-        high=int(np.ceil(max(high, unchecked))),
+    def under(median: float, spread: float) -> tuple[np.ndarray, np.ndarray]:
+        """Each label's chance of being wrong, and the unchecked ones' sum with its interval."""
+        log_prior = -((np.log(_POWERS / median) / spread) ** 2) / 2
+        posterior = softmax(log_posterior + log_prior[:, None])  # (powers, rates)
+        own = posterior.sum(axis=1) @ np.array(by_power)
+        unchecked = own[~is_checked[is_judged]].sum()
+        rates = _RATES[np.searchsorted(posterior.sum(axis=0).cumsum(), [0.05, 0.95]), 0]
+        return own, unchecked * np.r_[1, rates * len(own) / own.sum()]
+
+    chances[is_judged], (_, low, _) = under(*_EITHER)
+    _, (count, _, high) = under(*_WITH_SLIPS)
+    low = low if low >= _NOISE * len(labels) else 0
+    number = Count(
+        count=round(count), low=int(min(low, count)), high=int(np.ceil(max(high, count)))
     )
-    return Slips(np.where(is_checked, 0, chances), count)
+    return Slips(np.where(is_checked, 0, chances), number)
 
 
 def doubtful_labels(
     labels: np.ndarray, p: np.ndarray, is_checked: np.ndarray, classes: list[str]
 ) -> dict[int, Doubt]:
     """Those that the model would not have given, by their places, the least likely first."""
-    own, (chances, number) = p[np.arange(len(labels)), labels], slips(labels, p, is_checked)
-    is_wrong = chances > 0.5
-    if not (number and number.is_beyond_noise):  # All labels may be right, so that is not enough.
-        is_wrong &= p.max(axis=1) >= _SURE
+    own, chances = p[np.arange(len(labels)), labels], slips(labels, p, is_checked).chances
+    # A single slip among clean labels has a low chance, since it says so little of their rate.
+    is_clear = (own <= _UNLIKELY) & (p.max(axis=1) >= _SURE)
+    is_wrong = chances > np.where(is_clear, SUSPECT, 0.5)
     is_lone = np.bincount(labels)[labels] == 1  # Nothing foretells such a label.
     doubted = np.flatnonzero((own < p.max(axis=1)) & ~is_lone & ~is_checked)
     return {

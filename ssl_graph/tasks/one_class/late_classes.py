@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import hypergeom
 
+from ssl_graph.reading.naming import NO_CLASS
 from ssl_graph.tasks.assessment import LEAST_LABELS
 from ssl_graph.tasks.evidence import GivenLabels
 from ssl_graph.tasks.intervals import effective_size
@@ -20,15 +21,15 @@ class Split(NamedTuple):
 def first_uses(labels: GivenLabels, classes: list[str]) -> np.ndarray:
     """When each class got its first label, or 0 if few labels came before that."""
     rows = np.flatnonzero(labels.is_taught)
-    times, names = labels.labeled_at[rows], labels.names[rows]
+    times, names = labels.changed_at[rows], labels.names[rows]
     firsts = np.array([times[names == name].min(initial=np.inf) for name in classes])
-    is_late = np.searchsorted(np.sort(times), firsts) >= LEAST_LABELS
+    is_late = np.searchsorted(np.sort(labels.labeled_at[rows]), firsts) >= LEAST_LABELS
     return np.where(is_late & np.isfinite(firsts), firsts, 0)
 
 
 def last_split(labels: GivenLabels, classes: list[str], new_at: np.ndarray) -> Split | None:
     """The latest class that is too common for the labels before it to have missed it by chance."""
-    late = np.flatnonzero(new_at)
+    late = np.flatnonzero(new_at * (np.array(classes) != NO_CLASS))
     for number in late[np.argsort(-new_at[late])]:
         split = Split(classes[number], float(new_at[number]))
         if _chance_of_missing(split, labels) < _FALSE_ALARM / len(late):
@@ -39,9 +40,9 @@ def last_split(labels: GivenLabels, classes: list[str], new_at: np.ndarray) -> S
 def _chance_of_missing(split: Split, labels: GivenLabels) -> float:
     """Fisher's test, between the earlier labels and the random answers since.
 
-    A corrected label counts as an earlier one, so mending those ends the alarm.
+    Correcting the earlier labels therefore ends the alarm.
     """
-    is_earlier = labels.is_taught & ((labels.labeled_at < split.time) | labels.checked)
+    is_earlier = labels.is_taught & (labels.labeled_at < split.time)
     is_later = labels.is_taught & labels.is_drawn & ~is_earlier
     is_earlier &= ~labels.may_be_confirmed  # A prediction can only be of a class that is in use.
     has_class, weights = labels.names == split.name, labels.weights[is_later]
