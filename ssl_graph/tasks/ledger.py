@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import gammaincinv, stdtrit
 
 from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.tasks.evidence import Evidence
@@ -24,6 +24,8 @@ from ssl_graph.tasks.sample import Sample
 
 _FEW_UNKNOWN = 0.1  # If no more of the rows lack a sure label, a share needs no random answer.
 _UNFORESEEN = 0.12  # The share of the variance that the probabilities are taken not to foretell.
+_SHARED = 0.12  # The variance is so much larger, since each answer also trains the other folds.
+_FEW_CASES = 3  # Wilson's interval stays too far from 0 for fewer.
 _PRIOR_ANSWERS = 20  # With so many, their residuals count as much as the variance that is foreseen.
 
 
@@ -126,9 +128,11 @@ class Ledger:
         rate = ((total - found) / unknown).clip(0, 1)
         factors = weights * drawn_from / unknown
         size = _effective_size(rate, factors, residuals, p, answers)
+        size /= 1 + _SHARED * answers / max(1, np.count_nonzero(self.weights))
         # The few answers with the largest factors decide the variance (Satterthwaite).
         freedom = np.sum(factors**2, axis=0) ** 2 / np.sum(factors**4, axis=0).clip(1e-300)
         _, low, high = wilson(rate, size, stdtrit(freedom + _PRIOR_ANSWERS, 0.95))
+        low, high = _for_few_cases(low, rate, size), 1 - _for_few_cases(1 - high, 1 - rate, size)
 
         # The added rows may have any class, and those predictions may be no better than chance.
         too_many = np.sum(weights * (expected_absent + unsure_yes * (1 - low)), axis=0) / unknown
@@ -162,6 +166,12 @@ def _effective_size(
     foreseen = np.sum(factors**2 * np.where(p.any(axis=0), doubts, of_an_answer), axis=0)
     variance = (answers * observed + _PRIOR_ANSWERS * foreseen) / (answers + _PRIOR_ANSWERS)
     return of_an_answer / np.maximum(variance, observed).clip(1e-12)
+
+
+def _for_few_cases(low: np.ndarray, rate: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """Poisson's lower end in the place of Wilson's (Brown, Cai and DasGupta, 2001)."""
+    cases = (rate * size).clip(1e-9)
+    return np.where(cases < _FEW_CASES, np.minimum(low, gammaincinv(cases, 0.05) / size), low)
 
 
 def _before(values: np.ndarray) -> np.ndarray:
