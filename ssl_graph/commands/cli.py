@@ -137,6 +137,8 @@ def _predict(given: Namespace) -> None:
     data, folder = given.data.expanduser(), given.copy_to or given.link_to
     out, write, is_one_file = _outputs_of_predict(given, data)
     model = load(given.run, **_loading(given))
+    if given.probabilities or folder:
+        model.require_classes("--probabilities" if given.probabilities else "sorting files")
     reading = reading_for(folder_of(given.run), reading_keys(given))
     if out and not is_one_file:
         job = Job(given.run.expanduser().absolute(), _loading(given), reading, given.probabilities)
@@ -211,7 +213,8 @@ def _evaluate(given: Namespace) -> None:
         if isinstance(score, float) and not name.endswith(("_low", "_high")):
             figure = Figure.among(scores, name)
             text = f"{score:.2f}%" if figure.low is None else figure.in_full()
-            log.info(f"{name.replace('_', ' ').capitalize().replace('f1', 'F1'):18} {text}")
+            title = name.replace("_", " ").capitalize().replace("f1", "F1").replace("R2", "R²")
+            log.info(f"{title:18} {text}")
     if by_class := scores.get("classes"):
         rows = [[name, *ClassFigures(**own).in_words()] for name, own in by_class.items()]
         log.info(f"\n{tabulate(rows, ['class', *CLASS_FIGURES], disable_numparse=True)}")

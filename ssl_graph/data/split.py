@@ -153,7 +153,8 @@ def _chosen(
     dataset: Dataset, order: np.ndarray, per_class: int | list[int] | None, protocol: SplitSettings
 ) -> np.ndarray:
     """The first rows of each class in `order`."""
-    members = [order[dataset.train.y[order] == label] for label in range(len(dataset.classes))]
+    classes = dataset.classes or [""]  # Where labels have no classes, they count as one.
+    members = [order[dataset.train.y[order] == label] for label in range(len(classes))]
     if isinstance(per_class, list):
         if len(per_class) != len(members) or protocol.imbalance != 1:
             raise InputError(
@@ -170,7 +171,7 @@ def _chosen(
                 f"split.imbalance={protocol.imbalance:g} leaves the rarest class no label: "
                 f"dataset.labels_per_class={per_class} is the number in the largest class"
             )
-    for name, rows, count in zip(dataset.classes, members, counts, strict=True):
+    for name, rows, count in zip(classes, members, counts, strict=True):
         if len(rows) < (count or dataset.needs_labels):
             raise InputError(
                 f"dataset.labels_per_class={per_class}, but class {name!r} has only "

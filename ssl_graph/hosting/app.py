@@ -100,6 +100,7 @@ def make_app(service: Service, place: Place, token: str) -> FastAPI:
         dependencies=documented_security,
         openapi_extra={"requestBody": {"required": True, "content": _BODIES}},
         response_model=Predictions,
+        response_model_exclude_unset=True,
         response_description="One prediction for each row, in their order",
         responses={
             "4XX": {"model": Error, "description": "Malformed, too large, or without the token"},

@@ -23,8 +23,12 @@ class Uploads(BaseModel):
 
 
 class Prediction(BaseModel):
-    label: str = Field(description="Written as in predictions.csv")
-    confidence: float
+    """A label has either a confidence, or the ends of a 90% interval."""
+
+    label: str | float = Field(description="Written as in predictions.csv")
+    confidence: float | None = None
+    low: float | None = None
+    high: float | None = None
     familiarity: float | None = Field(description="Below 0.4, the row is unlike every labeled one")
 
 

@@ -110,7 +110,7 @@ def dataset_of(
 
     def labeled(part: Corpus, labels: np.ndarray) -> _Labeled:
         y = task.indices(np.where(part.is_readable, labels, "").tolist(), classes, parser)
-        is_untaught = y == len(classes)
+        is_untaught = (y == len(classes)) & (not task.has_targets)
         if is_complete and is_untaught.any():
             unknown = listing(dict.fromkeys(labels[is_untaught]))
             raise InputError(f"these validation or test classes have no training label: {unknown}")
@@ -175,7 +175,7 @@ def _costs(
             if is_complete:
                 raise InputError(problem)
             log.warning(f"Warning: {problem}")
-    return list(costs.values()) if set(costs.values()) != {1} else None
+    return list(costs.values()) if set(costs.values()) - {1} else None
 
 
 def embedded(dataset: Dataset, pretrained: Pretrained) -> Dataset:

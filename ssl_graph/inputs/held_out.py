@@ -60,7 +60,7 @@ def read_labeled(
 ) -> Labeled:
     """Rows of the `unscored` classes are left out. Any other class must be among `classes`."""
     named = [*classes, *unscored]
-    reading = reading.but(minus_one_is_class="-1" in map(spelling_key, named))
+    reading = reading.but(minus_one_is_class=not named or "-1" in map(spelling_key, named))
     source = read_source(path, reading, encoder.column_names)
     parser = task_of(reading).parser_type.of(source.reading, named).keeping(named).knowing(named)
     files = [read_label_file(file.expanduser(), source, parser) for file in label_files]

@@ -35,8 +35,8 @@ def overview(source: Source, training: Sequence[str], parser: LabelParser) -> No
         f"Labels   {labeled:,} training rows are labeled, and {len(training) - labeled:,} are not"
     )
     order = sorted(counts, key=lambda name: class_order(parser.key(name)))
-    listed = ", ".join(f"{name} ({counts[name]:,})" for name in order) or "No row has one yet"
-    log.info(f"{parser.nouns.capitalize():8} {listed}")
+    listed = parser.in_summary(training) or ", ".join(f"{n} ({counts[n]:,})" for n in order)
+    log.info(f"{parser.nouns.capitalize():8} {listed or 'No row has one yet'}")
     if len(counts) > 1 and labeled == len(training) and not parser.questions(counts):
         log.warning(
             "Warning: no row is unlabeled. If one of these classes means that a row has no label, "
@@ -45,7 +45,8 @@ def overview(source: Source, training: Sequence[str], parser: LabelParser) -> No
 
 
 def require_two_classes(training: Sequence[str], source: Source, parser: LabelParser) -> None:
-    classes = {parser.key(n): n for label in sorted(set(training)) for n in parser.names_in(label)}
+    named = (parser.names_in(label) or parser.values_in(label) for label in sorted(set(training)))
+    classes = {parser.key(name): name for names in named for name in names}
     if not classes:
         where = "a folder for each class" if source.has_folders else "its target column (--target)"
         raise InputError(
@@ -54,5 +55,5 @@ def require_two_classes(training: Sequence[str], source: Source, parser: LabelPa
     if len(classes) < parser.least_classes:
         (name,) = classes.values()
         raise InputError(
-            f"every label in {source.path} is {name!r}, and at least two classes are needed"
+            f"every label in {source.path} is {name!r}, and at least two {parser.nouns} are needed"
         )

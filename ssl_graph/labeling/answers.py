@@ -134,12 +134,14 @@ class Answers:
         names = self.labels.names.copy()
         names[list(changed)] = list(changed.values())
         left = set(names[self._is_training])
-        if "" not in left and len(left & set(classes)) < parser.least_classes:
-            raise InputError("That would leave every row answered, and fewer than two classes")
+        if "" not in left and not parser.can_teach(left.difference(parser.answers)):
+            problem = f"every row answered, and fewer than two {parser.nouns}"
+            raise InputError(f"That would leave {problem}")
 
     def name_among(self, label: str, classes: list[str]) -> str:
         """The typed label as `classes` spell it. A class that is new is appended to `classes`."""
         parser = self.labels.parser
+        parser.require_answer(label)
         # A text that means no label names no class, and is passed on whole to be refused.
         typed_names = parser.names_in(label) if parser.key(label) else [label]
         for typed in typed_names:

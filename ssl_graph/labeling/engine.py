@@ -78,11 +78,10 @@ def _dataset(
 ) -> CustomDataset | None:
     """What a learner trains on. It is None while the labels and the votes are too few."""
     parser, names = labels.parser, labels.taught
-    given = {
-        name for each in set(names[corpus.splits == "train"]) for name in parser.given_in(each)
-    }
-    if len(given.union(poll.taught)) < parser.least_classes:
+    training = set(names[corpus.splits == "train"])
+    if not parser.can_teach(training, poll.taught):
         return None
+    given = {name for label in training for name in parser.given_in(label)}
     names[withheld] = ""
     if NO_CLASS not in given:  # A test row's answer asks for no class that training lacks.
         names[labels.answered(NO_CLASS)] = ""

@@ -20,7 +20,6 @@ from ssl_graph.models.pipeline import Pipeline, pipeline_of
 from ssl_graph.models.predictions import Predictions
 from ssl_graph.reading.labels.checked import shown_name, with_key
 from ssl_graph.reading.labels.rewritten import witness
-from ssl_graph.reading.naming import NO_CLASS, SKIP
 from ssl_graph.reading.tables.safe_csv import spreadsheet_csv
 from ssl_graph.report.picking import Picker
 from ssl_graph.report.shares import shares_table
@@ -39,7 +38,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, eq=False)
 class Round:
-    """What `fit` returns. Labels are text here, even if yours were numbers.
+    """What `fit` returns. Classes are text here, even if yours were numbers.
 
     Attributes:
         predictions: a DataFrame, as predictions.csv.
@@ -71,7 +70,7 @@ def write_round(fit: Fit, questions: dict[int, Question], folder: LabelFolder) -
         write_atomically(path, as_csv(tables[path]))
     if fit.assessment.shares:
         write_atomically(folder.shares, spreadsheet_csv(shares_table(fit.assessment)))
-    answers = [*classes, *dict.fromkeys([*fit.labels.parser.answers, NO_CLASS])]
+    answers = [*fit.labels.choices, *fit.labels.parser.other_answers]
     workbook = questions_workbook(tables[folder.label_next], answers)
     write_atomically(folder.label_next_xlsx, workbook)
 
@@ -111,7 +110,9 @@ def _as_values(fit: Fit, questions: dict[int, Question]) -> Round:
     else:
         places = fit.corpus.is_readable.cumsum()[rows] - 1  # The table has readable rows only.
         asked = predictions.iloc[places]
-        suggested = {"suggestion": list(asked["label"]), "confidence": list(asked["confidence"])}
+        suggested = {"suggestion": list(asked["label"])}
+        if "confidence" in asked:
+            suggested["confidence"] = list(asked["confidence"])
     reasons = [question.reason for question in questions.values()]
     to_label = _to_fill_in(source, rows, suggested, reasons)
 
@@ -152,7 +153,8 @@ def _tables(fit: Fit, finished: Round, folder: LabelFolder) -> dict[Path, pd.Dat
 def _without_random_suggestions(questions: pd.DataFrame) -> pd.DataFrame:
     """A suggestion would bias the answers that measure the model."""
     is_random = questions["reason"] == RANDOM
-    hidden = {name: questions[name].mask(is_random) for name in ("suggestion", "confidence")}
+    ours = questions.columns.intersection(["suggestion", "confidence"])
+    hidden = {name: questions[name].mask(is_random) for name in ours}
     return questions.assign(**hidden)
 
 
@@ -223,14 +225,14 @@ def _tell(fit: Fit, finished: Round, folder: LabelFolder) -> None:
             f"Wrote    {folder.predictions_csv} has {predicted:,} predicted and {given:,} given"
         )
     if fit.assessment.shares:
-        log.info(f"Wrote    {folder.shares} has each group's shares, with their intervals")
+        log.info(f"Wrote    {folder.shares} has each group's figures, with their intervals")
     if fit.assessment.probably_wrong or "Wrong" in lines:
         log.info(f"Check    {folder.label_check} lists the likeliest wrong labels first")
     if len(finished.questions):
-        what = fit.task.typed_as
+        *first, last = fit.task.typed_as, *map(repr, fit.labels.parser.other_answers)
         log.info(
-            f"Next     Fill in the column label of {folder.label_next} (or .xlsx) with {what}, "
-            f"{SKIP!r} or {NO_CLASS!r}, and run this again"
+            f"Next     Fill in the column label of {folder.label_next} (or .xlsx) with "
+            f"{', '.join(first)} or {last}, and run this again"
         )
 
 

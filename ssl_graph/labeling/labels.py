@@ -141,6 +141,11 @@ class Labels:
             counts.update(dict.fromkeys(self.parser.given_in(label), count))
         return counts
 
+    @property
+    def choices(self) -> list[str]:
+        """What a person is offered as a label."""
+        return self.parser.choices(self.classes, self.names)
+
     def present(self, name: str) -> str | None:
         """The class that a voter means by a name, which may have been renamed since."""
         for each in (name, self.aliases.get(self.parser.key(name), name)):
@@ -294,9 +299,8 @@ class Labels:
         def claim(name: str) -> tuple:
             return name in counts, name in listed, name in own, counts[name], -places.get(name, 0)
 
-        names = [
-            name for name in {*counts, *listed} if parser.key(name) and not parser.answer(name)
-        ]
+        names = [name for name in listed if parser.names_in(name)]  # Another task may have listed.
+        names = [name for name in {*counts, *names} if parser.key(name) and not parser.answer(name)]
         spelled = {parser.key(name): name for name in sorted(names, key=claim)}  # The last wins.
         order = dict.fromkeys([*map(parser.key, listed), *sorted(spelled, key=class_order)])
         return [spelled[key] for key in order if key in spelled]

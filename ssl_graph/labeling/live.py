@@ -93,9 +93,11 @@ class Live:
         self._corpus = workspace.fit.corpus  # What the next full fit learns from.
         self.embedded = {"done": 0, "total": 0}  # How far a slow model has come.
         self._encoding_problem = ""
-        self.history: list[dict[str, float]] = []  # The estimate as answers add up.
+        self.history: list[dict[str, Any]] = []  # The estimate as answers add up.
         with suppress(OSError, ValueError, KeyError):  # Only a chart is lost.
-            self.history = json.loads(self._store.folder.estimates.read_bytes())["estimates"]
+            stored = json.loads(self._store.folder.estimates.read_bytes())["estimates"]
+            name = self.fit.assessment.main.key  # The folder may have had another task.
+            self.history = [point for point in stored if point.get("name", name) == name]
         self.queue = Queue(answers, workspace.fit, self._settings.seed)
         self._note_estimate(workspace.fit)
         with self.changed:
@@ -264,6 +266,7 @@ class Live:
             return
         count = int((fit.labels.names != "").sum())
         earlier = [each for each in self.history if each["labels"] < count]
+        point["name"] = fit.assessment.main.key
         self.history = [*earlier, point | {"labels": count}]
         with suppress(OSError):
             write_json(self._store.folder.estimates, {"estimates": self.history})

@@ -101,6 +101,8 @@ class Team:
             labels = list(parties.values())
         if len({self.parser.key(label) for label in labels}) <= 1:
             return labels[0] if labels else None
+        if compromise := self.parser.compromise(labels, lambda: self._all_labels):
+            return compromise
         questions = self._questions | self._questions_in(labels)
         answers = _by_question(statements)
         unanimous = {key: min(each) for key, each in answers.items() if len(each) == 1}
@@ -202,6 +204,10 @@ class Team:
         """Whether the question was made after a label of that time. An unrecorded one is new."""
         born = self.state[BORN]
         return bool(born) and time <= born.get(question, self.now - 1)
+
+    @cached_property
+    def _all_labels(self) -> set[str]:
+        return labels_and_opinions(self.state)
 
     @cached_property
     def _questions(self) -> dict[str, str]:

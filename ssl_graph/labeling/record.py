@@ -48,6 +48,7 @@ OPTION = "option"  # The data's path, and each key of `Reading`.
 FILE = "file"  # By a label file's path: what it said when it was last read.
 ANNOTATOR_FILE = "annotator file"  # By a file's path: the person whose labels it holds.
 COLUMNS = "columns"  # By the name that a ROW has for them: the columns of a table.
+HINT = "hint"  # By its text: that the user has been given it.
 STEP = "step"  # Whose request on the page made this change, and which change it reverses.
 REVERTED = "reverted"  # It marks a change that takes something back.
 

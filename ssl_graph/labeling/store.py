@@ -33,7 +33,16 @@ from ssl_graph.labeling.options import (
     without_lost_key,
 )
 from ssl_graph.labeling.reasons import Question
-from ssl_graph.labeling.record import BORN, DOUBT, OPTION, OWN_AT, QUESTION, ROW, listed_classes
+from ssl_graph.labeling.record import (
+    BORN,
+    DOUBT,
+    HINT,
+    OPTION,
+    OWN_AT,
+    QUESTION,
+    ROW,
+    listed_classes,
+)
 from ssl_graph.reading.labels.files import read_label_file, with_key_of
 from ssl_graph.reading.labels.lines import LabelFile
 from ssl_graph.reading.labels.merging import (
@@ -283,6 +292,11 @@ class LabelStore:
         self.record.save()
         asked = map(self.handles.get, [*questions, *suggestions])
         self.labels.follow(asked, self.labels.classes, self.record, self.handles)
+
+    def hint_once(self, hint: str) -> None:
+        if hint and self.record.add("round", "gave a hint", [Entry(HINT, hint, True)]).entries:
+            self.record.save()
+            log.info(f"Hint     {hint}")
 
     def note_exported(self) -> None:
         """given_labels.csv has been written anew, so a line that is typed there again is news."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from ssl_graph.embedding.cache import caching_in
 from ssl_graph.labeling.fit import Fit
+from ssl_graph.tasks.decision import ClassDecision
 
 _WORD = re.compile(r"\w+(?:['’-]\w+)*")
 _READ = 1500  # characters
@@ -33,7 +34,9 @@ def telling_words(fit: Fit, row: int, name: str) -> Spans:
     x[:, columns] = vectors
     p = fit.model.trained.model.predict_proba(x).astype(float)
     column = fit.predicted.classes.index(name)
-    log_odds = np.log((p[:, column] + 1e-9) / (fit.predicted.decision.against(p, column) + 1e-9))
+    decision = fit.predicted.decision
+    assert isinstance(decision, ClassDecision)
+    log_odds = np.log((p[:, column] + 1e-9) / (decision.against(p, column) + 1e-9))
 
     losses = log_odds[0] - log_odds[1:]
     least_loss = max(0.05, 0.3 * losses.max())

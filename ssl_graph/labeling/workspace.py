@@ -191,6 +191,7 @@ class Workspace:
         self.store.note_asked(questions, suggestions)
         finished = write_round(fit, questions, self.folder)
         self.written.write(fit)
+        self.store.hint_once(self.task.hint(fit.labels.classes, self.store.source.reading))
         if has_report:
             try:
                 log.info(f"Report   Open {write_report(self.folder.path)} to see more")
@@ -209,9 +210,7 @@ def _who_reads_it(settings: Settings) -> str:
 def _needs_probes(store: LabelStore) -> bool:
     """Labels choose among the probes. Before that, voters can use that of the question."""
     labels = store.labels
-    if len({name for label in set(labels.taught) for name in labels.parser.given_in(label)}) >= (
-        labels.parser.least_classes
-    ):
+    if labels.parser.can_teach(labels.taught):
         return True
     return bool(store.source.reading.question) and any(labels.voters.values())
 

@@ -26,6 +26,7 @@ from ssl_graph.runs.metrics import MetricsLog
 from ssl_graph.runs.provenance import git_commit
 from ssl_graph.runs.tracking import Tracker
 from ssl_graph.settings import Settings
+from ssl_graph.tasks.task import task_in
 from ssl_graph.training.tensorboard import TensorBoard
 
 log = logging.getLogger(__name__)
@@ -187,7 +188,9 @@ def _describe(settings: Settings, split: Split) -> None:
         f"{len(split.validation):,} validation, {tested:,} test",
         extra=DETAIL,
     )
-    labels = f"{len(split.labeled):,} in {len(dataset.classes)} classes"
+    labels = f"{len(split.labeled):,}"
+    if dataset.classes:
+        labels += f" in {len(dataset.classes)} classes"
     if wrong := int((split.labels != dataset.train.y[split.labeled]).sum()):
         labels += f", of which {wrong:,} are made wrong"
     log.info(f"Labels   {labels}", extra=DETAIL)
@@ -209,10 +212,11 @@ def _report(folder: RunFolder, expects_errors: bool = True) -> None:
             f"{error:.2f}% {part}" for part, error in found.items() if error is not None
         )
 
+    title = task_in(folder.read_settings()).error_title.capitalize()
     if errors("") or expects_errors:
-        log.info(f"Error    {errors('') or 'not measured: no labels were held out'}")
+        log.info(f"{title:8} {errors('') or 'not measured: no labels were held out'}")
     for name, scores in result.get("tests", {}).items():
-        log.info(f"Error    {scores['error']:.2f}% {name}, on {scores['rows']:,} rows")
+        log.info(f"{title:8} {scores['error']:.2f}% {name}, on {scores['rows']:,} rows")
     if (auroc := result.get("unknown_auroc")) is not None:
         log.info(f"Unknown  classes are told from the others with an AUROC of {auroc:.2f}%")
     if reason := cut_short(result):

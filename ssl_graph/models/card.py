@@ -10,7 +10,7 @@ from ssl_graph.markdown import in_markdown
 from ssl_graph.runs.folder import RunFolder
 from ssl_graph.tasks.assessment import Assessment
 from ssl_graph.tasks.intervals import CLASS_FIGURES, ClassFigures
-from ssl_graph.tasks.task import stored_assessment, task_in
+from ssl_graph.tasks.task import Task, stored_assessment, task_in
 from ssl_graph.tasks.verdict import figures_in_words, verdict
 
 
@@ -27,8 +27,8 @@ def model_card(
 
 def _account(folder: RunFolder, weights: list[Weights], columns: list[str]) -> str:
     result = folder.read_result()
-    assessment = stored_assessment(folder)
-    purpose = f"This model gives each row {task_in(folder.read_settings()).gives}."
+    assessment, task = stored_assessment(folder), task_in(folder.read_settings())
+    purpose = f"This model gives each row {task.gives}."
     if columns:
         purpose += f" It reads the columns {in_markdown(', '.join(columns))}."
     if question := result["config"]["dataset"].get("question"):
@@ -45,11 +45,11 @@ def _account(folder: RunFolder, weights: list[Weights], columns: list[str]) -> s
         "## The run's accuracy",
         "These figures are of the run's own model. If this file holds a student in its place, the "
         "next section says what was measured of that.",
-        *_accuracy(result, assessment),
+        *_accuracy(result, assessment, task),
         *_by_class(assessment.classes or {} if assessment else {}),
         "On rows that are unlike the training rows, it may be far less accurate.",
     ]
-    return "\n\n".join(parts)
+    return "\n\n".join(filter(None, parts))
 
 
 def _credit(weights: Weights) -> str:
@@ -89,15 +89,15 @@ def _sources(result: dict[str, Any], assessment: Assessment | None) -> list[str]
     ]
 
 
-def _accuracy(result: dict[str, Any], assessment: Assessment | None) -> list[str]:
-    if assessment and assessment.accuracy is not None:
+def _accuracy(result: dict[str, Any], assessment: Assessment | None, task: Task) -> list[str]:
+    if assessment and assessment.main_figure.value is not None:
         words = {*figures_in_words(assessment), "Groups"}
         said = verdict(assessment).items()
         lines = [f"- **{word}** {in_markdown(text)}." for word, text in said if word in words]
         return ["The round that trained it said this of the training data:", "\n".join(lines)]
     errors = {"test": result["test_error"], "validation": result["val_error"]}
     found = [
-        f"On its {part} rows, it is {100 - error:.1f}% right."
+        f"On its {part} rows, its {task.error_title} is {error:.1f}%."
         for part, error in errors.items()
         if error is not None
     ]

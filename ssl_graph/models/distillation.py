@@ -47,7 +47,6 @@ class Distillation:
     teacher: Model
     encoder: Encoder
     decision: Decision
-    output: type[Transform]  # As `Task.output`.
     x: np.ndarray
     held: np.ndarray
     can_store: Callable[[Sequence[Transform]], bool]  # Whether the file has a form for these.
@@ -66,9 +65,9 @@ class Distillation:
         plain = self._student_for(encoder.without_wording())
         # Made rows lie near the borders, where few real ones would leave the choice to chance.
         trial = np.r_[self.held, self._made(self.held, _TRIAL_ROWS)]
-        theirs = self.decision.chosen(self.teacher.predict_proba(trial))
+        theirs = self.teacher.predict_proba(trial)
         with_it, without_it = (
-            np.mean((self.decision.chosen(each.model.predict_proba(trial)) != theirs).any(axis=1))
+            1 - self.decision.fidelity(each.model.predict_proba(trial), theirs).agreement / 100
             for each in (whole, plain)
         )
         return plain if without_it <= _FACTOR * with_it + _ALLOWANCE else whole
@@ -90,7 +89,7 @@ class Distillation:
     def _chances(self, x: np.ndarray) -> np.ndarray:
         """A rare class is drawn more often than it occurs, or the student would pass over it."""
         chosen = self.decision.chosen(self.teacher.predict_proba(x))
-        rarity = np.maximum((chosen / chosen.sum(axis=0).clip(1)).max(axis=1), 1 / len(x))
+        rarity = (chosen / chosen.sum(axis=0).clip(1)).max(axis=1, initial=1 / len(x))
         return np.sqrt(rarity) / np.sqrt(rarity).sum()
 
     def _student_for(self, encoder: Encoder) -> Distilled:
@@ -101,7 +100,7 @@ class Distillation:
         if len(first) > 1 or not isinstance(first[0], Flatten):
             parts, shape = [Part("features", "embedding", [(0, x.shape[1])])], x.shape[1:]
         views = self._views(x[: len(self.x)], parts, shape)
-        features, chain = fit_student(views, self._lessons._replace(x=x), self.output)
+        features, chain = fit_student(views, self._lessons._replace(x=x), self.decision.last_step)
         model = FixedModel(
             [*first, features], chain, self.teacher.classes, self.teacher.input_shape
         )

@@ -29,7 +29,7 @@ _ADVICE = "Name rows like the run's with --data, or export the exact model with 
 class Examples:
     x: np.ndarray
     test_x: np.ndarray
-    test_truth: np.ndarray  # (rows, classes), with 1 for yes, 0 for no and −1 for unknown.
+    test_truth: np.ndarray  # The task's targets, or else (rows, classes) with 1 for yes.
 
     @classmethod
     def of(cls, split: Split) -> Self:
@@ -44,10 +44,10 @@ class Examples:
         scored = np.flatnonzero(dataset.test.y != UNLABELED)
         scored = np.sort(generator.permutation(scored)[: min(room, _MOST_TEST_ROWS)])
         if dataset.test_targets is None:
-            truth = dataset.test.y[scored, None] == np.arange(len(dataset.classes))
+            truth = np.int8(dataset.test.y[scored, None] == np.arange(len(dataset.classes)))
         else:
             truth = dataset.test_targets[scored]
-        return cls(x, dataset.test.store.take(scored), truth.astype(np.int8))
+        return cls(x, dataset.test.store.take(scored), np.asarray(truth))
 
     @classmethod
     def without_test(cls, x: np.ndarray) -> Self:

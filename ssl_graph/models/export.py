@@ -114,7 +114,7 @@ def _as_onnx(
     about |= model.fitted
     if shipped.decision.costs:
         about["costs"] = shipped.decision.costs
-    write_onnx(first, model, about, out)
+    write_onnx(first, model, shipped.decision, about, out)
     notes = []
     if length := first.about.get("max_length"):
         notes.append(f"The file reads only the first {length} tokens of a text.")

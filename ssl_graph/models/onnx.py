@@ -19,6 +19,7 @@ from ssl_graph.models.fixed import FixedModel
 from ssl_graph.models.model import Model
 from ssl_graph.models.onnx_steps import have_nodes, through
 from ssl_graph.runs.atomic import write_atomically
+from ssl_graph.tasks.decision import Decision
 
 _MOST_ROWS = 100_000  # The graph compares each query with all the rows that a model remembers.
 _MOST_BYTES = 2_000_000_000  # A protocol buffer holds 2 GiB, and the nodes need some of that.
@@ -36,7 +37,9 @@ def require_onnx_form(model: Model) -> None:
     )
 
 
-def write_onnx(encoder: Exportable, model: Model, about: dict[str, Any], out: Path) -> None:
+def write_onnx(
+    encoder: Exportable, model: Model, decision: Decision, about: dict[str, Any], out: Path
+) -> None:
     """`about` joins the encoder's own notes in the file's metadata."""
     modules = [each for each in (encoder.module, model.exportable()) if each is not None]
     size = sum(tensor.nbytes for module in modules for tensor in module.state_dict().values())
@@ -59,12 +62,12 @@ def write_onnx(encoder: Exportable, model: Model, about: dict[str, Any], out: Pa
         weighted = after.Mul(p, np.float32(costs))
         p = after.Div(weighted, after.ReduceSum(weighted, [1]))
     nodes = [*before.nodes, *graph.node, *after.nodes]
-    nodes.append(onnx.helper.make_node("Identity", [p], ["probabilities"]))
+    nodes.append(onnx.helper.make_node("Identity", [p], [decision.output_name]))
     graph.ClearField("node")
     graph.node.extend(nodes)
     graph.initializer.extend([*before.constants, *after.constants])
-    shape = "batch", len(model.classes)
-    graph.output.append(onnx.helper.make_tensor_value_info("probabilities", FLOAT, shape))
+    shape = "batch", len(decision.outputs)
+    graph.output.append(onnx.helper.make_tensor_value_info(decision.output_name, FLOAT, shape))
     if any(node.domain == ML for node in nodes):
         proto.opset_import.append(onnx.helper.make_opsetid(ML, 3))
     notes = {key: json.dumps(value) for key, value in (encoder.about | about).items()}

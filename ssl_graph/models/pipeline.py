@@ -81,12 +81,17 @@ class Pipeline:
 
         Tags are joined by `;`, and an example without one gets `none of these`.
         """
-        return self._decision.labels(self.predict_proba(x)).astype(str)
+        labels = self._decision.columns(self._outputs(x))["label"]
+        return labels.astype(str) if labels.dtype == object else labels
 
     def predict_proba(self, x: Any) -> np.ndarray:
         """(examples, classes), in the order of `classes`."""
-        found = [part.predictions.probabilities for part in self.predicted(x, has_distances=False)]
-        return np.concatenate(found or [np.zeros((0, len(self.classes)), np.float32)])
+        self.require_classes("predict_proba")
+        return self._outputs(x)
+
+    def require_classes(self, what: str) -> None:
+        if not self.classes:
+            raise InputError(f"{what} takes classes, and this model gives {self.task.gives}")
 
     def familiarity(self, x: Any) -> np.ndarray:
         """From 0 to 1 for each example. It is low for one that is unlike every labeled class."""
@@ -120,6 +125,10 @@ class Pipeline:
             features, probabilities = self._predict(chunk.x)
             found = Predictions.of(self._decision, features, probabilities, chunk.is_blank, known)
             yield Predicted(chunk.source, chunk.rows, found)
+
+    def _outputs(self, x: Any) -> np.ndarray:
+        found = [part.predictions.probabilities for part in self.predicted(x, has_distances=False)]
+        return np.concatenate(found or [np.zeros((0, len(self._decision.outputs)), np.float32)])
 
     def _sources(self, x: Any, reading: Reading) -> Iterable[Source]:
         if isinstance(x, Source):

@@ -18,7 +18,7 @@ class Predictions:
 
     decision: Decision
     features: np.ndarray
-    probabilities: np.ndarray
+    probabilities: np.ndarray  # Or whichever `outputs` the decision takes.
     distances: np.ndarray  # To the nearest labeled row, or to the nearest centre.
     familiarity: np.ndarray  # Both are NaN if the model holds nothing to compare with.
 
@@ -52,15 +52,8 @@ class Predictions:
 
     def table(self, ids: Sequence[Any]) -> pd.DataFrame:
         """The columns of predictions.csv, for rows that have these ids."""
-        confidence = self.decision.confidence(self.probabilities).astype(np.float64)
-        table = pd.DataFrame(
-            {
-                "id": list(ids),
-                "label": self.decision.labels(self.probabilities),
-                "confidence": confidence.round(4),
-                "source": "predicted",
-            }
-        )
+        columns = self.decision.columns(self.probabilities)
+        table = pd.DataFrame({"id": list(ids), **columns, "source": "predicted"})
         if not np.isnan(self.familiarity).any():
             table["familiarity"] = self.familiarity.round(4)
         return table

@@ -15,12 +15,12 @@ from ssl_graph.models.centres import LEAST_ROWS, fit_centres, held_back, stand_i
 from ssl_graph.models.drift import Usual
 from ssl_graph.models.examples import Examples, examples_for
 from ssl_graph.models.familiarity import Familiarity
-from ssl_graph.models.fidelity import Fidelity
 from ssl_graph.models.fixed import FixedModel
 from ssl_graph.models.model import Model
 from ssl_graph.runs.folder import RunFolder
 from ssl_graph.runs.formats import read_predictions
 from ssl_graph.tasks.decision import Decision
+from ssl_graph.tasks.fidelity import Fidelity
 from ssl_graph.tasks.task import Task, task_in
 
 CanStore = Callable[[Sequence[Transform]], bool]  # Whether a kind of file has a form for these.
@@ -71,7 +71,10 @@ class Shipped:
 
     def contents(self) -> list[str]:
         """What the model and its encoder hold of the training data."""
-        encoder, held = self.encoder, ["the classes' names"]
+        encoder, held = (
+            self.encoder,
+            ["the classes' names" if self.model.classes else "the labels' scale"],
+        )
         if encoder.column_names:
             held.append("the names of the columns that it reads, with any categories and scales")
         if encoder.has_wording:
@@ -109,14 +112,12 @@ class Shipped:
         features, probabilities = teacher.predict(x)
         is_labeled = stand_ins(features, self.familiarity)
         taught, held = _divided(x, probabilities, is_labeled)
-        distillation = Distillation(
-            teacher, self.encoder, self.decision, self.task.output, taught, held, can_store
-        )
+        distillation = Distillation(teacher, self.encoder, self.decision, taught, held, can_store)
         model, encoder = distillation.best()
 
         def compared(x: np.ndarray) -> Fidelity:
-            own = self.decision.chosen(model.predict_proba(as_encoded_by(encoder, x)))
-            return Fidelity(own, self.decision.chosen(teacher.predict_proba(x)), model.classes)
+            own = model.predict_proba(as_encoded_by(encoder, x))
+            return self.decision.fidelity(own, teacher.predict_proba(x))
 
         fidelity = compared(held)
         notes = ["This file holds a student: a small network that was fitted to the run's model."]

@@ -1,4 +1,4 @@
-"""A small network fitted to another model's probabilities. It holds no training row."""
+"""A small network fitted to another model's output. It holds no training row."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -26,8 +26,8 @@ from ssl_graph.models.made_rows import MOST_NUMBERS, number_columns
 _HIDDEN, _BATCH = 256, 256
 _LEAST_STEPS, _MOST_STEPS = 400, 2500
 _RAMPS = 16  # For each column of numbers.
-# For each last step of a student: its loss, and the way back from probabilities to its input.
-_OUTPUTS: dict[type[Transform], tuple[nn.Module, Callable[[Tensor], Tensor]]] = {
+Objective = tuple[nn.Module, Callable[[Tensor], Tensor]]  # A loss, and the last step's inverse.
+_OF_PROBABILITIES: dict[type[Transform], Objective] = {
     Softmax: (nn.CrossEntropyLoss(), torch.log),
     Sigmoid: (nn.BCEWithLogitsLoss(), torch.logit),
 }
@@ -62,9 +62,9 @@ class Student(nn.Module):
 
 
 def fit_student(
-    views: Sequence[View], lessons: Lessons, output: type[Transform]
+    views: Sequence[View], lessons: Lessons, last_step: Transform
 ) -> tuple[Transform, list[Transform]]:
-    """The transform from a row to its features, and those from the features to probabilities."""
+    """The transform from a row to its features, and those from the features to its output."""
     to_features = side_by_side(views)
     chain: list[Transform] = []
     if views[0].is_table:
@@ -72,8 +72,15 @@ def fit_student(
     x = apply_transforms([to_features, *chain], lessons.x)
     scale = 1 / (np.sqrt(x.var(axis=0).mean()) or 1)
     standardize = Span(0, x.mean(axis=0), np.full(x.shape[1], scale, np.float32))
-    student = _trained(lessons._replace(x=standardize(x)), output)
-    return to_features, [*chain, standardize, student.as_transform(), output()]
+    lessons, ending = lessons._replace(x=standardize(x)), [last_step]
+    objective = _OF_PROBABILITIES.get(type(last_step))
+    if objective is None:  # Any other output is learned in standard units, by its squared error.
+        centre, unit = lessons.probabilities.mean(axis=0), lessons.probabilities.std(axis=0).mean()
+        lessons = lessons._replace(probabilities=(lessons.probabilities - centre) / (unit or 1))
+        ending.insert(0, Linear.of(unit * np.eye(len(centre)), centre))
+        objective = nn.MSELoss(), torch.zeros_like
+    student = _trained(lessons, objective)
+    return to_features, [*chain, standardize, student.as_transform(), *ending]
 
 
 def _with_ramps(table: np.ndarray) -> list[Transform]:
@@ -105,10 +112,10 @@ def _edges(ordered: np.ndarray) -> np.ndarray:
     return edges[np.r_[True, np.diff(edges) > 1e-4]]
 
 
-def _trained(lessons: Lessons, output: type[Transform]) -> Student:
+def _trained(lessons: Lessons, objective: Objective) -> Student:
     x, targets = torch.from_numpy(lessons.x), torch.from_numpy(lessons.probabilities)
     shares = targets.mean(0).clamp(1e-4, 1 - 1e-4)
-    loss, inverse = _OUTPUTS[output]
+    loss, inverse = objective
     steps = int(np.clip(len(x) // 16, _LEAST_STEPS, _MOST_STEPS))
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)

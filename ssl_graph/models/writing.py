@@ -20,6 +20,7 @@ from ssl_graph.reading.options import Reading
 from ssl_graph.reading.originals import added_columns
 from ssl_graph.reading.table_files import read_table
 from ssl_graph.reading.table_writers import table_bytes
+from ssl_graph.reading.tables.names import PREDICTED_COLUMNS
 from ssl_graph.reading.tables.safe_csv import spreadsheet_csv
 from ssl_graph.runs.atomic import write_atomically, writing_atomically
 from ssl_graph.runs.log import quietly
@@ -48,7 +49,7 @@ def write_predictions(
             table = predictions.table([source.ids[row] for row in readable])
             if files := getattr(source, "files", None):
                 # A file goes into the folder of each class that it gets.
-                folders = [parser.given_in(label) or [label] for label in table["label"]]
+                folders = [parser.given_in(label) or [label] for label in map(str, table["label"])]
                 own = table[["id"]].assign(label=folders, file=[files[row] for row in readable])
                 placed.append(own.explode("label"))
             if not tally.rows:  # The first chunk decides for all.
@@ -78,9 +79,11 @@ def holds_predictions(path: Path) -> bool:
     if not lines:
         return True
     header, *rows = csv.reader(line[:100_000] for line in lines)
-    keys = [name for name in header[4:] if not name.startswith(("familiarity", PROBABILITY))]
-    is_ours = header[:4] == ["id", "label", "confidence", "source"] and len(keys) <= 1
-    return is_ours and not any(source.lower() == "given" for row in rows for source in row[3:4])
+    end = header.index("source") + 1 if "source" in header else 0
+    keys = [name for name in header[end:] if not name.startswith(("familiarity", PROBABILITY))]
+    is_ours = header[:1] == ["id"] and header[1:end] in PREDICTED_COLUMNS and len(keys) <= 1
+    sources = (source for row in rows for source in row[end - 1 : end])
+    return is_ours and not any(source.lower() == "given" for source in sources)
 
 
 def holds_predicted_table(path: Path) -> bool:

@@ -86,6 +86,8 @@ class Api:
                     | {"description": described(n, "")}
                     for n in labels.classes
                 ],
+                "choices": labels.choices,
+                "other_answers": labels.parser.other_answers,
                 "lists": lists.counts(),
                 "assessment": _summary(fit.assessment),
                 "history": live.history,
@@ -130,6 +132,7 @@ class Api:
         classes, parser = self.answers.labels.classes, self.answers.labels.parser
         found = {"names": offered(typed, classes, parser), "new": None, "problem": None}
         try:
+            parser.require_answer(typed)
             name = spelled(typed, classes, parser)
         except InputError as error:
             return found | {"problem": str(error)}
@@ -152,7 +155,7 @@ class Api:
 
     def predictions(self) -> bytes:
         if (table := self.live.full_fit().table()) is None:
-            raise InputError("There are no predictions until two classes have a label or a vote")
+            raise InputError(f"There are no predictions until {self.live.fit.assessment.waits_for}")
         key = self.source.key_column(None)
         if key and key in self.source.ignored_columns and self.source.reading.id_column is None:
             table = table.drop(columns=shown_name(key))
@@ -170,7 +173,7 @@ class Api:
 
     def model(self) -> bytes:
         if (model := self.live.full_fit().model) is None:
-            raise InputError("There is no model until two classes have a label or a vote")
+            raise InputError(f"There is no model until {self.live.fit.assessment.waits_for}")
         with quietly(), TemporaryDirectory(prefix="ssl-graph-") as scratch:
             store(model.trained, model.split, self._settings, RunFolder(scratch))
             export(Path(scratch), file := Path(scratch, "model.zip"))
@@ -189,7 +192,7 @@ class Api:
             card["classes"] = []
         card = {key: value for key, value in card.items() if key not in ("likelier", "doubt")}
         if question.reason == RANDOM:  # A suggestion would bias the answers that measure.
-            return card | {"likely": [], "familiarity": None, "classes": []}
+            return card | {"likely": [], "predicted": None, "familiarity": None, "classes": []}
         return card
 
     def _cards(self, rows: list[int], whole: bool = False) -> list[dict[str, Any]]:
@@ -231,7 +234,7 @@ def _summary(assessment: Assessment) -> dict[str, Any] | None:
         "confused",
     }
     shown = assessment.model_dump(include=keys) | assessment.main_figure.as_keys()
-    words = verdict(assessment)
+    shown["unit"], words = assessment.main_figure.unit, verdict(assessment)
     basis = [f"It comes from {assessment.basis}"]
     for word, text in assessment.further_figures().items():
         basis.append(text if text[0].isupper() else f"{word} {text}")

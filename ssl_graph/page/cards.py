@@ -44,7 +44,10 @@ def cards(rows: list[int], fit: Fit, labels: Labels, whole: bool = False) -> lis
         is_outdated = fit.has_learned[row] and labels.names[row] != fit.labels.names[row]
         if fit.predicted and not is_outdated:
             p, classes = fit.predicted.probabilities[row], fit.predicted.classes
-            best = (i for i in np.argsort(-p)[:10] if _is_offered(classes[i], labels))
+            ranked = np.argsort(-p[: len(classes)])[:10]
+            best = (i for i in ranked if _is_offered(classes[i], labels))
+            columns = fit.predicted.decision.columns(p[None])
+            card["predicted"] = {name: column.tolist()[0] for name, column in columns.items()}
             card["likely"] = [[classes[i], round(float(p[i]), 3)] for i in best]
             card["classes"] = sorted({*card["classes"], *suggested[row]})
             card["familiarity"] = round(float(fit.predicted.familiarity[row]), 2)

@@ -24,6 +24,7 @@ class Lists:
         found["answers"] = int(self._labels.is_recorded.sum())
         if self._fit.predicted:
             found |= {name: len(self.rows(name)) for name in ("doubtful", "strangers")}
+            found["predicted"] = int(np.sum(self._is_current & self._labels.needs_prediction))
         return found
 
     def predicted(self) -> dict[str, int]:
@@ -42,13 +43,16 @@ class Lists:
         plain = {"all": True, "skipped": labels.answered(SKIP), "disputes": labels.is_disputed}
         if name in plain:
             return np.flatnonzero(self._is_readable & plain[name])
-        if name not in ("class", "doubtful", "strangers"):
+        if name not in ("class", "predicted", "doubtful", "strangers"):
             raise InputError(f"There is no list {name!r}")
         if name == "doubtful" or fit.predicted is None:
             rows, given = list(fit.doubts), [doubt.given for doubt in fit.doubts.values()]
             return np.array(rows, int)[(labels.names[rows] == given) & ~labels.checked[rows]]
         if name == "strangers":
             return fit.strangers[labels.needs_prediction[fit.strangers]]
+        if name == "predicted":
+            found = np.flatnonzero(self._is_current & labels.needs_prediction)
+            return found[np.argsort(fit.predicted.margins[found], kind="stable")]
         return self._of_class(of_class, fit.predicted)
 
     def _of_class(self, name: str, predicted: Predictions) -> np.ndarray:

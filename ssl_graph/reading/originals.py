@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,7 +15,7 @@ from ssl_graph.reading.options import Reading
 from ssl_graph.reading.table_files import JSON, format_of, read_table
 from ssl_graph.reading.tables.dialect import Dialect
 from ssl_graph.reading.tables.header import header_of
-from ssl_graph.reading.tables.names import find_column, listing
+from ssl_graph.reading.tables.names import PREDICTED_COLUMNS, find_column, listing
 from ssl_graph.reading.tables.rows import Rows
 from ssl_graph.reading.tables.text_file import TextFile
 from ssl_graph.reading.tables.typed import json_table
@@ -22,7 +23,6 @@ from ssl_graph.reading.tables.workbooks import chosen_sheet, grid_of
 from ssl_graph.runs.log import quietly
 
 _MARK = " (ssl-graph)"  # It ends our columns' names, if the table has one of them already.
-_FIRST = ["label", "confidence", "source"]
 _FURTHER = re.compile(r"familiarity|probability of .*", re.DOTALL)
 
 log = logging.getLogger(__name__)
@@ -48,10 +48,10 @@ def added_columns(table: pd.DataFrame) -> list[str]:
     """The columns that `Original.joined` has added to a table, which begin with our label's."""
     names = list(table.columns)
     plain = [str(name).replace(_MARK, "") for name in names]
-    for start in reversed(range(1, len(names))):
-        if plain[start : start + len(_FIRST)] != _FIRST:
+    for start, first in product(reversed(range(1, len(names))), PREDICTED_COLUMNS):
+        end = start + len(first)
+        if plain[start:end] != first:
             continue
-        end = start + len(_FIRST)
         if set(table[names[end - 1]].dropna()) <= {"given", "predicted", ""}:
             while end < len(names) and _FURTHER.fullmatch(plain[end]):
                 end += 1
@@ -64,7 +64,7 @@ def without_predictions(table: pd.DataFrame, target: str | None, path: Path) -> 
     added = added_columns(table)
     if not added:
         return table
-    label, source = added[0], added[_FIRST.index("source")]
+    label, source = added[0], next(name for name in added if name.startswith("source"))
     if label != find_column(table, filter(None, [target])):
         log.info(f"{path.name}: passed over {listing(added)}, which --write has added")
         return table.drop(columns=added)

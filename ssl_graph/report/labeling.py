@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from ssl_graph.report.classes import class_section
 from ssl_graph.report.parts import Cell, Chart, Gallery, Section, Table
 from ssl_graph.report.shares import share_sections
-from ssl_graph.report.sketches import bars, calibration
+from ssl_graph.report.sketches import against_answers, bars, calibration
 from ssl_graph.runs.thumbnails import Thumbnail, Thumbnails
 from ssl_graph.tasks.assessment import Assessment, Team, Voter
 from ssl_graph.tasks.intervals import CLASS_FIGURES, ClassFigures
@@ -45,8 +45,8 @@ def sections(assessment: Assessment, thumbnails: Thumbnails) -> list[Section]:
         ),
         _listed(
             "Strangers",
-            f"{assessment.unfamiliar_rows:,} rows are unusually far from every labeled one, and "
-            "may be of no class that has a label. These are the least familiar.",
+            f"{assessment.unfamiliar_rows:,} rows are unusually far from every labeled one, so "
+            "no label may fit them. These are the least familiar.",
             assessment.strangers,
             thumbnails.strangers,
         ),
@@ -94,7 +94,12 @@ def _team(team: Team) -> Section:
 def _predicted(assessment: Assessment, counts: dict[str, int]) -> Section:
     rows: list[list[Cell]] = [[name, count] for name, count in counts.items()]
     caption = "The predicted classes of the unlabeled rows. As shares, these counts are biased."
-    section = Section("Predictions", [Table("predicted", caption, ["class", "rows"], rows)])
+    section = Section("Predictions")
+    if rows:
+        section.tables.append(Table("predicted", caption, ["class", "rows"], rows))
+    if assessment.pairs:
+        caption = "Held-out predictions against the answers. Hard questions make it look worse."
+        section.charts.append(Chart("answers", caption, against_answers(assessment.pairs)))
     if assessment.calibration:
         caption = "Calibration: how often held-out predictions were right, with their numbers."
         section.charts.append(Chart("calibration", caption, calibration(assessment.calibration)))

@@ -35,7 +35,7 @@ def store_sample_thumbnails(
         return split.dataset.preview(rows[i])
 
     unlabeled = np.flatnonzero(~np.isin(rows, split.labeled))
-    if show(0)[1] is not None:
+    if split.dataset.classes and show(0)[1] is not None:
         features, gallery = (
             sample["sample_features"],
             Picker(show, probabilities, OneOf(split.dataset.classes)),
@@ -59,10 +59,8 @@ class Picker(NamedTuple):
         made = []
         for row, caption in zip_longest(rows, captions):
             (name, preview), p = self.show(row), self.probabilities[[row]]
-            label, sure = (
-                self.decision.labels(p)[0],
-                round(float(self.decision.confidence(p)[0]), 4),
-            )
+            label = self.decision.labels(p)[0]
+            sure = float(self.decision.columns(p).get("confidence", [0])[0])
             with suppress(Unreadable):  # The file has gone since it was read.
                 if preview is not None:
                     about = (label, sure) if caption is None else (caption, 0.0)

@@ -75,8 +75,9 @@ def _cross_validation(folder: RunFolder) -> dict[str, str]:
 
 
 def _headline(result: dict[str, Any], task: Task) -> dict[str, str]:
-    errors = {"test error": result["test_error"], "validation error": result["val_error"]}
-    errors |= {f"error on {name}": own["error"] for name, own in result.get("tests", {}).items()}
+    title = task.error_title
+    errors = {f"test {title}": result["test_error"], f"validation {title}": result["val_error"]}
+    errors |= {f"{title} on {name}": own["error"] for name, own in result.get("tests", {}).items()}
     errors["AUROC of unknown classes"] = result.get("unknown_auroc")
     errors["frozen test error"] = result.get("frozen_test_error")
     errors["frozen validation error"] = result.get("frozen_val_error")
@@ -84,9 +85,10 @@ def _headline(result: dict[str, Any], task: Task) -> dict[str, str]:
     figures = {name: f"{error:.2f}%" for name, error in errors.items() if error is not None}
     protocol = parse_settings(result["config"]).split.protocol
     figures |= {key: as_typed(value) for key, value in protocol.items()}
+    figures["labels"] = f"{result['train_labels']:,}"
+    if result["classes"]:
+        figures["classes"] = f"{len(result['classes']):,}"
     return figures | {
-        "labels": f"{result['train_labels']:,}",
-        "classes": f"{len(result['classes']):,}",
         "training rows": f"{result['train_rows']:,}",
         "seconds of training": f"{result['seconds']:,.{int(result['seconds'] < 10)}f}",
     }
@@ -113,7 +115,9 @@ def _examples(thumbnails: Thumbnails) -> Section:
         galleries.append(Gallery(name, {"surest": surest, "least sure": least_sure}))
     galleries = [gallery for gallery in galleries if any(gallery.groups.values())]
     note = "Unlabeled examples by predicted class, with the model's confidence."
-    return Section("Examples", galleries=galleries, note=note if galleries else "")
+    return Section(
+        "Examples", galleries=galleries, note=note if thumbnails.by_class and galleries else ""
+    )
 
 
 def _listing(caption: str, values: dict[str, Any]) -> Table:

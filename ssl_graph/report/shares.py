@@ -5,27 +5,27 @@ import pandas as pd
 from ssl_graph.report.parts import Cell, Chart, Section, Table
 from ssl_graph.report.sketches import Point, over_time, ranges
 from ssl_graph.tasks.assessment import Assessment, Group, SharesBy
-from ssl_graph.tasks.intervals import Figure
 from ssl_graph.tasks.share_words import of_the_groups
 
-_COLUMNS = ["by", "group", "class", "share", "low", "high", "rows", "answers"]
 _DRAWN_CLASSES, _DRAWN_GROUPS, _TOLD = 8, 30, 12
 _MARKS = {1: " ▲", 0: "", -1: " ▼"}
 
 
 def shares_table(assessment: Assessment) -> pd.DataFrame:
     rows = [
-        [shares.by, group.name, name, *own.figure("share"), group.rows, group.answers]
+        [shares.by, group.name, name, *shares.figure_of(group, name), group.rows, group.answers]
         for shares in assessment.shares
         for group in shares.groups
-        for name, own in group.classes.items()
+        for name in group.classes
     ]
-    return pd.DataFrame(rows, columns=_COLUMNS)
+    measure = assessment.shares[0].measure if assessment.shares else "share"
+    columns = ["by", "group", "class", measure, "low", "high", "rows", "answers"]
+    return pd.DataFrame(rows, columns=columns).drop(columns=[] if assessment.classes else "class")
 
 
 def share_sections(assessment: Assessment) -> list[Section]:
     """One for all rows, and one for each --by. The largest classes are drawn."""
-    overall = {n: Figure.among(dict(own), "share") for n, own in (assessment.classes or {}).items()}
+    overall = assessment.shares_of_all_rows()
     largest = sorted(overall, key=lambda name: -(overall[name].value or 0))
     section = Section("Shares")
     if any(figure.value is not None for figure in overall.values()):
@@ -42,10 +42,11 @@ def share_sections(assessment: Assessment) -> list[Section]:
 
 
 def _by(shares: SharesBy, classes: list[str], number: int) -> Section:
-    groups = shares.groups
+    groups, title = shares.groups, f"{shares.measure.capitalize()}s by {_in_words(shares)}"
+    classes = classes or list(groups[0].classes)
     note = f"{of_the_groups(shares, _TOLD)}."
-    if not any(group.is_known for group in groups):
-        return Section(f"Shares by {_in_words(shares)}", note=note)
+    if not any(map(shares.knows, groups)):
+        return Section(title, note=note)
     note += " Lines and brackets are 90% intervals. ▲ and ▼ mark a difference from the other rows."
     if shares.is_time:
         drawn, draw = [group for group in groups if group.name[0].isdigit()], over_time
@@ -59,15 +60,15 @@ def _by(shares: SharesBy, classes: list[str], number: int) -> Section:
 
     charts = []
     for place, name in enumerate(classes, start=1):
-        points = [_point(group, name) for group in drawn]
-        caption = f"The share of {name!r}, by {_in_words(shares)}."
+        points = [_point(shares, group, name) for group in drawn]
+        caption = f"The {shares.measure} of {name!r}, by {_in_words(shares)}."
         charts.append(Chart(f"shares-{number}-{place}", caption, draw(points)))
     rows: list[list[Cell]] = [
-        [group.name, group.rows, group.answers, *(_cell(group, name) for name in classes)]
+        [group.name, group.rows, group.answers, *(_cell(shares, group, name) for name in classes)]
         for group in groups
     ]
     table = Table(None, "Each group.", [shares.by, "rows", "random answers", *classes], rows)
-    return Section(f"Shares by {_in_words(shares)}", [table], charts, note=note)
+    return Section(title, [table], charts, note=note)
 
 
 def _in_words(shares: SharesBy) -> str:
@@ -75,11 +76,10 @@ def _in_words(shares: SharesBy) -> str:
     return f"{period} of {column}" if column and shares.is_time else shares.by
 
 
-def _point(group: Group, name: str) -> Point:
-    own = group.classes[name]
-    return Point(group.name, own.figure("share"), _MARKS[own.differs])
+def _point(shares: SharesBy, group: Group, name: str) -> Point:
+    return Point(group.name, shares.figure_of(group, name), _MARKS[group.classes[name].differs])
 
 
-def _cell(group: Group, name: str) -> str:
-    _, figure, mark = _point(group, name)
+def _cell(shares: SharesBy, group: Group, name: str) -> str:
+    _, figure, mark = _point(shares, group, name)
     return (figure.briefly() + mark).replace(" ", "\N{NO-BREAK SPACE}")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from html import escape
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -17,7 +17,7 @@ _NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 class Point(NamedTuple):
     name: str
-    figure: Figure  # In percent.
+    figure: Figure
     mark: str = ""
 
 
@@ -38,51 +38,92 @@ def bars(shares: Mapping[str, float], unit: str) -> bytes:
     return _svg(15 * len(names) + 26, [*parts, _text(_WIDTH / 2, 15 * len(names) + 16, unit)])
 
 
+class _Axis(NamedTuple):
+    start: float
+    end: float
+
+    @classmethod
+    def of(cls, points: Sequence[Point]) -> Self:
+        ends = [end for point in points for end in point.figure if end is not None] or [0]
+        if points[0].figure.unit:
+            return cls(0, next(end for end in (4, 8, 20, 40, 60, 80, 100) if end >= max(ends)))
+        return cls.around(ends)
+
+    @classmethod
+    def around(cls, values: Sequence[float]) -> Self:
+        """Its ends are round numbers."""
+        step = 2 * 10 ** np.floor(np.log10((max(values) - min(values)) / 3 or 1))
+        start = step * np.floor(min(values) / step)
+        return cls(start, max(start + step, step * np.ceil(max(values) / step)))
+
+    def place(self, value: float) -> float:
+        """From 0 to 1."""
+        return (value - self.start) / (self.end - self.start)
+
+    def ticks(self, count: int) -> dict[float, str]:
+        """By their places."""
+        values = np.linspace(self.start, self.end, count).round(10) + 0.0
+        return {self.place(value): f"{value:.7g}" for value in values}
+
+
 def ranges(points: Sequence[Point]) -> bytes:
-    """A bar for each point, with a line for its interval."""
-    names, parts = [short(point.name, 22) for point in points], []
-    left, top = 8 + _LETTER * max(map(len, names)), _axis_end(points)
-    scale = (_WIDTH - left - 116) / top
+    """A bar for each point, with a line for its interval. Off zero, a dot stands for the bar."""
+    names, parts, axis = [short(point.name, 22) for point in points], [], _Axis.of(points)
+    left = 8 + _LETTER * max(map(len, names))
+    right = _WIDTH - max(108, 5 * max(len(point.figure.briefly()) + 2 for point in points))
+    width = max(40, right - 8 - left)
     for line, (name, (_, figure, mark)) in enumerate(zip(names, points, strict=True)):
         y = 10 + 16 * line
         parts += [
             _text(left - 4, y, name, "end"),
-            _text(_WIDTH - 108, y, figure.briefly() + mark, "start"),
+            _text(right, y, figure.briefly() + mark, "start"),
         ]
-        value, low, high = figure
-        if value is not None and low is not None and high is not None:
-            parts.append(_box(left, y - 6, scale * value, 12, 0.45))
-            ends = [left + scale * low, left + scale * high]
+        if figure.value is not None:
+            value, *ends = (left + width * axis.place(each or 0) for each in figure)
+            parts.append(
+                _dot(value, y) if axis.start else _box(left, y - 6, value - left, 12, 0.45)
+            )
             parts.append(_line([(x, y) for x in ends], "black"))
             parts += [_line([(x, y - 3), (x, y + 3)], "black") for x in ends]
-    bottom = 16 * len(points) + 4
-    parts.append(_line([(left, 2), (left, bottom), (left + scale * top, bottom)], "gray"))
-    parts += [_text(left + scale * tick, bottom + 10, f"{tick:g}%") for tick in (0, top / 2, top)]
+    bottom, unit = 16 * len(points) + 4, points[0].figure.unit
+    parts.append(_line([(left, 2), (left, bottom), (left + width, bottom)], "gray"))
+    for place, tick in axis.ticks(3).items():
+        parts.append(_text(left + width * place, bottom + 10, tick + unit))
     return _svg(bottom + 20, parts)
 
 
 def over_time(points: Sequence[Point]) -> bytes:
     """The points from left to right, each with a line for its interval."""
-    left, top, width, height, end = 44, 16, 300, 140, _axis_end(points)
-    parts, course = _frame(left, top, width, height, "", "share %", 0), []
-    for share in np.linspace(0, 1, 5):
-        parts.append(_text(left - 5, top + height * (1 - share), f"{end * share:g}", "end"))
+    left, top, width, height, axis = 44, 16, 300, 140, _Axis.of(points)
+    title = "share %" if points[0].figure.unit else ""
+    parts, course = _frame(left, top, width, height, "", title, 0), []
+    for place, tick in axis.ticks(5).items():
+        parts.append(_text(left - 5, top + height * (1 - place), tick, "end"))
     for place, (name, figure, mark) in enumerate(points):
         x = left + width * (place + 0.5) / len(points)
         if place % (1 + len(points) // 25) == 0:
             parts.append(_text(x, top + height + 4, name, "end", is_turned=True))
         if figure.value is not None:
-            y, low, high = (top + height * (1 - (each or 0) / end) for each in figure)
+            y, low, high = (top + height * (1 - axis.place(each or 0)) for each in figure)
             course.append((x, y))
             parts += [_line([(x, low), (x, high)], "black"), _text(x, high - 7, mark.strip())]
-            parts.append(f'<circle cx="{x:.1f}" cy="{y:.1f}" r="3" fill="{_BLUE}"/>')
+            parts.append(_dot(x, y))
     below = _LETTER * max(len(point.name) for point in points) + 12
     return _svg(top + height + below, [_line(course, _BLUE), *parts])
 
 
-def _axis_end(points: Sequence[Point]) -> int:
-    highest = max(point.figure.high or 0 for point in points)
-    return next(end for end in (4, 8, 20, 40, 60, 80, 100) if end >= highest)
+def against_answers(pairs: Sequence[tuple[float, float]]) -> bytes:
+    """A dot for each answer and its prediction. On the diagonal, the two are equal."""
+    left, top, side, axis = 66, 10, 270, _Axis.around(np.ravel(pairs).tolist())
+    parts = _frame(left, top, side, side, "answer", "prediction", 28)
+    for place, tick in axis.ticks(5).items():
+        parts.append(_text(left + side * place, top + side + 11, tick))
+        parts.append(_text(left - 5, top + side * (1 - place), tick, "end"))
+    parts.append(_line([(left, top + side), (left + side, top)], "lightgray"))
+    for answer, predicted in pairs:
+        x, y = left + side * axis.place(answer), top + side * (1 - axis.place(predicted))
+        parts.append(_dot(x, y, 0.4))
+    return _svg(top + side + 38, parts)
 
 
 def calibration(bins: list[dict[str, float]]) -> bytes:
@@ -94,7 +135,7 @@ def calibration(bins: list[dict[str, float]]) -> bytes:
     points = [(left + width * b["confidence"], top + height * (1 - b["right"])) for b in bins]
     parts += [_line([(left, top + height), (left + width, top)], "lightgray"), _line(points, _BLUE)]
     for (x, y), each in zip(points, bins, strict=True):
-        parts.append(f'<circle cx="{x:.1f}" cy="{y:.1f}" r="3" fill="{_BLUE}"/>')
+        parts.append(_dot(x, y))
         parts.append(_text(x, y + (12 if each["right"] > 0.1 else -10), str(each["labels"])))
     return _svg(top + height + 38, parts)
 
@@ -143,6 +184,10 @@ def _frame(
 def _line(points: list[tuple[float, float]], color: str) -> str:
     places = " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
     return f'<polyline points="{places}" fill="none" stroke="{color}"/>'
+
+
+def _dot(x: float, y: float, shade: float = 1) -> str:
+    return f'<circle cx="{x:.1f}" cy="{y:.1f}" r="3" fill="{_BLUE}" opacity="{shade:.2f}"/>'
 
 
 def _box(x: float, y: float, width: float, height: float, shade: float = 1) -> str:

@@ -118,10 +118,11 @@ class Stranger(_Part):
 
 
 class Share(_Part):
-    share: float | None
-    share_low: float | None
-    share_high: float | None
-    differs: int  # 1 or −1 if it is above or below the other rows' share beyond the noise, or 0.
+    """A group's figure, under the keys of its `SharesBy.measure`."""
+
+    model_config = ConfigDict(extra="allow")
+
+    differs: int  # 1 or −1 if it is above or below the other rows' beyond the noise, or 0.
 
 
 class Group(_Part):
@@ -130,15 +131,18 @@ class Group(_Part):
     answers: int  # The random ones among them.
     classes: dict[str, Share]
 
-    @property
-    def is_known(self) -> bool:
-        return any(own.share is not None for own in self.classes.values())
-
 
 class SharesBy(_Part):
     by: str
     is_time: bool
     groups: list[Group]
+    measure: str = "share"
+
+    def figure_of(self, group: Group, name: str) -> Figure:
+        return group.classes[name].figure(self.measure)
+
+    def knows(self, group: Group) -> bool:
+        return any(self.figure_of(group, name).value is not None for name in group.classes)
 
 
 class LateClass(_Part):
@@ -167,6 +171,7 @@ class MainFigure(NamedTuple):
     key: str  # Its field.
     word: str  # What begins its line.
     name: str  # What a sentence calls it.
+    worse_end: str = "lower"  # Of its interval.
 
 
 class Assessment(Accuracy):
@@ -207,6 +212,7 @@ class Assessment(Accuracy):
     confused: list[dict[str, Any]] = []
     confusion: list[list[int]] | None = None  # Each given class, predicted class and count.
     calibration: list[dict[str, int | float]] | None = None
+    pairs: list[tuple[float, float]] = []  # Labels that are amounts, with held-out predictions.
     blend: dict[str, float] | None = None
     columns: dict[str, float] = {}
     unfamiliar_rows: int = 0
@@ -240,6 +246,9 @@ class Assessment(Accuracy):
     @property
     def predicted_rows(self) -> int:
         return sum((self.predicted or {}).values())
+
+    def shares_of_all_rows(self) -> dict[str, Figure]:
+        return {n: Figure.among(dict(own), "share") for n, own in (self.classes or {}).items()}
 
     @abstractmethod
     def further_figures(self) -> dict[str, str]:

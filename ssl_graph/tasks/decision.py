@@ -1,10 +1,14 @@
-"""From a model's probabilities to labels."""
+"""From a model's output to labels."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
+
+from ssl_graph.features.transforms import Softmax, Transform
+from ssl_graph.tasks.fidelity import ClassFidelity, Fidelity
 
 Costs = Sequence[float] | None  # Of missing a row of each class.
 
@@ -21,14 +25,25 @@ def confidence(probabilities: np.ndarray, costs: Costs) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Decision(ABC):
-    """`p` has a line for each row, and a column for each class."""
+    """`p` is a model's output. It has a line for each row, and a column for each of `outputs`."""
+
+    output_name: ClassVar[str] = "probabilities"  # In an ONNX file.
 
     classes: list[str]
     costs: Costs = None
 
+    @property
+    def outputs(self) -> list[str]:
+        return self.classes
+
+    @property
+    @abstractmethod
+    def last_step(self) -> Transform:
+        """That of a network which copies the model."""
+
+    @abstractmethod
     def likeliest(self, p: np.ndarray) -> np.ndarray:
-        """The index of each row's main class."""
-        return decided(p, self.costs)
+        """The index of each row's main class, or 0 if there are no classes."""
 
     @abstractmethod
     def chosen(self, p: np.ndarray) -> np.ndarray:
@@ -39,16 +54,43 @@ class Decision(ABC):
         """Each row's label, as text."""
 
     @abstractmethod
-    def confidence(self, p: np.ndarray) -> np.ndarray:
-        """The probability that each row's label is right."""
+    def columns(self, p: np.ndarray) -> dict[str, np.ndarray]:
+        """For a table of predictions: the `label`, and how sure that is."""
 
     @abstractmethod
     def margins(self, p: np.ndarray) -> np.ndarray:
-        """How far each decision is ahead of the next best, from 0 to 1."""
+        """From 0 to 1. It is low for a row that is worth asking about."""
 
     @abstractmethod
     def clarity(self, p: np.ndarray) -> np.ndarray:
         """From 0 to 1. It is low for a row that fits no label well, whatever the costs."""
+
+    @abstractmethod
+    def without_blanks(self, p: np.ndarray, is_blank: np.ndarray) -> np.ndarray:
+        """Blank rows are one point to a model, which would be sure of any label that one has."""
+
+    @abstractmethod
+    def fidelity(self, of_student: np.ndarray, of_run: np.ndarray) -> Fidelity:
+        """How far a student's output is the run's."""
+
+
+@dataclass(frozen=True)
+class ClassDecision(Decision):
+    """`p` holds the classes' probabilities."""
+
+    def likeliest(self, p: np.ndarray) -> np.ndarray:
+        return decided(p, self.costs)
+
+    def columns(self, p: np.ndarray) -> dict[str, np.ndarray]:
+        confidence = self.confidence(p).astype(np.float64).round(4)
+        return {"label": self.labels(p), "confidence": confidence}
+
+    def fidelity(self, of_student: np.ndarray, of_run: np.ndarray) -> Fidelity:
+        return ClassFidelity(self.chosen(of_student), self.chosen(of_run), self.classes)
+
+    @abstractmethod
+    def confidence(self, p: np.ndarray) -> np.ndarray:
+        """The probability that each row's label is right."""
 
     @abstractmethod
     def against(self, p: np.ndarray, column: int) -> np.ndarray:
@@ -60,15 +102,18 @@ class Decision(ABC):
         """Every class's probability for a row that holds nothing to judge it by."""
 
     def without_blanks(self, p: np.ndarray, is_blank: np.ndarray) -> np.ndarray:
-        """Blank rows are one point to a model, which would be sure of any label that one has."""
         if not is_blank.any():
             return p
         return np.where(is_blank[:, None], p.dtype.type(self.even_odds), p)
 
 
 @dataclass(frozen=True)
-class OneOf(Decision):
+class OneOf(ClassDecision):
     """Each row gets its `likeliest` class."""
+
+    @property
+    def last_step(self) -> Transform:
+        return Softmax()
 
     def chosen(self, p: np.ndarray) -> np.ndarray:
         return self.likeliest(p)[:, None] == np.arange(p.shape[1])

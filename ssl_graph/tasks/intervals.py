@@ -1,4 +1,4 @@
-"""Shares with 90% intervals: as they are estimated, and as files and sentences state them."""
+"""Figures with 90% intervals: as they are estimated, and as files and sentences state them."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 Z = 1.645  # A 90% interval reaches so many standard errors to each side.
 CLASS_FIGURES = ("precision", "recall", "share")
+_AMOUNTS = ("mean", "mean_absolute_error", "kappa")  # A figure whose name ends so is no percentage.
 
 
 class Estimate(NamedTuple):
@@ -31,8 +32,13 @@ class Figure(NamedTuple):
         return cls(*(round(100 * float(np.clip(each, 0, 1)), 1) + 0.0 for each in estimate or ()))
 
     @classmethod
-    def among(cls, stored: Mapping[str, Any], name: str = "accuracy") -> Self:
-        return cls(*map(stored.get, _keys(name)))
+    def among(cls, stored: Mapping[str, Any], name: str = "accuracy") -> "Figure":
+        kind = Amount if name.endswith(_AMOUNTS) else Figure
+        return kind(*map(stored.get, _keys(name)))
+
+    @property
+    def unit(self) -> str:
+        return "%"
 
     def as_keys(self, name: str = "accuracy") -> dict[str, Any]:
         return dict(zip(_keys(name), self, strict=True))
@@ -46,6 +52,22 @@ class Figure(NamedTuple):
         if self.value is None:
             return "unknown"
         return f"{self.value:.0f}% ({self.low:.0f} to {self.high:.0f})"
+
+
+class Amount(Figure):
+    """An estimate in a unit of its own, such as the labels'. It comes rounded."""
+
+    @property
+    def unit(self) -> str:
+        return ""
+
+    def in_full(self) -> str:
+        return self.briefly().replace("(", "(90% interval ")
+
+    def briefly(self) -> str:
+        if self.value is None:
+            return "unknown"
+        return f"{self.value:.12g} ({self.low:.12g} to {self.high:.12g})"
 
 
 def _keys(name: str) -> tuple[str, str, str]:

@@ -12,7 +12,7 @@ These estimates are averaged, each by the inverse of its chance and of its varia
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import gammaincinv, stdtrit
@@ -49,7 +49,7 @@ class Ledger:
         labels, count = evidence.labels, len(evidence.ids)
         is_taught = labels.is_taught & evidence.is_readable
         originals = np.where(is_taught, np.arange(count), evidence.groups.copy_among(is_taught))
-        predicted = _held_out_probabilities(evidence)
+        predicted = held_out_outputs(evidence).clip(0, 1)
         fair, unanswered = sample.counted, sample.take(sample.labeled_at < 0)
         weights, skipped, turns = np.zeros(count), np.zeros(count), labels.labeled_at + 0.75
         weights[fair.rows], turns[fair.rows] = fair.weights, fair.drawn_at
@@ -168,7 +168,7 @@ def _effective_size(
     return of_an_answer / np.maximum(variance, observed).clip(1e-12)
 
 
-def _for_few_cases(low: np.ndarray, rate: np.ndarray, size: np.ndarray) -> np.ndarray:
+def _for_few_cases(low: Any, rate: np.ndarray, size: np.ndarray) -> Any:
     """Poisson's lower end in the place of Wilson's (Brown, Cai and DasGupta, 2001)."""
     cases = (rate * size).clip(1e-9)
     return np.where(cases < _FEW_CASES, np.minimum(low, gammaincinv(cases, 0.05) / size), low)
@@ -179,7 +179,7 @@ def _before(values: np.ndarray) -> np.ndarray:
     return np.cumsum(values, axis=0, dtype=np.float64) - values
 
 
-def _held_out_probabilities(evidence: Evidence) -> np.ndarray:
+def held_out_outputs(evidence: Evidence) -> np.ndarray:
     """The residuals are those of the folds' models, so the open rows need their output too."""
     p, held_out = evidence.probabilities.copy(), evidence.held_out
     if held_out is None:
@@ -187,4 +187,4 @@ def _held_out_probabilities(evidence: Evidence) -> np.ndarray:
     if len(held_out.compared):
         p += (held_out.unlabeled - p[held_out.compared]).mean(axis=0)
     p[held_out.compared], p[held_out.rows] = held_out.unlabeled, held_out.probabilities
-    return p.clip(0, 1)
+    return p

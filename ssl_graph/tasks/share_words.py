@@ -1,14 +1,13 @@
 """The classes' shares in words."""
 
 from ssl_graph.tasks.assessment import Assessment, SharesBy
-from ssl_graph.tasks.intervals import Figure
 
 LEAST_IN_A_GROUP = 5  # A group's shares need so many random answers.
 _NAMED = 4  # classes, or differences, in a line
 
 
 def of_all_rows(assessment: Assessment) -> str:
-    figures = {n: Figure.among(dict(own), "share") for n, own in (assessment.classes or {}).items()}
+    figures = assessment.shares_of_all_rows()
     known = [name for name, figure in figures.items() if figure.value is not None]
     if not known:
         return f"are unknown: {_what_would_tell(assessment)}. Counting predictions is biased"
@@ -37,11 +36,16 @@ def _what_would_tell(assessment: Assessment) -> str:
     return "answers to more of the random questions would tell"
 
 
+def subject(shares: SharesBy, name: str) -> str:
+    """What a sentence calls one of a group's figures."""
+    return repr(name) if shares.measure == "share" else f"the {shares.measure}"
+
+
 def differences(shares: SharesBy) -> list[str]:
     """One for each share that differs from the other rows' beyond the noise."""
     return [
-        f"{name!r} is {'higher' if own.differs > 0 else 'lower'} in {group.name!r}, at "
-        f"{own.figure('share').briefly()}"
+        f"{subject(shares, name)} is {'higher' if own.differs > 0 else 'lower'} in {group.name!r}, "
+        f"at {shares.figure_of(group, name).briefly()}"
         for group in shares.groups
         for name, own in group.classes.items()
         if own.differs
@@ -49,7 +53,7 @@ def differences(shares: SharesBy) -> list[str]:
 
 
 def of_the_groups(shares: SharesBy, most: int = _NAMED) -> str:
-    found, unknown = differences(shares), sum(not group.is_known for group in shares.groups)
+    found, unknown = differences(shares), sum(not shares.knows(group) for group in shares.groups)
     text = "No group differs from the others beyond the noise"
     if unknown == len(shares.groups):
         text = "Nothing is known yet"
@@ -59,7 +63,7 @@ def of_the_groups(shares: SharesBy, most: int = _NAMED) -> str:
         text += f"; and {len(found) - most:,} more"
     if unknown:
         text += (
-            f". For {unknown:,} of {len(shares.groups):,} groups, the shares take more random "
-            f"answers: {LEAST_IN_A_GROUP} in each"
+            f". For {unknown:,} of {len(shares.groups):,} groups, the {shares.measure}s take more "
+            f"random answers: {LEAST_IN_A_GROUP} in each"
         )
     return text

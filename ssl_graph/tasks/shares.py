@@ -64,7 +64,8 @@ def _by(
     for code in np.unique(codes):
         members = rows[codes == code]
         shares = _shares(ledgers, members, LEAST_IN_A_GROUP)
-        signs = _differences(shares, overall, len(members), len(rows), int(tests))
+        variances = overall[0] * (1 - overall[0])
+        signs = differences(shares, overall, variances, len(members), len(rows), int(tests))
         by_class = {
             name: Share(**Figure.of(_estimate(own)).as_keys("share"), differs=sign)
             for name, own, sign in zip(classes, shares.T, signs.tolist(), strict=True)
@@ -74,13 +75,14 @@ def _by(
     return SharesBy(by=breakdown.by, is_time=breakdown.is_time, groups=groups)
 
 
-def _differences(
-    group: np.ndarray, overall: np.ndarray, size: int, total: int, tests: int
+def differences(
+    group: np.ndarray, overall: np.ndarray, variances: np.ndarray, size: int, total: int, tests: int
 ) -> np.ndarray:
     """For each class, 1 or −1 if the group's share is above or below the other rows', or else 0.
 
     The group's `size` rows are among the `total`, so their two estimates err together. Among so
-    many `tests`, chance shows a difference once in ten times (Bonferroni).
+    many `tests`, chance shows a difference once in ten times (Bonferroni). `variances` are those of
+    one row's value.
     """
     gaps, part = group[0] - overall[0], size / total
     own_error = np.where(gaps > 0, group[0] - group[1], group[2] - group[0]) / Z
@@ -88,6 +90,6 @@ def _differences(
     variance = ((1 - part) * own_error) ** 2
     variance += np.maximum(overall_error**2 - (part * own_error) ** 2, 0)
     # Even with every label known, rows that are dealt to groups at random would differ so much.
-    variance += overall[0] * (1 - overall[0]) * (1 / size - 1 / total)
+    variance += variances * (1 / size - 1 / total)
     is_clear = np.abs(gaps) > -ndtri(0.05 / tests) * np.sqrt(variance) + 1e-9
     return np.where(is_clear, np.sign(gaps), 0).astype(int)

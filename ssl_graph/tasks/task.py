@@ -14,7 +14,6 @@ from pydantic import ValidationError
 from ssl_graph.data.dataset import UNLABELED, Part
 from ssl_graph.data.votes import Votes
 from ssl_graph.errors import InputError, refusing
-from ssl_graph.features.transforms import Softmax, Transform
 from ssl_graph.migrate import upgraded_assessment
 from ssl_graph.reading.catalog import Catalog
 from ssl_graph.reading.labels.parser import LabelParser
@@ -70,9 +69,9 @@ class Task(ABC):
     parser_type: ClassVar[type[LabelParser]] = LabelParser
     assessment_type: ClassVar[type[Assessment]]
     has_targets: ClassVar[bool] = False  # Whether it learns from `targets`, and not from `indices`.
-    output: ClassVar[type[Transform]] = Softmax  # The last step of a network that copies its model.
     control: ClassVar[str] = "one_class"  # The page's script for it, in page/static/tasks/.
     typed_as = "a class"  # What a user types for a label.
+    error_title = "error"  # What the `error` among its `scores` is.
     gives = "one of these classes"  # What its model gives a row.
     headline: ClassVar[Mapping[str, str]] = {}  # The titles of the `scores` that head a report.
     # Python, for the script beside an ONNX file: the labels, from `p`, `classes` and `about`.
@@ -115,6 +114,10 @@ class Task(ABC):
 
     def require_voter(self, flag: str) -> None:  # noqa: B027
         """Refuse a kind of voter, such as "ask", that cannot vote in this task."""
+
+    def hint(self, classes: list[str], reading: Reading) -> str:
+        """What to tell the user once, if these classes suggest another task."""
+        return ""
 
     def name_vectors(self, classes: ClassNames) -> NameVectors | None:
         """How the classes' names teach the model, if they do."""

@@ -15,8 +15,8 @@ def verdict(assessment: Assessment) -> dict[str, str]:
     lines = figures_in_words(assessment)
     if assessment.skipped:
         lines["Skipped"] = (
-            f"{assessment.skipped:,} random question(s) got no class, and count as errors at the "
-            "lower end"
+            f"{assessment.skipped:,} random question(s) got no label, and count as errors at the "
+            f"{assessment.main.worse_end} end"
         )
     if assessment.outdated:
         lines["Outdated"] = (
@@ -29,7 +29,7 @@ def verdict(assessment: Assessment) -> dict[str, str]:
             "have missed it by chance, so those no longer measure anything. Correct the ones that "
             "belong to it, or answer more random questions"
         )
-    if assessment.predicted is not None:
+    if assessment.predicted:
         lines["Shares"] = of_all_rows(assessment)
     for shares in assessment.shares:
         lines[f"By {shares.by}:"] = of_the_groups(shares)
@@ -73,7 +73,7 @@ def _about(assessment: Assessment) -> str:
     )
     text = f"It describes {rows}, and measures agreement with your labels"
     if assessment.probably_wrong:
-        text += ". Some of those are probably wrong, so the true accuracy may be higher"
+        text += ". Some of those are probably wrong, so the model may be better than it seems"
     if commonest := assessment.commonest:
         score = f"{commonest.low:.0f} to {commonest.high:.0f}%"
         text += f". Always answering {commonest.name!r} would score {score}"

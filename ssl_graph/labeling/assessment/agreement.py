@@ -6,16 +6,21 @@ from typing import Any
 
 from ssl_graph.labeling.labels import Labels
 from ssl_graph.labeling.opinions import conflicts
+from ssl_graph.reading.labels.parser import LabelParser
 from ssl_graph.tasks.assessment import Annotator, Team
 
+_OF_CLASSES = LabelParser()
 
-def krippendorff_alpha(*questions: Iterable[Collection[Any]]) -> float | None:
-    """1 − observed / expected disagreement, for unordered classes. None without any variety.
+
+def krippendorff_alpha(
+    *questions: Iterable[Collection[Any]], parser: LabelParser = _OF_CLASSES
+) -> float | None:
+    """1 − observed / expected disagreement, as the parser measures it. None without any variety.
 
     Each argument is one question, with the answers that each row got. A question has its own
     chance agreement.
     """
-    disagreements = [_disagreement(rows) for rows in questions]
+    disagreements = [_disagreement(rows, parser) for rows in questions]
     observed = sum(each for each, _ in disagreements)
     expected = sum(each for _, each in disagreements)
     if not expected:
@@ -23,12 +28,11 @@ def krippendorff_alpha(*questions: Iterable[Collection[Any]]) -> float | None:
     return 1 - observed / expected
 
 
-def _disagreement(rows: Iterable[Collection[Any]]) -> tuple[float, float]:
+def _disagreement(rows: Iterable[Collection[Any]], parser: LabelParser) -> tuple[float, float]:
     """The disagreement on one question: as it was observed, and as chance would have it."""
 
     def differing_pairs(counts: Counter[Any]) -> float:
-        pairs = counts.total() ** 2 - sum(n * n for n in counts.values())
-        return pairs / max(1, counts.total() - 1)
+        return parser.disagreement(counts) / max(1, counts.total() - 1)
 
     by_row = [Counter(answers) for answers in rows if len(answers) > 1]
     totals = Counter[Any]()
@@ -53,7 +57,7 @@ def agreement(labels: Labels) -> Team:
         for said in statements.values():
             for question, answer in said.items():
                 answers[question][row].append(answer)
-    alpha = krippendorff_alpha(*(rows.values() for rows in answers.values()))
+    alpha = krippendorff_alpha(*(rows.values() for rows in answers.values()), parser=labels.parser)
     return Team(
         alpha=None if alpha is None else round(alpha, 4),
         shared_rows=shared_rows,

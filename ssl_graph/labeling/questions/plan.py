@@ -87,15 +87,8 @@ class _Plan:
         """Each kind of question gets up to its share, and doubtful rows get what is left."""
         fit, count, seed = self._fit, self._count, self._seed
         self._draw(int(random_share(fit, count) * count))
-        self._add_rare(predicted)
-        if fit.poll.voters:
-            rows = self._spread(count)
-            most = min(count // 5, self._left)
-            self._add(CONTESTED, contested_rows(fit.poll, predicted, rows, most, seed))
-
-        rows, most = self._spread(count), min(count // 6, self._left)
-        self._add(UNFAMILIAR, unfamiliar_rows(predicted, rows, most, seed))
-
+        if predicted.classes:
+            self._look_for_classes(predicted)
         rows, most = self._spread(self._left), self._left
         self._add(DOUBTFUL, doubtful_rows(predicted.features, predicted.margins, rows, most, seed))
 
@@ -123,6 +116,18 @@ class _Plan:
             if groups.copies[row] not in asked:
                 self._questions[row] = question
                 asked.add(groups.copies[row])
+
+    def _look_for_classes(self, predicted: Predictions) -> None:
+        """For those that are rare, those that voters see otherwise, and those without a label."""
+        fit, count, seed = self._fit, self._count, self._seed
+        self._add_rare(predicted)
+        if fit.poll.voters:
+            rows = self._spread(count)
+            most = min(count // 5, self._left)
+            self._add(CONTESTED, contested_rows(fit.poll, predicted, rows, most, seed))
+
+        rows, most = self._spread(count), min(count // 6, self._left)
+        self._add(UNFAMILIAR, unfamiliar_rows(predicted, rows, most, seed))
 
     def _add_rare(self, predicted: Predictions) -> None:
         """Ask about the rows whose probability of a rare class is furthest above its mean."""

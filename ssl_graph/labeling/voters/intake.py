@@ -26,6 +26,7 @@ from ssl_graph.labeling.store import LabelStore
 from ssl_graph.labeling.voters.voter import VoterFile, VoterKind, kinds_with_files, title_of
 from ssl_graph.reading.tables.names import listing
 from ssl_graph.runs.journal import Entry
+from ssl_graph.tasks.task import task_of
 
 Memory = dict[str, Any]
 _NEVER_READ: Memory = {"path": None, "classes": [], "entries": []}
@@ -47,6 +48,8 @@ def take_voters(store: LabelStore, stated: Mapping[str, Any]) -> None:
         before = store.record[VOTER_OPTION].get(flag, _NEVER_READ)
         intake = _Intake(store, flag, kind, before)
         given = stated.get(flag)
+        if not is_ended(given) and (given is not None or before["path"]):
+            task_of(store.source.reading).require_voter(flag)
         if is_ended(given):
             intake.end()
         elif given is not None:

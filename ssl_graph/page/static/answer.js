@@ -16,16 +16,20 @@ import { controlOf } from "./tasks/index.js";
 
 const DIGITS = [..."1234567890"];
 
-/** No key is the first character of another class's name.
+/** No key is the first character of another choice's name.
  * @param {State} s */
 export const isFree = (s, key) =>
-  !s.server.classes.some(({ name }) => name !== key && name.startsWith(key));
+  !s.server.choices.some((name) => name !== key && name.startsWith(key));
+
+/** The key for “none of these”, if that is an answer and has one.
+ * @param {State} s */
+export const keyOfNone = (s) => s.server.other_answers.includes(NO_CLASS) && isFree(s, "-") && "-";
 
 /** Up to ten classes keep their places. Among more, the likeliest come first.
  * @param {State} s @returns {Choice[]} */
 export function choices(s) {
   if (isTyped(s)) return offers(s);
-  const names = s.server.classes.map(({ name }) => name);
+  const names = s.server.choices;
   const likely = s.question.likely.map(([name]) => name).filter((name) => names.includes(name));
   const areFew = names.length <= DIGITS.length;
   const ordered = areFew ? names : [...new Set([...likely, ...[...names].sort()])];
@@ -86,9 +90,7 @@ export function press(s, event) {
   if (!s.question) return false;
   const { key } = event;
   const isWriting = event.field === "typed" || s.picker.typed !== "";
-  const keyed = [...choices(s), { name: NO_CLASS, key: isFree(s, "-") && "-" }].find(
-    (c) => c.key === key,
-  );
+  const keyed = [...choices(s), { name: NO_CLASS, key: keyOfNone(s) }].find((c) => c.key === key);
   if (key.length === 1 && s.held) {
     if (key === s.held.key) return true;
     type(s, s.held.key);

@@ -2,7 +2,7 @@
 
 import { byRow, effect, explain, hasSeen, save, tell, togglePlay } from "./actions.js";
 import { isTyped, mark, offers, type, typedChoice } from "./picker.js";
-import { controlOf } from "./tasks/index.js";
+import { controlOf, hasClasses } from "./tasks/index.js";
 
 export const emptyReview = () => ({
   ...{ list: "", query: "", isPhrase: false, like: "", load: 0, isLoading: false, from: "" },
@@ -12,9 +12,10 @@ export const emptyReview = () => ({
 /** Each list's name, title and count.
  * @param {State} s @returns {[string, string, number][]} */
 export function lists({ server }) {
-  const { doubtful = 0, strangers = 0, skipped, disputes, answers } = server.lists;
+  const { doubtful = 0, strangers = 0, predicted = 0, skipped, disputes, answers } = server.lists;
   /** @type {[string, string, number][]} */
   const general = [
+    ["predicted", "Predicted, least sure first", hasClasses({ server }) ? -1 : predicted],
     ["doubtful", "Doubtful labels", doubtful],
     ["strangers", "Strangers", strangers],
     ["skipped", "Skipped", skipped],
@@ -80,7 +81,9 @@ export function load(s, isMore = false, first = []) {
 /** @param {State} s */
 export function open(s) {
   if (!lists(s).some(([name]) => name === s.review.list)) {
-    s.review.list = s.server.fitted ? `class:${s.server.classes[0].name}` : "all";
+    const [first] = s.server.classes;
+    const predicted = first ? `class:${first.name}` : "predicted";
+    s.review.list = s.server.fitted ? predicted : "all";
   }
   load(s);
 }
@@ -133,7 +136,7 @@ function confirm(s, event, choice = isTyped(s) ? typedChoice(s) : undefined, row
     effect(s, "focus", { id: "typed" });
     if (event.isRejected)
       return tell(s, `Type the ${controlOf(s).words.noun} that you want to reject`);
-    return tell(s, "Type a name, since there is none to confirm");
+    return tell(s, `Type a ${controlOf(s).words.typed}, since there is none to confirm`);
   }
   const seen = { shown: byRow(rows, (row) => row.label), checks: byRow(rows, (row) => row.check) };
   const disputes = rows.filter((row) => row.is_disputed).map(({ id }) => id);

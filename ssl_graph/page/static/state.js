@@ -5,7 +5,7 @@ import * as answer from "./answer.js";
 import * as editing from "./editing.js";
 import * as picker from "./picker.js";
 import * as review from "./review.js";
-import { CONTROLS } from "./tasks/index.js";
+import { CONTROLS, controlOf } from "./tasks/index.js";
 import * as shares from "./view-shares.js";
 import * as voters from "./voters.js";
 
@@ -18,6 +18,16 @@ export const SCREENS = {
   team: { title: "Team", open: editing.loadTeam, press: editing.press },
 };
 const IN_THE_ADDRESS = ["list", "query", "like"];
+
+/** The name and the title of each screen that the task has.
+ * @param {State} s @returns {[string, string][]} */
+export const screensOf = (s) =>
+  Object.entries(SCREENS)
+    .map(
+      ([name, { title }]) =>
+        /** @type {[string, string]} */ ([name, controlOf(s).words.screens[name] ?? title]),
+    )
+    .filter(([, title]) => title);
 
 /** @returns {State} */
 export const initial = () => ({
@@ -151,7 +161,7 @@ function press(s, event) {
   }
   if (command) return false;
   if (!isWriting && !field && (key === "[" || key === "]")) {
-    const names = Object.keys(SCREENS);
+    const names = screensOf(s).map(([name]) => name);
     const screen = names.at((names.indexOf(s.screen) + (key === "]" ? 1 : -1)) % names.length);
     HANDLERS.go(s, { type: "go", hash: `#${screen}` });
     return true;

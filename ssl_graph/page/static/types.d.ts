@@ -8,6 +8,8 @@ interface Row {
   opinions: Record<string, string>;
   likely: [string, number][];
   classes: string[];
+  /** The columns of predictions.csv, from `label` to `source`. */
+  predicted?: Record<string, string | number> | null;
   likelier?: string;
   doubt?: string;
   is_disputed: boolean;
@@ -27,6 +29,7 @@ interface Point {
 }
 
 interface Assessment extends Omit<Point, "labels"> {
+  unit: string;
   obstacle: string | null;
   labels_needed: number;
   calibrated: boolean;
@@ -57,6 +60,9 @@ interface Server {
   undo: { change: number; what: string } | null;
   redo: { change: number; what: string } | null;
   classes: { name: string; description: string; labeled: number; predicted: number }[];
+  /** The labels that are offered, and the answers that stand beside them. */
+  choices: string[];
+  other_answers: string[];
   lists: Record<string, number>;
   assessment: Assessment | null;
   history: Point[];

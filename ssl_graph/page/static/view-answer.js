@@ -1,18 +1,8 @@
 import { NO_CLASS, SKIP } from "./actions.js";
-import { choices, isFree } from "./answer.js";
+import { choices, keyOfNone } from "./answer.js";
 import { h } from "./dom.js";
 import { controlOf } from "./tasks/index.js";
-import {
-  button,
-  choiceList,
-  classField,
-  hints,
-  kbd,
-  kindOf,
-  note,
-  number,
-  stage,
-} from "./view-parts.js";
+import { button, choiceList, classField, hints, kbd, note, number, stage } from "./view-parts.js";
 
 const WHY = {
   typical: "This is a typical row. Choose what fits it, or type a new name to add one.",
@@ -28,6 +18,8 @@ const WHY = {
 export function answerView(s) {
   const { question, server } = s;
   if (!question) return finished(server);
+  const { words } = controlOf(s);
+  const why = { ...WHY, ...words.why };
   const choose = { type: "choose", id: question.id };
   const other = (name, title, key) =>
     button(
@@ -45,25 +37,25 @@ export function answerView(s) {
           "Out of date: this row has been answered elsewhere. ",
           button({ type: "next" }, {}, "Next question"),
         )
-      : h("p", { id: "why", class: "muted" }, WHY[question.reason] ?? "Choose what fits this row."),
+      : h("p", { id: "why", class: "muted" }, why[question.reason] ?? "Choose what fits this row."),
     stage(s, question),
     h(
       "div",
-      { id: "choosing" },
-      classField(s, `Find or add a ${kindOf(s)}`, true),
+      { id: "choosing", "data-control": server.control },
+      classField(s, words.typing, true),
       choiceList(s, choices(s), choose, new Map([...question.likely].reverse())),
       controlOf(s).answerButtons(s),
       h(
         "div",
         { class: "row" },
         other(SKIP, "Skip", "→"),
-        other(NO_CLASS, "None of these", isFree(s, "-") && "-"),
+        server.other_answers.includes(NO_CLASS) && other(NO_CLASS, "None of these", keyOfNone(s)),
       ),
     ),
     hints(
-      ["1–0", controlOf(s).words.digitDoes],
-      ["/", "type a name"],
-      controlOf(s).words.markedHint,
+      server.choices.length > 0 && ["1–0", words.digitDoes],
+      ["/", `type a ${words.typed}`],
+      words.markedHint,
       ["Space", question.media === "audio" ? "play" : "scroll"],
       ["[ ]", "screens"],
     ),
@@ -79,7 +71,7 @@ function finished({ lists, person }) {
     "section",
     { class: "alone", id: "finished" },
     h("h2", {}, "No question is left"),
-    left("skipped", "skipped row(s) have no class yet."),
+    left("skipped", "skipped row(s) have no label yet."),
     left("disputes", "disputed row(s) wait to be settled."),
     !person && note("You can download the predictions and the model at the top."),
   );

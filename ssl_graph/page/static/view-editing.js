@@ -1,5 +1,6 @@
 import { h } from "./dom.js";
 import { fieldOf } from "./editing.js";
+import { hasClasses } from "./tasks/index.js";
 import { button, note, number, percent } from "./view-parts.js";
 
 /** @param {State} s */
@@ -81,7 +82,7 @@ export function classesView(s) {
   const pairs = (assessment?.confused ?? [])
     .slice(0, 5)
     .map((p) => `“${p.class}” for “${p.taken_for}” (${p.labels})`);
-  return [
+  const question = [
     isOwner &&
       form(
         "setQuestion",
@@ -94,6 +95,11 @@ export function classesView(s) {
         s.server.takes_phrases &&
           " On text, a language model also reads each row with it. That is a large download, and can take some minutes.",
       ),
+  ];
+  if (!hasClasses(s))
+    return isOwner ? question : note("Only whoever started the server can set it.");
+  return [
+    question,
     isOwner && form("add", field(s, fieldOf("class"), "", "A new class"), "Add"),
     isOwner
       ? note(

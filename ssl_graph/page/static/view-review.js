@@ -2,7 +2,7 @@ import { SKIP } from "./actions.js";
 import { h } from "./dom.js";
 import { isTyped, offers, typedChoice } from "./picker.js";
 import { described, lists, shownClass, targets } from "./review.js";
-import { controlOf } from "./tasks/index.js";
+import { controlOf, hasClasses } from "./tasks/index.js";
 import {
   button,
   choiceList,
@@ -18,6 +18,7 @@ import {
 } from "./view-parts.js";
 
 const EMPTY = {
+  predicted: "No row has a prediction.",
   doubtful: "No label looks wrong.",
   strangers: "No row is far from all the labeled ones.",
   skipped: "No row has been skipped.",
@@ -57,7 +58,7 @@ export function reviewView(s) {
     isOpen ? stage(s, detail?.id === row.id ? detail : row, verdict(s, row), close) : grid,
     hints(
       ["Space", "select"],
-      ["a–z", "correct"],
+      [hasClasses(s) ? "a–z" : "0–9", "correct"],
       ["+", "open"],
       ["=", "similar rows"],
       row?.media === "audio" && [".", "play"],

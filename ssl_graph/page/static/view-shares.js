@@ -16,12 +16,13 @@ export const handlers = {
 /** @param {State} s */
 export function sharesView({ shares, server }) {
   if (!shares) return note("Loading…");
-  const words = server.assessment?.words.Shares;
+  const { Shares, Mean } = server.assessment?.words ?? {};
+  const words = Shares ? `The shares ${Shares}` : Mean && `The mean ${Mean}`;
   return h(
     "div",
     { id: "shares", class: server.learning ? "old" : null },
-    h("p", {}, words ? `The shares ${words}.` : "The shares are unknown until there is a model."),
-    shares.length > 1 &&
+    h("p", {}, words ? `${words}.` : "Nothing is known until there is a model."),
+    shares.some(({ tables }) => tables.length) &&
       !server.person &&
       button({ type: "download", path: "shares.csv", file: "shares.csv" }, {}, "↓ shares.csv"),
     shares.map(section),

@@ -1,7 +1,7 @@
 // The side panel: how good the model is.
 
 import { h } from "./dom.js";
-import { controlOf } from "./tasks/index.js";
+import { controlOf, hasClasses } from "./tasks/index.js";
 import { note, number } from "./view-parts.js";
 
 /** @param {Server} server */
@@ -68,17 +68,19 @@ function outlook(server) {
   if (fitted)
     return `Answers to ${assessment?.labels_needed || "a few"} more random questions will tell.`;
   if (learning && classes.length > 1) return "The first model may be on its way.";
-  const naming = takes_phrases ? ", or once you add them on the screen Classes" : "";
+  const canName = takes_phrases && hasClasses({ server });
+  const naming = canName ? ", or once you add them on the screen Classes" : "";
   const needed = controlOf({ server }).words.neededForModel;
-  return `The model starts once ${needed} a label or a rule${naming}.`;
+  return `The model starts once ${needed}${naming}.`;
 }
 
 /** @param {Assessment} assessment @param {Point[]} history */
-function known({ accuracy, low, high }, history) {
+function known({ accuracy, low, high, unit }, history) {
+  const shown = (value) => (unit ? value.toFixed(1) : `${value}`); // An amount comes rounded.
   return [
-    h("p", { class: "figure" }, `${accuracy.toFixed(1)}%`),
-    h("p", {}, `90% interval ${low.toFixed(1)} to ${high.toFixed(1)}`),
-    history.length > 1 && chart(history),
+    h("p", { class: "figure" }, shown(accuracy) + unit),
+    h("p", {}, `90% interval ${shown(low)} to ${shown(high)}`),
+    history.length > 1 && chart(history, unit),
   ];
 }
 
@@ -89,12 +91,15 @@ function basis({ basis }) {
 
 /** The estimate and its interval against the number of answers.
  * @param {Point[]} history */
-function chart(history) {
+function chart(history, unit) {
   const [left, right, top, bottom] = [34, 252, 6, 72];
   const [first, last] = [history[0].labels, history.at(-1).labels];
-  const lowest = Math.min(90, 10 * Math.floor(Math.min(...history.map(({ low }) => low)) / 10));
+  const tens = 10 * Math.floor(Math.min(...history.map(({ low }) => low)) / 10);
+  const most = Math.max(...history.map(({ high }) => high));
+  const [lowest, highest] = unit ? [Math.min(90, tens), 100] : [0, most || 1];
+  const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
   const x = (labels) => left + ((right - left) * (labels - first)) / (last - first);
-  const y = (value) => bottom - ((bottom - top) * (value - lowest)) / (100 - lowest);
+  const y = (value) => bottom - ((bottom - top) * (value - lowest)) / (highest - lowest);
   const points = (key) => history.map((point) => `${x(point.labels)},${y(point[key])}`);
   const text = (x, y, anchor, words) => h("text", { x, y, "text-anchor": anchor }, words);
   return h(
@@ -106,9 +111,9 @@ function chart(history) {
     },
     h("polygon", { points: [...points("high"), ...points("low").reverse()].join(" ") }),
     h("polyline", { points: points("accuracy").join(" ") }),
-    [100, lowest].map((value) => [
+    [highest, lowest].map((value) => [
       h("line", { x1: left, x2: right, y1: y(value), y2: y(value) }),
-      text(left - 4, y(value) + 4, "end", `${value}%`),
+      text(left - 4, y(value) + 4, "end", compact.format(value) + unit),
     ]),
     text(left, 85, "start", number(first)),
     text(right, 85, "end", `${number(last)} answers`),

@@ -1,7 +1,7 @@
 // The one function that draws the state.
 
 import { h } from "./dom.js";
-import { SCREENS } from "./state.js";
+import { screensOf } from "./state.js";
 import { answerView } from "./view-answer.js";
 import { classesView, teamView } from "./view-editing.js";
 import { button, kbd, note, number } from "./view-parts.js";
@@ -41,8 +41,9 @@ export function view(s) {
 }
 
 /** @param {State} s */
-function header({ server, screen, downloading }, inert) {
-  const tab = ([name, { title }]) =>
+function header(s, inert) {
+  const { server, screen, downloading } = s;
+  const tab = ([name, title]) =>
     h("a", { href: `#${name}`, "aria-current": name === screen ? "page" : null }, title);
   const download = (path, file, title) => {
     const isBusy = downloading.includes(path);
@@ -57,7 +58,7 @@ function header({ server, screen, downloading }, inert) {
     "header",
     { inert },
     h("h1", { class: "name" }, server.name),
-    h("nav", { "aria-label": "Screens" }, Object.entries(SCREENS).map(tab)),
+    h("nav", { "aria-label": "Screens" }, screensOf(s).map(tab)),
     h(
       "p",
       { id: "progress", class: "muted" },

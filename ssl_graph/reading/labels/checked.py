@@ -16,7 +16,7 @@ from ssl_graph.reading.catalog import Catalog, ContentForm
 from ssl_graph.reading.labels.classes import label_text
 from ssl_graph.reading.labels.keys import Join, JoinBy, JoinMethod, Lookup, by_number
 from ssl_graph.reading.labels.paths import FileFinder
-from ssl_graph.reading.tables.names import find_column, fold, listing
+from ssl_graph.reading.tables.names import PREDICTED_COLUMNS, find_column, fold, listing
 
 _VARIANTS = list(ContentForm)
 _OUR_COLUMNS = ("id", "label", "suggestion", "confidence", "check", "source")
@@ -43,6 +43,15 @@ def cells_of(table: pd.DataFrame, name: str) -> list[str]:
     return [""] * len(table) if column is None else label_text(table[column])
 
 
+def is_of_predictions(table: pd.DataFrame) -> bool:
+    return any(all(find_column(table, [name]) for name in each[1:]) for each in PREDICTED_COLUMNS)
+
+
+def sureness_of(table: pd.DataFrame) -> list[str]:
+    """Of a table of predictions: each line's confidence, or else the upper end of its interval."""
+    return cells_of(table, find_column(table, ["confidence"]) or "high")
+
+
 def is_ours(table: pd.DataFrame, source: Catalog) -> bool:
     """Whether it is, or was cut from, a file that we wrote, in which `id` is the row's."""
     names = {name for name in _OUR_COLUMNS if find_column(table, [name])}
@@ -55,7 +64,7 @@ def is_ours(table: pd.DataFrame, source: Catalog) -> bool:
     if "check" in names and not checks and find_column(source.cells([]), ["id"]) is None:
         return True
     origins = set(cells_of(table, "source")) - {""}
-    if "confidence" in names and origins and origins <= {"given", "predicted"}:  # predictions.csv
+    if origins and origins <= {"given", "predicted"} and is_of_predictions(table):
         return True
     return "suggestion" in names or any(name.endswith(" (data)") for name in table.columns)
 

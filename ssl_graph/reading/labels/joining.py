@@ -16,7 +16,7 @@ import pandas as pd
 from ssl_graph.errors import InputError
 from ssl_graph.reading.catalog import Catalog
 from ssl_graph.reading.exports.tools import Export
-from ssl_graph.reading.labels.checked import cells_of, is_ours, join_ours
+from ssl_graph.reading.labels.checked import cells_of, is_of_predictions, is_ours, join_ours
 from ssl_graph.reading.labels.columns import VERSION, without_annotators, without_groups
 from ssl_graph.reading.labels.keys import Join, JoinBy, JoinMethod, by_number, join_to_rows
 from ssl_graph.reading.labels.lines import ADDED, LabelFile, Line, landmarks_of
@@ -120,7 +120,7 @@ class _ParsedTable:
     def _lines_without_predictions(self) -> list[int]:
         """Someone may hand predictions.csv back. A model's predictions are no labels."""
         origins = cells_of(self.cells, "source")
-        if not find_column(self.cells, ["confidence"]) or "predicted" not in origins:
+        if not is_of_predictions(self.cells) or "predicted" not in origins:
             return list(range(len(self.cells)))
         log.warning(
             f"{self.path.name}: passed over the rows whose source is 'predicted', not 'given'"

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ssl_graph.errors import InputError
 from ssl_graph.reading.catalog import Catalog
-from ssl_graph.reading.labels.checked import cells_of, other_content
+from ssl_graph.reading.labels.checked import cells_of, other_content, sureness_of
 from ssl_graph.reading.labels.keys import JoinMethod
 from ssl_graph.reading.labels.rewritten import restored_classes
 from ssl_graph.reading.naming import spelling_key
@@ -104,7 +104,7 @@ def landmarks_of(table: pd.DataFrame) -> list[tuple[str, str]]:
     """
     marks = cells_of(table, "check")
     if not any(marks):
-        figures = zip(cells_of(table, "confidence"), cells_of(table, "familiarity"), strict=True)
+        figures = zip(sureness_of(table), cells_of(table, "familiarity"), strict=True)
         marks = [_figures_as_mark(*pair) for pair in figures]
     pairs = zip(cells_of(table, "id"), marks, strict=True)
     return [(name, mark) for name, mark in pairs if name and mark]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ssl_graph.errors import InputError
 from ssl_graph.reading.catalog import Catalog
-from ssl_graph.reading.labels.classes import label_text, read_minus_one
+from ssl_graph.reading.labels.classes import label_text
 from ssl_graph.reading.labels.lines import LabelFile
 from ssl_graph.reading.labels.parser import LabelParser
 from ssl_graph.reading.naming import KEEP, NO_CLASS, SKIP, spelling_key
@@ -81,8 +81,8 @@ def _minus_one_is_class(
         setting = True  # Otherwise a new class could take those labels away.
     if "-1" in map(parser.key, set(own)):
         # A column's own cells say what its −1 means, whatever labels join it later.
-        return read_minus_one(own, parser, setting)
-    return read_minus_one([*filter(None, own), *filed], parser, setting)
+        return parser.keeps_minus_one(own, setting)
+    return parser.keeps_minus_one([*filter(None, own), *filed], setting)
 
 
 def _without_marks(labels: list[str], parser: LabelParser) -> list[str]:
@@ -231,7 +231,8 @@ def _folders_are_classes(
     if source.reading.folders_are_classes is not None:
         return source.reading.folders_are_classes
     labels = {*filed, *(label for file in files for label in file.suggestions)}
-    classes = {parser.key(name) for label in labels for name in parser.names_in(label)} - {"", "-1"}
+    named = (parser.names_in(label) or parser.values_in(label) for label in labels)
+    classes = {parser.key(name) for names in named for name in names} - {"", "-1"}
     folders = {parser.key(name) for name in set(source.labels)}
     are_classes = len(classes & folders) >= len(classes) / 2
     if any(source.labels) and filed:

@@ -2,9 +2,11 @@
 
 A label is always text. It answers one or more *questions* about its row. By default there is one
 question, "which class?", and the label is that class's name. A task may make each class a question
-of its own instead, and then a label can answer some questions and leave others open.
+of its own instead, and then a label can answer some questions and leave others open. It may also
+have no classes at all.
 """
 
+from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,9 +17,9 @@ import pandas as pd
 
 from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.reading.catalog import Catalog
-from ssl_graph.reading.labels.classes import label_text
+from ssl_graph.reading.labels.classes import label_text, read_minus_one
 from ssl_graph.reading.labels.columns import LABEL_COLUMNS, label_column, without_labels
-from ssl_graph.reading.naming import SKIP, Naming
+from ssl_graph.reading.naming import NO_CLASS, SKIP, Naming
 from ssl_graph.reading.options import Reading
 from ssl_graph.reading.tables.nested import plain_labels
 
@@ -26,8 +28,9 @@ from ssl_graph.reading.tables.nested import plain_labels
 class LabelParser(Naming):
     noun: ClassVar[str] = "class"
     nouns: ClassVar[str] = "classes"
-    least_classes: ClassVar[int] = 2  # A model needs so many.
+    least_classes: ClassVar[int] = 2  # A model needs so many of the `values_in` its labels.
     column_names: ClassVar[tuple[str, ...]] = LABEL_COLUMNS  # What people call a column of labels.
+    other_answers: ClassVar[tuple[str, ...]] = SKIP, NO_CLASS  # Offered beside the `choices`.
 
     # Reading labels
 
@@ -79,6 +82,13 @@ class LabelParser(Naming):
     def require_labels(self, labels: list[str], numbers_are_classes: bool | None) -> None:
         """Refuse labels that look as if they were meant for another task."""
 
+    def keeps_minus_one(self, labels: Iterable[str], setting: bool | None) -> bool:
+        """Whether −1 is a label among these, and no mark for a row without one."""
+        return read_minus_one(labels, self, setting)
+
+    def require_answer(self, label: str) -> None:
+        """Refuse a typed label that no row can have, whichever classes there are."""
+
     def require_name(self, name: str) -> None:
         """Refuse a name that no class can have."""
 
@@ -91,6 +101,23 @@ class LabelParser(Naming):
     def given_in(self, label: str) -> list[str]:
         """The classes that the label gives its row."""
         return self.names_in(label)
+
+    def values_in(self, label: str) -> list[str]:
+        """What a model can learn from the label to tell its row from others."""
+        return self.given_in(label)
+
+    def can_teach(self, labels: Iterable[str], further: Iterable[str] = ()) -> bool:
+        """Whether these labels, with some `further` classes, suffice for a model."""
+        values = {value for label in set(labels) for value in self.values_in(label)}
+        return len(values.union(further)) >= self.least_classes
+
+    def choices(self, classes: list[str], labels: np.ndarray) -> list[str]:
+        """The labels to offer a person, when these are the rows' labels."""
+        return classes
+
+    def in_summary(self, labels: Sequence[str]) -> str:
+        """What to tell of the labels in place of their classes, or ""."""
+        return ""
 
     def in_brief(self, label: str) -> str:
         """The label for a caption."""
@@ -137,6 +164,14 @@ class LabelParser(Naming):
     def agree(self, label: str, other: str) -> bool:
         """Whether a row can have both labels."""
         return self.key(label) == self.key(other)
+
+    def disagreement(self, answers: Counter[Any]) -> float:
+        """How far these answers to one question differ, summed over all their ordered pairs."""
+        return answers.total() ** 2 - sum(count**2 for count in answers.values())
+
+    def compromise(self, labels: list[str], all_labels: Callable[[], Iterable[str]]) -> str | None:
+        """The label of a row whose annotators give these, if they differ too little to matter."""
+        return None
 
     def consensus(
         self, agreed: Mapping[str, Any], names: Mapping[str, str], late: Collection[str]

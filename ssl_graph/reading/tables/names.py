@@ -7,6 +7,8 @@ from collections.abc import Iterable
 import pandas as pd
 
 NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?%?")
+# What a prediction begins with: a label has either a confidence or an interval.
+PREDICTED_COLUMNS = ["label", "confidence", "source"], ["label", "low", "high", "source"]
 INDEX_NAMES = ("", "Unnamed: 0", "index")  # What pandas and R make of their row labels.
 # The name of a column of ids, such as "id", "order_id", "CustomerID" or "#".
 IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^(|#|index|row|unnamed: 0)$)|[a-z]I[dD]$")

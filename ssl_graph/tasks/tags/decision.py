@@ -6,14 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ssl_graph.features.transforms import Sigmoid, Transform
 from ssl_graph.reading.naming import NO_CLASS
 from ssl_graph.reading.tables.nested import JOINER
-from ssl_graph.tasks.decision import Costs, Decision
+from ssl_graph.tasks.decision import ClassDecision, Costs
 
 
 @dataclass(frozen=True)
-class AnyOf(Decision):
+class AnyOf(ClassDecision):
     thresholds: Sequence[float] = ()  # They allow for the costs.
+
+    @property
+    def last_step(self) -> Transform:
+        return Sigmoid()
 
     def chosen(self, p: np.ndarray) -> np.ndarray:
         return p >= np.asarray(self.thresholds, np.float32)

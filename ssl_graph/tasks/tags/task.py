@@ -8,13 +8,12 @@ import pandas as pd
 
 from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.errors import InputError
-from ssl_graph.features.transforms import Sigmoid
 from ssl_graph.reading.tags.sets import TagSet
 from ssl_graph.settings import Component
 from ssl_graph.tasks.decision import Costs, Decision
 from ssl_graph.tasks.evidence import HARD, WRONG, Doubt, Evidence, GivenLabels
 from ssl_graph.tasks.tags.assessment import TagAssessment
-from ssl_graph.tasks.tags.decision import AnyOf, joined_tags, with_costs
+from ssl_graph.tasks.tags.decision import AnyOf, with_costs
 from ssl_graph.tasks.tags.parser import TagParser
 from ssl_graph.tasks.tags.scores import counted_scores
 from ssl_graph.tasks.task import ClassNames, Lesson, NameVectors, Task
@@ -31,7 +30,6 @@ class Tags(Task):
     parser_type = TagParser
     assessment_type = TagAssessment
     has_targets = True
-    output = Sigmoid
     typed_as = "tags joined by ;"
     gives = "any number of these tags"
     headline: ClassVar = {"micro_f1": "micro F1"}
@@ -82,8 +80,8 @@ class Tags(Task):
         known = labels.has(decision.classes)
         p = np.where(known == UNLABELED, p, known)
         chosen = decision.chosen(p)
-        table["label"] = joined_tags(chosen, decision.classes)
-        table["confidence"] = decision.confidence(p).astype(np.float64).round(4)
+        for name, column in decision.columns(p).items():
+            table[name] = column
         is_given = labels.has_class & ~labels.is_partial & (chosen == (known == 1)).all(axis=1)
         table.loc[is_given, ["source", "familiarity"]] = "given", 1.0
 

@@ -12,7 +12,13 @@ export const words = {
   noun: "class",
   heading: "Class",
   figure: "Accuracy",
-  neededForModel: "two classes have",
+  neededForModel: "two classes have a label or a rule",
+  typed: "name",
+  typing: "Find or add a class",
+  /** Why a row is asked about, where the usual words do not fit. */
+  why: {},
+  /** The titles of screens, where the usual ones do not fit. A screen without one is left out. */
+  screens: {},
   digitDoes: "answer",
   markedHint: ["↓ Enter", "take the marked class"],
   correcting: "Correct to a class",

@@ -1,9 +1,9 @@
 """What is measured of a student, in sentences for the terminal and the model card."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
-from scipy.stats import binom, binomtest
 
 from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.reading.tables.names import listing
@@ -11,9 +11,24 @@ from ssl_graph.reading.tables.names import listing
 _FAITHFUL = 0.9  # The share of each class's rows that a student should keep.
 
 
+class Fidelity(Protocol):
+    """A student beside its run, on rows to which the student was not fitted."""
+
+    @property
+    def agreement(self) -> float:
+        """In percent."""
+
+    def sentences(self) -> list[str]: ...
+
+    def warning(self) -> str | None: ...
+
+    def on_test_rows(self, truth: np.ndarray) -> str:
+        """`truth` is as `Examples.test_truth`."""
+
+
 @dataclass(frozen=True, eq=False)
-class Fidelity:
-    """The classes that the student and the run give rows to which the student was not fitted."""
+class ClassFidelity:
+    """The classes that the student and the run give each row."""
 
     student: np.ndarray  # (rows, classes)
     run: np.ndarray
@@ -24,6 +39,8 @@ class Fidelity:
         return 100 * float((self.student == self.run).all(axis=1).mean())
 
     def sentences(self) -> list[str]:
+        from scipy.stats import binom
+
         agreed = (self.student == self.run).all(axis=1)
         found = [
             f"On {len(agreed):,} rows that were held back from it, it gives the run's label for "
@@ -40,6 +57,8 @@ class Fidelity:
 
     def warning(self) -> str | None:
         """About classes with more misses than chance explains."""
+        from scipy.stats import binom
+
         chances = binom.cdf(*self._counts(), _FAITHFUL)
         poor = np.array(self.classes)[chances < 0.05 / len(self.classes)].tolist()
         if not poor:
@@ -66,5 +85,7 @@ class Fidelity:
 
 
 def _percent(is_counted: np.ndarray) -> str:
+    from scipy.stats import binomtest
+
     low, high = binomtest(int(is_counted.sum()), len(is_counted)).proportion_ci(0.9, "wilson")
     return f"{is_counted.mean():.1%} (90% interval {100 * low:.1f} to {100 * high:.1f})"
