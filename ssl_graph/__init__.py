@@ -10,6 +10,7 @@ from typing import Any
 # Resolved on first use: torch and scikit-learn take seconds to import.
 _HOMES: dict[str, str] = {
     "AutoClassifier": "ssl_graph.estimators.auto.classifier",
+    "AutoRegressor": "ssl_graph.estimators.number.regressor",
     "BayesClassifier": "ssl_graph.estimators.linear.classifiers",
     "GraphNetClassifier": "ssl_graph.learners.graph_net",
     "IncrementalClassifier": "ssl_graph.estimators.linear.classifiers",

@@ -26,8 +26,9 @@ dataset:
   layout: null # of folders, such as split/class, or of an array, such as channels/length
   day_first: null # whether 01/02/2024 is in February
   whole_image: null # true: squeeze an image into a square, rather than crop it
-  task: null # what a label means; null: one_class, or tags with the next key
+  task: null # what a label means; null: one_class, unless one of the next two keys is true
   tags: null # true: a row may have several labels
+  number: null # true: the label is a number
   tag_separator: null # between the tags in a cell, or space
   group: null # the column that says which rows belong together
   group_from: null # or a regular expression that finds that in a file's path

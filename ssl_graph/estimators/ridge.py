@@ -1,4 +1,4 @@
-"""Ridge regression on one-hot labels, with the penalty that its left-out labels choose.
+"""Ridge regression on one-hot labels or numbers, with the penalty that left-out labels choose.
 
 One decomposition gives every penalty's leave-one-out scores in closed form. Their squared error
 chooses the penalty, and their likelihood the factor that turns scores into logits. Few labels say
@@ -29,14 +29,33 @@ def fit_ridge(x: np.ndarray, labels: np.ndarray, variance: float) -> Ridge:
     is_labeled = labels != UNLABELED
     x, labels = x[is_labeled], labels[is_labeled]
     targets = np.eye(labels.max() + 1, dtype=np.float32)[labels]
-    mean, shares = x.mean(axis=0), targets.mean(axis=0)
-    x, targets = x - mean, targets - shares
+    # A class's only label says nothing of the penalty, since nothing can predict it.
+    judged = _few_of(np.flatnonzero(np.bincount(labels)[labels] > 1))
+    fitted, penalty, scores = _tuned(x, targets, variance, judged, _PENALTIES)
+    # The scores shrink with the penalty, and more classes need a larger lead.
+    usual = (3 + 2 * np.log(targets.shape[1])) * (1 + penalty) ** 0.5
+    factor = np.float32(usual * _best_factor(usual * scores, labels[judged]))
+    return Ridge(Linear(factor * fitted.weights, factor * fitted.bias), penalty)
+
+
+def ridge_regression(x: np.ndarray, numbers: np.ndarray, variance: float) -> Linear:
+    """Every row has a number. Those may follow the columns exactly, unlike classes."""
+    targets, penalties = numbers[:, None].astype(np.float32), np.r_[1e-4, 0.003, _PENALTIES, 30]
+    return _tuned(x, targets, variance, _few_of(np.arange(len(x))), penalties)[0]
+
+
+def _few_of(rows: np.ndarray) -> np.ndarray:
+    return rows[:: 1 + len(rows) // _MOST_JUDGED]
+
+
+def _tuned(
+    x: np.ndarray, targets: np.ndarray, variance: float, judged: np.ndarray, penalties: np.ndarray
+) -> tuple[Linear, float, np.ndarray]:
+    """Return the regression, its penalty, and its left-out scores for the `judged` rows."""
+    mean, centre = x.mean(axis=0), targets.mean(axis=0)
+    x, targets = x - mean, targets - centre
     axes, spreads = _principal_rows(x)
     projected = axes.T @ targets
-
-    # A class's only label says nothing of the penalty, since nothing can predict it.
-    judged = np.flatnonzero(np.bincount(labels)[labels] > 1)
-    judged = judged[:: 1 + len(judged) // _MOST_JUDGED]
 
     def left_out_errors(penalty: float) -> np.ndarray:
         kept = (spreads / (spreads + penalty * variance)).astype(np.float32)
@@ -48,14 +67,10 @@ def fit_ridge(x: np.ndarray, labels: np.ndarray, variance: float) -> Ridge:
         squared_error = np.square(left_out_errors(penalty)).sum() + 1e-9
         return len(judged) * np.log(squared_error) + (np.log(penalty / _USUAL_PENALTY) / 1.2) ** 2
 
-    penalty = min(_PENALTIES, key=cost)
-    # The scores shrink with the penalty, and more classes need a larger lead.
-    usual = (3 + 2 * np.log(len(shares))) * (1 + penalty) ** 0.5
-    scores = shares + targets[judged] - left_out_errors(penalty)
-    factor = usual * _best_factor(usual * scores, labels[judged])
+    penalty = min(penalties, key=cost)
     weights = (projected.T / (spreads + penalty * variance) @ axes.T).astype(np.float32) @ x
-    bias = shares - weights @ mean
-    return Ridge(Linear(np.float32(factor) * weights, np.float32(factor) * bias), float(penalty))
+    scores = centre + targets[judged] - left_out_errors(penalty)
+    return Linear(weights, centre - weights @ mean), float(penalty), scores
 
 
 def _best_factor(logits: np.ndarray, labels: np.ndarray) -> float:

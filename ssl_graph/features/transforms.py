@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ssl_graph.data.stores import rows_at_a_time
 from ssl_graph.errors import InputError
@@ -40,6 +41,12 @@ class Linear:
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         return x @ self.weights.T + self.bias
+
+    @classmethod
+    def of(cls, weights: ArrayLike, bias: ArrayLike = 0) -> "Linear":
+        """In float32. One bias serves every output."""
+        matrix = np.array(weights, np.float32)
+        return cls(matrix, np.full(len(matrix), bias, np.float32))
 
     @classmethod
     def widening(cls, columns: np.ndarray, width: int) -> "Linear":
@@ -144,6 +151,28 @@ class Power:
     def __call__(self, x: np.ndarray) -> np.ndarray:
         x = x.clip(1e-6) ** self.exponent
         return x / x.sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True)
+class Raised:
+    """`|x| ** exponent`."""
+
+    exponent: float
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return np.abs(x) ** self.exponent
+
+
+@dataclass(frozen=True)
+class Interval:
+    """Keeps three columns within bounds: a number, an end below it and an end above it."""
+
+    least: float
+    most: float
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        ordered = np.c_[x[:, 0], x.min(axis=1), x.max(axis=1)]
+        return ordered.clip(self.least, self.most)
 
 
 @dataclass(frozen=True)

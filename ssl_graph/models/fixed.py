@@ -39,6 +39,8 @@ TRANSFORM_KINDS: dict[str, type[Transform]] = {
     "rectified": transforms.Rectified,
     "clipped": transforms.Clipped,
     "power": transforms.Power,
+    "raised": transforms.Raised,
+    "interval": transforms.Interval,
     "branches": transforms.Branches,
     "forest": Forest,
 }

@@ -50,6 +50,11 @@ def _branches(g: Graph, step: kinds.Branches, x: str) -> str:
     return g.Sum(*results) if step.added else g.Concat(*results, axis=1)
 
 
+def _interval(g: Graph, step: kinds.Interval, x: str) -> str:
+    ordered = g.Concat(g.cut(x, 0, 1, axis=1), g.ReduceMin(x, [1]), g.ReduceMax(x, [1]), axis=1)
+    return g.Clip(ordered, float(step.least), float(step.most))
+
+
 def _vote(g: Graph, step: NeighborVote, x: str) -> str:
     rows, votes = g.Identity(step.rows), step.votes.astype(np.float32)
     count = min(step.n_neighbors, len(step.rows))
@@ -73,7 +78,7 @@ def _forest(g: Graph, step: Forest, x: str) -> str:
     trees = np.searchsorted(step.roots, nodes, "right") - 1
     first = step.roots[trees]  # ONNX numbers the nodes of each tree from 0.
     left, right = np.where(is_leaf, 0, step.children.T - first)
-    is_used = step.leaf_shares > 0
+    is_used = step.leaf_shares != 0
     columns = {
         "nodes_treeids": trees,
         "nodes_nodeids": nodes - first,
@@ -105,6 +110,8 @@ NODES: dict[type, Callable[[Graph, Any, str], str]] = {
     kinds.Clipped: lambda g, _, x: g.Clip(x, 0.0, 1.0),
     kinds.Shaped: lambda g, step, x: g.Reshape(x, [-1, *step.shape]),
     kinds.Power: lambda g, step, x: _shares(g, g.Pow(g.Max(x, 1e-6), float(step.exponent))),
+    kinds.Raised: lambda g, step, x: g.Pow(g.Abs(x), float(step.exponent)),
+    kinds.Interval: _interval,
     kinds.Branches: _branches,
     NeighborVote: _vote,
     Forest: _forest,

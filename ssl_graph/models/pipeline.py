@@ -79,7 +79,8 @@ class Pipeline:
     def predict(self, x: Any) -> np.ndarray:
         """A class's name for each example: the likeliest, unless the run has costs.
 
-        Tags are joined by `;`, and an example without one gets `none of these`.
+        Tags are joined by `;`, and an example without one gets `none of these`. A model of
+        numbers gives floats.
         """
         labels = self._decision.columns(self._outputs(x))["label"]
         return labels.astype(str) if labels.dtype == object else labels
@@ -88,6 +89,13 @@ class Pipeline:
         """(examples, classes), in the order of `classes`."""
         self.require_classes("predict_proba")
         return self._outputs(x)
+
+    def predict_interval(self, x: Any) -> np.ndarray:
+        """(examples, 2): the ends of each number's 90% interval."""
+        if self.classes:
+            raise InputError("predict_interval takes a model of numbers, and this one has classes")
+        columns = self._decision.columns(self._outputs(x))
+        return np.c_[columns["low"], columns["high"]]
 
     def require_classes(self, what: str) -> None:
         if not self.classes:

@@ -54,7 +54,7 @@ class TableFormat(_Keys):
 class LabelOptions(_Keys):
     """Where the labels are, and what they mean."""
 
-    TASK_KEYS: ClassVar = ("task", "tags")
+    TASK_KEYS: ClassVar = ("task", "tags", "number")
 
     target_column: str | None = None
     id_column: str | None = None
@@ -63,21 +63,24 @@ class LabelOptions(_Keys):
     folders_are_classes: bool | None = None
     numbers_are_classes: bool | None = None
     match_case: bool | None = None
-    task: str | None = None  # By its name. `tags` is short for one.
+    task: str | None = None  # By its name. Each of the next two keys is short for one.
     tags: bool | None = None
+    number: bool | None = None
     tag_separator: str | None = None
 
-    @field_validator("tags")
+    @field_validator("tags", "number")
     @classmethod
-    def _as_the_task(cls, tags: bool | None, others: ValidationInfo) -> bool | None:
-        task = others.data.get("task")
-        if task and tags is not None and tags != (task == "tags"):
+    def _as_the_task(cls, is_set: bool | None, about: ValidationInfo) -> bool | None:
+        task = about.data.get("task")
+        if task and is_set is not None and is_set != (task == about.field_name):
             raise ValueError(f"it contradicts dataset.task={task}, so leave one of them out")
-        return tags
+        if is_set and about.data.get("tags"):
+            raise ValueError("it contradicts --tags, so leave one of them out")
+        return is_set
 
     @property
     def task_name(self) -> str:
-        return self.task or ("tags" if self.tags else "one_class")
+        return self.task or next((key for key in self.TASK_KEYS if getattr(self, key)), "one_class")
 
 
 class FeatureOptions(_Keys):

@@ -71,6 +71,6 @@ def _refuse_measurements(counts: Counter[str]) -> None:
         are_measured = mostly_differ and len(values) >= 10 and np.ptp(values) > 3 * len(values)
     problem = f"the labels look like measurements, not classes: {listing(numbers)}"
     if are_measured:
-        raise InputError(f"{problem}. Sort them into ranges. {anyway}")
+        raise InputError(f"{problem}. Add --number to predict them. {anyway}")
     if len(values) > 20 and 0.2 < np.mean([count == 1 for count in counts.values()]) < 1:
-        log.warning(f"Warning: {problem}")
+        log.warning(f"Warning: {problem}. --number would predict them")

@@ -1,10 +1,12 @@
 """The task in which each row has one class."""
 
+import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from ssl_graph.reading.options import Reading
 from ssl_graph.tasks.decision import Costs, Decision, OneOf
 from ssl_graph.tasks.evidence import Doubt, Evidence, GivenLabels
 from ssl_graph.tasks.one_class.assessment import ClassAssessment
@@ -22,6 +24,14 @@ class OneClass(Task):
     parser_type = ClassParser
     assessment_type = ClassAssessment
     headline: ClassVar = {"balanced_accuracy": "balanced accuracy"}
+
+    def hint(self, classes: list[str], reading: Reading) -> str:
+        steps = [int(name) for name in classes if re.fullmatch(r"[+-]?[0-9]", name) or name == "10"]
+        if len(steps) < 3 or len(steps) < len(classes) or reading.number is not None:
+            return ""
+        return (
+            "If these classes are the steps of a scale, as ratings are, --number learns them better"
+        )
 
     def name_vectors(self, classes: ClassNames) -> NameVectors | None:
         """The vectors of the descriptions, in the rows' first embedding."""

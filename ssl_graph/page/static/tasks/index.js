@@ -2,10 +2,11 @@
 // one_class.js describes what such a script offers.
 
 import { NO_CLASS } from "../actions.js";
+import * as number from "./number.js";
 import * as one_class from "./one_class.js";
 import * as tags from "./tags.js";
 
-export const CONTROLS = { one_class, tags };
+export const CONTROLS = { number, one_class, tags };
 
 /** @param {{server: Server}} s */
 export const controlOf = ({ server }) => CONTROLS[server.control];

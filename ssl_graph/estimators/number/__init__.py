@@ -1,0 +1,1 @@
+"""The blend for a label that is a number."""

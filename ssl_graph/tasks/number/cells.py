@@ -1,0 +1,49 @@
+"""From the cells of a column of labels to numbers, read as a table's other numbers are."""
+
+import logging
+import re
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from ssl_graph.reading.tables.numbers import BothMarks, Readings, unit_of, without_unit
+
+LARGEST = 1e30  # A model computes in float32.
+_PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?(e[+-][0-9]+)?")  # As `spelled_number` writes one.
+
+log = logging.getLogger(__name__)
+
+
+@lru_cache(100_000)
+def number_in(label: str) -> float | None:
+    """One label by itself. None if it is no number, or could be two, as 1,234 could."""
+    label = label.strip()
+    if _PLAIN.fullmatch(label):
+        found = {float(label)}
+    else:
+        found = {float(each[0]) for each in both_readings(label) if not np.isnan(each[0])}
+    return found.pop() if len(found) == 1 and abs(min(found)) <= LARGEST else None
+
+
+def both_readings(label: str) -> BothMarks:
+    return Readings(pd.DataFrame({"label": [label]}, dtype="string")).both["label"]
+
+
+def numbers_in(cells: list[str], beside: pd.DataFrame, where: str) -> np.ndarray:
+    """NaN where a cell is none. The columns `beside` these may have to show the decimal mark."""
+    column = pd.Series(cells, dtype="string", name="label")
+    column = column.str.replace(r"(?<=[a-z]{3})s$", "", regex=True)  # As in 1 star and 2 stars.
+    if unit := unit_of(column):
+        log.info(f"Read {unit!r} as the unit of {where}")
+    point, comma = without_unit(column, unit).both["label"]
+    lead = np.isnan(point).sum() - np.isnan(comma).sum()
+    has_comma, ambiguous = lead > 0, np.flatnonzero(np.abs(point - comma) > 0)
+    if len(ambiguous) and not lead:
+        has_comma = bool(Readings(beside).commas)
+    numbers, others = (comma, point) if has_comma else (point, comma)
+    if len(ambiguous) and (has_comma or "," in cells[ambiguous[0]]):
+        log.info(f"Read {cells[ambiguous[0]]!r} in {where} as {numbers[ambiguous[0]]:g}")
+    # One person may type 4,5 where another types 3.5.
+    numbers = np.where(np.isnan(numbers), others, numbers)
+    return np.where(np.abs(numbers) <= LARGEST, numbers, np.nan)
