@@ -16,7 +16,7 @@ from ssl_graph.tasks.intervals import effective_size, stated
 from ssl_graph.tasks.one_class.assessment import ClassAssessment
 from ssl_graph.tasks.one_class.doubts import SUSPECT, slips
 from ssl_graph.tasks.one_class.estimate import on_new_groups
-from ssl_graph.tasks.one_class.late_classes import first_uses, last_split
+from ssl_graph.tasks.one_class.late_classes import first_uses, last_split, with_parents
 from ssl_graph.tasks.one_class.summary import Population, summarize
 from ssl_graph.tasks.one_class.trust import answers_for_trust
 from ssl_graph.tasks.outlook import outlook
@@ -51,6 +51,7 @@ def assess(evidence: Evidence) -> ClassAssessment:
     wrong_labels, suspects = _wrong_labels(evidence)
     found = summarize(sample, held_out, rows, classes, evidence.is_calibrated, suspects)
     found.wrong_labels = wrong_labels
+    new_at = with_parents(evidence.labels, classes, new_at, evidence.held_out)
     add_shares(found, evidence, drawn, new_at, split.time if split else 0)
     found.outlook = outlook(evidence, drawn.gain / _REAL_LEAD, found.accuracy)
     if found.outlook and found.calibrated and not found.reliable and not evidence.test:

@@ -22,7 +22,7 @@ _POWERS = np.geomspace(0.7, 6, 20)
 _USUAL_RATE = 0.2
 # A weak model leaves τ open. Where a good one shows it, it is about 1 for clean labels, and 2
 # beside wrong ones. The number assumes the second, and all else takes a prior that allows both.
-_EITHER, _WITH_SLIPS = (1, 0.7), (2, 0.25)  # The median of τ, and the spread of its logarithm.
+_EITHER, _WITH_SLIPS = (1, 0.7), (2.2, 0.2)  # The median of τ, and the spread of its logarithm.
 # The model can judge a class once it gets so many of its labels right, or has had so many.
 _RECOGNIZED, _ENOUGH = 2, 10
 _LEAST_JUDGED = 30

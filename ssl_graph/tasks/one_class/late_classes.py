@@ -5,12 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import hypergeom
 
+from ssl_graph.estimators.folds import HeldOut
 from ssl_graph.reading.naming import NO_CLASS
 from ssl_graph.tasks.assessment import LEAST_LABELS
 from ssl_graph.tasks.evidence import GivenLabels
 from ssl_graph.tasks.intervals import effective_size
 
 _FALSE_ALARM = 0.1  # Among all late classes.
+_SUSPICION = 0.5  # It raises no alarm, and only widens an interval.
 
 
 class Split(NamedTuple):
@@ -35,6 +37,23 @@ def last_split(labels: GivenLabels, classes: list[str], new_at: np.ndarray) -> S
         if _chance_of_missing(split, labels) < _FALSE_ALARM / len(late):
             return split
     return None
+
+
+def with_parents(
+    labels: GivenLabels, classes: list[str], new_at: np.ndarray, held_out: HeldOut | None
+) -> np.ndarray:
+    """`new_at`, in which a class that may have lost a part is as new as that part.
+
+    A split takes many answers to prove. Until then, the older class's labels may say too much.
+    """
+    times = new_at.copy()
+    for number in np.flatnonzero(new_at * (np.array(classes) != NO_CLASS)):
+        split, is_older = Split(classes[number], new_at[number]), new_at < new_at[number]
+        if held_out and is_older.any() and _chance_of_missing(split, labels) < _SUSPICION:
+            likeness = held_out.probabilities[held_out.labels == number].sum(axis=0)
+            parent = np.argmax(np.where(is_older, likeness, -1))
+            times[parent] = max(times[parent], split.time)
+    return times
 
 
 def _chance_of_missing(split: Split, labels: GivenLabels) -> float:
