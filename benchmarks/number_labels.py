@@ -1,4 +1,4 @@
-"""How accurate `--number` is, and how truthful, in whole sessions that are played against the truth.
+"""How accurate `--number` is, and how truthful, in sessions that are played against the truth.
 
     python benchmarks/number_labels.py                  # every kind, with seeds 100 to 104
     python benchmarks/number_labels.py tables --seeds 0 3

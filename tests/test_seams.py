@@ -30,7 +30,7 @@ def test_a_task_is_one_file(in_scratch, capsys):
     typed = ["*" * n if row % 3 == 2 else "★" * n for row, n in enumerate(stars)]
     table.assign(stars=typed[:90] + [""] * 310).to_csv("a.csv", index=False)
     table[90:].to_csv("new.csv", index=False)
-    assert "no such task, only one_class, tags" in commands.refused(capsys, line)
+    assert "no such task, only number, one_class, tags" in commands.refused(capsys, line)
 
     import toy_task  # noqa: F401
 

@@ -43,8 +43,7 @@ class Stars(Task):
 
     def assess(self, evidence):
         decision, p = evidence.decision, evidence.probabilities
-        about = decision.classes, evidence.labels, evidence.groups.copies, p, None
-        sample = fair_sample(evidence.held_out, *about).counted
+        sample = fair_sample(evidence.held_out, evidence).counted
         steps = np.abs(decision.likeliest(sample.probabilities) - sample.labels)
         counts = decision.chosen(p[evidence.is_predicted]).sum(axis=0).tolist()
         return StarAssessment(

@@ -42,7 +42,8 @@ class Scaling(NamedTuple):
     def of(cls, y: np.ndarray) -> Self:
         """An end at which many labels lie is a bound, as a scale's is. So is 0, if none is less."""
         far = 10 ** np.ceil(3 + np.log10(np.abs(y).max() or 1))  # Round, to give no label away.
-        least, many = 0 if y.min() >= 0 else -far, max(3, 0.02 * len(y))
+        least = 0 if y.min() >= 0 and len(y) >= _LEAST_ERRORS else -far
+        many = max(3, 0.02 * len(y)) if len(y) >= _LEAST_ERRORS else np.inf
         if np.sum(y == y.min()) >= many:
             least = y.min()
         most = y.max() if np.sum(y == y.max()) >= many else far

@@ -17,8 +17,9 @@ from ssl_graph.estimators.number.moments import MEAN, certain
 from ssl_graph.estimators.ridge import ridge_regression
 from ssl_graph.features.transforms import Linear, Transform
 
-_TREES, _STAGES, _RATE = 80, 100, 0.08
+TREES, STAGES, _RATE = 80, 100, 0.08
 _MOST_ROWS_OF_A_TREE = 3000
+_NUDGE = 1e-5  # A new row may lie just midway between two others, where rounding would decide.
 
 
 class NumberLearners:
@@ -47,7 +48,7 @@ class NumberLearners:
         tried = min(1.0, 6 / np.sqrt(x.shape[1]))
         is_large = len(y) > _MOST_ROWS_OF_A_TREE
         extra = ExtraTreesRegressor(
-            _TREES,
+            TREES,
             max_features=tried,
             bootstrap=is_large,
             max_samples=_MOST_ROWS_OF_A_TREE if is_large else None,
@@ -65,14 +66,14 @@ class NumberLearners:
 
     def _boosted(self, x: np.ndarray, y: np.ndarray, tried: float) -> list[Transform]:
         boosting = GradientBoostingRegressor(
-            n_estimators=_STAGES,
+            n_estimators=STAGES,
             learning_rate=_RATE,
             max_depth=3 if len(y) < 500 else 5,
             subsample=min(0.7, _MOST_ROWS_OF_A_TREE / len(y)),
             max_features=tried / 2,
             random_state=self._seed,
         ).fit(x, y)
-        summed = Linear.of([[_STAGES * _RATE]], y.mean())  # A forest gives its trees' mean.
+        summed = Linear.of([[STAGES * _RATE]], y.mean())  # A forest gives its trees' mean.
         return [_as_forest(boosting.estimators_[:, 0]), MEAN, summed, certain()]
 
 
@@ -94,7 +95,7 @@ def _as_forest(estimators: Any) -> Forest:
     return Forest(
         roots,
         features,
-        thresholds=np.concatenate([tree.threshold for tree in trees]),
+        thresholds=np.concatenate([tree.threshold for tree in trees]) + _NUDGE,
         children=np.concatenate(children, dtype=np.int32),
         leaf_classes=np.array([leaves.repeat(2), np.tile([0, 1], len(leaves))], np.int32),
         leaf_shares=np.c_[values, values**2].ravel().astype(np.float32),

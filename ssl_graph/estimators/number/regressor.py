@@ -59,7 +59,9 @@ class AutoRegressor(RegressorMixin, BaseEstimator):
 
     def _outputs(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "weights_")
-        return apply_transforms(self._blend, checked_rows(self, X, reset=False)).astype(np.float64)
+        # In float32, a row's last digits would depend on the rows beside it.
+        x = checked_rows(self, X, reset=False).astype(np.float64)
+        return apply_transforms(self._blend, x).astype(np.float64)
 
 
 def _checked_numbers(y: Any) -> np.ndarray:

@@ -34,7 +34,9 @@ def numbers_in(cells: list[str], beside: pd.DataFrame, where: str) -> np.ndarray
     """NaN where a cell is none. The columns `beside` these may have to show the decimal mark."""
     column = pd.Series(cells, dtype="string", name="label")
     column = column.str.replace(r"(?<=[a-z]{3})s$", "", regex=True)  # As in 1 star and 2 stars.
-    if unit := unit_of(column):
+    # The commonest unit counts, so that a refusal names the cell that has another.
+    units = column.str.extract(r"\d\s*([^\d\s.,]\S*)$")[0].fillna("")
+    if unit := unit_of(column.where(units == units.mode().iloc[-1], "0")):
         log.info(f"Read {unit!r} as the unit of {where}")
     point, comma = without_unit(column, unit).both["label"]
     lead = np.isnan(point).sum() - np.isnan(comma).sum()

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from ssl_graph.reading.naming import spelling_key
 from ssl_graph.reading.options import Reading
 from ssl_graph.tasks.decision import Costs, Decision, OneOf
 from ssl_graph.tasks.evidence import Doubt, Evidence, GivenLabels
@@ -26,8 +27,8 @@ class OneClass(Task):
     headline: ClassVar = {"balanced_accuracy": "balanced accuracy"}
 
     def hint(self, classes: list[str], reading: Reading) -> str:
-        steps = [int(name) for name in classes if re.fullmatch(r"[+-]?[0-9]", name) or name == "10"]
-        if len(steps) < 3 or len(steps) < len(classes) or reading.number is not None:
+        are_steps = all(re.fullmatch(r"-?[0-9]|10", spelling_key(name)) for name in classes)
+        if len(classes) < 3 or not are_steps or reading.number is not None:
             return ""
         return (
             "If these classes are the steps of a scale, as ratings are, --number learns them better"
