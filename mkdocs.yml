@@ -15,6 +15,7 @@ nav:
       - how-to/shares.md
       - how-to/rare-class.md
       - how-to/tags.md
+      - how-to/numbers.md
       - how-to/team.md
       - how-to/ship.md
       - how-to/cluster.md

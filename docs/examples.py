@@ -44,3 +44,8 @@ assert len(set(clusters)) == 10
 tags = np.column_stack([truth % 2 == 0, truth > 4]).astype(int)
 tagger = ssl_graph.TagClassifier(random_state=0).fit(X, np.where(y[:, None] < 0, -1, tags))
 assert tagger.score(X, tags) > 0.7
+
+ink = X.sum(axis=1)
+regressor = ssl_graph.AutoRegressor(random_state=0).fit(X, np.where(y < 0, np.nan, ink))
+low, high = regressor.predict_interval(X).T
+assert regressor.score(X, ink) > 0.5 and np.mean((low <= ink) & (ink <= high)) > 0.75

@@ -58,6 +58,7 @@ def write_examples(folder: Path) -> None:
         "tickets": tickets[:600].assign(topic=tickets.groupby("topic").head(3)["topic"]),
         "new_tickets": tickets[600:][["message"]],
         "dated_tickets": _dated(tickets[:600]),
+        "rated_tickets": _rated(tickets[:600]),
         "tagged_tickets": tagged.assign(topic=tagged["topic"][:40]),
         "classes": pd.DataFrame(
             {"label": [*_TOPICS], "description": [t[0] for t in _TOPICS.values()]}
@@ -78,6 +79,15 @@ def _dated(tickets: pd.DataFrame) -> pd.DataFrame:
     days = pd.Timestamp("2024-01-01") + pd.to_timedelta(generator.integers(182, size=count), "D")
     channels = generator.choice(["chat", "mail", "phone"], count)
     return tickets.assign(topic=tickets["topic"][:120], channel=channels, day=days)
+
+
+def _rated(tickets: pd.DataFrame) -> pd.DataFrame:
+    generator, count = np.random.default_rng(0), len(tickets)
+    urgency = tickets["topic"].map({"delivery": 1.5, "refund": 2, "login": 3, "card": 4})
+    urgency += tickets["message"].str.contains("urgent|Once again|Please help")
+    urgency = (urgency + generator.normal(0, 0.4, count)).round().clip(1, 5).astype("Int64")
+    channels = generator.choice(["chat", "mail", "phone"], count)
+    return tickets[["message"]].assign(channel=channels, urgency=urgency[:60])
 
 
 def _tickets(count: int, most_topics: int) -> pd.DataFrame:
