@@ -45,7 +45,8 @@ def test_with_equal_chances_it_is_the_mean_prediction_plus_the_mean_residual():
     residuals = (truth - p)[rows]
     assert share == pytest.approx(p.mean() + residuals.mean())
     error = residuals.std() * np.sqrt(1 / 250 - 1 / 2000)
-    assert high - low == pytest.approx(2 * 1.645 * error, rel=0.06)
+    # The variance is 12% larger for the folds' sake, and the ends are whole rows.
+    assert high - low == pytest.approx(2 * 1.645 * error * np.sqrt(1.12), rel=0.02)
 
 
 def test_a_share_is_exact_once_every_row_has_a_label_and_unknown_without_answers():
@@ -212,7 +213,12 @@ def test_groups_that_differ_by_chance_are_not_said_to_differ():
     groups = ssl_graph.LabelingSession(data, **options).fit().assessment["shares"][0]["groups"]
     for group in groups:
         share = round(100 * np.mean(truth[data["side"] == group["name"]] == "ash"), 1)
-        assert [*group["classes"]["ash"].values()] == [share, share, share, 0]
+        assert group["classes"]["ash"] == {
+            "share": share,
+            "share_low": share,
+            "share_high": share,
+            "differs": 0,
+        }
 
 
 def test_tags_have_shares_too():
