@@ -99,6 +99,27 @@ def questions(number):
     return outcome(session.rounds(1, size=20).rounds(1, size=30).rounds(1, size=50))
 
 
+def few(number):
+    return outcome(Session(table(TABLES[number % 5]), number, -30))
+
+
+def prices(number):
+    """Made-up prices that span two powers of ten, with 8 labels and then 60 answers."""
+    generator = np.random.default_rng(number)
+    area, year = generator.lognormal(4.3, 0.5, 700).round(), generator.integers(1900, 2024, 700)
+    town = generator.choice(4, 700, p=[0.4, 0.3, 0.2, 0.1])
+    price = 900 * area**1.2 * np.array([0.6, 1, 1.8, 3])[town]
+    price *= np.exp((year - 1960) / 250 + generator.normal(0, 0.2, 700))
+    columns = {
+        "area": area,
+        "year": year,
+        "town": np.array([*"abcd"])[town],
+        "label": price.round(),
+    }
+    data = sets.of_frame(pd.DataFrame(columns).astype(str), number=True, by=["town"])
+    return outcome(Session(data, number, -8).rounds(2, size=30))
+
+
 def ratings(number):
     return outcome(Session(reviews(), number, -100))
 
@@ -145,4 +166,4 @@ def graph(number):
 
 
 if __name__ == "__main__":
-    main((tables, questions, ratings, ratings_with_a_question, graph), __doc__)
+    main((tables, questions, few, prices, ratings, ratings_with_a_question, graph), __doc__)

@@ -98,7 +98,7 @@ def _of_the_data(assessment: Assessment) -> dict[str, str]:
         )
     elif copies.are_many:
         lines["Groups"] = (
-            f"On new data the {name} is unknown, and may be far lower, since so many rows have "
+            f"On new data the {name} is unknown, and may be far worse, since so many rows have "
             "copies. If rows belong together, as one patient's do, --group would tell"
         )
     if (wrong := assessment.wrong_labels) and _is_worth_a_line(wrong, assessment.probably_wrong):

@@ -17,7 +17,7 @@ from ssl_graph.tasks.number.scale import steps_of
 from ssl_graph.tasks.number.scores import Scored, amount, figures_of
 from ssl_graph.tasks.sample import FEW_OPEN, Sample, fair_sample
 
-_SPREAD = 0.04  # Relative: how the errors of the folds' models differ from the final one's.
+_SPREAD = 0.05  # Relative: how the errors of the folds' models differ from the final one's.
 _BANDS = 0.15, 0.5, 0.85  # Quantiles of the predictions.
 _MOST_PAIRS = 500
 
@@ -47,6 +47,7 @@ def assess(evidence: Evidence, numbers: np.ndarray) -> NumberAssessment:
         if fair.size >= LEAST_LABELS:
             scored = _scored(fair, held_out, evidence)
             error = _error_of_open_rows(scored, fair, held_out)
+            scored = replace(scored, hardness=_hardness(scored, fair, held_out))
             found |= figures_of(scored, error, median, steps_of(given))
             found["new_groups"] = _on_new_groups(fair, evidence)
 
@@ -85,18 +86,37 @@ def _scored(fair: Sample, held_out: HeldOut, evidence: Evidence) -> Scored:
     return Scored(answers, predicted, counted.weights, np.sqrt(_SPREAD**2 + by_chance))
 
 
+def _sizes(fair: Sample, held_out: HeldOut) -> tuple[np.ndarray, np.ndarray] | None:
+    """How large the errors of the answers and of the open rows are foreseen to be, relatively."""
+    places = np.searchsorted(held_out.rows, fair.counted.rows)
+    of_answers, of_open = (np.ptp(p, axis=1) for p in (held_out.probabilities, held_out.unlabeled))
+    if len(of_open) < FEW_OPEN or not of_open.any():
+        return None
+    usual = of_open.mean(dtype=np.float64)
+    return 0.25 + 0.75 * of_answers[places] / usual, 0.25 + 0.75 * of_open / usual
+
+
+def _hardness(scored: Scored, fair: Sample, held_out: HeldOut) -> float:
+    """The open rows may vary more or less than the answers, as their predictions show."""
+    sizes = _sizes(fair, held_out)
+    squared_error = np.average(scored.errors**2, weights=scored.weights)
+    if sizes is None or not squared_error:
+        return 1
+    of_answers, of_open = sizes
+    open_error = squared_error * np.mean(of_open**2)
+    open_error /= np.average(of_answers**2, weights=scored.weights)
+    explained = np.cov(scored.predicted, aweights=scored.weights, ddof=0)
+    open_explained = held_out.unlabeled[:, 0].var(dtype=np.float64)
+    return float((1 + explained / squared_error) / (1 + open_explained / open_error))
+
+
 def _error_of_open_rows(scored: Scored, fair: Sample, held_out: HeldOut) -> Estimate:
     """Questions take the unsure rows away, and the intervals' widths show what that leaves.
 
     At the upper end, every skipped question has the largest error that was seen.
     """
-    places = np.searchsorted(held_out.rows, fair.counted.rows)
-    of_answers, of_open = (np.ptp(p, axis=1) for p in (held_out.probabilities, held_out.unlabeled))
-    if len(of_open) < FEW_OPEN or not of_open.any():
-        value, low, high = scored.mean_error()
-    else:
-        expected = 0.25 + 0.75 * of_answers[places] / of_open.mean()
-        value, low, high = scored.mean_error(expected)
+    sizes = _sizes(fair, held_out)
+    value, low, high = scored.mean_error(sizes[0] if sizes else 1)
     skipped = fair.unanswered_weight / fair.weights.sum()
     return Estimate(value, low, high + skipped * max(0, scored.errors.max() - high))
 

@@ -23,6 +23,7 @@ from ssl_graph.tasks.shares import differences
 
 _PRIOR_ANSWERS = 10  # With so many, a group's residuals count as much as its intervals' widths.
 _SHARED = 0.15  # The variance is so much larger, since each answer also trains the other folds.
+_LONG_TAILS = 1.2  # And so many times, since residuals are far from normal.
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +97,7 @@ class Means:
         observed = np.sum((weights * (estimates - estimate)) ** 2) * count / (count - 1)
         foreseen = np.sum((weights * drawn_from * self.deviations[fair.rows]) ** 2)
         variance = (count * observed + _PRIOR_ANSWERS * foreseen) / (count + _PRIOR_ANSWERS)
-        variance = max(variance, observed) * (1 + _SHARED * count / self.sample.size)
+        variance = max(variance, observed) * _LONG_TAILS * (1 + _SHARED * count / self.sample.size)
         variance *= 1 - weights @ (np.minimum(since, count) / drawn_from) / 2
         return estimate, stdtrit(count - 1 + _PRIOR_ANSWERS, 0.95) * np.sqrt(variance)
 

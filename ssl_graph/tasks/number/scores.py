@@ -16,6 +16,8 @@ from scipy.special import stdtrit
 from ssl_graph.tasks.intervals import Amount, Estimate, Figure, effective_size
 
 _PRIOR_ANSWERS = 20  # With so many, their own spread counts as much as the usual one.
+_LONG_TAILS = 1.4  # The variance is so much larger, since errors are far from normal.
+_UNSEEN = 2.5  # The relative deviation that one row adds, if the model explains nearly all.
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,7 @@ class Scored:
     predicted: np.ndarray
     weights: np.ndarray
     spread: float = 0  # A relative deviation for what these rows cannot show.
+    hardness: float = 1  # The unexplained share of the rows to describe, over that of these.
 
     @property
     def errors(self) -> np.ndarray:
@@ -39,7 +42,7 @@ class Scored:
         if not np.ptp(self.answers):
             return None
         deviations = self.answers - self._mean(self.answers)
-        return _rest_of(self._ratio(self.errors**2, deviations**2, usual=2))
+        return self._explained(self.errors**2, deviations**2)
 
     def kappa(self, steps: range) -> Estimate | None:
         """Cohen's, with quadratic weights."""
@@ -48,15 +51,24 @@ class Scored:
         y, given = self.answers, self.predicted.round().clip(steps[0], steps[-1])
         by_chance = (y - self._mean(given)) ** 2 + (given - self._mean(y)) ** 2
         by_chance -= (self._mean(y) - self._mean(given)) ** 2
-        return _rest_of(self._ratio((y - given) ** 2, by_chance, usual=2))
+        return self._explained((y - given) ** 2, by_chance)
+
+    def _explained(self, squares: np.ndarray, by_chance: np.ndarray) -> Estimate:
+        """The more a model explains, the more of the rest lies in a few rows that answers miss."""
+        squares = self.hardness * squares
+        explained = max(0, 1 - self._mean(squares) / self._mean(by_chance))
+        value, low, high = self._ratio(squares, by_chance, usual=2, unseen=_UNSEEN * explained)
+        return Estimate(1 - value, 1 - high, 1 - low)
 
     def _mean(self, values: np.ndarray) -> float:
         return float(np.average(values, weights=self.weights))
 
-    def _ratio(self, above: np.ndarray, below: np.ndarray, usual: float) -> Estimate:
+    def _ratio(
+        self, above: np.ndarray, below: np.ndarray, usual: float, unseen: float = 0
+    ) -> Estimate:
         """`usual` is the relative deviation that one row gives such a ratio.
 
-        A few answers often lack the rare large errors, which raises only the upper end.
+        A few answers often lack the rare large errors, and so show too little spread.
         """
         size, weights = effective_size(self.weights), self.weights / self.weights.sum()
         top, bottom = self._mean(above), self._mean(below)
@@ -64,14 +76,10 @@ class Scored:
             return Estimate(0, 0, 3 / (size + 3) if usual > 1 else 0)
         observed = np.sum((weights * (above / top - below / bottom)) ** 2) * size / max(1, size - 1)
         foreseen = (size * observed + _PRIOR_ANSWERS * usual**2 / size) / (size + _PRIOR_ANSWERS)
-        deviations = np.sqrt(np.array([observed, max(observed, foreseen)]) + self.spread**2)
-        down, up = stdtrit(max(1, size - 1), 0.95) * deviations
-        ratio = top / bottom
-        return Estimate(ratio, ratio * np.exp(-down), ratio * np.exp(up))
-
-
-def _rest_of(ratio: Estimate) -> Estimate:
-    return Estimate(1 - ratio.value, 1 - ratio.high, 1 - ratio.low)
+        variance = _LONG_TAILS * max(observed, foreseen) + unseen**2 / size
+        variance += (usual * self.spread) ** 2
+        ratio, reach = top / bottom, stdtrit(max(1, size - 1), 0.95) * np.sqrt(variance)
+        return Estimate(ratio, ratio * np.exp(-reach), ratio * np.exp(reach))
 
 
 def figures_of(scored: Scored, error: Estimate, median: float, steps: range) -> dict[str, Any]:
