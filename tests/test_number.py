@@ -21,6 +21,7 @@ import ssl_graph
 from ssl_graph import AutoRegressor, LabelingSession
 from ssl_graph.errors import InputError
 from ssl_graph.labeling.assessment.agreement import krippendorff_alpha
+from ssl_graph.tasks.evidence import WRONG
 from ssl_graph.tasks.number.parser import NumberParser
 from ssl_graph.tasks.number.scores import Scored
 
@@ -75,6 +76,9 @@ def labels_of(cells, **reading):
         (["$1,200.50", "(5)", "12%"], [1200.5, -5, 0.12]),
         (["-1", "0", "1", "1e3"], [-1, 0, 1, 1000]),
         (["-1", "7"], [-1, 7]),
+        (["349.773 €", "55.188 €"], [349773, 55188]),
+        (["1.899 €", "1.85 €"], [1.899, 1.85]),
+        (["1.234", "2.345"], [1.234, 2.345]),
     ],
 )
 def test_labels_are_read_as_a_table_s_numbers_are(cells, numbers):
@@ -109,6 +113,34 @@ def test_a_bad_answer_is_refused_and_nothing_is_lost(capsys):
     run("label a.csv --out run")
     given = read("run/predictions.csv").set_index("id").loc[questions["id"], "label"]
     assert Counter(given) == {12.5: 19, 1234.5: 1}
+
+
+def test_two_currencies_are_refused():
+    with pytest.raises(InputError, match=r"both € and \$"):
+        labels_of(["10 €", "20 $"])
+
+
+@pytest.mark.parametrize(("size", "number"), [(1e5, 250000), (1e2, 250)])
+def test_earlier_labels_show_what_a_point_before_three_digits_means(capsys, size, number):
+    written(houses(100), 0)
+    earlier = pd.DataFrame({"id": range(1, 9), "price": size * np.arange(1, 9)})
+    earlier.to_csv("l.csv", index=False)
+    run(LINE, "--labels", "l.csv")
+    questions = read("run/label_next.csv").assign(label="250.000")
+    questions.to_csv("run/label_next.csv", index=False)
+    Path("m.csv").write_text(f"id,price\n{max({*range(1, 101)} - {*questions['id']})},250.000\n")
+    for _ in range(2):
+        run(LINE, "--labels", "m.csv")
+        given = read("run/predictions.csv").query("source == 'given'")["label"]
+        assert given[8:].tolist() == [number] * 21
+
+
+def test_one_typed_number_that_the_labels_belie_is_refused():
+    parser = NumberParser().knowing(["29835", "480000"])
+    with pytest.raises(InputError, match="could be 250 or 250000"):
+        parser.require_answer("250.000")
+    parser.require_answer("250.5")
+    parser.knowing(["180"]).require_answer("250.000")
 
 
 def test_a_comma_typed_into_given_labels_changes_no_other_number():
@@ -154,7 +186,29 @@ def test_ratings_get_one_hint_and_can_become_numbers_and_classes_again(capsys):
     assert list(map(float, ssl_graph.load("run").classes)) == [1, 2, 3, 4, 5]
 
 
+def test_a_few_prices_as_classes_get_the_hint(capsys):
+    written(houses(60).assign(price=[f"{n}.773,19 €" for n in range(1, 61)]), 4)
+    run("label a.csv --target price --out run")
+    assert "If these classes are prices, --number" in capsys.readouterr().out
+
+
 # Learning
+
+
+def test_prices_that_differ_by_factors_are_learned_doubted_and_disputed_by_factors():
+    table = houses()
+    table = written(table.assign(price=np.exp(8 + table["price"] / 60).round()), 100)
+    dearest = table["price"][:100].idxmax()
+    written(table.assign(price=table["price"].mask(table.index == dearest, 7)), 100)
+    run(LINE)
+    rows = read("run/predictions.csv")[100:]
+    assert rows["low"].min() > 0 and rows["label"].min() > table["price"].min() / 2
+    assert table["price"][100:].between(rows["low"], rows["high"]).mean() > 0.85
+    assert read("run/label_check.csv").loc[0, ["id", "reason"]].tolist() == [dearest + 1, WRONG]
+
+    parser = NumberParser().knowing(map(str, table["price"]))
+    assert parser.compromise(["1000", "2500"], list) is None
+    assert parser.compromise(["40000", "44000"], list) == "42000"
 
 
 @pytest.mark.slow
@@ -330,6 +384,20 @@ def test_people_who_differ_a_little_are_averaged_and_the_others_dispute(ann, bob
 
 
 # Shipping
+
+
+def test_an_onnx_file_restores_logarithms_as_the_model_does():
+    import onnxruntime
+
+    table = houses()[["size", "price"]]
+    written(table.assign(price=np.exp(table["price"] / 50)), 100)
+    run(LINE)
+    run("export run --out m.onnx --no-student")
+    new = pd.DataFrame({"size": [-50, 1, 5, 9.5, 500]})
+    (numbers,) = onnxruntime.InferenceSession("m.onnx").run(["numbers"], {"x": new.to_numpy("f")})
+    model = ssl_graph.load("run")
+    ours = np.c_[model.predict(new), model.predict_interval(new)]
+    assert numbers.min() > 0 and np.allclose(numbers, ours, rtol=1e-3, atol=1e-3)
 
 
 @pytest.mark.slow

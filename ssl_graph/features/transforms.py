@@ -164,6 +164,14 @@ class Raised:
 
 
 @dataclass(frozen=True)
+class Exp:
+    most: float  # Larger values count as this one.
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return np.exp(x.clip(max=self.most))
+
+
+@dataclass(frozen=True)
 class Interval:
     """Keeps three columns within bounds: a number, an end below it and an end above it."""
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from ssl_graph.errors import InputError
 from ssl_graph.labeling.memory import last_reading
-from ssl_graph.labeling.record import ANNOTATOR_FILE, BORN, Record
+from ssl_graph.labeling.record import ANNOTATOR_FILE, BORN, LABEL, Record
 from ssl_graph.labeling.setup import Setup
 from ssl_graph.labeling.store import LabelStore
 from ssl_graph.reading.labels.files import labels_of, read_label_file
@@ -90,7 +90,8 @@ class HandedFiles:
     def _read(self, labels: Any, person: str = "") -> LabelFile:
         """`labels` is a path, or else values as `add_labels` takes them."""
         source, was_read_before = self._setup.source, False
-        parser = task_of(source.reading).parser_for(source).knowing(self._record[BORN])
+        known = [*self._record[BORN], *(entry["label"] for entry in self._record[LABEL].values())]
+        parser = task_of(source.reading).parser_for(source).knowing(known)
         if isinstance(labels, str | os.PathLike):
             file = read_label_file(Path(labels).expanduser(), source, parser)
             people = {"", person, *(line.who for line in file.all_lines)}

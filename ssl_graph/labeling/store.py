@@ -118,9 +118,9 @@ class LabelStore:
     def _record_news(self, handed: Sequence[list[LabelFile]]) -> SourceLabels:
         """Add the changes to the record, and return the data's own labels."""
         source, record, folder = self.source, self.record, self.folder
-        parser = task_of(source.reading).parser_for(source).knowing(record[BORN])
         labels_before = dict(record[LABEL])
         recorded = {entry["label"] for entry in labels_before.values()}
+        parser = task_of(source.reading).parser_for(source).knowing([*record[BORN], *recorded])
         known_labels = {*recorded, *source.labels, *listed_classes(record)}
 
         # A spreadsheet may have rewritten a class's name, such as 007 to 7.

@@ -40,6 +40,7 @@ TRANSFORM_KINDS: dict[str, type[Transform]] = {
     "clipped": transforms.Clipped,
     "power": transforms.Power,
     "raised": transforms.Raised,
+    "exp": transforms.Exp,
     "interval": transforms.Interval,
     "branches": transforms.Branches,
     "forest": Forest,

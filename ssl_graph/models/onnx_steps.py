@@ -111,6 +111,7 @@ NODES: dict[type, Callable[[Graph, Any, str], str]] = {
     kinds.Shaped: lambda g, step, x: g.Reshape(x, [-1, *step.shape]),
     kinds.Power: lambda g, step, x: _shares(g, g.Pow(g.Max(x, 1e-6), float(step.exponent))),
     kinds.Raised: lambda g, step, x: g.Pow(g.Abs(x), float(step.exponent)),
+    kinds.Exp: lambda g, step, x: g.Exp(g.Min(x, float(step.most))),
     kinds.Interval: _interval,
     kinds.Branches: _branches,
     NeighborVote: _vote,

@@ -88,4 +88,4 @@ class NumberEnsemble(Ensemble[str]):
         )
 
     def _taught(self, labels: np.ndarray) -> np.ndarray:
-        return self._scaling.standardised(tamed(labels))
+        return tamed(self._scaling.standardised(labels))

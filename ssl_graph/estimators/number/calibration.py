@@ -13,10 +13,12 @@ import numpy as np
 from scipy.optimize import lsq_linear, minimize
 from scipy.special import stdtrit
 
+from ssl_graph.estimators.number.magnitudes import spans_magnitudes
 from ssl_graph.estimators.number.moments import MEAN, deviation
 from ssl_graph.features.transforms import (
     Branches,
     Clipped,
+    Exp,
     Interval,
     Linear,
     Transform,
@@ -37,6 +39,7 @@ class Scaling(NamedTuple):
     scale: float
     least: float
     most: float
+    is_logarithmic: bool  # If so, the centre and the scale are those of the labels' logarithms.
 
     @classmethod
     def of(cls, y: np.ndarray) -> Self:
@@ -47,10 +50,27 @@ class Scaling(NamedTuple):
         if np.sum(y == y.min()) >= many:
             least = y.min()
         most = y.max() if np.sum(y == y.max()) >= many else far
-        return cls(float(np.median(y)), float(tamed(y).std()) or 1.0, float(least), float(most))
+        if is_logarithmic := spans_magnitudes(y):
+            # A straight line through logarithms would give an unusual row an absurd number.
+            most = min(most, 2 ** np.ceil(np.log2(y.max()) + 0.5))
+            y = np.log(y)
+        centre, scale = float(np.median(y)), float(tamed(y).std()) or 1.0
+        return cls(centre, scale, float(least), float(most), bool(is_logarithmic))
 
     def standardised(self, y: np.ndarray) -> np.ndarray:
-        return (y - self.centre) / self.scale
+        """A label that comes after the scaling was made may be one without a logarithm."""
+        return ((np.log(y.clip(1e-30)) if self.is_logarithmic else y) - self.centre) / self.scale
+
+    def restoring(self, matrix: np.ndarray) -> list[Transform]:
+        """The transforms from standardised values to labels, after a product with the `matrix`."""
+        linear = Linear.of(self.scale * matrix, self.centre)
+        return [linear, Exp(float(np.log(self.most)))] if self.is_logarithmic else [linear]
+
+    def unit_at(self, standardised: float) -> float:
+        """How much a label changes with its standardised value there."""
+        if not self.is_logarithmic:
+            return self.scale
+        return float(self.scale * np.exp(self.centre + self.scale * standardised))
 
 
 def tamed(y: np.ndarray) -> np.ndarray:
@@ -89,9 +109,9 @@ class Calibration(NamedTuple):
             usual = factor = max(spread, 0.5) * stdtrit(freedom, 0.95) * np.sqrt(1 + 2 / freedom)
             reach = [Linear.of([[0, 0]], 1)]
         both = Branches([number, reach], [1.0, float(factor)])
-        ends = Linear.of(scaling.scale * np.array([[1, 0], [1, -1], [1, 1]]), scaling.centre)
-        transforms: list[Transform] = [both, ends, Interval(scaling.least, scaling.most)]
-        return cls(transforms, scaling, float(usual * scaling.scale))
+        ends = scaling.restoring(np.array([[1, 0], [1, -1], [1, 1]]))
+        transforms: list[Transform] = [both, *ends, Interval(scaling.least, scaling.most)]
+        return cls(transforms, scaling, float(usual * scaling.unit_at(0)))
 
 
 def _stretch(means: np.ndarray, y: np.ndarray, bounds: np.ndarray) -> Linear:

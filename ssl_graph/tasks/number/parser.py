@@ -1,5 +1,6 @@
 """Labels that are numbers. Each has one spelling, and two that differ a little are averaged."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ssl_graph.errors import InputError
+from ssl_graph.estimators.number.magnitudes import spans_magnitudes
 from ssl_graph.reading.catalog import Catalog
 from ssl_graph.reading.labels.checked import cells_of
 from ssl_graph.reading.labels.columns import VERSION
@@ -17,10 +19,11 @@ from ssl_graph.reading.labels.parser import LabelParser
 from ssl_graph.reading.naming import SKIP
 from ssl_graph.reading.options import Reading
 from ssl_graph.reading.tables.numbers import spelled_number
-from ssl_graph.tasks.number.cells import both_readings, number_in, numbers_in
+from ssl_graph.tasks.number.cells import both_readings, is_belied, number_in, numbers_in
 from ssl_graph.tasks.number.scale import steps_of
 
 _LABELS_FOR_STEPS = 5  # Fewer may all be small whole numbers by chance.
+_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 _LITTLE = 0.1  # Of the range of the labels, without its outer twentieths.
 
 
@@ -59,9 +62,9 @@ class NumberParser(LabelParser):
         key = super().key
         typed = [cell for cell in dict.fromkeys(cells) if key(cell) and not self.answer(cell)]
         if is_each_alone or not typed:
-            numbers = np.array(list(map(number_in, typed)), float)
+            numbers = np.array(list(map(self._typed_alone, typed)), float)
         else:
-            numbers = numbers_in(typed, table, where)
+            numbers = numbers_in(typed, table, where, self._given(self.known))
         if bad := [cell for cell, number in zip(typed, numbers, strict=True) if np.isnan(number)]:
             row = cells.index(bad[0])
             place = f"row {row + 1:,}"
@@ -74,6 +77,14 @@ class NumberParser(LabelParser):
             )
         spelled = dict(zip(typed, map(spelled_number, numbers), strict=True))
         return [spelled.get(cell, cell) for cell in cells]
+
+    def _typed_alone(self, label: str) -> float | None:
+        """None also for a 250.000 among labels of hundreds of thousands."""
+        if label not in self.known and _THOUSANDS.fullmatch(label.strip()):
+            point, comma = both_readings(label)
+            if is_belied(point, comma, self._given(self.known)):
+                return None
+        return number_in(label)
 
     def keeps_minus_one(self, labels: Iterable[str], setting: bool | None) -> bool:
         numbers = self.numbers(labels)
@@ -96,7 +107,7 @@ class NumberParser(LabelParser):
                 )
 
     def require_answer(self, label: str) -> None:
-        if not self.answer(label) and number_in(label) is None:
+        if not self.answer(label) and self._typed_alone(label) is None:
             raise InputError(_problem_of(label.strip()))
         if not self.key(label):
             raise InputError(f"{label!r} means no label, as --unlabeled says")
@@ -138,7 +149,7 @@ class NumberParser(LabelParser):
         if not len(numbers):
             return ""
         least, median, most = np.quantile(numbers, [0, 0.5, 1])
-        return f"from {least:.7g} to {most:.7g}, with the median {median:.7g}"
+        return f"from {least:.10g} to {most:.10g}, with the median {median:.10g}"
 
     # Combining labels
 
@@ -152,11 +163,13 @@ class NumberParser(LabelParser):
         numbers, known = self._given(labels), self._given({*self.known, *all_labels(), *labels})
         if len(numbers) < len(labels):
             return None
-        little = _LITTLE * np.ptp(np.quantile(known, [0.05, 0.95], method="nearest"))
+        place = np.log if spans_magnitudes(known) else np.asarray
+        little = _LITTLE * np.ptp(np.quantile(place(known), [0.05, 0.95], method="nearest"))
         # Means of earlier rows may outnumber the whole steps among the distinct labels.
         if not (numbers % 1).any() and len(steps_of(known.round())) > 2:
             little = max(little, 1)
-        return f"{numbers.mean():.10g}" if np.ptp(numbers) <= little * (1 + 1e-9) else None
+        is_little = np.ptp(place(numbers)) <= little * (1 + 1e-9)
+        return f"{numbers.mean():.10g}" if is_little else None
 
     def knowing(self, labels: Iterable[str]) -> Self:
         return replace(self, known=self.known.union(labels))
@@ -172,5 +185,5 @@ class NumberParser(LabelParser):
 def _problem_of(label: str) -> str:
     point, comma = (each[0] for each in both_readings(label))
     if abs(point - comma) > 0:
-        return f"{label!r} could be {point:g} or {comma:g}, so write one of those"
+        return f"{label!r} could be {point:g} or {comma:g}, so write no three digits after a mark"
     return f"{label[:50]!r} is no number"

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ssl_graph.data.dataset import UNLABELED
 from ssl_graph.errors import InputError
+from ssl_graph.estimators.number.magnitudes import spans_magnitudes
 from ssl_graph.reading.catalog import Catalog
 from ssl_graph.reading.labels.parser import LabelParser
 from ssl_graph.settings import Component
@@ -69,8 +70,8 @@ class Number(Task):
         assert lesson.targets is not None
         y = np.where(lesson.y == UNLABELED, np.nan, lesson.targets[:, 0])
         found, (_, scaling, reach) = fit_numbers(lesson.features, y, context)
-        reach = max(reach, 1e-6 * scaling.scale)
-        decimals = max(0, decimals_for(min(reach, scaling.scale), digits=3))
+        reach = max(reach, 1e-6 * scaling.unit_at(0))
+        decimals = max(0, decimals_for(min(reach, scaling.unit_at(-2)), digits=3))
         usual = np.nanquantile(y, [0.5, 0.05, 0.95]).round(decimals).tolist()
         about = {"bounds": [scaling.least, scaling.most], "reach": reach, "decimals": decimals}
         return found, about | {"blank": usual}
@@ -114,16 +115,21 @@ class Number(Task):
         """The confidence is the chance that a right label lies so far from its prediction."""
         from scipy.special import stdtr, stdtrit
 
-        predicted, low, high = held_out.probabilities.T.astype(np.float64)
+        given, p = held_out.labels, held_out.probabilities.astype(np.float64)
+        suggested, widths = p[:, 0], p[:, 2] - p[:, 1]
+        if spans_magnitudes(given) and p.min() > 0:
+            given, p = np.log(given), np.log(p)
+        predicted, low, high = p.T
         reaches = np.maximum(predicted - low, high - predicted)
         reaches = reaches.clip(max(reaches.mean() / 2, 1e-30))  # A bound may have cut one short.
-        distances = np.abs(held_out.labels - predicted) / reaches
+        distances = np.abs(given - predicted) / reaches
         chances = 2 * stdtr(_FREEDOM, -distances * stdtrit(_FREEDOM, 0.95))
         found = {}
         for place in np.argsort(-distances, kind="stable")[: np.sum(distances > _DOUBTED)]:
             row, reason = int(held_out.rows[place]), WRONG if distances[place] > _UNLIKELY else HARD
             if not labels.checked[row]:
-                suggestion = f"{round(predicted[place], decimals_for(reaches[place], 2)) + 0:.12g}"
+                decimals = decimals_for(widths[place] / 2 or reaches[place], digits=2)
+                suggestion = f"{round(suggested[place], decimals) + 0:.12g}"
                 found[row] = Doubt(labels.names[row], suggestion, round(chances[place], 4), reason)
         return found
 

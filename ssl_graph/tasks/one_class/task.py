@@ -19,6 +19,8 @@ from ssl_graph.tasks.task import ClassNames, NameVectors, Task
 if TYPE_CHECKING:
     from ssl_graph.estimators.folds import HeldOut
 
+_PRICE = re.compile(r"[$€£¥₹] ?[0-9][0-9., ]*|[0-9][0-9., ]*[$€£¥₹]")
+
 
 class OneClass(Task):
     name = "one_class"
@@ -28,11 +30,11 @@ class OneClass(Task):
 
     def hint(self, classes: list[str], reading: Reading) -> str:
         are_steps = all(re.fullmatch(r"-?[0-9]|10", spelling_key(name)) for name in classes)
-        if len(classes) < 3 or not are_steps or reading.number is not None:
+        are_prices = all(map(_PRICE.fullmatch, classes))
+        if len(classes) < 3 or not (are_steps or are_prices) or reading.number is not None:
             return ""
-        return (
-            "If these classes are the steps of a scale, as ratings are, --number learns them better"
-        )
+        what = "prices" if are_prices else "the steps of a scale, as ratings are"
+        return f"If these classes are {what}, --number learns them better"
 
     def name_vectors(self, classes: ClassNames) -> NameVectors | None:
         """The vectors of the descriptions, in the rows' first embedding."""

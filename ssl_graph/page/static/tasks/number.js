@@ -77,7 +77,7 @@ export function verdict(s, row) {
   let remark = "given";
   if (label !== row.label) {
     const { low, high } = row.predicted ?? {};
-    remark = [row.predicted && `${low} to ${high}`, row.label && "skipped"]
+    remark = [row.predicted && `(${low} to ${high})`, row.label && "skipped"]
       .filter(Boolean)
       .join(", ");
   } else if (row.likelier) remark = `or ${row.likelier}? (${row.doubt})`;
