@@ -152,6 +152,7 @@ def unit_of(cells: pd.Series) -> str:
     """Return what follows the numbers, as the g of 3950 g, if most cells have it and no other."""
     sample = cells.iloc[:1000]
     units = sample.str.extract(r"^[-+−]?[\d.,]*\d\s*((?:[^\W\d]|°)\S{0,7})$")[0].dropna()
+    units = units[~units.str.fullmatch(r"[eE][-+]?\d+")]  # An exponent is none.
     is_shared = units.nunique() == 1 and 2 * len(units) > (sample != "").sum()
     return units.iloc[0] if is_shared else ""
 
