@@ -65,7 +65,7 @@ class Person:
         self.page.keyboard.type(f"/{label}\n")
         self.rest()
         if self.page.is_visible("#prompt"):
-            self.page.locator("#choices button:has-text('Add the class')").click()
+            self.do("#choices button:has-text('Add the class')", "Control+Enter")
             self.rest()
         self.page.locator(f"#question:not([data-id={json.dumps(name)}]), #finished").wait_for()
         return name
@@ -88,6 +88,22 @@ class Person:
                     if (options.method !== "POST") return reply;
                     await clock.after(1200);
                     if (!address.startsWith("api/rows") && lost-- > 0) throw new TypeError("lost");
+                    return reply;
+                };
+            }""",
+            lost,
+        )
+
+    def delay_offers(self, lost=0):
+        """As `slow_down`, for the names that are offered for a typed text."""
+        self.page.evaluate(
+            """lost => {
+                const original = window.fetch;
+                window.fetch = async (address, options) => {
+                    const reply = await original(address, options);
+                    if (!address.startsWith("api/names")) return reply;
+                    await clock.after(1200);
+                    if (lost-- > 0) throw new TypeError("lost");
                     return reply;
                 };
             }""",

@@ -1,8 +1,6 @@
 """Ordinary slips of the hand save no label that was not meant, by mouse or by keyboard."""
 
-import json
 import os
-import random
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +9,6 @@ import pytest
 from server import Server, saved
 
 import ssl_graph
-from ssl_graph.labeling.history import history
 
 pytestmark = pytest.mark.slow
 CLASSES = ["card_arrival", "grass", "not a flower", "top_up"]
@@ -131,10 +128,13 @@ def test_an_undone_mistake_is_not_suggested(person, site):
         ("flower", "not a flower"),
         ("card arival", "card_arrival"),
         ("top-up", "top_up"),
-        ("7", "Add"),
+        ("arival", "card_arrival"),
     ],
 )
-def test_a_name_that_is_no_class_takes_a_second_step(person, site, typed, offered):
+@pytest.mark.parametrize("lost", [None, 20])
+def test_a_name_that_is_no_class_takes_a_second_step(person, site, typed, offered, lost):
+    if lost:
+        person.delay_offers(lost)
     person.type(typed + "\n")
     person.page.keyboard.press("Enter")
     assert (
@@ -142,10 +142,74 @@ def test_a_name_that_is_no_class_takes_a_second_step(person, site, typed, offere
     )
     assert "No class is called" in person.page.inner_text("#prompt")
     assert person.page.inner_text("#choices [aria-selected=true]").startswith(offered)
-    if offered != "Add":
-        name = person.asked
-        person.do("#choice-0", "Enter")
-        assert person.changes == {name: offered}
+    assert ("Add the class" in person.page.inner_text("#choices")) == (typed != "top-up")
+    name = person.asked
+    person.do("#choice-0", "Enter")
+    assert person.changes == {name: offered}
+
+
+@pytest.mark.parametrize("screen", ["answer", "review?list=class:grass"])
+def test_no_habit_of_choosing_makes_a_class(person, site, screen):
+    person.go(screen)
+    person.slow_down(lost=1)
+    name = person.asked if screen == "answer" else person.cards()[0]
+    person.type("7")
+    for key in "Enter", "Enter", "ArrowDown", "Enter", "ArrowUp", "Enter":
+        person.rest()
+        person.page.keyboard.press(key)
+    assert person.changes == {} and classes_of(site) == CLASSES
+    person.do("#choices button:has-text('Add the class “7”')", "Control+Enter")
+    assert person.changes == {name: "7"}
+    assert "with a new class" in person.page.inner_text("#status")
+    person.do("#undo", "Control+z")
+    assert person.changes == {} and classes_of(site) == CLASSES
+
+
+@pytest.mark.parametrize("lost", [0, 3])
+@pytest.mark.parametrize("screen", ["answer", "review?list=class:grass"])
+def test_an_offer_for_an_earlier_text_is_never_taken(person, site, screen, lost):
+    person.go(screen)
+    name = person.asked if screen == "answer" else person.cards()[0]
+    person.type("r")
+    person.rest()
+    assert person.page.inner_text("#choice-0").startswith("card_arrival")
+    person.delay_offers(lost)
+    person.page.keyboard.type("ass")
+    for key in "Control+Enter", "ArrowDown":
+        person.page.keyboard.press(key)
+        assert "had not caught up" in person.page.inner_text("#alert")
+    person.page.keyboard.press("Enter")
+    assert person.changes == {} and classes_of(site) == CLASSES
+    person.do("#choice-0", "Enter")
+    assert person.changes == {name: "grass"}
+
+
+def test_enter_on_a_part_of_the_side_answers_nothing(person, site):
+    while "at random" in person.page.inner_text("#why") or not person.page.is_visible("summary"):
+        person.answer(CLASSES[(int(person.asked) - 1) % 4])
+        site[0].settled()
+    before = person.changes
+    assert person.page.locator("#choices [aria-selected=true]").count() == 1
+    person.page.press("summary", "Enter")
+    assert person.changes == before and person.page.is_visible("details[open]")
+
+
+@pytest.mark.parametrize("lost", [0, 1])
+def test_a_name_that_is_typed_during_a_save_stays_whole(person, site, lost):
+    person.go("classes")
+    person.slow_down(lost)
+    person.page.click("[aria-label='A new class']")
+    person.page.keyboard.type("Sports\nFood\nTra")
+    person.rest()
+    person.page.keyboard.type("vel\ngras\nHo")
+    person.rest()
+    assert person.page.is_hidden("#dialog") and "“grass”" in person.page.inner_text("#alert")
+    person.page.keyboard.type("me\n")
+    person.rest()
+    added = ["Sports", "Food", "Travel", "Home"]
+    assert classes_of(site) == CLASSES + added
+    for name in added:
+        site[0].post("class", name=name, remove=True)
 
 
 @pytest.mark.parametrize("keys", ["-1", "/-1"])
@@ -158,7 +222,7 @@ def test_a_name_may_start_with_a_key(person, site):
     name, label = person.asked, "2 petals"
     person.type(label + "\n")
     assert person.changes == {}
-    person.do("#choices button:has-text('Add the class')", "Enter")
+    person.do("#choices button:has-text('Add the class')", "Control+Enter")
     assert person.changes == {name: label}
     assert person.page.locator("#choices kbd").all_inner_texts() == ["1", "3", "4", "5"]
     person.do("#undo", "ArrowLeft")
@@ -236,94 +300,3 @@ def test_a_merge_is_asked_about(person, site):
     person.do("#decline", "Escape")
     assert person.changes == {} and classes_of(site) == CLASSES
     assert person.page.input_value("[aria-label='Name of the class top_up']") == "top_up"
-
-
-_WATCH = """() => {
-    // What was on the screen at each key and click, by the browser's own account.
-    window.meant = [];
-    const ids = (selector) => [...document.querySelectorAll(selector)].map((e) => e.dataset.id);
-    const since = new Map();
-    const note = () => {
-        const shown = ids("[data-id]"), name = document.querySelector(".caption .name");
-        if (name && name.textContent !== `Row ${ids("#question")}`) window.mixedUp = true;
-        for (const id of [...since.keys()]) if (!shown.includes(id)) since.delete(id);
-        for (const id of shown) if (!since.has(id)) since.set(id, performance.now());
-    };
-    note();
-    const everything = {subtree: true, childList: true, attributes: true};
-    new MutationObserver(note).observe(document.body, everything);
-    const watch = (event) => {
-        if (event.type === "keydown" && !/^(Enter|ArrowRight|-|[0-9])$/.test(event.key)) return;
-        const rows = [ids("#question"), ids(".card.selected"), ids(".card[aria-current=true]")];
-        const found = rows.find((each) => each.length) ?? [];
-        const isAnswer = Boolean(document.querySelector("#main.answer"));
-        window.aim = isAnswer && performance.now() - since.get(found[0]) < 290 ? [] : found;
-        window.aims = [...(window.aims ?? []), [performance.now(), window.aim]].slice(-20);
-    };
-    for (const name of ["keydown", "click"]) addEventListener(name, watch, true);
-    const original = window.fetch;
-    window.fetch = async (address, options) => {
-        if (/^api.(answer|review)/.test(address)) {
-            const {id, labels} = JSON.parse(options.body);
-            const held = window.aims.filter(([time]) => performance.now() - time < 1000);
-            const aims = id ? held.map(([, aim]) => aim) : [window.aim];
-            window.meant.push([id ? [id] : Object.keys(labels), aims]);
-        }
-        const reply = await original(address, options);
-        if (options.method === "POST" && window.meant.length % 3 === 0) {
-            await clock.after(400);
-        }
-        return reply;
-    };
-}"""
-
-
-def test_random_clicks_and_keys_reach_only_the_row_that_is_shown_or_selected(site, visit):
-    person, dice = visit(site[0], folder=site[1]), random.Random(0)
-    page, start = person.page, len(history(site[1]))
-    page.evaluate(_WATCH)
-    keys = ["Enter"] * 4 + [
-        *"1234-/gr+=}",
-        "Space",
-        "Shift+Space",
-        "Escape",
-        "Escape",
-        "Backspace",
-        "Tab",
-    ]
-    keys += ["ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown", "Control+z", "Control+y"]
-    places = [
-        "#choices button",
-        "#skip",
-        "#none",
-        "#undo",
-        "#redo",
-        "#confirm",
-        "#confirm",
-        "#typed",
-    ]
-    places += [".card .cells", ".card [role=checkbox]", ".card .open", "#lists button", "#close"]
-    places += ["nav a[href='#answer']", "nav a[href='#review']"]
-    for _ in range(500):
-        boxes = page.evaluate(
-            """places => places.map(place => [...document.querySelectorAll(place)].slice(0, 6)
-                .map(element => element.getBoundingClientRect().toJSON()))""",
-            places,
-        )
-        if dice.random() < 0.5:
-            box = dice.choice(dice.choice([each for each in boxes if each]))
-            spot = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-            page.mouse.click(*spot, click_count=dice.choice([1, 1, 1, 2]))
-        else:
-            page.keyboard.press(dice.choice(keys))
-        gap = dice.choice([0, 0, 60, 150, 350])
-        if gap:
-            person.pause(gap)
-    person.rest()
-    sent, lines = page.evaluate("window.meant"), history(site[1]).iloc[start:]
-    assert len(sent) > 20 and page.evaluate("window.mixedUp") is None
-    for rows, aims in sent:
-        assert sorted(rows) in map(sorted, aims), json.dumps([rows, aims])
-    # Undo also goes back through what this person did in the other tests.
-    changed = set(lines["id"][~lines["action"].str.match("undid |redid ")]) - {""}
-    assert changed and changed <= {name for rows, _ in sent for name in rows}

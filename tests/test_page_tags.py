@@ -7,8 +7,8 @@ import pytest
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("in_scratch")]
 
 
-@pytest.mark.parametrize("hand", ["mouse", "keyboard"])
-def test_tags_are_ticked_saved_confirmed_and_rejected(serve, visit, hand):
+@pytest.fixture
+def server(serve):
     generator = np.random.default_rng(0)
     has = generator.random((300, 3)) < 0.4
     labels = [";".join(np.array(["bill", "login", "refund"])[r]) or "none of these" for r in has]
@@ -16,6 +16,11 @@ def test_tags_are_ticked_saved_confirmed_and_rejected(serve, visit, hand):
     table.assign(tags=np.where(table.index < 40, labels, "")).to_csv("a.csv", index=False)
     server = serve("a.csv", "--tags", "--target", "tags")
     server.wait_for("Ready")
+    return server
+
+
+@pytest.mark.parametrize("hand", ["mouse", "keyboard"])
+def test_tags_are_ticked_saved_confirmed_and_rejected(server, visit, hand):
     person = visit(server, hand=hand)
     page, first = person.page, person.asked
 
@@ -35,7 +40,7 @@ def test_tags_are_ticked_saved_confirmed_and_rejected(serve, visit, hand):
     person.do("#save", "Enter")
     page.wait_for_selector("#prompt:visible")
     person.rest()
-    page.click("#choices button:has-text('Add the tag')")
+    person.do("#choices button:has-text('Add the tag')", "Control+Enter")
     assert person.changes == expected
     person.do("#save", "Enter")
     assert person.changes == (expected := expected | {second: "late;login"})
@@ -49,3 +54,65 @@ def test_tags_are_ticked_saved_confirmed_and_rejected(serve, visit, hand):
     person.do("#confirm", "Enter")
     changes = {row: set(label.split(";")) for row, label in person.changes.items()}
     assert [changes[row] for row in (one, two, three)] == [{"not:bill", "?"}, *[{"bill", "?"}] * 2]
+
+
+def test_a_partly_typed_tag_that_is_rejected_is_never_added(server, visit):
+    for hand, lost in ("mouse", 0), ("keyboard", 1):
+        person = visit(server, hand=hand)
+        person.go("review?list=class:bill")
+        person.slow_down(lost)
+        person.delay_offers(lost)
+        person.do("#all", "*")
+        rows = person.cards()
+        person.type("log" if person.has_mouse else "ref")
+        person.do("#reject", "Shift+Enter")
+        assert person.changes == {} and "No tag is called" in person.page.inner_text("#prompt")
+        tag = "login" if person.has_mouse else "refund"
+        assert person.page.inner_text("#choices") == f"Reject {tag}"
+        assert f"without “{tag}”" in person.page.inner_text("#confirm")
+        person.do("#choice-0", "Enter")
+        assert all(f"not:{tag}" in person.changes[row].split(";") for row in rows[:3])
+        assert f"as 'not {tag}'" in person.page.inner_text("#undo")
+
+    before = person.changes
+    person.type("bi")
+    person.rest()
+    person.page.click("#choice-0")  # It says neither to add the tag nor to reject it.
+    assert person.changes == before and person.page.input_value("#typed") == "bill"
+
+
+def test_ticks_stay_with_their_row(server, visit):
+    person = visit(server)
+    page = person.page
+
+    def ticked():
+        person.rest()
+        return page.locator("#choices [aria-checked=true] .class-name").all_inner_texts()
+
+    person.slow_down(lost=1)
+    page.keyboard.type("1\n")
+    person.rest()
+    name = person.asked
+    page.keyboard.type("23")
+    person.go("classes")
+    person.go("answer")
+    assert ticked() == ["login", "refund"]
+    page.keyboard.press("Control+z")
+    assert ticked() == [] and "Ticked" not in page.inner_text("#status")
+    page.keyboard.press("Control+y")
+    assert ticked() == (["login", "refund"] if person.asked == name else [])
+
+    name = person.asked
+    page.keyboard.press("Escape")
+    page.keyboard.type("23")
+    server.post("class", name="late")
+    page.wait_for_selector("#choice-3")
+    person.rest()
+    page.keyboard.press("4")
+    assert ticked() == ["login", "refund", "late"]
+    server.post("class", name="late", remove=True)
+    page.wait_for_selector("#alert:has-text('“late” is no longer ticked')")
+    assert ticked() == ["login", "refund"]
+    assert page.inner_text("#status").endswith("Ticked “login, refund”, not saved yet")
+    page.keyboard.press("Enter")
+    assert person.changes[name] == "login;refund"

@@ -62,7 +62,7 @@ class Answers:
         names = {typed: self.name_among(typed, classes) for typed in dict.fromkeys(labels.values())}
         new_classes = classes[len(self.labels.classes) :]
         if new_classes and not is_confirmed:
-            raise Unconfirmed(f"No class is called “{new_classes[0]}”")
+            raise Unconfirmed(f"No {parser.noun} is called “{new_classes[0]}”")
         labels = {row: names[typed] for row, typed in labels.items()}
 
         entries = store.handles.name(labels)
@@ -81,7 +81,7 @@ class Answers:
         rows = f"{len(labels):,} rows"
         if len(labels) == 1:
             rows = store.source.title(next(iter(labels)))
-        what = f"{rows} as {listing(dict.fromkeys(names.values()), 3)}"
+        what = f"{rows} as {listing(dict.fromkeys(map(parser.in_words, names.values())), 3)}"
         self.save(author, Screen.ANSWER if question else Screen.REVIEW, what, entries, classes)
         self.labels.follow(map(store.handles.get, labels), classes, store.record, store.handles)
 

@@ -34,6 +34,7 @@ class ClassEdits:
 
     def __init__(self, answers: Answers) -> None:
         self._answers, self._store = answers, answers.store
+        self._noun = answers.labels.parser.noun
 
     def add(self, name: str, author: Author = OWNER, is_confirmed: bool = True) -> None:
         before = self._store.labels.classes
@@ -41,12 +42,13 @@ class ClassEdits:
         name = self._name_among(name, classes)
         if not is_confirmed:
             if name in before:
-                raise InputError(f"The class “{name}” exists already")
+                raise InputError(f"The {self._noun} “{name}” exists already")
             near = misspelled(name, before)
             if near:
-                raise Unconfirmed(f"There is a class “{near[0]}” already. Add “{name}” beside it?")
+                other = f"a {self._noun} “{near[0]}”"
+                raise Unconfirmed(f"There is {other} already. Add “{name}” beside it?")
         let_names_vote = Entry(NAMED, "", True)
-        self._save(author, f"the class {name!r}", [let_names_vote], classes)
+        self._save(author, f"the {self._noun} {name!r}", [let_names_vote], classes)
 
     def remove(self, name: str, author: Author = OWNER) -> None:
         self._require_class(name)
@@ -57,12 +59,12 @@ class ClassEdits:
             labels.update(opinions.values())
         used = {parser.key(each) for label in labels for each in parser.names_in(label)}
         if parser.key(name) in used:
-            raise InputError(f"“{name}” has labels. Correct them, or merge it into another class")
+            raise InputError(f"“{name}” has labels. Correct them, or merge it into another")
         if any(rule.label == name for rule in rules_of(now).values()):
-            raise InputError(f"“{name}” has rules. Remove them, or merge it into another class")
+            raise InputError(f"“{name}” has rules. Remove them, or merge it into another")
         classes = [each for each in now.classes if each != name]
         entries = [Entry(DESCRIPTION, name, None)]
-        self._save(author, f"removing the class {name!r}", entries, classes)
+        self._save(author, f"removing the {self._noun} {name!r}", entries, classes)
 
     def describe(self, name: str, description: str, author: Author = OWNER) -> None:
         description = " ".join(description.split())
@@ -80,7 +82,7 @@ class ClassEdits:
         self._require_class(old)
         is_merge = new != old and new in now.classes
         if is_merge and not is_confirmed:
-            raise Unconfirmed(f"Merge “{old}” into the class “{new}”?")
+            raise Unconfirmed(f"Merge “{old}” into the {self._noun} “{new}”?")
         classes = others if is_merge else [new if name == old else name for name in now.classes]
 
         affected = [label for label in set(now.names) if old in now.parser.names_in(label)]
@@ -177,12 +179,12 @@ class ClassEdits:
 
     def _require_class(self, name: str) -> None:
         if name not in self._store.labels.classes:
-            raise InputError(f"There is no class “{name}”")
+            raise InputError(f"There is no {self._noun} “{name}”")
 
     def _name_among(self, typed: str, classes: list[str]) -> str:
         """As `Answers.name_among`, but the text must name exactly one class."""
         spelled(typed, classes, self._store.labels.parser)  # It refuses a label of several.
         name = self._answers.name_among(typed, classes)
         if name not in classes:
-            raise InputError(f"“{typed}” is an answer, and cannot be a class")
+            raise InputError(f"“{typed}” is an answer, and cannot be a {self._noun}")
         return name

@@ -1,7 +1,10 @@
 """What a typed name means: a class that exists, one that it nearly spells, or a new one."""
 
 import re
-from difflib import get_close_matches
+from math import inf
+
+from rapidfuzz import fuzz, process
+from rapidfuzz.distance import OSA
 
 from ssl_graph.errors import InputError
 from ssl_graph.reading.labels.classes import MAX_CLASSES
@@ -9,6 +12,7 @@ from ssl_graph.reading.labels.parser import LabelParser
 from ssl_graph.reading.naming import NO_CLASS, spelling_key
 
 _LONGEST = 200
+_BETWEEN_WORDS = re.compile(r"(?<=[^\W_])[-_ ]+(?=[^\W_])")
 
 
 class Unconfirmed(InputError):
@@ -34,8 +38,15 @@ def spelled(label: str, classes: list[str], parser: LabelParser) -> str:
 def misspelled(typed: str, classes: list[str]) -> list[str]:
     """The classes that differ from it by a slip of the hand, the closest first."""
     by_letters = {_words(name).replace(" ", ""): name for name in classes}
-    close = get_close_matches(_words(typed).replace(" ", ""), by_letters, n=5, cutoff=0.75)
-    return [by_letters[letters] for letters in close]
+    wanted = _words(typed).replace(" ", "")
+    close = process.extract(wanted, list(by_letters), scorer=fuzz.ratio, score_cutoff=75, limit=5)
+    return [by_letters[letters] for letters, *_ in close]
+
+
+def has_twin(typed: str, classes: list[str]) -> bool:
+    """Whether a class differs from it only in what stands between its words."""
+    keys = [_BETWEEN_WORDS.sub(" ", spelling_key(name)) for name in (typed, *classes)]
+    return keys[0] in keys[1:]
 
 
 def offered(typed: str, classes: list[str], parser: LabelParser) -> list[str]:
@@ -51,7 +62,24 @@ def offered(typed: str, classes: list[str], parser: LabelParser) -> list[str]:
     exact = parser.among(classes, " ".join(typed.split()))
     if exact:
         holding.insert(0, exact)
+    if not holding:
+        slips = {name: _slips(wanted.split(), _words(name).split()) for name in classes}
+        holding = sorted((name for name in classes if slips[name] < inf), key=slips.__getitem__)
     return list(dict.fromkeys([*holding, *misspelled(typed, classes)]))
+
+
+def _slips(typed: list[str], words: list[str]) -> float:
+    """How many letters keep the typed words from being these or their beginnings, if few do."""
+    total = 0
+    for word in typed:
+        most = (len(word) >= 3) + (len(word) >= 8)
+        lengths = range(len(word) - most, len(word) + most + 1)
+        beginnings = [each[:length] for each in words for length in lengths]
+        nearest = process.extractOne(word, beginnings, scorer=OSA.distance, score_cutoff=most)
+        if nearest is None:
+            return inf
+        total += int(nearest[1])
+    return total
 
 
 def _words(name: str) -> str:

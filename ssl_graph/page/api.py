@@ -13,7 +13,7 @@ from ssl_graph.errors import InputError
 from ssl_graph.inputs.source import Source
 from ssl_graph.labeling.answers import OWNER, Answers
 from ssl_graph.labeling.assessment.agreement import agreement
-from ssl_graph.labeling.class_names import offered, spelled
+from ssl_graph.labeling.class_names import has_twin, offered, spelled
 from ssl_graph.labeling.files import as_csv
 from ssl_graph.labeling.live import Background, Live
 from ssl_graph.labeling.mirror import Mirror
@@ -136,7 +136,9 @@ class Api:
             name = spelled(typed, classes, parser)
         except InputError as error:
             return found | {"problem": str(error)}
-        return found | {"exact" if parser.among(classes, name) else "new": name}
+        if parser.among(classes, name):
+            return found | {"exact": name}
+        return found if has_twin(name, classes) else found | {"new": name}
 
     def team(self, author: Author) -> dict[str, Any]:
         with self.live.changed:

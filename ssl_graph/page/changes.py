@@ -47,7 +47,7 @@ def answer(api: Api, asked: Answer, author: Author) -> None:
     (row,) = _rows(api, asked, [asked.id])
     labels = api.answers.labels
     if not (labels.is_unanswered[row] or api.answers.takes_opinion(row, author.person)):
-        given = f" with “{labels.names[row]}”" if labels.names[row] else ""
+        given = f" with “{labels.parser.in_words(labels.names[row])}”" if labels.names[row] else ""
         raise Stale(f"{api.source.title(row)} has been answered{given} elsewhere")
     question = api.live.queue.seats.question_about(row, author) or Question(REVIEW)
     api.answers.give({row: asked.label}, question, {}, author, asked.confirmed)

@@ -8,7 +8,7 @@ from ssl_graph.errors import InputError
 from ssl_graph.labeling.answers import Answers
 from ssl_graph.labeling.fit import Fit
 from ssl_graph.models.predictions import Predictions
-from ssl_graph.reading.naming import SKIP
+from ssl_graph.reading.naming import NO_CLASS, SKIP
 from ssl_graph.runs.journal import LABEL
 
 
@@ -20,7 +20,7 @@ class Lists:
         self._is_current = self._is_readable & ~(fit.has_learned & self._labels.needs_prediction)
 
     def counts(self) -> dict[str, Any]:
-        found = {name: len(self.rows(name)) for name in ("skipped", "disputes")}
+        found = {name: len(self.rows(name)) for name in ("skipped", "none", "disputes")}
         found["answers"] = int(self._labels.is_recorded.sum())
         if self._fit.predicted:
             found |= {name: len(self.rows(name)) for name in ("doubtful", "strangers")}
@@ -41,6 +41,7 @@ class Lists:
         if name in ("answers", "mine"):
             return self._answered(self._answers.name_of(self._person) if name == "mine" else None)
         plain = {"all": True, "skipped": labels.answered(SKIP), "disputes": labels.is_disputed}
+        plain["none"] = labels.answered(NO_CLASS)
         if name in plain:
             return np.flatnonzero(self._is_readable & plain[name])
         if name not in ("class", "predicted", "doubtful", "strangers"):

@@ -11,7 +11,16 @@ import {
   tell,
   togglePlay,
 } from "./actions.js";
-import { isTyped, mark, offers, type, typedChoice } from "./picker.js";
+import {
+  isSteady,
+  isTyped,
+  mark,
+  newChoice,
+  offers,
+  type,
+  typedChoice,
+  withNew,
+} from "./picker.js";
 import { controlOf } from "./tasks/index.js";
 
 const DIGITS = [..."1234567890"];
@@ -45,9 +54,14 @@ export function choices(s) {
 /** Only the person's own actions lead here, so that no key lands on a row that has just come.
  * @param {State} s */
 export function open(s) {
+  const keyOfRow = () => `${s.question?.id} ${s.question?.check}`;
+  if (s.ticked.length) s.ticksOf.set(keyOfRow(), s.ticked);
   [s.question, s.askedBy, s.shownAt] = [s.server.question, s.server.instance, s.now];
-  [s.held, s.hasNewKeys, s.ticked] = [null, false, []];
+  [s.held, s.hasNewKeys] = [null, false];
+  s.ticked = s.ticksOf.get(keyOfRow()) ?? [];
+  s.ticksOf.delete(keyOfRow());
   if (!s.question) return;
+  untickLost(s);
   if (!isTyped(s)) s.picker.marked = -1;
   effect(s, "focus", { id: s.picker.typed ? "typed" : "question" });
   effect(s, "scroll", { id: "question", pages: -1e4 });
@@ -55,6 +69,16 @@ export function open(s) {
   markSuggestion(s);
   if (s.player.id !== s.question.id) togglePlay(s, s.question);
   explain(s, s.question, s.question.likely[0]?.[0]);
+}
+
+/** A tick must not outlast its class, which a teammate may have taken back.
+ * @param {State} s */
+export function untickLost(s) {
+  const exists = (/** @type {Choice} */ { name, isNew }) =>
+    isNew || s.server.choices.includes(name);
+  const lost = s.ticked.find((choice) => !exists(choice));
+  if (lost) tell(s, `“${lost.name}” is no longer ticked, since it has been removed or renamed`);
+  s.ticked = s.ticked.filter(exists);
 }
 
 /** @param {State} s */
@@ -68,7 +92,7 @@ export function send(s, { name, isNew = false }) {
   const checks = byRow([s.question], (row) => row.check);
   const body = { id, label: name, confirmed: isNew, checks, instance: s.askedBy };
   s.held = null;
-  const what = `${title} ${controlOf(s).inWords(name)}`;
+  const what = `${title} ${controlOf(s).inWords(name)}${withNew(s, isNew)}`;
   save(s, { path: "answer", body, what, typed: s.picker.typed });
 }
 
@@ -98,8 +122,10 @@ export function press(s, event) {
     effect(s, "focus", { id: "typed" });
     return false;
   }
-  if (controlOf(s).press(s, event, isWriting)) return true;
-  if (key === "Enter") choose(s, event, isTyped(s) ? typedChoice(s) : choices(s)[s.picker.marked]);
+  if (event.makesNew) choose(s, event, newChoice(s));
+  else if (controlOf(s).press(s, event, isWriting)) return true;
+  else if (key === "Enter")
+    choose(s, event, isTyped(s) ? typedChoice(s) : choices(s)[s.picker.marked]);
   else if (key === "ArrowDown" || key === "ArrowUp")
     mark(s, key === "ArrowUp" ? -1 : 1, choices(s).length);
   else if (key === "PageDown" || key === "PageUp") {
@@ -133,6 +159,9 @@ export function press(s, event) {
 /** @type {Handlers} */
 export const handlers = {
   release,
-  choose: (s, event) => event.id === s.question?.id && choose(s, event, event.choice),
+  choose(s, event) {
+    if (event.id === s.question?.id && (!event.isOffer || isSteady(s)))
+      choose(s, event, event.choice);
+  },
   next: open,
 };

@@ -1,6 +1,9 @@
 // The screens Classes and Team, whose fields are saved by Enter or by leaving them.
 
-import { effect, save } from "./actions.js";
+import { effect, save, tell } from "./actions.js";
+import { controlOf } from "./tasks/index.js";
+
+const OF_A_CLASS = /^(name|description)-/;
 
 /** A draft is known by its field's id. A class's fields go by its place, which outlasts a rename. */
 export const fieldOf = (kind, name = "") => `${kind}-${encodeURIComponent(name)}`;
@@ -18,15 +21,40 @@ function saveDraft(s, draft, path, change) {
   )
     return;
   const made = change(text);
-  if (made) save(s, { path, draft, ...made });
+  if (made) save(s, { path, draft, drafted: s.drafts[draft], ...made });
   else delete s.drafts[draft];
+}
+
+/** The field is emptied at once, so that the next name can follow while this one is being saved.
+ * @param {State} s */
+function submitName(s, field, path, what) {
+  const name = s.drafts[field]?.trim();
+  delete s.drafts[field];
+  if (name) save(s, { path, body: { name }, what: what(name), emptied: field });
+}
+
+/** Puts a refused name back into its field. Returns whether the next one has followed already.
+ * @param {State} s @param {Change} change */
+export function restore(s, change) {
+  const { emptied } = change;
+  if (!emptied) return false;
+  if (s.drafts[emptied] || s.waiting.length) return true;
+  s.drafts[emptied] = String(change.body.name);
+  Object.assign(change, { draft: emptied, drafted: s.drafts[emptied] });
+  return false;
+}
+
+/** Once a class has gone, the others' fields have other places.
+ * @param {State} s */
+export function forgetPlaces(s) {
+  for (const field of Object.keys(s.drafts)) if (OF_A_CLASS.test(field)) delete s.drafts[field];
 }
 
 /** Returns whether the key was taken.
  * @param {State} s @param {Happening} event */
 export function press(s, { key, field }) {
   if (key === "Escape") delete s.drafts[field];
-  const leaves = key === "Escape" || (key === "Enter" && /^(name|description)-/.test(field));
+  const leaves = key === "Escape" || (key === "Enter" && OF_A_CLASS.test(field));
   if (leaves) effect(s, "focus", { id: "main" });
   return leaves;
 }
@@ -47,23 +75,16 @@ export const handlers = {
       return question !== s.server.asked && { body: { question }, what: "the question" };
     }),
   add: (s) =>
-    saveDraft(
-      s,
-      fieldOf("class"),
-      "class",
-      (name) => name && { body: { name }, what: `the class “${name}”` },
-    ),
+    submitName(s, fieldOf("class"), "class", (name) => `the ${controlOf(s).words.noun} “${name}”`),
   remove(s, { name, isRepeat }) {
     if (!isRepeat)
       save(s, { path: "class", body: { name, remove: true }, what: `removing “${name}”` });
   },
-  invite: (s) =>
-    saveDraft(
-      s,
-      fieldOf("person"),
-      "invite",
-      (name) => name && { body: { name }, what: `an address for ${name}` },
-    ),
+  invite(s) {
+    const name = s.drafts[fieldOf("person")]?.trim();
+    if (Object.hasOwn(s.team.addresses, name)) tell(s, `${name} has an address already`);
+    else submitName(s, fieldOf("person"), "invite", () => `an address for ${name}`);
+  },
   withdraw(s, { name }) {
     const change = { path: "invite", body: { name, withdraw: true }, what: `withdrawing ${name}` };
     ask(

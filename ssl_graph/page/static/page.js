@@ -6,6 +6,8 @@ import { initial, update } from "./state.js";
 import { view } from "./view.js";
 
 const LONG = 3_600_000; // ms, for what may have to wait for a model.
+// Enter and Space belong to these, where they have the focus. A panel that scrolls can take it too.
+const CONTROLS = "button, a, summary, aside, aside *, #lists";
 const byId = (id) => document.getElementById(id);
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const isOutOfView = () => {
@@ -128,7 +130,7 @@ addEventListener("keydown", (event) => {
     shift: shiftKey,
     command: (ctrlKey || metaKey || altKey) && !event.getModifierState("AltGraph"),
     field: target.matches("input, select") ? target.id : "",
-    pressesControl: target.matches("button, a") && (key === "Enter" || key === " "),
+    pressesControl: target.matches(CONTROLS) && (key === "Enter" || key === " "),
     columns: cards ? getComputedStyle(cards).gridTemplateColumns.split(" ").length : 1,
   };
   dispatch({ type: "key", ...about }, event);

@@ -1,7 +1,7 @@
 // The screen Review: many rows at once. Looking at a row does not select it.
 
 import { byRow, effect, explain, hasSeen, save, tell, togglePlay } from "./actions.js";
-import { isTyped, mark, offers, type, typedChoice } from "./picker.js";
+import { isSteady, isTyped, mark, newChoice, type, typedChoice, withNew } from "./picker.js";
 import { controlOf, hasClasses } from "./tasks/index.js";
 
 export const emptyReview = () => ({
@@ -19,6 +19,7 @@ export function lists({ server }) {
     ["doubtful", "Doubtful labels", doubtful],
     ["strangers", "Strangers", strangers],
     ["skipped", "Skipped", skipped],
+    ["none", "None of these", hasClasses({ server }) ? server.lists.none : -1],
     ["disputes", "Disputes", server.is_team ? disputes : -1],
     ["mine", "Your answers", server.is_team ? null : -1],
     ["answers", server.is_team ? "Everyone’s answers" : "Your answers", answers],
@@ -131,11 +132,11 @@ function confirm(s, event, choice = isTyped(s) ? typedChoice(s) : undefined, row
     look(s, s.review.at);
     return tell(s, "That was ignored, since the row was out of view. Here it is");
   }
-  const labels = byRow(rows, (row) => labelFor(s, row, choice, event.isRejected));
+  const isRejecting = Boolean(event.isRejected || (s.picker.isRejecting && !choice?.isWhole));
+  const labels = byRow(rows, (row) => labelFor(s, row, choice, isRejecting));
   if (Object.values(labels).includes(undefined)) {
     effect(s, "focus", { id: "typed" });
-    if (event.isRejected)
-      return tell(s, `Type the ${controlOf(s).words.noun} that you want to reject`);
+    if (isRejecting) return tell(s, `Type the ${controlOf(s).words.noun} that you want to reject`);
     return tell(s, `Type a ${controlOf(s).words.typed}, since there is none to confirm`);
   }
   const seen = { shown: byRow(rows, (row) => row.label), checks: byRow(rows, (row) => row.check) };
@@ -150,7 +151,8 @@ function confirm(s, event, choice = isTyped(s) ? typedChoice(s) : undefined, row
   save(s, {
     path: "review",
     body,
-    what: described(s, rows, choice, event.isRejected),
+    what: described(s, rows, choice, isRejecting) + withNew(s, choice?.isNew),
+    isRejecting,
     typed: s.picker.typed,
   });
 }
@@ -183,8 +185,8 @@ export function saved(s, labels, disputes = {}) {
   }
   review.selected = review.selected.filter((id) => !Object.hasOwn(labels, id));
   [review.anchor, s.shownAt] = [review.at, s.now];
-  if (review.rows.length) look(s, review.at, !s.picker.typed);
-  else load(s);
+  look(s, review.at, !s.picker.typed);
+  if (!review.rows.length) load(s);
 }
 
 /** Returns whether the key was taken.
@@ -200,6 +202,9 @@ export function press(s, event) {
     if (!["Enter", "Escape", "ArrowDown"].includes(key)) return false;
     s.shownAt = s.now;
     look(s, review.at);
+  } else if (event.makesNew) {
+    const choice = newChoice(s);
+    if (choice) confirm(s, event, choice);
   } else if (controlOf(s).isRejecting(event, isWriting)) confirm(s, { ...event, isRejected: true });
   else if (key === "Enter") confirm(s, event);
   else if (key === "Escape") {
@@ -207,8 +212,7 @@ export function press(s, event) {
     else if (review.isOpen) review.isOpen = false;
     else review.selected = [];
     look(s, review.at);
-  } else if (isTyped(s) && (key === "ArrowDown" || key === "ArrowUp"))
-    mark(s, Math.sign(step), offers(s).length);
+  } else if (isTyped(s) && (key === "ArrowDown" || key === "ArrowUp")) mark(s, Math.sign(step));
   else if (step && !s.picker.typed) look(s, review.at + step);
   else if (review.isOpen && (key === "PageDown" || key === "PageUp")) {
     effect(s, "scroll", { id: "question", pages: key === "PageUp" ? -1 : 1 });
@@ -274,7 +278,14 @@ export const handlers = {
     s.review.isOpen = isOpen;
     look(s, indexOf(s, id));
   },
-  confirm: (s, event) => confirm(s, event, event.choice),
+  confirm: (s, event) => confirm(s, event),
+  /** Where a name can be given or rejected, a click on it does not yet say which. */
+  takeOffer(s, event) {
+    if (!isSteady(s)) return;
+    const isSaid = !controlOf(s).takesSeveralNames || s.picker.prompt || event.choice.isNew;
+    if (isSaid) confirm(s, event, event.choice);
+    else type(s, event.choice.name);
+  },
   settle(s, event) {
     if (!s.pending) look(s, indexOf(s, event.id));
     confirm(

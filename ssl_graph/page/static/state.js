@@ -38,6 +38,7 @@ export const initial = () => ({
     askedBy: "",
     held: null,
     ticked: [],
+    ticksOf: new Map(),
     hasNewKeys: false,
     telling: null,
     team: null,
@@ -85,9 +86,11 @@ function follow(s, server) {
   } else if (s.screen === "answer" && !s.question && server.question) answer.open(s);
   else if (names(old) !== names(server)) {
     s.shownAt = s.now; // The keys may have other meanings now.
-    if (server.classes.length < old.classes.length) s.drafts = {};
+    if (server.classes.length < old.classes.length) editing.forgetPlaces(s);
     s.hasNewKeys ||= old.classes.some(({ name }, i) => name !== server.classes[i]?.name);
+    answer.untickLost(s);
     if (s.screen === "answer") answer.markSuggestion(s);
+    if (picker.isTyped(s) && !s.pending) picker.type(s, s.picker.typed);
   }
   if (old && s.screen === "team" && old.version !== server.version) editing.loadTeam(s);
   const isNews = old && (old.version !== server.version || old.learning !== server.learning);
@@ -101,12 +104,13 @@ function reverse(s, path) {
 }
 
 /** @param {State} s @param {Change} change @param {Server} server */
-function succeed(s, { path, body, what, typed, draft }, server) {
+function succeed(s, { path, body, what, typed, draft, drafted }, server) {
+  if (path === "answer") s.ticked = [];
   follow(s, server);
   const outcome = { undo: "Undone", redo: "Redone" }[path] ?? "Saved";
   s.said = `${server.changed_nothing ? `Not ${outcome.toLowerCase()}` : outcome}: ${what}`;
   if (server.note) tell(s, server.note);
-  delete s.drafts[draft];
+  if (s.drafts[draft] === drafted) delete s.drafts[draft];
   if (path === "rule" && body[s.rule.how] === s.rule.text) [s.rule.text, s.rule.found] = ["", null];
   // What was typed while it was being saved is meant for the next row.
   if (typed !== undefined && s.picker.typed.startsWith(typed))
@@ -126,17 +130,19 @@ function succeed(s, { path, body, what, typed, draft }, server) {
 function fail(s, change, status, error) {
   s.said = `Not saved: ${change.what}`;
   s.waiting = s.waiting.filter((each) => typeof each === "object");
-  if (status === 422 && change.path === "class") {
+  // A question would take the keys that are meant for the next name.
+  const isTypingOn = editing.restore(s, change);
+  if (status === 422 && change.path === "class" && !isTypingOn) {
     editing.ask(s, error, change.body.old ? "Merge" : "Add", change);
   } else if (status === 422 && change.path === "revert") {
     s.said = "";
     editing.ask(s, error, "Take back", change);
   } else if (status === 422 && change.typed && change.typed === s.picker.typed) {
-    picker.askWhichIsMeant(s, error);
+    picker.askWhichIsMeant(s, error, change.isRejecting);
   } else {
     tell(s, error);
     if (change.body.old) delete s.drafts[change.draft];
-    if (status === 409 || status === 422)
+    if (status === 409 || (status === 422 && !isTypingOn))
       effect(s, "get", { path: "state", event: { type: "caughtUp" } });
   }
 }
@@ -159,6 +165,8 @@ function press(s, event) {
     HANDLERS.reverse(s, { ...event, path: letter === "y" || event.shift ? "redo" : "undo" });
     return true;
   }
+  const makesNew = command && key === "Enter" && ["answer", "review"].includes(s.screen);
+  if (makesNew) return field !== "search" && SCREENS[s.screen].press(s, { ...event, makesNew });
   if (command) return false;
   if (!isWriting && !field && (key === "[" || key === "]")) {
     const names = screensOf(s).map(([name]) => name);
@@ -221,7 +229,9 @@ const HANDLERS = {
     const isReversing = [s.pending?.path, ...s.waiting].some(
       (each) => each === "undo" || each === "redo",
     );
-    if (isRepeat || isReversing || !isLongAgo(s, s.reversedAt)) return;
+    if (isRepeat) return;
+    if (isReversing || !isLongAgo(s, s.reversedAt))
+      return tell(s, "That was ignored, since it came before you could see the last undo");
     effect(s, "focus", { id: s.screen === "answer" ? "question" : "main" });
     if (s.held)
       [s.held, s.said, s.reversedAt] = [null, `Not saved: “${s.held.name}” was taken back`, s.now];

@@ -113,7 +113,12 @@ interface Change {
   body: Record<string, unknown>;
   what: string;
   typed?: string;
+  isRejecting?: boolean;
+  /** The field that it came from, and that field's text at the time. */
   draft?: string;
+  drafted?: string;
+  /** The field that it came from, if that has been emptied for the next name. */
+  emptied?: string;
 }
 
 interface Choice {
@@ -140,6 +145,11 @@ interface State {
   dialog: { text: string; verb: string; change: Change } | null;
   picker: {
     typed: string;
+    /** The text that the offers are for, and when they last changed. */
+    offeredFor: string;
+    offeredAt: number;
+    /** Whether the name that `prompt` asks about was to be rejected. */
+    isRejecting: boolean;
     names: string[];
     fresh: string | null;
     problem: string | null;
@@ -150,6 +160,8 @@ interface State {
   askedBy: string;
   held: Choice | null;
   ticked: Choice[];
+  /** Those of earlier questions, in case they come back. */
+  ticksOf: Map<string, Choice[]>;
   hasNewKeys: boolean;
   review: {
     list: string;

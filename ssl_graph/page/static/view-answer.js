@@ -28,6 +28,7 @@ export function answerView(s) {
       title,
       kbd(key),
     );
+  const digits = choices(s).flatMap(({ key }) => (key?.length === 1 ? [key] : []));
   const isOld = !s.pending && s.askedBy === server.instance && server.question?.id !== question.id;
   return [
     isOld
@@ -53,7 +54,7 @@ export function answerView(s) {
       ),
     ),
     hints(
-      server.choices.length > 0 && ["1–0", words.digitDoes],
+      digits.length > 0 && [digits.length > 1 ? "Digits" : digits[0], words.digitDoes],
       ["/", `type a ${words.typed}`],
       words.markedHint,
       ["Space", question.media === "audio" ? "play" : "scroll"],

@@ -1,6 +1,7 @@
 // What the screens' views share.
 
 import { h } from "./dom.js";
+import { isCurrent, isTyped } from "./picker.js";
 import { address } from "./server.js";
 import { controlOf } from "./tasks/index.js";
 
@@ -8,6 +9,8 @@ export const number = (count) => count.toLocaleString("en");
 export const percent = (share) => `${Math.round(100 * share)}%`;
 export const note = (...text) => h("p", { class: "muted" }, ...text);
 export const kindOf = (/** @type {State} */ s) => controlOf(s).words.noun;
+/** A label's words without “as” or “with” and the quotes, for where no sentence stands around them. */
+export const bare = (words) => words.replace(/^(as|with) |[“”]/g, "");
 export const kbd = (key) => key && h("kbd", { "aria-hidden": true }, key);
 
 export function button(click, attributes, ...content) {
@@ -121,7 +124,7 @@ export function classField({ picker }, placeholder, isOpen) {
 
 /** @param {State} s @param {Choice[]} choices @param {Happening} click */
 export function choiceList(s, choices, click, likely = new Map()) {
-  const { marked, prompt, problem } = s.picker;
+  const { marked, prompt, problem, isRejecting } = s.picker;
   const described = new Map(s.server.classes.map((each) => [each.name, each.description]));
   const isSent = (name) => name === (s.held?.name ?? s.pending?.body.label);
   const item = (/** @type {Choice} */ choice, i) => {
@@ -134,8 +137,13 @@ export function choiceList(s, choices, click, likely = new Map()) {
       "aria-checked": s.screen === "answer" ? controlOf(s).isTicked(s, name) : null,
     };
     return button(
-      { ...click, choice },
-      { ...about, tabindex: -1, class: isSent(name) ? "sent" : null, "aria-keyshortcuts": key },
+      { ...click, choice, isOffer: true },
+      {
+        ...about,
+        tabindex: -1,
+        class: isSent(name) ? "sent" : null,
+        "aria-keyshortcuts": key?.replace("Ctrl", "Control"),
+      },
       kbd(key),
       h(
         "span",
@@ -143,6 +151,7 @@ export function choiceList(s, choices, click, likely = new Map()) {
         h(
           "span",
           { class: "class-name" },
+          isRejecting && "Reject ",
           isNew ? `Add the ${kindOf(s)} “${name}”` : breakable(name),
         ),
         !isNew && described.get(name) && h("small", {}, described.get(name)),
@@ -152,11 +161,36 @@ export function choiceList(s, choices, click, likely = new Map()) {
         h("span", { class: "muted" }, percent(likely.get(name))),
     );
   };
-  const remark = problem ?? (prompt && `${prompt}. Choose what you meant.`);
+  const remark = (isCurrent(s) && problem) || (prompt && `${prompt}. Choose what you meant.`);
   return [
     h("p", { id: "prompt", role: "alert", hidden: !remark }, remark),
-    h("div", { id: "choices", role: "listbox", "aria-label": "Classes" }, choices.map(item)),
+    h(
+      "div",
+      {
+        id: "choices",
+        role: "listbox",
+        "aria-label": "Classes",
+        "aria-busy": isTyped(s) && !isCurrent(s),
+      },
+      choices.map(item),
+    ),
   ];
 }
 
-const breakable = (name) => name.split(/(?<=_)/).flatMap((part) => [part, h("wbr")]);
+export const breakable = (name) => name.split(/(?<=_)/).flatMap((part) => [part, h("wbr")]);
+
+/** The line of a card whose label the model doubts, with a button for the model's own.
+ * @param {Row} row */
+export function doubted({ id, likelier, doubt }, label) {
+  const change = { type: "settle", id, choice: { name: likelier, isWhole: true } };
+  return h(
+    "p",
+    { class: "verdict", dir: "auto" },
+    `${label} `,
+    h("span", {}, doubtInWords(doubt)),
+    " ",
+    button(change, {}, h("span", { class: "whole" }, `Save as “${likelier}”`)),
+  );
+}
+
+export const doubtInWords = (doubt) => (doubt === "hard" ? "may well be right" : doubt);

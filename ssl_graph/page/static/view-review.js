@@ -4,6 +4,7 @@ import { isTyped, offers, typedChoice } from "./picker.js";
 import { described, lists, shownClass, targets } from "./review.js";
 import { controlOf, hasClasses } from "./tasks/index.js";
 import {
+  bare,
   button,
   choiceList,
   classField,
@@ -22,6 +23,7 @@ const EMPTY = {
   doubtful: "No label looks wrong.",
   strangers: "No row is far from all the labeled ones.",
   skipped: "No row has been skipped.",
+  none: "No row has been answered with “none of these”.",
   disputes: "Nobody disagrees.",
   answers: "There are no answers yet.",
   mine: "You have given no answer yet.",
@@ -126,7 +128,7 @@ function actionBar(s) {
     s.picker.marked < 0 &&
     (s.picker.fresh || (s.picker.problem && !controlOf(s).takesSeveralNames));
   const isOpenEnded = isUnknown || (!name && targets(s).some((row) => !shownClass(s, row)));
-  const saving = `${name ? "Save" : "Confirm"} ${described(s, targets(s), choice)}`;
+  const saving = `${name ? "Save" : "Confirm"} ${described(s, targets(s), choice, s.picker.isRejecting)}`;
   const what = !rows.length ? "Confirm" : isOpenEnded ? `Choose a ${kindOf(s)} first` : saving;
   const areAll = rows.length > 0 && selected.length === rows.length;
   return h(
@@ -143,12 +145,12 @@ function actionBar(s) {
       "div",
       { id: "correcting" },
       classField(s, controlOf(s).words.correcting, isTyped(s)),
-      isTyped(s) && h("div", { class: "menu" }, choiceList(s, offers(s), { type: "confirm" })),
+      isTyped(s) && h("div", { class: "menu" }, choiceList(s, offers(s), { type: "takeOffer" })),
     ),
     button(
       { type: "confirm" },
       { id: "confirm", class: "primary", disabled: !rows.length, title: what },
-      h("span", { class: "name" }, what),
+      h("span", { class: "whole" }, what),
       kbd("Enter"),
     ),
     controlOf(s).reviewButtons(s, choice),
@@ -162,8 +164,8 @@ function verdict(s, row) {
       label !== SKIP &&
       button(
         { type: "settle", id: row.id, choice: { name: label, isWhole: true } },
-        { title: `Settle it as “${label}”` },
-        h("span", { class: "name" }, `${who}: ${label}`),
+        { title: `Settle it ${controlOf(s).inWords(label)}` },
+        h("span", { class: "whole" }, `${who}: ${bare(controlOf(s).inWords(label))}`),
       );
     return h("div", { class: "opinions" }, Object.entries(row.opinions).map(settle));
   }
@@ -220,7 +222,7 @@ export function neighborsView(s) {
       "li",
       { class: "card", key: row.id },
       content(s, row, false, false),
-      h("p", { class: "verdict", title: row.title }, row.label),
+      h("p", { class: "verdict", title: row.title }, bare(controlOf(s).inWords(row.label))),
     );
   return h(
     "section",

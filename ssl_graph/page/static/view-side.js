@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { controlOf, hasClasses } from "./tasks/index.js";
-import { note, number } from "./view-parts.js";
+import { breakable, note, number } from "./view-parts.js";
 
 /** @param {Server} server */
 export function estimateView(server) {
@@ -128,7 +128,7 @@ export function countsView(server) {
     h(
       "tr",
       { key: name, "--share": `${(100 * (labeled + predicted)) / most}%` },
-      h("th", { scope: "row", class: "name", title: name }, name),
+      h("th", { scope: "row" }, breakable(name)),
       h("td", {}, number(labeled)),
       h("td", { class: "muted" }, number(predicted)),
     );
@@ -143,6 +143,12 @@ export function countsView(server) {
         "p",
         {},
         h("a", { href: "#review?list=skipped" }, `${number(lists.skipped)} skipped row(s)`),
+      ),
+    lists.none > 0 &&
+      h(
+        "p",
+        {},
+        h("a", { href: "#review?list=none" }, `${number(lists.none)} row(s) with none of these`),
       ),
     classes.length > 0 &&
       h("table", {}, h("thead", {}, h("tr", {}, head)), h("tbody", {}, classes.map(row))),

@@ -77,14 +77,15 @@ function header(s, inert) {
 }
 
 /** @param {State} s */
-function status({ trouble, pending, said }) {
+function status({ trouble, pending, said, ticked }) {
   if (trouble === "refused") return "Not connected: this address is no longer valid";
   if (trouble && pending) return `Not reachable. Still trying to save ${pending.what}`;
   if (trouble)
-    return "Not reachable. Your answers so far are saved, and the page goes on when the server is back";
+    return "Not reachable. Your answers so far are saved, and the page goes on when the server is back at this address. If it prints another, open that";
   if (pending)
     return `${{ undo: "Undoing", redo: "Redoing" }[pending.path] ?? "Saving"} ${pending.what}…`;
-  return said;
+  const ticks = ticked.map(({ name }) => name).join(", ");
+  return [said, ticks && `Ticked “${ticks}”, not saved yet`].filter(Boolean).join(". ");
 }
 
 /** @param {State} s */

@@ -123,6 +123,10 @@ class LabelParser(Naming):
         """The label for a caption."""
         return label
 
+    def in_words(self, label: str) -> str:
+        """The label for a message, without the notation of files."""
+        return label
+
     def questions(self, names: Iterable[str]) -> dict[str, str]:
         """Those of these classes that are a question of their own, by their keys."""
         return {}

@@ -153,6 +153,12 @@ class TagParser(LabelParser):
     def in_brief(self, label: str) -> str:
         return label.removesuffix(JOINER + OPEN)
 
+    def in_words(self, label: str) -> str:
+        if not self.key(label) or self.answer(label):
+            return label
+        said, _ = TagSet.of(label)
+        return ", ".join(name if has else f"not {name}" for name, has in said.items())
+
     def questions(self, names: Iterable[str]) -> dict[str, str]:
         return {self.key(name): name for name in names}
 

@@ -4,7 +4,7 @@
 import { SKIP } from "../actions.js";
 import { h } from "../dom.js";
 import { isTyped } from "../picker.js";
-import { button, kbd, note } from "../view-parts.js";
+import { button, doubted, kbd, note } from "../view-parts.js";
 
 export {
   changedLabel,
@@ -54,7 +54,7 @@ export function answerButtons(s) {
       button(
         { type: "choose", id, choice: { name: typed } },
         { id: "save", class: "primary" },
-        h("span", { class: "name" }, `Save “${typed}”`),
+        h("span", { class: "whole" }, `Save “${typed}”`),
         kbd("Enter"),
       ),
     predicted &&
@@ -80,7 +80,7 @@ export function verdict(s, row) {
     remark = [row.predicted && `(${low} to ${high})`, row.label && "skipped"]
       .filter(Boolean)
       .join(", ");
-  } else if (row.likelier) remark = `or ${row.likelier}? (${row.doubt})`;
+  } else if (row.likelier) return doubted(row, label);
   else if (Object.keys(row.opinions).length > 1) remark = Object.values(row.opinions).join(", ");
   return h("p", { class: "verdict" }, label, " ", h("span", {}, remark));
 }

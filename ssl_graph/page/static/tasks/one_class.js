@@ -3,7 +3,7 @@
 import { effect, SKIP } from "../actions.js";
 import { choices, send } from "../answer.js";
 import { h } from "../dom.js";
-import { note, number, percent } from "../view-parts.js";
+import { doubted, note, number, percent } from "../view-parts.js";
 
 /** A digit waits so long, in case it starts a name such as "2 petals". */
 const HOLD = 250; // ms
@@ -96,7 +96,7 @@ export function verdict(s, row) {
   if (!name || name !== row.label) {
     const sure = new Map(row.likely).get(name);
     remark = [sure && percent(sure), row.label && "skipped"].filter(Boolean).join(", ");
-  } else if (row.likelier && row.likelier !== name) remark = `or ${row.likelier}? (${row.doubt})`;
+  } else if (row.likelier && row.likelier !== name) return doubted(row, name);
   else if (said.length && !said.includes(name)) remark = "corrected in review";
   return h("p", { class: "verdict", dir: "auto" }, name, " ", h("span", {}, remark));
 }

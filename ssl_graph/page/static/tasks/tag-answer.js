@@ -3,7 +3,7 @@
 import { effect, hasSeen, NO_CLASS, tell } from "../actions.js";
 import { choices, choose, send } from "../answer.js";
 import { h } from "../dom.js";
-import { askWhichIsMeant, isTyped, offers, type } from "../picker.js";
+import { askWhichIsMeant, isTyped, offer, offers, type } from "../picker.js";
 import { button, kbd } from "../view-parts.js";
 import { inWords, joined } from "./tag-labels.js";
 
@@ -17,8 +17,9 @@ export const isTicked = (s, name) => s.ticked.some((choice) => choice.name === n
  * @param {State} s @param {Choice} choice */
 function toggle(s, choice, rest = "") {
   const isOff = isTicked(s, choice.name) && !isTyped(s);
-  s.ticked = s.ticked.filter(({ name }) => name !== choice.name).concat(isOff ? [] : [choice]);
-  s.said = `${isOff ? "Unticked" : "Ticked"} “${choice.name}”, not saved yet`;
+  const { name, isNew } = choice;
+  s.ticked = s.ticked.filter((each) => each.name !== name).concat(isOff ? [] : [{ name, isNew }]);
+  s.said = "";
   if (!isTyped(s)) return;
   type(s, rest);
   if (!rest) effect(s, "focus", { id: "question" });
@@ -48,8 +49,8 @@ export const takeByKey = (s, choice, event) => choose(s, event, choice);
 /** A name that is still in the field comes first, or the row would be saved without it.
  * @param {State} s @param {Happening} event */
 function saveTicked(s, event) {
-  const offer = isTyped(s) && offers(s)[s.picker.marked];
-  if (offer) return choose(s, event, offer);
+  const marked = isTyped(s) && offers(s)[s.picker.marked];
+  if (marked) return choose(s, event, marked);
   if (!hasSeen(s, event)) return;
   if (isTyped(s)) return tickTyped(s);
   if (!s.ticked.length) return tell(s, "Tick a tag first, or choose “None of these”");
@@ -86,14 +87,14 @@ export function answerButtons({ question: { id, classes: tags }, ticked, picker 
     button(
       { type: "saveTicked", id },
       { id: "save", class: "primary", title: what },
-      h("span", { class: "name" }, what),
+      h("span", { class: "whole" }, what),
       kbd("Enter"),
     ),
     tags.length > 0 &&
       button(
         { type: "tickSuggested", id },
         { id: "suggested", title: tags.join(", ") },
-        h("span", { class: "name" }, `Tick ${tags.join(", ")}`),
+        h("span", { class: "whole" }, `Tick ${tags.join(", ")}`),
         kbd("="),
       ),
   );
@@ -110,7 +111,7 @@ export const handlers = {
     if (s.server.classes.some(({ name }) => name === value.exact))
       toggle(s, { name: value.exact }, rest);
     else if (!rest) {
-      Object.assign(s.picker, { names: value.names, fresh: value.new, problem: value.problem });
+      offer(s, text, value);
       askWhichIsMeant(s, `No tag is called “${text.trim()}”`);
     }
   },

@@ -3,7 +3,7 @@
 import { SKIP } from "../actions.js";
 import { h } from "../dom.js";
 import { described, targets } from "../review.js";
-import { button, kbd, percent } from "../view-parts.js";
+import { bare, button, doubtInWords, kbd, percent } from "../view-parts.js";
 import { given, inWords, isOpen, joined, only } from "./tag-labels.js";
 
 export const takesSeveralNames = true;
@@ -55,11 +55,15 @@ export function verdict(s, row) {
   return h(
     "p",
     { class: "verdict", dir: "auto" },
-    inWords(label).replace(/^(as|with) |[“”]/g, ""),
+    bare(inWords(label)),
     " ",
-    h("span", {}, sure ? percent(sure) : (s.review.from === "doubtful" && row.doubt) || origin),
+    h(
+      "span",
+      {},
+      sure ? percent(sure) : (s.review.from === "doubtful" && doubtInWords(row.doubt)) || origin,
+    ),
     s.review.from === "doubtful" &&
       row.likelier &&
-      button(change, {}, h("span", { class: "name" }, `Save ${inWords(row.likelier)}`)),
+      button(change, {}, h("span", { class: "whole" }, `Save ${inWords(row.likelier)}`)),
   );
 }
