@@ -16,7 +16,7 @@ from ssl_graph.tasks.assessment import LEAST_LABELS, Group, Share, SharesBy
 from ssl_graph.tasks.evidence import Evidence
 from ssl_graph.tasks.intervals import Estimate
 from ssl_graph.tasks.ledger import held_out_outputs
-from ssl_graph.tasks.number.scores import amount
+from ssl_graph.tasks.number.scores import amount, lack_of_answers
 from ssl_graph.tasks.sample import Sample
 from ssl_graph.tasks.share_words import LEAST_IN_A_GROUP
 from ssl_graph.tasks.shares import differences
@@ -98,6 +98,7 @@ class Means:
         foreseen = np.sum((weights * drawn_from * self.deviations[fair.rows]) ** 2)
         variance = (count * observed + _PRIOR_ANSWERS * foreseen) / (count + _PRIOR_ANSWERS)
         variance = max(variance, observed) * _LONG_TAILS * (1 + _SHARED * count / self.sample.size)
+        variance *= 1 + lack_of_answers(self.sample.size)
         variance *= 1 - weights @ (np.minimum(since, count) / drawn_from) / 2
         return estimate, stdtrit(count - 1 + _PRIOR_ANSWERS, 0.95) * np.sqrt(variance)
 

@@ -18,6 +18,8 @@ from ssl_graph.tasks.intervals import Amount, Estimate, Figure, effective_size
 _PRIOR_ANSWERS = 20  # With so many, their own spread counts as much as the usual one.
 _LONG_TAILS = 1.4  # The variance is so much larger, since errors are far from normal.
 _UNSEEN = 2.5  # The relative deviation that one row adds, if the model explains nearly all.
+_ENOUGH = 50  # Fewer answers often miss a whole kind of row, and leave the model unsettled.
+_UNSETTLED = 0.12  # The relative variance that this adds without any answer.
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,9 +79,14 @@ class Scored:
         observed = np.sum((weights * (above / top - below / bottom)) ** 2) * size / max(1, size - 1)
         foreseen = (size * observed + _PRIOR_ANSWERS * usual**2 / size) / (size + _PRIOR_ANSWERS)
         variance = _LONG_TAILS * max(observed, foreseen) + unseen**2 / size
-        variance += (usual * self.spread) ** 2
+        variance += usual**2 * (self.spread**2 + _UNSETTLED * lack_of_answers(len(weights)))
         ratio, reach = top / bottom, stdtrit(max(1, size - 1), 0.95) * np.sqrt(variance)
         return Estimate(ratio, ratio * np.exp(-reach), ratio * np.exp(reach))
+
+
+def lack_of_answers(count: int) -> float:
+    """From 1 without any answer to 0 with enough."""
+    return max(0, 1 - count / _ENOUGH)
 
 
 def figures_of(scored: Scored, error: Estimate, median: float, steps: range) -> dict[str, Any]:
