@@ -5,7 +5,7 @@
   const all = (selector) => [...document.querySelectorAll(selector)];
   const text = (selector) => document.querySelector(selector)?.textContent ?? "";
   const ids = (selector) => all(selector).map((element) => element.dataset.id);
-  const since = new Map();
+  const since = new Map(ids("[data-id]").map((id) => [id, -Infinity])); // These have been seen.
   const acts = [];
   Object.assign(window, { sent: [], offeredAsNew: [] });
 
@@ -15,7 +15,6 @@
     for (const id of [...since.keys()]) if (!shown.includes(id)) since.delete(id);
     for (const id of shown) if (!since.has(id)) since.set(id, performance.now());
   }
-  noteRows();
   const everything = { subtree: true, childList: true, attributes: true };
   new MutationObserver(noteRows).observe(document.body, everything);
 
