@@ -1,6 +1,6 @@
 import { SKIP } from "./actions.js";
 import { h } from "./dom.js";
-import { isTyped, offers, typedChoice } from "./picker.js";
+import { isCurrent, isTyped, offers, typedChoice } from "./picker.js";
 import { described, lists, shownClass, targets } from "./review.js";
 import { controlOf, hasClasses } from "./tasks/index.js";
 import {
@@ -125,6 +125,7 @@ function actionBar(s) {
   const name = choice?.name;
   const isUnknown =
     name &&
+    isCurrent(s) &&
     s.picker.marked < 0 &&
     (s.picker.fresh || (s.picker.problem && !controlOf(s).takesSeveralNames));
   const isOpenEnded = isUnknown || (!name && targets(s).some((row) => !shownClass(s, row)));
