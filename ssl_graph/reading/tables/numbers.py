@@ -14,6 +14,7 @@ from ssl_graph.reading.tables.names import fold
 
 # In lower case. "none" is left out, since it is often a real category.
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "?")
+CURRENCY = "[$€£¥₹]"  # A pattern for one sign.
 _CELLS_AT_ONCE = 1_000_000
 
 log = logging.getLogger(__name__)
@@ -198,7 +199,7 @@ def _parsed(cells: pd.Series) -> BothMarks:
 def _without_symbols(text: pd.Series) -> pd.Series:
     """Remove currency signs, and write accountants' (5) and 5- as -5."""
     text = text.str.normalize("NFKC").str.replace("[−–]", "-", regex=True)
-    text = text.str.replace("^'|[$€£¥₹]", "", regex=True).str.strip()
+    text = text.str.replace(f"^'|{CURRENCY}", "", regex=True).str.strip()
     for negative in (r"^\((.*)\)$", r"^(.+)-$", r"^-\s+(.*)$"):
         text = text.str.replace(negative, r"-\1", regex=True)
     return text

@@ -45,9 +45,10 @@ def assess(evidence: Evidence, numbers: np.ndarray) -> NumberAssessment:
     elif held_out:
         found |= fair.account()
         if fair.size >= LEAST_LABELS:
-            scored = _scored(fair, held_out, evidence)
-            error = _error_of_open_rows(scored, fair, held_out)
-            scored = replace(scored, hardness=_hardness(scored, fair, held_out))
+            scored, sizes = _scored(fair, held_out, evidence), _sizes(fair, held_out)
+            error = _error_of_open_rows(scored, fair, sizes[0] if sizes else 1)
+            if sizes:
+                scored = replace(scored, hardness=_hardness(scored, held_out, *sizes))
             found |= figures_of(scored, error, median, steps_of(given))
             found["new_groups"] = _on_new_groups(fair, evidence)
 
@@ -96,13 +97,13 @@ def _sizes(fair: Sample, held_out: HeldOut) -> tuple[np.ndarray, np.ndarray] | N
     return 0.25 + 0.75 * of_answers[places] / usual, 0.25 + 0.75 * of_open / usual
 
 
-def _hardness(scored: Scored, fair: Sample, held_out: HeldOut) -> float:
+def _hardness(
+    scored: Scored, held_out: HeldOut, of_answers: np.ndarray, of_open: np.ndarray
+) -> float:
     """The open rows may vary more or less than the answers, as their predictions show."""
-    sizes = _sizes(fair, held_out)
     squared_error = np.average(scored.errors**2, weights=scored.weights)
-    if sizes is None or not squared_error:
+    if not squared_error:
         return 1
-    of_answers, of_open = sizes
     open_error = squared_error * np.mean(of_open**2)
     open_error /= np.average(of_answers**2, weights=scored.weights)
     explained = np.cov(scored.predicted, aweights=scored.weights, ddof=0)
@@ -110,13 +111,12 @@ def _hardness(scored: Scored, fair: Sample, held_out: HeldOut) -> float:
     return float((1 + explained / squared_error) / (1 + open_explained / open_error))
 
 
-def _error_of_open_rows(scored: Scored, fair: Sample, held_out: HeldOut) -> Estimate:
+def _error_of_open_rows(scored: Scored, fair: Sample, expected: np.ndarray | float) -> Estimate:
     """Questions take the unsure rows away, and the intervals' widths show what that leaves.
 
     At the upper end, every skipped question has the largest error that was seen.
     """
-    sizes = _sizes(fair, held_out)
-    value, low, high = scored.mean_error(sizes[0] if sizes else 1)
+    value, low, high = scored.mean_error(expected)
     skipped = fair.unanswered_weight / fair.weights.sum()
     return Estimate(value, low, high + skipped * max(0, scored.errors.max() - high))
 

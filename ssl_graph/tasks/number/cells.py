@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ssl_graph.errors import InputError
-from ssl_graph.reading.tables.numbers import BothMarks, Readings, unit_of, without_unit
+from ssl_graph.reading.tables.numbers import CURRENCY, BothMarks, Readings, unit_of, without_unit
 
 LARGEST = 1e30  # A model computes in float32.
 _PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?(e[+-][0-9]+)?")  # As `spelled_number` writes one.
-_CURRENCY = "[$€£¥₹]"
 _FAR = 10  # A reading is implausible if it is so many times above or below every known label.
 
 log = logging.getLogger(__name__)
@@ -51,7 +50,7 @@ def numbers_in(cells: list[str], beside: pd.DataFrame, where: str, known: np.nda
     Where the cells do not show their decimal mark, the `known` labels or the columns `beside` do.
     """
     column = pd.Series(cells, dtype="string", name="label")
-    if len(signs := column.str.extract(f"({_CURRENCY})")[0].dropna().unique()) > 1:
+    if len(signs := column.str.extract(f"({CURRENCY})")[0].dropna().unique()) > 1:
         raise InputError(f"{where} has both {signs[0]} and {signs[1]}: keep to one currency")
     column = column.str.replace(r"(?<=[a-z]{3})s$", "", regex=True)  # As in 1 star and 2 stars.
     # The commonest unit counts, so that a refusal names the cell that has another.

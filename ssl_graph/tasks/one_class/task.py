@@ -8,6 +8,7 @@ import numpy as np
 
 from ssl_graph.reading.naming import spelling_key
 from ssl_graph.reading.options import Reading
+from ssl_graph.reading.tables.numbers import CURRENCY
 from ssl_graph.tasks.decision import Costs, Decision, OneOf
 from ssl_graph.tasks.evidence import Doubt, Evidence, GivenLabels
 from ssl_graph.tasks.one_class.assessment import ClassAssessment
@@ -19,7 +20,7 @@ from ssl_graph.tasks.task import ClassNames, NameVectors, Task
 if TYPE_CHECKING:
     from ssl_graph.estimators.folds import HeldOut
 
-_PRICE = re.compile(r"[$€£¥₹] ?[0-9][0-9., ]*|[0-9][0-9., ]*[$€£¥₹]")
+_PRICE = re.compile(f"{CURRENCY} ?[0-9][0-9., ]*|[0-9][0-9., ]*{CURRENCY}")
 
 
 class OneClass(Task):
