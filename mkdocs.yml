@@ -10,6 +10,7 @@ nav:
   - Tutorials: [tutorials/labeling.md, tutorials/research.md]
   - How to:
       - how-to/browser.md
+      - how-to/classes.md
       - how-to/no-labels.md
       - how-to/tone.md
       - how-to/shares.md

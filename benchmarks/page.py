@@ -52,8 +52,8 @@ def answer_all(address, truth):
         for version in [version for version in waiting if version <= fitted]:
             seconds["fresh predictions"].append(time.perf_counter() - waiting.pop(version))
     first = state["classes"][0]["name"]
-    seconds["a class's rows"] = [ask(f"rows?list=class&of={first}")[1] for _ in range(5)]
-    seconds["a search"] = [ask(f"rows?query={digit}1")[1] for digit in range(5)]
+    seconds["a class's rows"] = [ask(f"rows?predicted={first}")[1] for _ in range(5)]
+    seconds["a search"] = [ask(f"rows?words={digit}1")[1] for digit in range(5)]
     for what, each in seconds.items():
         median, most, worst = 1000 * np.percentile(each, [50, 95, 100])
         print(f"  {what}: median {median:.0f} ms, 95% within {most:.0f}, worst {worst:.0f}")

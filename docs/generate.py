@@ -30,6 +30,7 @@ def commands():
             notes = " (required)" * bool(action.required and action.option_strings)
             notes += " (may be repeated)" * (
                 type(action).__name__ == "_AppendAction"
+                and bool(action.option_strings)
                 and action.dest not in [flag.key for flag in FLAGS]
             )
             meaning = action.help.replace("*", r"\*")

@@ -16,7 +16,14 @@ _MOVED_TARGETS = {
 }
 # What a target did before it had these keys.
 _EARLIER_ARGUMENTS: dict[str, dict[str, Any]] = {
-    _CUSTOM: {"anonymize": False, "by": None, "codes": [], "question": None, "task": None},
+    _CUSTOM: {
+        "anonymize": False,
+        "by": None,
+        "codes": [],
+        "question": None,
+        "task": None,
+        "themes": None,
+    },
     _PRETRAINED: {
         "layers": None,
         "precision": "32",

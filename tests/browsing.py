@@ -75,6 +75,15 @@ class Person:
         self.page.wait_for_selector(f"#main.{screen.partition('?')[0]}")
         self.rest()
 
+    def back(self):
+        self.page.evaluate(
+            """() => new Promise(done => {
+                addEventListener("hashchange", done, { once: true });
+                history.back();
+            })"""
+        )
+        self.rest()
+
     def cards(self):
         return self.page.locator("#cards .card").evaluate_all("all => all.map(c => c.dataset.id)")
 

@@ -48,8 +48,8 @@
 
     const named = /Add the \w+ “(.*)”/.exec(words)?.[1];
     if (named) window.offeredAsNew.push(named);
-    if (event.key === "Enter" || /^Add/.test(words))
-      window.offeredAsNew.push(...all("#class-").map(({ value }) => value.trim()));
+    if (event.key === "Enter" || /^(Add|Split)/.test(words))
+      window.offeredAsNew.push(...all("#class-, #dialog input").map(({ value }) => value.trim()));
   }
   for (const name of ["keydown", "click"]) addEventListener(name, noteAct, true);
 

@@ -138,7 +138,7 @@ def test_the_data_s_labels_stay_the_data_s_under_a_new_name(without_reports):
     pd.DataFrame({"x": np.sin(range(30)), "y": ["a", "b"] * 3 + [""] * 24}).to_csv(
         "t.csv", index=False
     )
-    ClassEdits(opened("t.csv", {7: "a"}, target_column="y")).rename("a", "c")
+    ClassEdits(opened("t.csv", {7: "a"}, target_column="y")).move("a", "c")
     opened("t.csv")
     origins = json.loads(Path("run/assessment.json").read_text())["origins"]
     assert (origins["the data itself"], origins["label files"]) == (6, 1)

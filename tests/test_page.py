@@ -155,7 +155,9 @@ def test_review_and_classes(serve, visit):
         person.rest()
 
     press("]")
-    page.click("[data-list='class:birch']")
+    page.select_option("#filter-predicted", "birch")
+    person.rest()
+    press("Escape")
     person.rest()
     verdicts = page.locator("#cards .verdict").all_inner_texts()
     sure = [int(re.search(r"(\d+)%", text)[1]) for text in verdicts]
@@ -165,28 +167,32 @@ def test_review_and_classes(serve, visit):
     server.settled()
     page.click("#more")
     person.rest()
-    assert len(set(person.cards())) == server.get("rows?list=class&of=birch")["total"]
+    assert len(set(person.cards())) == server.get("rows?predicted=birch")["total"]
     assert page.is_hidden("#more")
-    page.click("[data-list=doubtful]")
+    person.go("review?only=doubtful")
     person.rest()
     press("+")
     assert person.asked == "1"
     press(*truth[0][:3])
     press("ArrowDown", "Enter")
     assert saved()["1"] == truth[0]
-    page.click("[data-list=strangers]")
+    page.select_option("#filter-only", "strangers")
     page.reload()
     page.wait_for_selector("#card-0[data-id='300']")
+    page.click("#unfilter")
+    page.go_back()
+    page.wait_for_selector("#card-0[data-id='300']")
+    page.go_forward()
     cells = read("a.csv").astype(str).iloc[77]
     for query, first in [
         ("Row 12", "12"),
         ("2", "2"),
         (f"{cells['c'][:9]} {cells['a'][:9]}", "78"),
     ]:
-        page.fill("#search", query)
+        page.fill("#filter-words", query)
         page.wait_for_selector(f"#card-0[data-id='{first}']")
     page.click("#similar")
-    page.wait_for_selector("#count:has-text('Most like Row 78')")
+    page.wait_for_selector("#drop-like:has-text('Most like Row 78')")
     assert {truth[int(name) - 1] for name in person.cards()[:10]} == {truth[77]}
 
     person.go("classes")
@@ -266,7 +272,7 @@ def test_bad_requests_are_refused(serve, photos):
         (403, "api/state", None, {"Host": f"rebound.example:{server.port}"}),
         (403, "api/answer", good, {"Origin": "http://other.example"}),
         (400, "api/media?id=../new_photos/roses-14.jpg", None, {}),
-        (400, "api/rows?start=-1", None, {}),
+        (400, "api/rows?theme=-1", None, {}),
         (400, "api/media?id=daisy/daisy-0.jpg&side=1", None, {}),
         (400, "api/answer", b"{", {}),
         (403, "api/answer", b"{", {"X-Token": ""}),
@@ -298,22 +304,22 @@ def test_texts_are_found_by_meaning_and_show_their_telling_words(serve, visit, t
     server = serve("tickets.csv", "--target", "topic", "features=raw")
     page = (person := visit(server)).page
     texts, topic = read("tickets.csv").iloc[:, 0], truth[-1]
-    person.go(f"review?list=class:{topic}")
+    person.go(f"review?predicted={topic}")
     page.click("#card-0 .open")
     page.wait_for_selector("#question mark")
     for word in page.locator("#question mark").all_inner_texts():
         assert np.mean(truth[texts.str.contains(word)] == topic) > 0.5
-    found = json.loads(server.ask("api/rows", {"phrase": texts.iloc[-1]})[1])["rows"][:5]
+    found = json.loads(server.ask("api/rows", {"meaning": texts.iloc[-1]})[1])["rows"][:5]
     assert {truth[int(row["id"]) - 1] for row in found} == {topic}
-    person.go("review?list=all&query=xylophone")
-    assert "No row matches. Try the button “By meaning”." in page.inner_text("#main")
+    person.go("review?words=xylophone")
+    assert "No row matches. Try searching by meaning." in page.inner_text("#main")
 
 
 @pytest.mark.slow
 def test_a_missing_photograph_gives_its_reason(serve, visit, photos):
     page = (person := visit(serve("photos", "features=pca"))).page
     Path("photos/daisy/daisy-0.jpg").unlink()
-    person.go("review?list=all")
+    person.go("review?")
     assert "No such file" in page.inner_text("[data-id='daisy/daisy-0.jpg'] .warning")
 
 

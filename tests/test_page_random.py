@@ -19,14 +19,15 @@ pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("in_scratch")]
 WATCH = Path(__file__).with_name("page_watch.js").read_text("utf-8")
 NAMES = np.array(["card_arrival", "grass", "not a flower", "top_up"])
 TEXTS = ["gr", "grass", "arival", "top up", "card", "moss", "3", "2.5", "fl"]
-KEYS = [*["Enter"] * 8, "Control+Enter", "Shift+Enter", "Space", "Shift+Space", *"1234-/+=}*"]
+KEYS = [*["Enter"] * 8, "Control+Enter", "Shift+Enter", "Space", "Shift+Space", *"1234-/+=}*:"]
 KEYS += ["Escape", "Escape", "Escape", "Backspace", "Tab", "Control+z", "Control+y"]
 KEYS += ["ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown", "ArrowDown"]
 PLACES = ["#choices button", "#choices button", "#skip, #none", "#undo, #redo", "#typed"]
-PLACES += ["#confirm, #save", "#confirm, #save", "#reject", "#lists button", "#close", "summary"]
+PLACES += ["#confirm, #save", "#confirm, #save", "#reject", "#unfilter", "#close", "summary"]
 PLACES += [".card .cells", ".card [role=checkbox]", ".card .open", ".card .verdict button"]
 PLACES += ["nav a[href='#answer']", "nav a[href='#review']", "header nav a", "#class-"]
-PLACES += ["#agree, #decline"]
+PLACES += ["#agree, #decline, #split", "[id^=half-], [id^=into-]", ".card .opinions button"]
+PLACES += ["[aria-label^=Split]", ".card a.button", "#main td a, #counts a", "#rule-text, #person-"]
 
 
 def written(task):

@@ -44,7 +44,7 @@ def classes_of(site):
 
 
 def test_confirm_saves_a_typed_correction(person):
-    person.go("review?list=class:grass")
+    person.go("review?predicted=grass")
     person.slow_down(lost=1)
     first = person.cards()[0]
     person.type("top_up")
@@ -54,7 +54,7 @@ def test_confirm_saves_a_typed_correction(person):
 
 
 def test_looking_at_rows_does_not_select_them(person):
-    person.go("review?list=class:grass")
+    person.go("review?predicted=grass")
     third = person.cards()[3]
     for i in (1, 2, 3):
         person.do(f"#card-{i} .cells", "ArrowRight")
@@ -69,7 +69,7 @@ def test_a_correction_lands_on_the_clip_that_was_played(
     in_scratch, clips, serve, visit, tiny_models, hand
 ):
     person = visit(serve("clips", f"features.model={tiny_models('audio')}"), hand=hand)
-    person.go("review?list=all")
+    person.go("review?")
     played, page = person.cards()[10], person.page
     for i, steps in ((9, 9), (10, 1)):
         person.do(f"#card-{i} .play", *["ArrowRight"] * steps, ".")
@@ -80,7 +80,7 @@ def test_a_correction_lands_on_the_clip_that_was_played(
 
 
 @pytest.mark.parametrize("gap", [120, 250])
-@pytest.mark.parametrize("screen", ["answer", "review?list=class:grass"])
+@pytest.mark.parametrize("screen", ["answer", "review?predicted=grass"])
 def test_a_double_press_answers_one_row(person, screen, gap):
     person.go(screen)
     if screen == "answer":
@@ -148,7 +148,7 @@ def test_a_name_that_is_no_class_takes_a_second_step(person, site, typed, offere
     assert person.changes == {name: offered}
 
 
-@pytest.mark.parametrize("screen", ["answer", "review?list=class:grass"])
+@pytest.mark.parametrize("screen", ["answer", "review?predicted=grass"])
 def test_no_habit_of_choosing_makes_a_class(person, site, screen):
     person.go(screen)
     person.slow_down(lost=1)
@@ -166,7 +166,7 @@ def test_no_habit_of_choosing_makes_a_class(person, site, screen):
 
 
 @pytest.mark.parametrize("lost", [0, 3])
-@pytest.mark.parametrize("screen", ["answer", "review?list=class:grass"])
+@pytest.mark.parametrize("screen", ["answer", "review?predicted=grass"])
 def test_an_offer_for_an_earlier_text_is_never_taken(person, site, screen, lost):
     person.go(screen)
     name = person.asked if screen == "answer" else person.cards()[0]
@@ -185,6 +185,9 @@ def test_an_offer_for_an_earlier_text_is_never_taken(person, site, screen, lost)
 
 
 def test_enter_on_a_part_of_the_side_answers_nothing(person, site):
+    person.slow_down(lost=1)
+    person.choose()
+    person.rest()
     while "at random" in person.page.inner_text("#why") or not person.page.is_visible("summary"):
         person.answer(CLASSES[(int(person.asked) - 1) % 4])
         site[0].settled()
@@ -270,7 +273,7 @@ def test_a_key_never_lands_on_the_row_after_one_that_was_answered_elsewhere(pers
 
 
 def test_after_an_undo_or_a_refusal_a_correction_reaches_the_same_rows(person, site):
-    person.go("review?list=all")
+    person.go("review?")
     name, other = person.cards()[40:42]
     person.page.click("#card-40 .cells")
     for keys in ("GRASS\n", "top_up\n", None, "card_arrival\n"):

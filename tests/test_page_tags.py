@@ -45,7 +45,7 @@ def test_tags_are_ticked_saved_confirmed_and_rejected(server, visit, hand):
     person.do("#save", "Enter")
     assert person.changes == (expected := expected | {second: "late;login"})
 
-    person.go("review?list=class:bill")
+    person.go("review?predicted=bill")
     one, two, three = person.cards()[:3]
     person.do("#reject", "-")
     person.rest()
@@ -59,7 +59,7 @@ def test_tags_are_ticked_saved_confirmed_and_rejected(server, visit, hand):
 def test_a_partly_typed_tag_that_is_rejected_is_never_added(server, visit):
     for hand, lost in ("mouse", 0), ("keyboard", 1):
         person = visit(server, hand=hand)
-        person.go("review?list=class:bill")
+        person.go("review?predicted=bill")
         person.slow_down(lost)
         person.delay_offers(lost)
         person.do("#all", "*")

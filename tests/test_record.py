@@ -220,9 +220,9 @@ def test_a_rename_holds_in_letter_case_and_for_the_test_set():
     answers = opened("a.csv", **about)
     before = json.loads(Path("run/assessment.json").read_text())["accuracy"]
     (
-        ClassEdits(answers).rename("ash", "wall"),
-        ClassEdits(answers).rename("wall", "Ash"),
-        ClassEdits(answers).rename("cedar", "yew"),
+        ClassEdits(answers).move("ash", "wall"),
+        ClassEdits(answers).move("wall", "Ash"),
+        ClassEdits(answers).move("cedar", "yew"),
     )
     assert opened("a.csv", **about).labels.classes == ["Ash", "birch", "yew"]
     assert ssl_graph.load("run").classes == ["Ash", "birch", "yew"]
@@ -259,7 +259,7 @@ def test_a_rename_does_not_move_the_accuracy():
     before = json.loads(Path("run/assessment.json").read_text())["accuracy"]
     answers.give(dict(enumerate(truth[:4].tolist())))
     for name in ("ash", "birch", "cedar"):
-        ClassEdits(answers).rename(name, f"{name} tree")
+        ClassEdits(answers).move(name, f"{name} tree")
     opened("a.csv", "labels.csv")
     assert list(labels_in("run").values()) == [f"{name} tree" for name in truth[:61]]
     after = json.loads(Path("run/assessment.json").read_text())["accuracy"]
@@ -271,7 +271,7 @@ def test_the_page_cannot_leave_a_folder_that_no_round_accepts():
     answers = opened("a.csv", target_column="tree")
     for new, why in {"birch": "fewer than two", "none of these": "cannot be a class"}.items():
         with pytest.raises(InputError, match=why):
-            ClassEdits(answers).rename("ash", new)
+            ClassEdits(answers).move("ash", new)
 
 
 def test_an_answer_that_cannot_be_saved_does_not_count(keyed, monkeypatch):
@@ -414,7 +414,7 @@ def test_a_row_whose_change_is_accepted_keeps_its_history(keyed):
 
 
 def test_a_file_that_brings_back_a_renamed_class_is_reported(keyed, capsys):
-    ClassEdits(opened("t.csv", "l.csv")).rename("c0", "even")
+    ClassEdits(opened("t.csv", "l.csv")).move("c0", "even")
     Path("l.csv").write_text(Path("l.csv").read_text() + "P120,c0\n")
     run(f"{LABEL} --labels l.csv")
     assert "brings back the class 'c0', which was renamed to 'even'" in capsys.readouterr().out

@@ -116,7 +116,7 @@ class Use:
             old, new = self.random.choice(classes), self.random.choice(NAMES)
             self.undoable.append(deepcopy(self.expected))
             self.expected.rename(old, new)
-            ClassEdits(self.page).rename(old, new)
+            ClassEdits(self.page).move(old, new)
 
     def revert_a_person(self):
         if people := sorted({who for each in self.expected.opinions.values() for who in each}):

@@ -253,7 +253,7 @@ def test_undo_is_each_person_s_own_through_disputes_and_restarts():
         page.answer("ben", "50", "birch"),
         page.answer("ben", "51", "ash"),
     )
-    assert saved() == {"51": "ash"} and page.api.state()["lists"]["disputes"] == 1
+    assert saved() == {"51": "ash"} and page.api.state()["counts"]["disputed"] == 1
     page = Page()
     assert page.undo("ann")["redo"]["what"] == "Row 50 as 'ash'"
     assert saved() == {"50": "birch", "51": "ash"}
@@ -265,7 +265,7 @@ def test_undo_is_each_person_s_own_through_disputes_and_restarts():
     assert page.undo("ann", changes.redo)["changed_nothing"]
     page.undo("")
     page.do("", changes.edit_class, ClassEdit, old="birch", name="ash", confirmed=True)
-    assert saved()["50"] == "ash" and page.api.state()["lists"]["disputes"] == 0
+    assert saved()["50"] == "ash" and page.api.state()["counts"]["disputed"] == 0
     page.do("", changes.edit_class, ClassEdit, old="ash", name="elm")
     assert not page.undo("ben")["changed_nothing"] and "51" not in saved()
 

@@ -21,6 +21,7 @@ from ssl_graph.features.transforms import apply_transforms
 from ssl_graph.inputs.text.encoder import Text
 from ssl_graph.labeling.history import history
 from ssl_graph.labeling.voters import FLAGS, Flag, rules
+from ssl_graph.labeling.voters.rules import Rule
 
 pytestmark = pytest.mark.usefixtures("in_scratch", "without_reports")
 LABEL = "label t.csv --out run features=raw"
@@ -357,3 +358,21 @@ def test_names_and_rules_on_real_text(real_data, monkeypatch):
     table = pd.read_csv(real_data("text") / "text/ag_news.csv").sample(1000, random_state=100)
     fitted = LabelingSession(table[["text"]], classes=sorted(set(table["label"]))).fit()
     assert np.mean(fitted.predictions["label"].to_numpy() == table["label"]) > 0.8
+
+
+@pytest.mark.parametrize(
+    ("words", "text", "matches"),
+    [
+        ("nfl", "Inflation is up", False),
+        ("nfl", "The NFL's season", True),
+        ("refund", "It was refunded", True),
+        ("dog", "hot_dog_01.jpg", True),
+        ("12", "room 312", False),
+        ("@example.org", "ann@example.org", True),
+        ("strasse", "Die Straße", True),
+        ("退款", "我想要退款", True),
+        ("a [b]--c", "A [b]--c", True),
+    ],
+)
+def test_a_rule_s_words_start_at_a_word(words, text, matches):
+    assert bool(Rule("", contains=words).pattern(None).search(text)) == matches

@@ -34,6 +34,7 @@ dataset:
   group_from: null # or a regular expression that finds that in a file's path
   by: null # columns, for whose groups `label` gives the classes' shares, such as [region, "day:month"]
   question: null # what is asked of each row. For text, an instruction-tuned model reads it
+  themes: null # how many groups of similar rows `label` shows; null: by the number of rows
   find: null # the class that questions look for
   cost: null # of missing a row of a class, such as {spam: 5}
   image_size: 32 # pixels a side, for image files without features=pretrained

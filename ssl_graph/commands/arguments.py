@@ -16,6 +16,9 @@ SUMMARIES = {
     "serve": "Label your own data on a local web page, with a model that learns as you go.",
     "history": "List every change of a label: which row, what, who, when and from where.",
     "revert": "Take back one annotator's work, or one change, as a further change.",
+    "rename": "Give a class another name, and run a round.",
+    "merge": "Move all labels of one class into another, and run a round.",
+    "split": "Split a class in two, and run a round that lists its labeled rows to be sorted.",
     "predict": "Label new data with a finished run.",
     "evaluate": "Score a finished run on data that has labels.",
     "export": "Write a run's model as one file: a .zip for predict and load, or ONNX.",
@@ -51,7 +54,7 @@ def parser_of(command: str) -> ArgumentParser:
 def reading_keys(given: Namespace) -> dict[str, Any]:
     """The options that are keys of `dataset`. Those that a command lacks are None."""
     keys = ["id_column", "text_columns", "ignore", "unlabeled", *TASK_FLAGS]
-    keys += ["group", "group_from", "by", "find", "cost", "question"]
+    keys += ["group", "group_from", "by", "find", "cost", "question", "themes"]
     keys += ["sheet", "header", "separator", "quotes", "encoding"]
     return {key: getattr(given, key, None) for key in keys}
 
@@ -90,7 +93,7 @@ def _label(parser: ArgumentParser) -> None:
 def _serve(parser: ArgumentParser) -> None:
     _add_data_and_labels(parser)
     add = parser.add_argument_group("who can open the page").add_argument
-    team = "gives this person an address. Those named replace the earlier team, and none ends it"
+    team = "gives this person an address. Those named replace an earlier command's. none ends all"
     add("--annotator", metavar="NAME", action="append", default=[], help=team)
     _add_port(add, 8642)
     where = "the address to listen on. Any but 127.0.0.1 lets other machines in"
@@ -115,6 +118,18 @@ def _revert(parser: ArgumentParser) -> None:
     either("--annotator", metavar="NAME", help="take back all that this person has done")
     either("--change", metavar="N", type=int, help="take back this change of the history")
     add("--dry-run", action="store_true", help="count the rows, and stop there")
+
+
+def _rename(parser: ArgumentParser) -> None:
+    _add_class_edit(parser, NEW="its new name")
+
+
+def _merge(parser: ArgumentParser) -> None:
+    _add_class_edit(parser, INTO="the class that gets its labels")
+
+
+def _split(parser: ArgumentParser) -> None:
+    _add_class_edit(parser, FIRST="one half, which may keep the name", SECOND="the other half")
 
 
 def _predict(parser: ArgumentParser) -> None:
@@ -184,6 +199,9 @@ _ARGUMENTS = {
     "serve": _serve,
     "history": _history,
     "revert": _revert,
+    "rename": _rename,
+    "merge": _merge,
+    "split": _split,
     "predict": _predict,
     "evaluate": _evaluate,
     "export": _export,
@@ -198,6 +216,12 @@ _ARGUMENTS = {
 def _add_port(add: Callable[..., object], default: int) -> None:
     about = f"{default} by default. 0 takes a free one"
     add("--port", metavar="N", type=int, default=default, help=about)
+
+
+def _add_class_edit(parser: ArgumentParser, **further_names: str) -> None:
+    parser.add_argument("run", metavar="RUN", type=Path, help=_LABEL_FOLDER)
+    for metavar, about in {"CLASS": "the class's present name", **further_names}.items():
+        parser.add_argument("names", metavar=metavar, action="append", help=about)
 
 
 def _add_loading(parser: ArgumentParser) -> None:
@@ -230,6 +254,7 @@ def _add_learning(parser: ArgumentParser) -> None:
     add("--group-from", metavar="REGEX", help="its first capture in a file's path is the group")
     by = "the classes' shares for each value. A date takes :week, :month, :quarter or :year"
     add("--by", metavar="COLUMN", action="append", help=by)
+    add("--themes", metavar="N", type=int, help="how many groups of similar rows to show, or 0")
     add("--find", metavar="CLASS", help="ask about the rows that are likeliest to be of it")
     cost = "missing a row of this class costs N times any other error"
     add("--cost", metavar="CLASS=N", action="append", help=cost)

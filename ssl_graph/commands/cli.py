@@ -5,6 +5,7 @@ import logging
 import re
 import sys
 from argparse import Namespace
+from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -35,12 +36,15 @@ def main(arguments: list[str] | None = None) -> None:
             train.main(arguments[1:])
         else:
             collect_garbage_seldom()
-            actions = {
+            actions: dict[str, Callable[[Namespace], None]] = {
                 "demo": _demo,
                 "label": _label,
                 "serve": _serve,
                 "history": _history,
                 "revert": _revert,
+                "rename": partial(_edit_classes, "rename"),
+                "merge": partial(_edit_classes, "merge"),
+                "split": partial(_edit_classes, "split"),
                 "predict": _predict,
                 "evaluate": _evaluate,
                 "export": _export,
@@ -103,6 +107,12 @@ def _revert(given: Namespace) -> None:
     from ssl_graph.labeling.revert import revert
 
     revert(given.run, given.annotator, given.change, given.dry_run)
+
+
+def _edit_classes(verb: str, given: Namespace) -> None:
+    from ssl_graph.labeling.session import session_in
+
+    getattr(session_in(given.run), verb)(*given.names)
 
 
 def _serve(given: Namespace) -> None:

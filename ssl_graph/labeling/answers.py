@@ -74,7 +74,7 @@ class Answers:
                 entries += self._opinion(row, label, team.name_of(author.person), question, team)
             else:
                 decided[row] = label
-        for row, label in self._merged_with_earlier(decided).items():
+        for row, label in self._merged_with_earlier(decided, team).items():
             entries += self._decision(row, label, team)
         self.require_a_way_on(labels, classes)
 
@@ -146,7 +146,7 @@ class Answers:
         typed_names = parser.names_in(label) if parser.key(label) else [label]
         for typed in typed_names:
             name = spelled(typed, classes, parser)
-            if name not in classes and not parser.answer(name):
+            if name not in classes and not (parser.answer(name) or self.labels.split_in(name)):
                 classes.append(name)
         return parser.among(classes, " ".join(label.split())) or label
 
@@ -160,7 +160,7 @@ class Answers:
             question = Question(REVIEW)
         return {row: question for row in rows if is_first[row]}
 
-    def _merged_with_earlier(self, labels: dict[int, str]) -> dict[int, str]:
+    def _merged_with_earlier(self, labels: dict[int, str], team: Team) -> dict[int, str]:
         """A partial answer adds to the row's label. A whole one covers the later classes too."""
         now, merged = self.labels, {}
         parser, had_class = now.parser.knowing(now.classes), now.has_class
@@ -170,7 +170,8 @@ class Answers:
             if had_class[row]:
                 unknown = compress(questions, answers == UNLABELED)
                 label = parser.completed(label, now.names[row], unknown)
-            merged[row] = parser.overlaid(now.names[row], label)
+            earlier = now.unsorted[row] or now.names[row]
+            merged[row] = team.with_half(earlier, label) or parser.overlaid(earlier, label)
         return merged
 
     def _is_opinion(self, row: int, author: Author, question: Question | None, team: Team) -> bool:
@@ -193,7 +194,8 @@ class Answers:
         self, row: int, label: str, who: str, question: Question | None, team: Team
     ) -> list[Entry]:
         now, opinions = self.labels, self.labels.opinions.get(row, {})
-        label = now.parser.knowing(now.classes).overlaid(opinions.get(who, ""), label)
+        earlier, parser = opinions.get(who, ""), now.parser.knowing(now.classes)
+        label = team.with_half(earlier, label) or parser.overlaid(earlier, label)
         return team.hearing(
             self.store.handles.get(row),
             {**opinions, who: label},

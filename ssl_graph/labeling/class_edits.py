@@ -1,4 +1,4 @@
-"""Adding, describing, renaming, merging and removing classes."""
+"""Adding, describing, renaming, merging, splitting and removing classes."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -18,12 +18,14 @@ from ssl_graph.labeling.record import (
     NAMED,
     OPINION,
     RULE,
+    SPLIT,
     STANDING,
     folded,
     trial_change,
 )
 from ssl_graph.labeling.steps import Author, Screen
 from ssl_graph.labeling.voters.rules import rules_of
+from ssl_graph.reading.tables.names import listing
 from ssl_graph.runs.journal import LABEL, Entry
 
 _LONGEST_DESCRIPTION = 2000
@@ -32,8 +34,8 @@ _LONGEST_DESCRIPTION = 2000
 class ClassEdits:
     """Unless it `is_confirmed`, a merge or a near copy of a class raises `Unconfirmed`."""
 
-    def __init__(self, answers: Answers) -> None:
-        self._answers, self._store = answers, answers.store
+    def __init__(self, answers: Answers, screen: Screen = Screen.CLASSES) -> None:
+        self._answers, self._store, self._screen = answers, answers.store, screen
         self._noun = answers.labels.parser.noun
 
     def add(self, name: str, author: Author = OWNER, is_confirmed: bool = True) -> None:
@@ -51,7 +53,8 @@ class ClassEdits:
         self._save(author, f"the {self._noun} {name!r}", [let_names_vote], classes)
 
     def remove(self, name: str, author: Author = OWNER) -> None:
-        self._require_class(name)
+        name = self._existing(name)
+        self._require_sorted(name)
         now, parser = self._store.labels, self._store.labels.parser
         labels = {entry["label"] for entry in self._store.record[LABEL].values()}
         labels.update(now.names)
@@ -60,7 +63,7 @@ class ClassEdits:
         used = {parser.key(each) for label in labels for each in parser.names_in(label)}
         if parser.key(name) in used:
             raise InputError(f"“{name}” has labels. Correct them, or merge it into another")
-        if any(rule.label == name for rule in rules_of(now).values()):
+        if self._has_rules(name):
             raise InputError(f"“{name}” has rules. Remove them, or merge it into another")
         classes = [each for each in now.classes if each != name]
         entries = [Entry(DESCRIPTION, name, None)]
@@ -70,32 +73,87 @@ class ClassEdits:
         description = " ".join(description.split())
         if len(description) > _LONGEST_DESCRIPTION:
             raise InputError(f"A description takes up to {_LONGEST_DESCRIPTION:,} characters")
-        self._require_class(name)
+        name = self._existing(name)
         entries = [Entry(DESCRIPTION, name, description or None)]
         self._save(author, f"the description of {name!r}", entries, self._store.labels.classes)
 
-    def rename(self, old: str, new: str, author: Author = OWNER, is_confirmed: bool = True) -> str:
-        """If `new` is another class, the two are merged. Returns the new name as it is spelled."""
-        now = self._store.labels
+    def rename(self, old: str, new: str) -> None:
+        """As `move`, for a caller who means no merge."""
+        other = self._store.labels.parser.among(self._store.labels.classes, new)
+        if other not in (None, self._existing(old)):
+            raise InputError(f"The {self._noun} “{other}” exists already. To join the two, merge")
+        self.move(old, new)
+
+    def merge(self, old: str, into: str) -> None:
+        if self._existing(old) == self._existing(into):
+            raise InputError(f"“{old}” cannot be merged into itself")
+        self.move(old, into)
+
+    def move(self, old: str, new: str, author: Author = OWNER, is_confirmed: bool = True) -> str:
+        """Rename a class, or merge it if `new` is another. Returns `new` as it is spelled."""
+        now, old = self._store.labels, self._existing(old)
         others = [name for name in now.classes if name != old]
         new = self._name_among(new, others)
-        self._require_class(old)
         is_merge = new != old and new in now.classes
         if is_merge and not is_confirmed:
             raise Unconfirmed(f"Merge “{old}” into the {self._noun} “{new}”?")
         classes = others if is_merge else [new if name == old else name for name in now.classes]
 
-        affected = [label for label in set(now.names) if old in now.parser.names_in(label)]
-        rows = np.flatnonzero(pd.Index(now.names).isin(affected)).tolist()
+        rows = self._rows_naming(old)
         self._answers.require_a_way_on(dict.fromkeys(rows, new), classes)
-        renamed = partial(now.parser.knowing(now.classes).renamed, old=old, new=new)
+        # Once the two halves of a split class are one, nothing is left to sort.
+        ended = [split for split, halves in now.halves.items() if {*halves} == {old, new}]
+        new_names = {now.parser.key(name): new for name in (old, *ended)}
+        renamed = partial(now.parser.knowing(now.classes).following, aliases=new_names)
         entries = self._store.handles.name(rows)
         entries += self._renamed_answers(renamed, rows)
         entries += self._renamed_elsewhere(renamed, old, new)
+        for split, halves in now.halves.items():
+            present = [new if half == old else half for half in halves]
+            entries.append(Entry(SPLIT, split, None if split in ended else present))
+        for split in ended:
+            entries += self._aliases(split, new)
         if is_merge:
             entries += self._ended_disputes(entries, classes)
         self._save(author, f"{old!r} to {new!r}", entries, classes, {old: new})
         return new
+
+    def split(self, old: str, first: str, second: str, author: Author = OWNER) -> str:
+        """Returns the name that the labels of `old` have until they are sorted.
+
+        A half may keep the old name, or be a class that exists.
+        """
+        now, old = self._store.labels, self._existing(old)
+        self._require_sorted(old)
+        classes = list(now.classes)
+        halves = [self._name_among(name, classes) for name in (first, second)]
+        unsorted = " or ".join(halves)
+        if halves[0] == halves[1]:
+            raise InputError("The two halves need different names")
+        if now.parser.among(classes, unsorted):
+            raise InputError(f"A {self._noun} is called “{unsorted}”, so name a half otherwise")
+        if old not in halves and self._has_rules(old):
+            raise InputError(f"“{old}” has rules. Remove them, or let one half keep its name")
+
+        divided = partial(now.parser.divided, old=old, unsorted=unsorted, halves=halves)
+        rows = self._rows_naming(old)
+        entries = [*self._store.handles.name(rows), Entry(SPLIT, unsorted, halves)]
+        entries += self._renamed_answers(divided, rows)
+        for half in halves:
+            entries += self._as_old_as(old, half)
+        if old not in halves:
+            entries += [*self._aliases(old, unsorted), Entry(DESCRIPTION, old, None)]
+        place, added = now.classes.index(old), classes[len(now.classes) :]
+        kept = [old] if old in halves else []
+        classes = [*now.classes[:place], *kept, *added, *now.classes[place + 1 :]]
+        what = f"splitting {old!r} into {halves[0]!r} and {halves[1]!r}"
+        self._save(author, what, entries, classes, {old: unsorted})
+        return unsorted
+
+    def _rows_naming(self, name: str) -> list[int]:
+        labels, parser = self._store.labels.names, self._store.labels.parser
+        affected = [label for label in set(labels) if name in parser.names_in(label)]
+        return np.flatnonzero(pd.Index(labels).isin(affected)).tolist()
 
     def _renamed_answers(self, renamed: Callable[[str], str], rows: list[int]) -> Iterator[Entry]:
         """The opinions and labels under the new name. `rows` are those that have the class now.
@@ -128,10 +186,7 @@ class ClassEdits:
     ) -> Iterator[Entry]:
         """The class's age, doubts, rules, former names and description under the new name."""
         record, rows, now = self._store.record, self._store.handles.rows, self._store.labels
-        old_key, new_key = now.parser.key(old), now.parser.key(new)
-        if old_key in record[BORN]:
-            born = record[BORN][old_key]
-            yield Entry(BORN, new_key, max(born, record[BORN].get(new_key, born)))
+        yield from self._as_old_as(old, new)
         for handle, suggestion in record[DOUBT].items():
             label = now.names[rows[handle]] if handle in rows else ""
             is_between_the_two = label != suggestion and {label, suggestion} == {old, new}
@@ -139,11 +194,22 @@ class ClassEdits:
         for subject, rule in rules_of(now).items():
             if rule.label == old:
                 yield Entry(RULE, subject, rule._replace(label=new)._asdict())
-        for former_key, name in ({old_key: old} | record[ALIAS]).items():
-            if name == old:
-                yield Entry(ALIAS, former_key, new)
+        yield from self._aliases(old, new)
         yield Entry(DESCRIPTION, old, None)
         yield Entry(DESCRIPTION, new, now.descriptions.get(new) or now.descriptions.get(old))
+
+    def _as_old_as(self, old: str, new: str) -> Iterator[Entry]:
+        """A label that said nothing of one of the two classes says nothing of the `new` one."""
+        born, key = self._store.record[BORN], self._store.labels.parser.key
+        if key(old) in born:
+            yield Entry(BORN, key(new), max(born[key(old)], born.get(key(new), 0)))
+
+    def _aliases(self, old: str, new: str) -> Iterator[Entry]:
+        """Each name that has meant `old` now means `new`."""
+        old_key = self._store.labels.parser.key(old)
+        for former_key, name in ({old_key: old} | self._store.record[ALIAS]).items():
+            if name == old:
+                yield Entry(ALIAS, former_key, new)
 
     def _ended_disputes(self, merging: list[Entry], classes: list[str]) -> list[Entry]:
         """The labels of the disputed rows on which people agree once two classes are merged."""
@@ -174,12 +240,26 @@ class ClassEdits:
         classes: list[str],
         renamed: dict[str, str] | None = None,
     ) -> None:
-        self._answers.save(author, Screen.CLASSES, what, entries, classes, renamed)
+        self._answers.save(author, self._screen, what, entries, classes, renamed)
         self._store.relabel()
 
-    def _require_class(self, name: str) -> None:
-        if name not in self._store.labels.classes:
-            raise InputError(f"There is no {self._noun} “{name}”")
+    def _existing(self, name: str) -> str:
+        """The class's name as it is spelled."""
+        now = self._store.labels
+        found = now.parser.among(now.classes, name)
+        if found is None or found not in now.classes:
+            others = f", only {listing(now.classes, 20)}" if now.classes else ""
+            raise InputError(f"There is no {self._noun} “{name}”{others}")
+        return found
+
+    def _has_rules(self, name: str) -> bool:
+        return any(rule.label == name for rule in rules_of(self._store.labels).values())
+
+    def _require_sorted(self, name: str) -> None:
+        now = self._store.labels
+        for split, count in now.waiting().items():
+            if name in now.halves[split]:
+                raise InputError(f"First sort the {count:,} row(s) that are “{split}”")
 
     def _name_among(self, typed: str, classes: list[str]) -> str:
         """As `Answers.name_among`, but the text must name exactly one class."""

@@ -88,7 +88,10 @@ def _dataset(
     further = [*poll.taught, *parser.questions(labels.classes).values()]
     # Once questions are asked, a class of the test set may simply not have come up yet.
     is_complete = not further and bool(labels.is_unasked.all())
-    dataset = dataset_of(corpus, names, parser, labels.aliases, is_complete, further)
+    is_complete &= not labels.halves
+    # A test set cannot follow a class into its halves.
+    aliases = {key: "" if labels.split_in(name) else name for key, name in labels.aliases.items()}
+    dataset = dataset_of(corpus, names, parser, aliases, is_complete, further)
     rows = dataset.train_rows
     if votes := poll.votes(dataset.classes):
         dataset = replace(dataset, votes=votes.of_rows(rows))

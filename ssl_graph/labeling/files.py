@@ -13,6 +13,7 @@ from ssl_graph.estimators.folds import HeldOut
 from ssl_graph.inputs.source import Source
 from ssl_graph.labeling.fit import LISTED, Fit
 from ssl_graph.labeling.reasons import RANDOM, Question
+from ssl_graph.labeling.themes import TYPICAL_ROWS, Theme
 from ssl_graph.labeling.voters.voter import Voter
 from ssl_graph.labeling.workbook import questions_workbook
 from ssl_graph.models.needs import encoder_for
@@ -26,7 +27,7 @@ from ssl_graph.report.shares import shares_table
 from ssl_graph.runs.atomic import write_atomically, write_json
 from ssl_graph.runs.formats import FORMAT
 from ssl_graph.runs.rounds import LabelFolder
-from ssl_graph.runs.thumbnails import Thumbnails, write_thumbnails
+from ssl_graph.runs.thumbnails import ShownTheme, Thumbnails, write_thumbnails
 from ssl_graph.tasks.decision import OneOf
 from ssl_graph.tasks.evidence import Doubt
 from ssl_graph.tasks.verdict import opinions_in_words, verdict
@@ -47,6 +48,7 @@ class Round:
         assessment: a dict, as assessment.json.
         model: as `load` returns it. It is None until two classes have a label or a vote.
         doubtful_labels: as label_check.csv. To correct one, fill in `label` and pass it back.
+        unsorted: as unsorted.csv, the rows of a split class that are in neither half yet.
     """
 
     predictions: pd.DataFrame
@@ -54,16 +56,25 @@ class Round:
     assessment: dict[str, Any]
     model: Pipeline | None
     doubtful_labels: pd.DataFrame
+    unsorted: pd.DataFrame
 
 
 def as_csv(table: pd.DataFrame) -> bytes:
     return spreadsheet_csv(table.assign(id=list(map(str, table["id"]))))
 
 
-def write_round(fit: Fit, questions: dict[int, Question], folder: LabelFolder) -> Round:
+def write_round(
+    fit: Fit,
+    questions: dict[int, Question],
+    unsorted: list[int],
+    themes: list[Theme],
+    folder: LabelFolder,
+) -> Round:
     """Write the round's files, tell the user of them, and return the same as values."""
-    finished, corpus, classes = _as_values(fit, questions), fit.corpus, fit.labels.classes
+    finished, classes = _as_values(fit, questions, unsorted), fit.labels.classes
     tables = _tables(fit, finished, folder)
+    if themes:
+        tables[folder.themes] = themes_table(fit, themes)
     for path, table in tables.items():
         if path in folder.questions:  # The witness shows if a spreadsheet rewrites a class's name.
             tables[path] = table.assign(**witness(classes))
@@ -77,12 +88,23 @@ def write_round(fit: Fit, questions: dict[int, Question], folder: LabelFolder) -
     if fit.held_out and fit.held_out.baseline is not None:
         errors = cross_validated_errors(fit.held_out)
         write_json(folder.cross_validation, {"format": FORMAT, **errors})
-    _, preview = corpus.preview(int(corpus.is_readable.argmax()))
-    if preview is not None:
-        write_thumbnails(folder.thumbnails, _thumbnails(fit, list(questions)))
+    write_thumbnails(folder.thumbnails, _thumbnails(fit, list(questions), themes))
     write_json(folder.assessment, {"format": FORMAT, **finished.assessment})
-    _tell(fit, finished, folder)
+    _tell(fit, finished, themes, folder)
     return finished
+
+
+def themes_table(fit: Fit, themes: list[Theme]) -> pd.DataFrame:
+    """themes.csv has a line for each row, and each theme's most typical rows first."""
+    source, sizes = fit.corpus.source, [len(theme.rows) for theme in themes]
+    rows = np.concatenate([np.zeros(0, int), *(theme.rows for theme in themes)])
+    columns = {
+        "id": [source.keys[row] for row in rows],
+        "theme": np.repeat(1 + np.arange(len(themes)), sizes),
+        "words": np.repeat([", ".join(theme.words) for theme in themes], sizes),
+        "given": fit.labels.stated[rows],
+    }
+    return with_key(pd.DataFrame(columns), source, rows)
 
 
 def cross_validated_errors(held_out: HeldOut) -> dict[str, Any]:
@@ -99,7 +121,7 @@ def cross_validated_errors(held_out: HeldOut) -> dict[str, Any]:
     }
 
 
-def _as_values(fit: Fit, questions: dict[int, Question]) -> Round:
+def _as_values(fit: Fit, questions: dict[int, Question], unsorted: list[int]) -> Round:
     source, rows, predictions = fit.corpus.source, list(questions), fit.table()
     suggested: dict[str, Any]
     if predictions is None:  # Then the table has its usual columns, and no rows.
@@ -119,13 +141,14 @@ def _as_values(fit: Fit, questions: dict[int, Question]) -> Round:
     doubts = pd.DataFrame(list(fit.doubts.values()), columns=Doubt._fields).to_dict("list")
     reasons = doubts.pop("reason")
     to_check = _to_fill_in(source, list(fit.doubts), doubts, reasons)
+    to_sort = _to_fill_in(source, unsorted, {"given": fit.labels.unsorted[unsorted]})
 
     model = None
     if fit.model and fit.predicted:
         encoder = encoder_for(fit.model.trained.model, fit.corpus.encoder, fit.model.split)
         learned = encoder, fit.model.trained.model, fit.model.familiarity
         model = pipeline_of(fit.task, fit.predicted.decision, *learned)
-    return Round(predictions, to_label, fit.assessment.as_json(), model, to_check)
+    return Round(predictions, to_label, fit.assessment.as_json(), model, to_check, to_sort)
 
 
 def _tables(fit: Fit, finished: Round, folder: LabelFolder) -> dict[Path, pd.DataFrame]:
@@ -144,6 +167,8 @@ def _tables(fit: Fit, finished: Round, folder: LabelFolder) -> dict[Path, pd.Dat
     if disputed:
         said = [opinions_in_words(fit.labels.parties[row]) for row in disputed]
         tables[folder.disputes] = _to_fill_in(source, disputed, {"disputed answers": said})
+    if len(finished.unsorted):
+        tables[folder.unsorted] = finished.unsorted
     voters = [voter for voter in fit.poll.voters if voter.kind.teaches_by_votes]
     if voters:
         tables[folder.voted_labels] = _voted(voters, source)
@@ -193,21 +218,32 @@ def _to_fill_in(
     return pd.concat([table, source.cells(rows).rename(columns=shown_name)], axis=1)
 
 
-def _thumbnails(fit: Fit, asked: list[int]) -> Thumbnails:
-    """The pictures for the report: of each class, and of asked, doubted and unfamiliar rows."""
+def _thumbnails(fit: Fit, asked: list[int], themes: list[Theme]) -> Thumbnails:
+    """What the report shows of each theme and class, and of asked, doubted and unfamiliar rows."""
+    plain = Picker(fit.corpus.preview, np.zeros((len(fit.is_open), 1)), OneOf([""]))
+    shown = [_shown(theme, fit, plain) for theme in themes]
     if fit.predicted is None:
-        picker = Picker(fit.corpus.preview, np.zeros((len(fit.is_open), 1)), OneOf([""]))
-        return Thumbnails({}, picker.of(asked))
+        return Thumbnails({}, plain.of(asked), themes=shown)
+    _, preview = fit.corpus.preview(int(fit.corpus.is_readable.argmax()))
+    if preview is None:
+        return Thumbnails({}, [], themes=shown)
     picker = Picker(fit.corpus.preview, fit.predicted.probabilities, fit.predicted.decision)
     doubted = list(fit.doubts)[:LISTED]
     brief = fit.labels.parser.in_brief
     doubts = [fit.doubts[row] for row in doubted]
     captions = [f"{brief(doubt.given)}, or {brief(doubt.suggestion)}?" for doubt in doubts]
     listed = picker.of(asked), picker.of(doubted, captions), picker.of(fit.strangers[:LISTED])
-    return Thumbnails(picker.by_class(fit.askable), *listed)
+    return Thumbnails(picker.by_class(fit.askable), *listed, shown)
 
 
-def _tell(fit: Fit, finished: Round, folder: LabelFolder) -> None:
+def _shown(theme: Theme, fit: Fit, picker: Picker) -> ShownTheme:
+    typical = theme.typical(fit.groups.copies, TYPICAL_ROWS)
+    ids = [fit.corpus.source.ids[row] for row in typical]
+    classes = dict(fit.labels.counts(theme.rows).most_common(3))
+    return ShownTheme(len(theme.rows), theme.words, classes, ids, picker.of(typical))
+
+
+def _tell(fit: Fit, finished: Round, themes: list[Theme], folder: LabelFolder) -> None:
     lines = verdict(fit.assessment)
     for word, sentence in lines.items():
         log.info(f"{word:8} {sentence}")
@@ -226,6 +262,10 @@ def _tell(fit: Fit, finished: Round, folder: LabelFolder) -> None:
         )
     if fit.assessment.shares:
         log.info(f"Wrote    {folder.shares} has each group's figures, with their intervals")
+    if themes and not finished.model:
+        log.info(f"Themes   {folder.themes} and the report group the rows into {len(themes):,}")
+    if len(finished.unsorted):
+        log.info(f"Sort     Fill in the column label of {folder.unsorted} with each row's half")
     if fit.assessment.probably_wrong or "Wrong" in lines:
         log.info(f"Check    {folder.label_check} lists the likeliest wrong labels first")
     if len(finished.questions):

@@ -53,7 +53,7 @@ class Fit:
     @property
     def is_open(self) -> np.ndarray:
         """Where a row has no answer at all."""
-        return self.corpus.is_readable & (self.labels.names == "")
+        return self.corpus.is_readable & (self.labels.stated == "")
 
     @cached_property
     def has_learned(self) -> np.ndarray:

@@ -30,6 +30,7 @@ from ssl_graph.labeling.record import (
     OPINION,
     PEOPLE,
     QUESTION,
+    SPLIT,
     Record,
     listed_classes,
 )
@@ -200,6 +201,8 @@ class Intake:
             label = line.label  # given_labels.csv, and any copy of it, shows the whole label.
         else:  # Elsewhere a partial label adds to the one that the row has.
             earlier = recorded.get("label", own)
+            if label := self.team.with_half(earlier, line.label):
+                return self.team.deciding(line.handle, {"label": label, "own": own})
             label = self._parser.overlaid(earlier, line.label, self._first_classes)
             if line.given or file.path == self.folder.disputes:  # The person saw other labels.
                 checked = {"label": label, "own": own, "checked": True}
@@ -250,7 +253,16 @@ class Intake:
             require_agreement(self.source, files, no_own_labels, self._parser)
         except InputError as error:
             raise InputError(f"{error}. {_SEVERAL_PEOPLE}") from None
-        require_agreement(self.source, files, self.from_data.own, self._parser)
+        require_agreement(self.source, files, self._own_labels_in_force(), self._parser)
+
+    def _own_labels_in_force(self) -> list[str]:
+        """The data's labels, without those of a class that has been renamed or split since."""
+        halves = (half for pair in self.record[SPLIT].values() for half in pair)
+        edited, own = {*self.record[ALIAS], *map(self._key, halves)}, self.from_data.own
+        outdated = {
+            label for label in set(own) if edited & {*map(self._key, self._parser.names_in(label))}
+        }
+        return ["" if label in outdated else label for label in own]
 
     # Messages
 

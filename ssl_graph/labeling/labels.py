@@ -25,6 +25,7 @@ from ssl_graph.labeling.record import (
     OWN_AT,
     QUESTION,
     ROUNDS,
+    SPLIT,
     STANDING,
     VOTED_AT,
     VOTERS,
@@ -59,6 +60,7 @@ class Labels:
 
         # The labels
         self.names = np.array(from_data.own, object)  # A label, SKIP, NO_CLASS or "".
+        self.unsorted = np.full(count, "", object)  # Labels of a split class. `names` lacks them.
         self.labeled_at, self.changed_at = np.zeros(count), np.zeros(count)
         self.added_at = np.array(handles.order.added_at)
         self.is_recorded = np.zeros(count, bool)  # Otherwise any label is the data's own.
@@ -83,6 +85,8 @@ class Labels:
 
         # What is not about single rows
         self.aliases, self.descriptions = dict(record[ALIAS]), dict(record[DESCRIPTION])
+        self.halves: dict[str, list[str]] = dict(record[SPLIT])
+        self._splits = {self.parser.key(name): name for name in self.halves}
         self.voters = {kind: dict(record[kind]) for kind in VOTERS}
         self._born = dict(record[BORN])
         self._rounds_at, self._voted_at = [*record[ROUNDS].values()], [*record[VOTED_AT].values()]
@@ -154,7 +158,26 @@ class Labels:
                 return spelled
         return None
 
+    def split_in(self, label: str) -> str | None:
+        """The split class that the label gives, as `halves` names it."""
+        keys = map(self.parser.key, self.parser.given_in(label)) if self._splits else ()
+        return next(filter(None, map(self._splits.get, keys)), None)
+
+    def waiting(self) -> Counter[str]:
+        """How many rows of each split class are in neither half yet."""
+        labels = self.unsorted[self.is_unsorted] if self._splits else ()
+        return Counter(filter(None, map(self.split_in, labels)))
+
     # The state of each row
+
+    @property
+    def is_unsorted(self) -> np.ndarray:
+        return self.unsorted != "" if self._splits else np.zeros(len(self.names), bool)
+
+    @property
+    def stated(self) -> np.ndarray:
+        """`names`, with the unsorted labels."""
+        return np.where(self.is_unsorted, self.unsorted, self.names)
 
     @property
     def class_names(self) -> np.ndarray:
@@ -194,7 +217,7 @@ class Labels:
     @property
     def is_unanswered(self) -> np.ndarray:
         """Where a question is still worth asking."""
-        return ((self.names == "") | self.is_partial) & ~self.is_disputed
+        return ((self.names == "") | self.is_partial) & ~self.is_disputed & ~self.is_unsorted
 
     # How each row came by its label
 
@@ -214,7 +237,7 @@ class Labels:
     def passed_over(self) -> np.ndarray:
         rows, found = np.flatnonzero(self.asked_at > 0), np.zeros(len(self.names), bool)
         # A time's whole part tells the draw, and its fraction the place within that.
-        times, is_blank = self.asked_at[rows], self.names[rows] == ""
+        times, is_blank = self.asked_at[rows], self.stated[rows] == ""
         draws = np.unique(times.astype(int), return_inverse=True)[1]
         last_answered = np.zeros(len(rows))
         np.maximum.at(last_answered, draws[~is_blank], times[~is_blank])
@@ -301,6 +324,7 @@ class Labels:
 
         names = [name for name in listed if parser.names_in(name)]  # Another task may have listed.
         names = [name for name in {*counts, *names} if parser.key(name) and not parser.answer(name)]
+        names = [name for name in names if not self.split_in(name)]
         spelled = {parser.key(name): name for name in sorted(names, key=claim)}  # The last wins.
         order = dict.fromkeys([*map(parser.key, listed), *sorted(spelled, key=class_order)])
         return [spelled[key] for key in order if key in spelled]
@@ -309,5 +333,7 @@ class Labels:
         labels = self.names[rows]
         spelled = {label: self.parser.among(self.classes, label) or "" for label in set(labels)}
         is_partial = {label: self.parser.is_partial(name) for label, name in spelled.items()}
+        unsorted = {label: label for label in spelled if self.split_in(label)}
         self.names[rows] = [spelled[label] for label in labels]
+        self.unsorted[rows] = [unsorted.get(label, "") for label in labels]
         self._may_be_partial[rows] = [is_partial[label] for label in labels]

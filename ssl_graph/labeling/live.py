@@ -88,7 +88,7 @@ class Live:
         self._renames = 0
 
         self.fit = workspace.fit  # The newest predictions, with the last full fit's assessment.
-        self._full = workspace.fit  # The last full fit.
+        self.full = workspace.fit  # The last full fit.
         self._basis = workspace.fit  # The fit from which the next one starts.
         self._corpus = workspace.fit.corpus  # What the next full fit learns from.
         self.embedded = {"done": 0, "total": 0}  # How far a slow model has come.
@@ -137,7 +137,7 @@ class Live:
                 raise InputError("the server is stopping")
             if self.problem:
                 raise InputError(self.problem)
-            return self._full
+            return self.full
 
     def stop(self) -> None:
         with self.changed:
@@ -205,7 +205,7 @@ class Live:
             self._learn(is_quick=False)
 
     def _is_full_fit_urgent(self) -> bool:
-        many = max(_MANY_CHANGES, self._full.labels.has_class.sum() // 10)
+        many = max(_MANY_CHANGES, self.full.labels.has_class.sum() // 10)
         is_awaited = self._awaited > self._assessed
         return is_awaited or self._basis.model is None or self.version - self._assessed > many
 
@@ -254,7 +254,7 @@ class Live:
         newest = fit if version >= self.fitted else self.fit
         self.fit = replace(newest, assessment=fit.assessment, doubts=fit.doubts)
         self.fitted = max(self.fitted, version)
-        self._full = fit
+        self.full = fit
         self._assessed = version
         self.problem = problem
         self._note_estimate(fit)

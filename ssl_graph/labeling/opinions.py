@@ -26,6 +26,7 @@ from ssl_graph.labeling.record import (
     OPINION,
     OPINION_AT,
     PEOPLE,
+    SPLIT,
     STANDING,
     Record,
     State,
@@ -135,6 +136,16 @@ class Team:
         if entry.get("checked"):
             return True
         return self.parser.key(entry["label"]) != self.parser.key(agreed)
+
+    def with_half(self, earlier: str, label: str) -> str:
+        """The row's label, if `label` only says which half its split class is. Otherwise ""."""
+        parser, key = self.parser, self.parser.key
+        for split, halves in self.state[SPLIT].items():
+            named, both = set(map(key, parser.names_in(label))), set(map(key, halves))
+            is_sorting = named == both or (named < both and parser.given_in(label))
+            if is_sorting and key(split) in map(key, parser.given_in(earlier)):
+                return parser.sorted_into(earlier, split, label)
+        return ""
 
     def hearing(
         self,

@@ -33,6 +33,7 @@ STANDING = "standing"  # The label that it had before opinions challenged it.
 CLASSES = "classes"  # Under the subject "": their order and spelling on the page.
 DESCRIPTION = "description"  # By a class's name: its description.
 ALIAS = "alias"  # By the key of a class's former name, which a test set may use: its present name.
+SPLIT = "split"  # By the name that a split class's labels have until they are sorted: its halves.
 BORN = "born"  # By the key of a class that is a question of its own: the last change before it.
 OWN_AT = "own at"  # By a row's checksum and its label in the data: when that label came.
 
@@ -55,6 +56,7 @@ REVERTED = "reverted"  # It marks a change that takes something back.
 # These are never stored. Folding works them out, and they are read like the other kinds.
 LABELED_AT = "labeled at"  # By handle: the change that gave the row its first label.
 CHANGED_AT = "changed at"  # By handle: the change that gave it its present label.
+GIVEN_IN = "given in"  # By a handle and a label: the change that last gave that, under any name.
 ASKED_AT = "asked at"  # By handle: the change that asked, plus the question's place as a fraction.
 OPINION_AT = "opinion at"  # By a handle and a name: the change that gave that opinion.
 ROUNDS = "rounds"  # The change with which each round began.
@@ -76,7 +78,7 @@ def folded(changes: Iterable[Change], state: State | None = None) -> State:
     for change in changes:
         # What is only brought back, or renamed, is as old as it was.
         kinds = {entry.kind for entry in change.entries}
-        is_restored, is_renamed = REVERTED in kinds, ALIAS in kinds
+        is_restored, is_renamed = REVERTED in kinds, ALIAS in kinds or SPLIT in kinds
         for place, (kind, subject, value) in enumerate(change.entries):
             if kind == QUESTION and not (is_restored and subject in state[ASKED_AT]):
                 state[ASKED_AT][subject] = change.number + place / len(change.entries)
@@ -87,9 +89,9 @@ def folded(changes: Iterable[Change], state: State | None = None) -> State:
             elif kind == ROW:
                 state[WRITTEN_AS][line_name(value["id"], value["check"])] = subject
             elif kind == LABEL and value:
-                is_other = value["label"] != state[LABEL].get(subject, {}).get("label")
-                if is_other and not (is_restored or is_renamed):
-                    state[CHANGED_AT][subject] = change.number
+                earlier = state[LABEL].get(subject, {}).get("label")
+                if value["label"] != earlier and not is_restored:
+                    _note_change(state, subject, earlier, value["label"], change, is_renamed)
                 _note_label(state, subject, value["label"], change, keeps_age=is_restored)
             elif kind == OPINION and value:
                 _note_opinions(state, subject, value, change, keeps_age=is_restored or is_renamed)
@@ -97,6 +99,15 @@ def folded(changes: Iterable[Change], state: State | None = None) -> State:
             if value is not None:
                 state[kind][subject] = value
     return state
+
+
+def _note_change(
+    state: State, handle: str, earlier: str | None, label: str, change: Change, is_renamed: bool
+) -> None:
+    if is_renamed:  # The data's own label was given in no change.
+        state[GIVEN_IN][f"{handle} {label}"] = state[GIVEN_IN].get(f"{handle} {earlier}")
+    else:
+        state[GIVEN_IN][f"{handle} {label}"] = state[CHANGED_AT][handle] = change.number
 
 
 def _note_label(state: State, handle: str, label: str, change: Change, keeps_age: bool) -> None:

@@ -29,6 +29,7 @@ from ssl_graph.labeling.record import (
     QUESTION,
     REVERTED,
     RULE,
+    SPLIT,
     STANDING,
     STEP,
     VOTERS,
@@ -49,7 +50,7 @@ from ssl_graph.tasks.task import task_of
 _ANSWERS = (LABEL, OPINION, STANDING)
 _OF_A_ROW = (*_ANSWERS, QUESTION, DOUBT)
 # What a file said is not among these, or the next round would read its labels again.
-_REVERTIBLE = (*_OF_A_ROW, GROUP, CLASSES, DESCRIPTION, ALIAS, BORN, *VOTERS)
+_REVERTIBLE = (*_OF_A_ROW, GROUP, CLASSES, DESCRIPTION, ALIAS, SPLIT, BORN, *VOTERS)
 
 log = logging.getLogger(__name__)
 

@@ -1,14 +1,19 @@
 """A labeling session: labels go in, and each fit gives predictions and the next questions."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeAlias
 
 import pandas as pd
 
-from ssl_graph.labeling.files import Round
+from ssl_graph.errors import InputError
+from ssl_graph.labeling.class_edits import ClassEdits
+from ssl_graph.labeling.files import Round, themes_table
+from ssl_graph.labeling.history import folder_with_rounds
+from ssl_graph.labeling.migration import open_record
+from ssl_graph.labeling.record import OPTION
 from ssl_graph.labeling.voters import FLAGS
 from ssl_graph.labeling.workspace import Workspace
 from ssl_graph.runs.rounds import LabelFolder
@@ -33,7 +38,7 @@ class LabelingSession:
         rules, votes: a DataFrame or a path, as for `--rules` and `--votes`.
         ask, ask_url, ask_limit: a language model that votes, as for `--ask`.
         reading: keys of `dataset` that say how files are read, such as `id_column="customer"`,
-            what the labels mean, or for which groups shares are wanted, as in `by=["region"]`.
+            what the labels mean, or what is wanted, as in `by=["region"]` or `themes=30`.
     """
 
     def __init__(
@@ -85,4 +90,40 @@ class LabelingSession:
 
     def fit(self) -> Round:
         """Train on all labels so far, those in the folder included, and predict every row."""
-        return self._workspace.round(has_report=self._scratch is None)
+        return self._round()
+
+    def rename(self, old: str, new: str) -> Round:
+        """Give a class another name, and `fit`."""
+        return self._round(lambda edits: edits.rename(old, new))
+
+    def merge(self, name: str, into: str) -> Round:
+        """Move all labels of a class into another, and `fit`."""
+        return self._round(lambda edits: edits.merge(name, into))
+
+    def split(self, name: str, first: str, second: str) -> Round:
+        """Split a class in two, and `fit`. One half may keep its name.
+
+        The class's rows are the round's `unsorted`, and count for neither half until you have
+        passed their labels to `add_labels`.
+        """
+        return self._round(lambda edits: edits.split(name, first, second))
+
+    def themes(self) -> pd.DataFrame:
+        """Groups of similar rows, as themes.csv. It calls `fit` if there has been none."""
+        if not hasattr(self._workspace, "fit"):
+            self.fit()
+        return themes_table(self._workspace.fit, self._workspace.themes())
+
+    def _round(self, edit: Callable[[ClassEdits], object] | None = None) -> Round:
+        return self._workspace.round(has_report=self._scratch is None, edit=edit)
+
+
+def session_in(run: Path) -> LabelingSession:
+    """The session that goes on with a folder's data, options and settings."""
+    data = open_record(folder_with_rounds(run))[OPTION].get("path")
+    if data is None or not Path(data).exists():
+        raise InputError(
+            f"the data of {run} is not found{f' at {data}' if data else ''}. Run `ssl-graph label` "
+            "on it first, or use a LabelingSession if it is a DataFrame"
+        )
+    return LabelingSession(data, run)

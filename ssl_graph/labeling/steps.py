@@ -16,13 +16,14 @@ from ssl_graph.runs.journal import Change, Entry
 
 
 class Screen(StrEnum):
-    """Where on the page a step was made. The record stores the value as the change's origin."""
+    """Where a step was made. The record stores the value as the change's origin."""
 
     ANSWER = "page: Answer"
     REVIEW = "page: Review"
     CLASSES = "page: Classes"
     VOTERS = "page: Voters"
     TEAM = "page: Team"
+    COMMAND = "command"
 
 
 class Author(NamedTuple):
@@ -59,6 +60,10 @@ class Steps:
     def has_made(self, author: Author) -> bool:
         """Whether this very request has been saved already."""
         return bool(author.request) and f"{author.person} {author.request}" in self._record[STEP]
+
+    @property
+    def people(self) -> set[str]:
+        return {person for person, steps in self._done.items() if steps}
 
     def count(self, person: str) -> int:
         return len(self._done[person])

@@ -274,7 +274,9 @@ class LabelStore:
         self.record.add("round", "began", [began])
         self.record.save()
 
-    def note_asked(self, questions: Mapping[int, Question], suggestions: Mapping[int, str]) -> None:
+    def note_asked(
+        self, questions: Mapping[int, Question], suggestions: Mapping[int, str], unsorted: list[int]
+    ) -> None:
         """Save a round's questions, just before the files that hold them are written anew."""
         entries = self.asking(questions, suggestions)
         rows_by_file = {
@@ -282,6 +284,7 @@ class LabelStore:
             self.folder.label_next_xlsx: list(questions),
             self.folder.label_check: list(suggestions),
             self.folder.disputes: np.flatnonzero(self.labels.is_disputed).tolist(),
+            self.folder.unsorted: unsorted,
         }
         for path, rows in rows_by_file.items():
             ids = [self.source.ids[row] for row in rows]

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -20,17 +20,22 @@ from ssl_graph.inputs.overview import require_two_classes
 from ssl_graph.inputs.source import Source
 from ssl_graph.inputs.text.question import DEFAULT_MODEL as QUESTION_MODEL
 from ssl_graph.labeling import engine
+from ssl_graph.labeling.answers import Answers
+from ssl_graph.labeling.class_edits import ClassEdits
 from ssl_graph.labeling.files import Round, write_round
 from ssl_graph.labeling.fit import Fit
+from ssl_graph.labeling.halves import rows_to_sort
 from ssl_graph.labeling.handed import HandedFiles, PathLike
 from ssl_graph.labeling.questions.plan import questions_for
 from ssl_graph.labeling.questions.typical import typical_rows
 from ssl_graph.labeling.setup import Data, Setup
+from ssl_graph.labeling.steps import Screen
 from ssl_graph.labeling.store import LabelStore
+from ssl_graph.labeling.themes import Theme, theme_count, themes_of
 from ssl_graph.labeling.voters.asking import ask, asking_options
 from ssl_graph.labeling.voters.intake import take_voters
 from ssl_graph.labeling.written import WrittenTable
-from ssl_graph.learners.learner import learner_for
+from ssl_graph.learners.learner import kind_for, learner_for
 from ssl_graph.learners.run import train_on
 from ssl_graph.report.page import write_report
 from ssl_graph.runs.log import briefly, logging_to_file
@@ -89,13 +94,21 @@ class Workspace:
         rows, classes = store.source.splits.count("train"), store.labels.counts()
         learner_for(self.settings).rehearse(self.settings, rows, len(classes))
 
-    def round(self, has_report: bool = True, is_hurried: bool = False) -> Round:
+    def round(
+        self,
+        has_report: bool = True,
+        is_hurried: bool = False,
+        edit: Callable[[ClassEdits], object] | None = None,
+    ) -> Round:
         """No other process can use the folder meanwhile. If it is refused, no label is saved.
 
         A hurried round goes without the slow models of text, which `whole_corpus` adds later.
+        An `edit` of the classes comes after all labels that are waiting, and is saved with them.
         """
         with self.folder.held(), embedding_as(self.settings.trainer), briefly():
             store, corpus = self._take_in(is_hurried)
+            if edit:
+                edit(ClassEdits(Answers(store, corpus.splits == "train"), Screen.COMMAND))
             # From here on the run's own file holds the labels, so that its config can repeat it.
             labels = str(self.folder.given_labels)
             settings = with_dataset(self.settings, **store.options, labels=labels)
@@ -109,6 +122,14 @@ class Workspace:
         """The last round's data, as all the models see it that the settings ask for."""
         with embedding_as(self.settings.trainer):
             return self._corpus_for(self.store, is_hurried=False)
+
+    def themes(self) -> list[Theme]:
+        """A network's rows may be raw pixels or tokens, whose likeness says little."""
+        corpus = self.fit.corpus
+        if self.fit.model and kind_for(self.settings) == "network":
+            return []
+        count = theme_count(corpus, self.store.source.reading.themes)
+        return themes_of(corpus, count, self.settings.seed)
 
     def set_question(self, question: str) -> None:
         """It replaces that of `--question`, and is saved at once. An empty one ends it."""
@@ -188,8 +209,9 @@ class Workspace:
         fit = self.fit
         questions = questions_for(fit, fit.askable, self._questions, self.settings.seed)
         suggestions = {row: doubt.suggestion for row, doubt in fit.doubts.items()}
-        self.store.note_asked(questions, suggestions)
-        finished = write_round(fit, questions, self.folder)
+        self.store.note_asked(questions, suggestions, unsorted := rows_to_sort(fit))
+        themes = self.themes() if has_report else []
+        finished = write_round(fit, questions, unsorted, themes, self.folder)
         self.written.write(fit)
         self.store.hint_once(self.task.hint(fit.labels.classes, self.store.source.reading))
         if has_report:
@@ -226,7 +248,7 @@ def _with_given(store: LabelStore) -> Source:
 
 
 def _require_rows_to_ask_about(fit: Fit) -> None:
-    if len(fit.askable):
+    if len(fit.askable) or fit.labels.is_unsorted.any():
         return
     source, labels = fit.corpus.source, fit.labels
     if labels.has_class.all():  # The lack of a second class is then the better explanation.

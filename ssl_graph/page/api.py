@@ -2,6 +2,7 @@
 
 import secrets
 from base64 import b64encode
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,6 +16,7 @@ from ssl_graph.labeling.answers import OWNER, Answers
 from ssl_graph.labeling.assessment.agreement import agreement
 from ssl_graph.labeling.class_names import has_twin, offered, spelled
 from ssl_graph.labeling.files import as_csv
+from ssl_graph.labeling.givers import givers_of, rows_by_giver
 from ssl_graph.labeling.live import Background, Live
 from ssl_graph.labeling.mirror import Mirror
 from ssl_graph.labeling.reasons import RANDOM, TYPICAL, Question
@@ -26,8 +28,7 @@ from ssl_graph.labeling.written import labeled_table
 from ssl_graph.learners.run import store
 from ssl_graph.models.export import export
 from ssl_graph.page.cards import cards
-from ssl_graph.page.lists import Lists
-from ssl_graph.page.requests import RowsQuery
+from ssl_graph.page.filters import Filters
 from ssl_graph.reading.labels.checked import shown_name
 from ssl_graph.reading.pixels import as_jpeg
 from ssl_graph.reading.table_writers import WRITERS, table_bytes
@@ -39,7 +40,6 @@ from ssl_graph.runs.log import quietly
 from ssl_graph.tasks.assessment import Assessment
 from ssl_graph.tasks.verdict import verdict
 
-PAGE_ROWS = 60
 _SECONDS, _NEIGHBORS = 120, 5
 
 
@@ -47,9 +47,9 @@ class Api:
     def __init__(self, workspace: Workspace, background: Background | None = None) -> None:
         self.corpus, self.source = workspace.fit.corpus, workspace.store.source
         self.answers = Answers(workspace.store, self.corpus.splits == "train")
-        self.live, self._settings = Live(workspace, self.answers, background), workspace.settings
+        self.live, self.settings = Live(workspace, self.answers, background), workspace.settings
         self._table_name = _table_name(self.source, workspace.written.path)
-        self.mirror, self._search = Mirror(workspace.store, self.live), Search(self.corpus)
+        self.mirror, self.search = Mirror(workspace.store, self.live), Search(self.corpus)
         readable = np.flatnonzero(self.corpus.is_readable).tolist()
         self._rows = {self.source.ids[row]: row for row in readable}
         # After a restart, an id may mean another row of a table that has been sorted.
@@ -59,9 +59,9 @@ class Api:
         with self.live.changed:
             live, labels, fit = self.live, self.answers.labels, self.live.fit
             asking, given = live.queue.question(author), labels.counts()
-            lists = Lists(self.answers, fit, author.person)
+            filters, waiting = self.filters(), labels.waiting()
             undo, redo = (self.last_step(author, is_redo) for is_redo in (False, True))
-            predicted, described = lists.predicted(), labels.descriptions.get
+            predicted, described = filters.predicted(), labels.descriptions.get
             return {
                 "instance": self.instance,
                 "name": self.source.path.name,
@@ -71,13 +71,14 @@ class Api:
                 "control": fit.task.control,
                 "takes_phrases": self.corpus.encoder.takes_phrases,
                 "asked": self.answers.store.source.reading.question or "",
+                "target": self.source.target,
                 "embedded": live.embedded if live.is_encoding else None,
                 "version": live.version,
                 "fitted": live.fitted if fit.predicted else 0,
                 "learning": live.is_learning,
                 "problem": live.problem or self.mirror.problem,
                 "rows": len(self._rows),
-                "labeled": int((labels.has_class & ~labels.is_partial).sum()),
+                "labeled": int((labels.is_taught & ~labels.is_partial).sum()),
                 "last_change": undo and undo.what,
                 "undo": undo and {"change": undo.change.number, "what": undo.what},
                 "redo": redo and {"change": redo.change.number, "what": redo.what},
@@ -88,8 +89,14 @@ class Api:
                 ],
                 "choices": labels.choices,
                 "other_answers": labels.parser.other_answers,
-                "lists": lists.counts(),
+                "counts": filters.counts(),
+                "splits": [
+                    {"name": name, "halves": halves, "rows": waiting[name]}
+                    for name, halves in labels.halves.items()
+                    if waiting[name]
+                ],
                 "assessment": _summary(fit.assessment),
+                "answers_needed": self._answers_needed(),
                 "history": live.history,
                 "question": asking and self._question(*asking),
             }
@@ -98,31 +105,20 @@ class Api:
         busy = self.live.queue.seats.open_tabs(author.person)
         return self.answers.steps.last(author, is_redo, busy)
 
-    def rows(self, asked: RowsQuery, author: Author = OWNER) -> dict[str, Any]:
-        with self.live.changed:
-            found = Lists(self.answers, self.live.fit, author.person).rows(asked.list, asked.of)
-        if asked.like:
-            found = self._search.like_row(found, self.row(asked.like), self.live.fit)
-        elif asked.phrase:
-            found = self._search.like_phrase(found, asked.phrase)
-        elif asked.query.strip():
-            found = self._search.by_words(found, asked.query)
-        first = [self._rows[name] for name in asked.first if name in self._rows]
-        left_out = [*first, *(self._rows.get(name, -1) for name in asked.without)]
-        others = found[~np.isin(found, left_out)]
-        shown = others[asked.start : asked.start + PAGE_ROWS].tolist()
-        rows, more = self._cards(first + shown), max(0, len(others) - asked.start - len(shown))
-        for card, is_listed in zip(rows, np.isin(first, found).tolist(), strict=False):
-            card["is_guest"] = not is_listed
-        return {"total": len(found), "more": more, "rows": rows}
+    def filters(self) -> Filters:
+        return Filters(self.answers, self.live.fit, self.live.full)
+
+    @property
+    def columns(self) -> list[str]:
+        return list(map(str, self.source.cells([]).columns)) if self.source.has_columns else []
 
     def detail(self, name: str) -> dict[str, Any]:
         """With the nearest rows that have a class."""
         row, nearest = self.row(name), []
         if self.live.fit.predicted:
             rows = np.flatnonzero(self.answers.labels.has_class & self.corpus.is_readable)
-            nearest = self._search.like_row(rows[rows != row], row, self.live.fit).tolist()
-        return self._cards([row], whole=True)[0] | {"neighbors": self._cards(nearest[:_NEIGHBORS])}
+            nearest = self.search.like_row(rows[rows != row], row, self.live.fit).tolist()
+        return self.cards([row], whole=True)[0] | {"neighbors": self.cards(nearest[:_NEIGHBORS])}
 
     def words(self, name: str, of_class: str) -> dict[str, Any]:
         return {"spans": telling_words(self.live.fit, self.row(name), of_class)}
@@ -140,12 +136,19 @@ class Api:
             return found | {"exact": name}
         return found if has_twin(name, classes) else found | {"new": name}
 
-    def team(self, author: Author) -> dict[str, Any]:
+    def team(self, author: Author, invited: Collection[str]) -> dict[str, Any]:
         with self.live.changed:
-            labels = self.answers.labels.copy()
-        return agreement(labels).model_dump(exclude={"disputes"}) | {
-            "you": self.answers.name_of(author.person)
-        }
+            labels, answered = self.answers.labels.copy(), rows_by_giver(self.answers.store)
+            present = set(map(self.answers.name_of, ["", *invited]))
+            on_page = set(map(self.answers.name_of, self.answers.steps.people))
+        found = agreement(labels).model_dump(exclude={"disputes"})
+        for who in on_page.intersection(answered):
+            # The owner's answers from before there was a team are no opinions, but are theirs too.
+            own = found["people"].setdefault(
+                who, {"shared": 0, "agreed": 0, "has_no_opinion": True}
+            )
+            own |= {"answers": len(answered[who]), "is_withdrawn": who not in present}
+        return found | {"you": self.answers.name_of(author.person)}
 
     def media(self, name: str, side: int) -> tuple[bytes, str]:
         preview = self.source.preview(self.row(name))
@@ -177,7 +180,7 @@ class Api:
         if (model := self.live.full_fit().model) is None:
             raise InputError(f"There is no model until {self.live.fit.assessment.waits_for}")
         with quietly(), TemporaryDirectory(prefix="ssl-graph-") as scratch:
-            store(model.trained, model.split, self._settings, RunFolder(scratch))
+            store(model.trained, model.split, self.settings, RunFolder(scratch))
             export(Path(scratch), file := Path(scratch, "model.zip"))
             return file.read_bytes()
 
@@ -186,10 +189,22 @@ class Api:
             raise InputError(f"There is no row {name[:100]!r}")
         return self._rows[name]
 
+    def rows_among(self, names: Iterable[str]) -> list[int]:
+        return [self._rows[name] for name in names if name in self._rows]
+
+    def _answers_needed(self) -> int:
+        """For an accuracy. The assessment waits for a pause, and this counts down meanwhile."""
+        full = self.live.full
+        now, then = (
+            int(np.sum(labels.is_drawn & labels.is_taught))
+            for labels in (self.answers.labels, full.labels)
+        )
+        return max(0, full.assessment.labels_needed - (now - then))
+
     def _question(self, row: int, question: Question) -> dict[str, Any]:
         """Someone else may have answered it, which must not show."""
-        card = self._cards([row], whole=True)[0] | {"reason": question.reason}
-        card |= {"label": None, "opinions": {}}
+        card = self.cards([row], whole=True)[0] | {"reason": question.reason}
+        card |= {"label": None, "opinions": {}, "givers": []}
         if question.reason == TYPICAL:
             card["classes"] = []
         card = {key: value for key, value in card.items() if key not in ("likelier", "doubt")}
@@ -197,10 +212,12 @@ class Api:
             return card | {"likely": [], "predicted": None, "familiarity": None, "classes": []}
         return card
 
-    def _cards(self, rows: list[int], whole: bool = False) -> list[dict[str, Any]]:
+    def cards(self, rows: list[int], whole: bool = False) -> list[dict[str, Any]]:
         checks = self.answers.store.handles.checks(rows)
         found = cards(rows, self.live.fit, self.answers.labels, whole)
-        return [card | {"check": check} for card, check in zip(found, checks, strict=True)]
+        for card, row, check in zip(found, rows, checks, strict=True):
+            card |= {"check": check, "givers": givers_of(row, self.answers.store)}
+        return found
 
 
 def _table_name(source: Source, written: Path | None) -> str:
@@ -228,7 +245,7 @@ def _summary(assessment: Assessment) -> dict[str, Any] | None:
         return None
     keys = {
         "obstacle",
-        "labels_needed",
+        "is_of_test_set",
         "calibrated",
         "reliable",
         "warnings",

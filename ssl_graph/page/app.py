@@ -20,11 +20,11 @@ from starlette.requests import ClientDisconnect
 from ssl_graph.errors import InputError, Unreadable
 from ssl_graph.labeling.class_names import Unconfirmed
 from ssl_graph.labeling.steps import Author
-from ssl_graph.page import changes, requests, voters
+from ssl_graph.page import changes, requests, rows, voters
 from ssl_graph.page.api import Api
 from ssl_graph.page.guards import Place, describe_invalid, private_app, read_body
 from ssl_graph.page.people import People
-from ssl_graph.page.requests import Invitation, Leaving, RowsQuery, RuleQuery, Token
+from ssl_graph.page.requests import Invitation, Leaving, RowsQuery, RuleQuery, ThemeCount, Token
 
 _FOLDER = files("ssl_graph.page") / "static"
 _STATIC = {  # By their paths in the page's addresses.
@@ -166,16 +166,24 @@ def state(site: TheSite, author: TheAuthor) -> Response:
 
 
 @_with_token.get("/api/rows")
-def rows(api: TheApi, author: TheAuthor, asked: Annotated[RowsQuery, Query()]) -> Response:
-    return JSONResponse(api.rows(asked, author))
+def list_rows(api: TheApi, asked: Annotated[RowsQuery, Query()]) -> Response:
+    return JSONResponse(rows.listed(api, asked))
 
 
 @_with_token.post("/api/rows")
-def more_rows(
-    api: TheApi, author: TheAuthor, asked: Annotated[RowsQuery, _body(RowsQuery)]
-) -> Response:
+def more_rows(api: TheApi, asked: Annotated[RowsQuery, _body(RowsQuery)]) -> Response:
     """The ids of the rows that the page has already can be too many for an address."""
-    return JSONResponse(api.rows(asked, author))
+    return JSONResponse(rows.listed(api, asked))
+
+
+@_with_token.get("/api/filters")
+def filters(api: TheApi) -> Response:
+    return JSONResponse(rows.filter_choices(api))
+
+
+@_with_token.get("/api/themes")
+def themes(api: TheApi, count: Annotated[ThemeCount, Query()] = 0) -> Response:
+    return JSONResponse(rows.themes(api, count))
 
 
 @_with_token.get("/api/row")
@@ -254,7 +262,7 @@ def team(site: TheSite, api: TheApi, author: TheAuthor) -> Response:
     addresses = {}
     if not author.person:  # Only the owner may see the others' tokens.
         addresses = {name: site.address_of(token) for name, token in site.people.team.items()}
-    return JSONResponse(api.team(author) | {"addresses": addresses})
+    return JSONResponse(api.team(author, site.people.team) | {"addresses": addresses})
 
 
 @_with_token.post("/api/invite")
@@ -288,6 +296,7 @@ def _add_change(path: str, action: Callable, kind: type[requests.Change]) -> Non
 _add_change("/api/answer", changes.answer, requests.Answer)
 _add_change("/api/review", changes.review, requests.Review)
 _add_change("/api/class", changes.edit_class, requests.ClassEdit)
+_add_change("/api/split", changes.split_class, requests.ClassSplit)
 _add_change("/api/question", changes.edit_question, requests.QuestionEdit)
 _add_change("/api/rule", changes.edit_rule, requests.RuleEdit)
 _add_change("/api/revert", changes.revert, requests.Revert)

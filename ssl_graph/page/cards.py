@@ -1,15 +1,18 @@
 """A row as the page shows it."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from regex import Pattern
 
-from ssl_graph.data.dataset import Clip
+from ssl_graph.data.dataset import Clip, Preview
 from ssl_graph.labeling.fit import Fit
 from ssl_graph.labeling.labels import Labels
 
 _CHARACTERS, _CELLS = (300, 200_000), (6, 300)  # On a card, and in a question.
+_LEAD, _SECONDS = 60, 0.05  # The characters before a rule's match, and the time to find that.
 
 
 def cards(rows: list[int], fit: Fit, labels: Labels, whole: bool = False) -> list[dict[str, Any]]:
@@ -20,7 +23,8 @@ def cards(rows: list[int], fit: Fit, labels: Labels, whole: bool = False) -> lis
     for i, row in enumerate(rows):
         card: dict[str, Any] = {
             "id": source.ids[row],
-            "label": labels.names[row] or None,
+            "label": labels.unsorted[row] or labels.names[row] or None,
+            "split": labels.split_in(labels.unsorted[row]),
             "title": source.title(row),
             "opinions": dict(labels.parties.get(row) or labels.opinions.get(row, {})),
             "is_disputed": bool(labels.is_disputed[row]),
@@ -55,6 +59,20 @@ def cards(rows: list[int], fit: Fit, labels: Labels, whole: bool = False) -> lis
                 card["likelier"], card["doubt"] = fit.doubts[row].suggestion, fit.doubts[row].reason
         made.append(card)
     return made
+
+
+def marked(card: dict[str, Any], preview: Preview | None, pattern: Pattern) -> dict[str, Any]:
+    """With the spans that a rule finds in its text, which starts shortly before the first."""
+    if not isinstance(preview, str):
+        return card
+    with suppress(TimeoutError):
+        first = pattern.search(preview, timeout=_SECONDS)
+        start = first.start() - _LEAD if first and first.end() > _CHARACTERS[0] else 0
+        end = (start := max(0, start)) + _CHARACTERS[0]
+        text = "…" * (start > 0) + preview[start:end] + "…" * (end < len(preview))
+        spans = [found.span() for found in pattern.finditer(text, timeout=_SECONDS)]
+        return card | {"text": text, "marks": spans}
+    return card
 
 
 def _suggested(rows: list[int], fit: Fit, labels: Labels) -> dict[int, list[str]]:

@@ -14,6 +14,7 @@ from ssl_graph.page.requests import (
     Answer,
     Change,
     ClassEdit,
+    ClassSplit,
     QuestionEdit,
     Revert,
     Review,
@@ -59,7 +60,7 @@ def review(api: Api, asked: Review, author: Author) -> dict:
     rows, now = _rows(api, asked, asked.labels), api.answers.labels
     for name, row in zip(asked.labels, rows, strict=True):
         shown = asked.shown.get(name) or ""
-        is_as_shown = now.parser.key(now.names[row]) == now.parser.key(shown)
+        is_as_shown = now.parser.key(now.unsorted[row] or now.names[row]) == now.parser.key(shown)
         if asked.disputes is not None and now.is_disputed[row] != (name in asked.disputes):
             is_as_shown = False
         if not is_as_shown:
@@ -85,8 +86,14 @@ def edit_class(api: Api, asked: ClassEdit, author: Author) -> None:
     elif asked.old is None:
         edits.add(asked.name, author, asked.confirmed)
     else:
-        renamed = {asked.old: edits.rename(asked.old, asked.name, author, asked.confirmed)}
+        renamed = {asked.old: edits.move(asked.old, asked.name, author, asked.confirmed)}
     api.live.note_change(renamed)
+
+
+def split_class(api: Api, asked: ClassSplit, author: Author) -> None:
+    require_owner(author, "edit the classes")
+    unsorted = ClassEdits(api.answers).split(asked.name, *asked.halves, author)
+    api.live.note_change({asked.name: unsorted})
 
 
 def edit_question(api: Api, asked: QuestionEdit, author: Author) -> None:
@@ -150,6 +157,9 @@ def _rows(api: Api, asked: Change, names: Iterable[str]) -> list[int]:
 def _labels_of(api: Api, rows: list[int]) -> dict:
     ids, now = api.source.ids, api.answers.labels
     return {
-        "labels": {ids[row]: now.names[row] for row in rows},
+        "labels": {ids[row]: now.unsorted[row] or now.names[row] for row in rows},
+        "split_of": {
+            ids[row]: now.split_in(now.unsorted[row]) for row in rows if now.unsorted[row]
+        },
         "disputes": {ids[row]: now.parties[row] for row in rows if now.is_disputed[row]},
     }

@@ -1,23 +1,43 @@
 """What the page may send."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from ssl_graph.reading.options import MOST_THEMES
+
 Token = Annotated[str, Field(max_length=64)]
 _Pattern = Annotated[str, Field(max_length=2000)]
+ThemeCount = Annotated[int, Field(ge=0, le=MOST_THEMES)]  # 0 is the usual number.
+Only = Literal[
+    "labeled",
+    "unlabeled",
+    "safe",
+    "random",
+    "doubtful",
+    "strangers",
+    "disputed",
+    "shared",
+    "agreed",
+]
 
 
 class RowsQuery(BaseModel):
-    """Asks for one page of a list's rows, or of those among them that a search finds."""
+    """Asks for one page of the rows that pass all of these filters. An empty one lets all pass."""
 
-    list: str = "all"
-    of: str = ""  # The class whose list it is.
-    query: str = ""  # Words that the rows hold.
+    given: str = ""
+    predicted: str = ""
+    person: str = ""
+    only: Only | None = None
+    rule: Annotated[str, Field(max_length=10_000)] = ""
+    column: str = ""
+    value: str = ""  # What that column holds.
+    theme: Annotated[int, Field(ge=0)] = 0  # Its number,
+    themes: ThemeCount = 0  # and among how many.
+    words: str = ""
+    meaning: Annotated[str, Field(max_length=1000)] = ""  # A text that they resemble.
     like: str = ""  # The id of a row that they resemble.
-    phrase: Annotated[str, Field(max_length=1000)] = ""  # A text that they resemble in meaning.
-    start: Annotated[int, Field(ge=0)] = 0
     without: Sequence[str] = ()  # The ids of rows that the page has already.
     first: Annotated[Sequence[str], Field(max_length=1000)] = ()  # They lead, even if not listed.
 
@@ -64,6 +84,11 @@ class ClassEdit(Change):
     old: str | None = None
     description: str | None = None
     remove: bool = False
+
+
+class ClassSplit(Change):
+    name: str
+    halves: tuple[str, str]
 
 
 class QuestionEdit(Change):

@@ -5,7 +5,7 @@ from typing import Any
 from ssl_graph.errors import InputError
 from ssl_graph.labeling.voters.rules import Rule, Rules, rules_of
 from ssl_graph.page.api import Api
-from ssl_graph.page.cards import cards
+from ssl_graph.page.cards import marked
 from ssl_graph.page.requests import RuleQuery
 from ssl_graph.tasks.verdict import verdict
 
@@ -23,23 +23,23 @@ def voters(api: Api) -> dict[str, Any]:
     listed = [each for each in figures if each["kind"] != Rules.name]
     for key, rule in rules.items():
         listed.append(by_name.get(rule.name, {"name": rule.name}) | {"rule": key})
-    columns = []
-    if api.source.has_columns:
-        columns = [str(name) for name in api.source.cells([]).columns]
-    return {"voters": listed, "helped": verdict(assessment).get("Helped"), "columns": columns}
+    return {"voters": listed, "helped": verdict(assessment).get("Helped"), "columns": api.columns}
 
 
 def matches(api: Api, asked: RuleQuery) -> dict[str, Any]:
     """What a rule would vote on, and the labels that those rows have."""
+    rule = Rule("", asked.contains.strip(), asked.regex, asked.column)
     try:
-        rows = Rule("", asked.contains, asked.regex, asked.column).rows(api.corpus)
+        rows = rule.rows(api.corpus)
     except InputError as error:
         return {"problem": str(error)}
-    labels = api.answers.labels
-    rows = rows[api.corpus.splits[rows] == "train"]
+    rows, pattern = rows[api.corpus.is_readable[rows]], rule.pattern(api.source)
     step = 1 + len(rows) // _SHOWN if len(rows) > _SHOWN else 1
+    shown = rows[::step].tolist()
+    pairs = zip(api.cards(shown), map(api.source.preview, shown), strict=True)
     return {
+        "rule": rule.entry.subject,
         "count": len(rows),
-        "labels": labels.counts(rows).most_common(5),
-        "rows": cards(rows[::step].tolist(), api.live.fit, labels),
+        "labels": api.answers.labels.counts(rows).most_common(5),
+        "rows": [marked(card, preview, pattern) for card, preview in pairs],
     }

@@ -18,6 +18,7 @@ from ssl_graph.settings import describe
 
 FOLDER_LAYOUTS = ("class", "split/class", "class/split", "any/class")
 ROW_NUMBERS = {"row": 1, "row0": 0}  # As `id_column`: the rows' numbers, and the first of them.
+MOST_THEMES = 500
 
 # Steps of reading that can be left out, for a stopped run that began without them.
 Step = Literal[
@@ -108,6 +109,7 @@ class Goals(_Keys):
     by: list[str] | None = None
     find: str | None = None
     question: Annotated[str, Field(max_length=500)] | None = None
+    themes: Annotated[int, Field(ge=0, le=MOST_THEMES)] | None = None
     cost: dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]] | None = None
 
     @field_validator("group", "group_from", "find")

@@ -9,7 +9,7 @@ from ssl_graph.report.classes import class_section
 from ssl_graph.report.parts import Cell, Chart, Gallery, Section, Table
 from ssl_graph.report.shares import share_sections
 from ssl_graph.report.sketches import against_answers, bars, calibration
-from ssl_graph.runs.thumbnails import Thumbnail, Thumbnails
+from ssl_graph.runs.thumbnails import ShownTheme, Thumbnail, Thumbnails
 from ssl_graph.tasks.assessment import Assessment, Team, Voter
 from ssl_graph.tasks.intervals import CLASS_FIGURES, ClassFigures
 from ssl_graph.tasks.verdict import opinions_in_words, verdict
@@ -31,7 +31,7 @@ def sections(assessment: Assessment, thumbnails: Thumbnails) -> list[Section]:
     if assessment.team:
         found.append(_team(assessment.team))
     if assessment.predicted is None:
-        return found
+        return [*found, _themes(thumbnails.themes)]
     return [
         *found,
         _predicted(assessment, assessment.predicted),
@@ -50,8 +50,27 @@ def sections(assessment: Assessment, thumbnails: Thumbnails) -> list[Section]:
             assessment.strangers,
             thumbnails.strangers,
         ),
+        _themes(thumbnails.themes),
         _choices(assessment),
     ]
+
+
+def _themes(themes: Sequence[ShownTheme]) -> Section:
+    section, rows = Section("Themes"), list[list[Cell]]()
+    for number, theme in enumerate(themes, 1):
+        words, ids = ", ".join(theme.words), ", ".join(theme.ids)
+        classes = ", ".join(f"{name} ({count:,})" for name, count in theme.classes.items())
+        rows.append([number, theme.size, words, classes, ids])
+        if theme.typical:
+            title = f"Theme {number}: {words}" if words else f"Theme {number}"
+            section.galleries.append(Gallery(title, {"typical": theme.typical}))
+    if rows:
+        heads = ["theme", "rows", "telling words", "labels so far", "typical rows"]
+        section.tables.append(Table(None, "", heads, rows))
+        section.note = (
+            "Groups of similar rows, found without the labels. themes.csv has each row's."
+        )
+    return section
 
 
 def _each_class(classes: dict[str, ClassFigures]) -> Section:

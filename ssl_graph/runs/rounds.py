@@ -29,6 +29,8 @@ class LabelFolder(RunFolder):
         self.shares = self.path / "shares.csv"
         self.written = self.path / "written.json"  # Where --write has put its table.
         self.disputes = self.path / "disputes.csv"
+        self.unsorted = self.path / "unsorted.csv"
+        self.themes = self.path / "themes.csv"
         self.voted_labels = self.path / "voted_labels.csv"
         self.replies = self.path / "replies.sqlite"  # A language model's, for all rounds.
         self.estimates = self.path / "estimates.json"  # For the page's chart, over all rounds.
@@ -36,7 +38,8 @@ class LabelFolder(RunFolder):
         # Before there was a record, these held what given_labels.csv did not.
         self.asked, self.classes = self.path / "asked.json", self.path / "classes.json"
         self.skipped, self.duplicates = self.path / "skipped.csv", self.path / "duplicates.csv"
-        self.questions = self.label_next, self.label_next_xlsx, self.label_check, self.disputes
+        to_correct = self.label_check, self.disputes, self.unsorted
+        self.questions = self.label_next, self.label_next_xlsx, *to_correct
         self._is_held = False
 
     def rounds(self) -> list["LabelFolder"]:
@@ -53,6 +56,7 @@ class LabelFolder(RunFolder):
             self.shares,
             self.skipped,
             self.duplicates,
+            self.themes,
             *self.questions,
             self.voted_labels,
             self.assessment,

@@ -18,11 +18,20 @@ class Thumbnail(NamedTuple):
     text: str = ""
 
 
+class ShownTheme(NamedTuple):
+    size: int
+    words: list[str]
+    classes: dict[str, int]  # The commonest among its labels.
+    ids: list[str]  # Of its typical rows.
+    typical: list[Thumbnail]  # Those rows, if they can be shown.
+
+
 class Thumbnails(NamedTuple):
     by_class: dict[str, tuple[list[Thumbnail], list[Thumbnail]]]  # the surest, and the least sure
     label_next: list[Thumbnail]
     doubtful: Sequence[Thumbnail] = ()
     strangers: Sequence[Thumbnail] = ()
+    themes: Sequence[ShownTheme] = ()
 
 
 def write_thumbnails(path: Path, thumbnails: Thumbnails) -> None:
@@ -30,12 +39,13 @@ def write_thumbnails(path: Path, thumbnails: Thumbnails) -> None:
 
 
 def read_thumbnails(path: Path) -> Thumbnails:
-    def restored(rows: list[list[Any]]) -> list[Thumbnail]:
+    def restored(rows: Sequence[Sequence[Any]]) -> list[Thumbnail]:
         return [Thumbnail(name, label, float(sure), *rest) for name, label, sure, *rest in rows]
 
     stored = read_json(path, Thumbnails._fields[:2])
     with refusing(f"{path} is corrupt", AttributeError, TypeError, ValueError):
         by_class = {name: (restored(a), restored(b)) for name, (a, b) in stored["by_class"].items()}
-        return Thumbnails(
-            by_class, *(restored(stored.get(key, [])) for key in Thumbnails._fields[1:])
-        )
+        lists = {key: restored(stored.get(key, [])) for key in Thumbnails._fields[1:-1]}
+        themes = [ShownTheme(*theme) for theme in stored.get("themes", [])]
+        themes = [theme._replace(typical=restored(theme.typical)) for theme in themes]
+        return Thumbnails(by_class, **lists, themes=themes)

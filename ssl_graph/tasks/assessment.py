@@ -189,6 +189,7 @@ class Assessment(Accuracy):
     rows: int | None = None  # How many they describe. None for rows like the sample's.
     labels: int = 0
     basis: str = ""
+    random_rows: list[int] = Field([], exclude=True)  # Those that measure the shares.
     is_of_test_set: bool = False
     labels_needed: int = 0
     skipped: int = 0
@@ -220,6 +221,7 @@ class Assessment(Accuracy):
 
     # The data and its labels
     origins: dict[str, int] = {}
+    unsorted: int = 0  # Labels of a split class that are in neither half yet.
     probably_wrong: int = 0
     wrong_labels: Count | None = None
     doubtful_labels: list[DoubtfulLabel] = []

@@ -28,6 +28,8 @@ def of_all_rows(assessment: Assessment) -> str:
 
 
 def _what_would_tell(assessment: Assessment) -> str:
+    if assessment.unsorted:
+        return "sorting the rows of the split class would tell"
     if assessment.unproven and not assessment.predicted_rows:
         return (
             f"you chose {assessment.unproven:,} labels with the predictions in view. If you have "

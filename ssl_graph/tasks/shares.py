@@ -36,7 +36,7 @@ def add_shares(
     for name, own in zip(classes, overall.T, strict=True):
         others = figures.get(name) or ClassEstimates().figures()
         figures[name] = others.model_copy(update=stated(_estimate(own), "share"))
-    found.classes = figures
+    found.classes, found.random_rows = figures, sample.counted.rows.tolist()
     found.unproven = int(np.sum(evidence.labels.may_be_confirmed))
     found.shares = [_by(each, ledgers, rows, overall, classes) for each in evidence.breakdowns]
 

@@ -35,6 +35,8 @@ def assessed(fit: Fit, withheld: np.ndarray) -> Fit:
     model, predicted, ids = fit.model, fit.predicted, fit.corpus.source.ids
     assert model is not None and predicted is not None
     evidence = evidence_of(fit, model, predicted, withheld)
+    if fit.labels.waiting():  # Without one class's rows, no labels are a fair sample.
+        evidence = replace(evidence, held_out=None, of_groups=None, test=None)
     found = fit.task.assess(evidence)
     _allow_for_few_rows(found, int(evidence.is_predicted.sum()))
     _add_the_data(found, fit)
@@ -83,6 +85,13 @@ def _allow_for_few_rows(found: Assessment, left: int) -> None:
 def _add_the_data(found: Assessment, fit: Fit) -> None:
     labels, groups, ids = fit.labels, fit.groups, fit.corpus.source.ids
     found.warnings += fit.poll.warnings
+    for split, count in labels.waiting().items():
+        first, second = labels.halves[split]
+        found.unsorted += count
+        found.obstacle = (
+            f"{count:,} labeled row(s) count for neither {first!r} nor {second!r} until you have "
+            "sorted them"
+        )
     found.origins = _origins(labels)
     copies = groups.copies[groups.has_copy]
     are_many = len(copies) >= _MANY_COPIES * len(ids)

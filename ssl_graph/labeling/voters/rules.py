@@ -26,6 +26,9 @@ from ssl_graph.tasks.task import Task
 # A rule is stopped after so many seconds, and gets more time for each letter that it searches.
 SECONDS = 3.0
 _SECONDS_A_LETTER = 2e-6
+# Scripts without spaces are left out, since a word can start at any of their letters.
+_LETTER = r"[[\p{L}\p{M}]--[\p{Han}\p{scx=Hira}\p{scx=Kana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]]"
+_NOT_WITHIN_A_WORD = rf"(?!(?<={_LETTER}){_LETTER}|(?<=\d)\d)"
 _COLUMNS = ["label", "contains", "regex", "column"]
 
 # Each row's index among a column's distinct texts, and those texts. Each is searched only once.
@@ -40,7 +43,7 @@ class TooSlow(InputError):
 
 class Rule(NamedTuple):
     label: str
-    contains: str = ""  # Words to find, in upper or lower case.
+    contains: str = ""  # Words to find at a word's start, in upper or lower case.
     regex: str = ""
     column: str = ""  # Where to look. By default the text, or else any column, or else the path.
 
@@ -61,7 +64,7 @@ class Rule(NamedTuple):
             _require_column(self.column, source)
         if self.contains:
             words = regex.escape(tidy_text(self.contains))
-            return regex.compile(words, regex.IGNORECASE | regex.FULLCASE)
+            return regex.compile(_NOT_WITHIN_A_WORD + words, regex.IGNORECASE | regex.V1)
         with refusing(f"the regex {self.regex} is not valid", regex.error, RecursionError):
             return regex.compile(self.regex)
 

@@ -52,5 +52,7 @@ function updated(old, node) {
   }
   drawn.set(element, node);
   patch(element, node.children);
+  const isOtherOption = node.tag === "select" && element.value !== node.attributes.value;
+  if (isOtherOption) element.value = node.attributes.value;
   return element;
 }

@@ -8,6 +8,8 @@ const OF_A_CLASS = /^(name|description)-/;
 /** A draft is known by its field's id. A class's fields go by its place, which outlasts a rename. */
 export const fieldOf = (kind, name = "") => `${kind}-${encodeURIComponent(name)}`;
 
+const HALVES = [fieldOf("half", "0"), fieldOf("half", "1")];
+
 /** @param {State} s */
 export const loadTeam = (s) => effect(s, "get", { path: "team", event: { type: "teamed" } });
 
@@ -76,6 +78,18 @@ export const handlers = {
     }),
   add: (s) =>
     submitName(s, fieldOf("class"), "class", (name) => `the ${controlOf(s).words.noun} “${name}”`),
+  beginSplit(s, { name }) {
+    s.splitting = name;
+    for (const half of HALVES) delete s.drafts[half];
+    effect(s, "focus", { id: HALVES[0] });
+  },
+  split(s) {
+    const [name, halves] = [s.splitting, HALVES.map((half) => s.drafts[half]?.trim())];
+    const empty = halves.findIndex((half) => !half);
+    if (empty >= 0) return effect(s, "focus", { id: HALVES[empty] });
+    const what = `splitting “${name}” into “${halves[0]}” and “${halves[1]}”`;
+    if (!s.pending) save(s, { path: "split", body: { name, halves }, what });
+  },
   remove(s, { name, isRepeat }) {
     if (!isRepeat)
       save(s, { path: "class", body: { name, remove: true }, what: `removing “${name}”` });

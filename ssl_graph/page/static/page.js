@@ -7,13 +7,23 @@ import { view } from "./view.js";
 
 const LONG = 3_600_000; // ms, for what may have to wait for a model.
 // Enter and Space belong to these, where they have the focus. A panel that scrolls can take it too.
-const CONTROLS = "button, a, summary, aside, aside *, #lists";
+const CONTROLS = "button, a, summary, aside, aside *";
 const byId = (id) => document.getElementById(id);
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const isOutOfView = () => {
   const card = document.querySelector(".card[aria-current=true]")?.getBoundingClientRect();
   const frame = byId("rows")?.getBoundingClientRect();
   return Boolean(card) && (card.bottom < frame.top + 30 || card.top > frame.bottom - 30);
+};
+/** The cards that can be read. One that is taller than most of its frame need not fit. */
+const inView = () => {
+  const frame = byId("rows")?.getBoundingClientRect();
+  const cards = [...document.querySelectorAll("#rows .card")].filter((card) => {
+    const { top, height } = card.getBoundingClientRect();
+    const bottom = top + Math.min(0.8 * height, 0.6 * frame.height);
+    return top >= frame.top - 0.2 * height && bottom <= frame.bottom;
+  });
+  return cards.map((card) => card.getAttribute("data-id"));
 };
 const player = new Audio();
 const timers = new Map();
@@ -42,7 +52,9 @@ const EFFECTS = {
   focus: ({ id }) => byId(id)?.focus({ preventScroll: id === "question" }),
   reveal: ({ id }) => byId(id)?.scrollIntoView({ block: "nearest" }),
   scroll: ({ id, pages }) => byId(id)?.scrollBy(0, 0.8 * pages * byId(id).clientHeight),
-  locate: ({ hash }) => history.replaceState(null, "", hash),
+  // An entry with a state has been visited, so to arrive there is to return.
+  locate: ({ hash, isStep }) => history[isStep ? "pushState" : "replaceState"]("visited", "", hash),
+  survey: () => dispatch({ type: "saw", ids: inView() }),
   name: ({ title }) => Object.assign(document, { title }),
   copy: ({ text }) => navigator.clipboard?.writeText(text),
   later({ ms, event }) {
@@ -90,7 +102,7 @@ for (const name of ["play", "pause", "timeupdate"]) {
 }
 player.addEventListener("error", () => dispatch({ type: "unshown", id: state.player.id }));
 
-for (const name of ["click", "dblclick", "input", "focusout", "submit", "error"]) {
+for (const name of ["click", "dblclick", "input", "focusout", "submit", "error", "scroll"]) {
   const send = (/** @type {MouseEvent & {target: HTMLInputElement}} */ domEvent) => {
     const { target, shiftKey, detail, offsetX } = domEvent;
     const event = eventAt(target, name);
@@ -103,6 +115,7 @@ for (const name of ["click", "dblclick", "input", "focusout", "submit", "error"]
         isRepeat,
         now: domEvent.timeStamp,
         isOutOfView: isOutOfView(),
+        isInList: Boolean(target.closest("#rows")),
         ...event,
       });
   };
@@ -140,8 +153,10 @@ addEventListener(
   "beforeunload",
   (event) => (state.pending || state.held) && event.preventDefault(),
 );
-addEventListener("hashchange", () => dispatch({ type: "go", hash: location.hash }));
-dispatch({ type: "go", hash: location.hash });
+const arrive = () =>
+  dispatch({ type: "go", hash: location.hash, isReturning: Boolean(history.state) });
+addEventListener("hashchange", arrive);
+arrive();
 for (;;) {
   dispatch({ type: "polled", ...(await request("state")) });
   await sleep(document.hidden ? 5000 : 700);

@@ -8,7 +8,7 @@ export const KEY_OF_NEW = "Ctrl+Enter";
 
 export const emptyPicker = () => ({
   ...{ typed: "", offeredFor: "", offeredAt: -Infinity, names: [], fresh: null, problem: null },
-  ...{ prompt: "", marked: -1, isRejecting: false },
+  ...{ prompt: "", marked: -1, isRejecting: false, isOpen: false },
 });
 
 export const isTyped = (/** @type {State} */ s) => s.picker.typed.trim() !== "";
@@ -18,6 +18,8 @@ export const isCurrent = (/** @type {State} */ s) => s.picker.offeredFor === s.p
  * @param {State} s @returns {Choice[]} */
 export function offers(s) {
   const { names, fresh, isRejecting } = s.picker;
+  if (!isTyped(s))
+    return [...s.server.choices, ...s.server.other_answers].map((name) => ({ name }));
   const added = fresh && isCurrent(s) && !isRejecting;
   const making = added ? [{ name: fresh, isNew: true, key: KEY_OF_NEW }] : [];
   return [...names.map((name) => ({ name })), ...making];
@@ -100,6 +102,7 @@ export function offer(s, text, value) {
 export const handlers = {
   type: (s, { text }) => type(s, text),
   askForOffers,
+  showOffers: (s) => Object.assign(s.picker, { isOpen: !s.picker.isOpen }),
   offered(s, { text, value }) {
     if (text !== s.picker.typed) return;
     if (value) offer(s, text, value);

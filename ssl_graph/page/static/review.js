@@ -1,39 +1,30 @@
 // The screen Review: many rows at once. Looking at a row does not select it.
 
 import { byRow, effect, explain, hasSeen, save, tell, togglePlay } from "./actions.js";
+import {
+  addressOf,
+  areOfOpenRows,
+  handlers as filtering,
+  isNaming,
+  listedSplit,
+  stepClass,
+} from "./filters.js";
 import { isSteady, isTyped, mark, newChoice, type, typedChoice, withNew } from "./picker.js";
-import { controlOf, hasClasses } from "./tasks/index.js";
+import { controlOf } from "./tasks/index.js";
 
+const MOST_KEPT = 1000; // rows, when a list is loaded again
+
+/** @returns {State["review"]} */
 export const emptyReview = () => ({
-  ...{ list: "", query: "", isPhrase: false, like: "", load: 0, isLoading: false, from: "" },
-  ...{ rows: [], total: 0, more: 0, at: 0, anchor: 0, selected: [], isOpen: false, detail: null },
+  ...{ filters: null, shown: {}, offers: { people: [], rules: [], columns: [] } },
+  ...{ load: 0, isLoading: false, rows: [], total: 0, more: 0 },
+  ...{ at: 0, anchor: 0, selected: [], seen: [], gone: [], isOpen: false, detail: null },
 });
 
-/** Each list's name, title and count.
- * @param {State} s @returns {[string, string, number][]} */
-export function lists({ server }) {
-  const { doubtful = 0, strangers = 0, predicted = 0, skipped, disputes, answers } = server.lists;
-  /** @type {[string, string, number][]} */
-  const general = [
-    ["predicted", "Predicted, least sure first", hasClasses({ server }) ? -1 : predicted],
-    ["doubtful", "Doubtful labels", doubtful],
-    ["strangers", "Strangers", strangers],
-    ["skipped", "Skipped", skipped],
-    ["none", "None of these", hasClasses({ server }) ? server.lists.none : -1],
-    ["disputes", "Disputes", server.is_team ? disputes : -1],
-    ["mine", "Your answers", server.is_team ? null : -1],
-    ["answers", server.is_team ? "Everyone’s answers" : "Your answers", answers],
-    ["all", "All rows", server.rows],
-  ];
-  return general
-    .filter(([, , count]) => count !== -1)
-    .concat(server.classes.map(({ name, predicted }) => [`class:${name}`, name, predicted]));
-}
-
-/** What confirming a row saves. A dispute has nothing to confirm.
+/** What confirming a row saves. A dispute has nothing to confirm, and neither has an unsorted row.
  * @param {State} s @param {Row} row */
 export const shownClass = (s, row) =>
-  row.is_disputed ? undefined : controlOf(s).shownLabel(s, row);
+  row.is_disputed || row.split ? undefined : controlOf(s).shownLabel(s, row);
 
 /** What a row is saved with.
  * @param {State} s @param {Row} row @param {Choice} [choice] */
@@ -51,52 +42,55 @@ export function targets({ review: { rows, at, selected, isOpen } }) {
   return rows.filter(({ id }) => selected.includes(id));
 }
 
-/** A search covers all rows, whichever list was open.
- * @param {State} s */
-export function load(s, isMore = false, first = []) {
+/** The choice that puts rows into this half of a split class.
+ * @param {State} s @returns {Choice} */
+export const halfChoice = (s, name) => ({
+  name: controlOf(s).changedLabel(s, { name }, false),
+  isWhole: true,
+});
+
+/** @param {State} s @returns {Place} */
+export function placeIn({ review: { rows, at, selected, seen, isOpen } }) {
+  const ids = rows.map(({ id }) => id);
+  return { ids, guests: [], looked: ids[at], selected, seen, isOpen };
+}
+
+/** With a `place`, its rows come first and in its order, as they are now.
+ * @param {State} s @param {{place?: Place, isMore?: boolean, keepsFocus?: boolean}} about */
+export function load(s, about = {}) {
   const { review } = s;
-  const query = review.query.trim();
-  const from = query || review.like ? "all" : review.list;
-  const [list, of = ""] = from.split(/:(.*)/s);
-  const without = isMore ? review.rows.map(({ id }) => id) : [];
-  const body = {
-    list,
-    of,
-    without,
-    first,
-    like: review.like,
-    [review.isPhrase ? "phrase" : "query"]: query,
-  };
+  const without = about.isMore ? review.rows.map(({ id }) => id) : [];
+  const body = { ...review.filters, without, first: about.place?.ids.slice(0, MOST_KEPT) };
   [review.load, review.isLoading] = [review.load + 1, true];
-  const event = {
-    type: "listed",
-    load: review.load,
-    isMore,
-    first,
-    from,
-    instance: s.server.instance,
-  };
+  const event = { type: "listed", count: review.load, instance: s.server.instance, about };
   effect(s, "get", { path: "rows", body, event });
+  effect(s, "get", { path: "filters", event: { type: "offeredFilters" } });
 }
 
 /** @param {State} s */
 export function open(s) {
-  if (!lists(s).some(([name]) => name === s.review.list)) {
-    const [first] = s.server.classes;
-    const predicted = first ? `class:${first.name}` : "predicted";
-    s.review.list = s.server.fitted ? predicted : "all";
-  }
-  load(s);
+  const { fitted, classes, splits } = s.server;
+  const predicted = classes.length ? { predicted: classes[0].name } : { only: "unlabeled" };
+  s.review.filters ??= splits.length ? { given: splits[0].name } : fitted ? predicted : {};
+  load(s, { place: s.places.get(addressOf(s.review.filters)) });
 }
 
-/** The rows that an undo or a refusal concerned come first, so that the next key reaches them.
+/** The rows that an undo or a refusal concerned are shown here, so that the next key reaches them.
  * @param {State} s @param {string[]} ids */
-export const refresh = (s, ids) => load(s, false, ids.slice(0, 1000));
-
-/** @param {State} s */
-function show(s, about) {
-  Object.assign(s.review, { query: "", like: "", isPhrase: false }, about);
-  load(s);
+export function refresh(s, ids) {
+  const concerned = [...new Set([...s.review.gone.filter((id) => ids.includes(id)), ...ids])];
+  const place = placeIn(s);
+  place.ids.splice(
+    s.review.at,
+    0,
+    ...concerned.filter((id) => !place.ids.includes(id)).slice(0, MOST_KEPT),
+  );
+  if (concerned.length) {
+    [place.guests, place.looked] = [place.ids, concerned[0]];
+    place.isOpen &&= concerned.length === 1;
+  }
+  if (concerned.length > 1 && !place.selected.length) place.selected = concerned;
+  load(s, { place });
 }
 
 /** @param {State} s */
@@ -105,22 +99,48 @@ function look(s, index, takesFocus = true) {
   review.at = Math.max(0, Math.min(index, review.rows.length - 1));
   const row = review.rows[review.at];
   review.isOpen &&= Boolean(row);
+  if (takesFocus) s.picker.isOpen = false;
+  surveySoon(s);
   if (!row) return;
   if (takesFocus) effect(s, "focus", { id: review.isOpen ? "question" : `card-${review.at}` });
   effect(s, "get", { path: "row", query: { id: row.id }, event: { type: "detailed" } });
   if (review.isOpen) explain(s, row, controlOf(s).mainClass(shownClass(s, row)));
 }
 
+/** A theme's rows are ticked once they have been in view for a moment.
+ * @param {State} s */
+function surveySoon(s) {
+  if (isNaming(s)) effect(s, "later", { ms: 300, event: { type: "survey" } });
+}
+
+/** Of a theme, only rows that have been seen become labels.
+ * @param {State} s @param {Row[]} rows */
+const selectable = (s, rows) =>
+  rows.map(({ id }) => id).filter((id) => !isNaming(s) || s.review.seen.includes(id));
+
 /** @param {State} s */
-function select({ review }, isRange) {
+function select(s, isRange) {
+  const { review } = s;
   const { rows, at, anchor, selected } = review;
+  if (!rows[at]) return;
+  const isOff = !isRange && selected.includes(rows[at].id);
   const [first, last] = isRange ? [Math.min(anchor, at), Math.max(anchor, at)] : [at, at];
-  const ids = rows.slice(first, last + 1).map(({ id }) => id);
-  const isOff = !isRange && selected.includes(ids[0]);
+  review.seen = [...new Set([...review.seen, rows[at].id])];
   review.selected = isOff
-    ? selected.filter((id) => id !== ids[0])
-    : [...new Set([...selected, ...ids])];
+    ? selected.filter((id) => id !== rows[at].id)
+    : [...new Set([...selected, ...selectable(s, rows.slice(first, last + 1))])];
   review.anchor = at;
+}
+
+/** Why these rows cannot be saved as they are shown, or "".
+ * @param {State} s @param {Row[]} rows */
+export function obstacle(s, rows) {
+  const { typed } = controlOf(s).words;
+  const row = rows.find((each) => !shownClass(s, each));
+  if (isNaming(s)) return `Type a ${typed} for these rows`;
+  if (row?.split) return `${row.title} is unsorted. Choose one of its halves`;
+  if (row?.is_disputed) return `${row.title} is disputed. Choose an opinion, or type a ${typed}`;
+  return row ? `Type a ${typed}, since ${row.title} has none to confirm` : "";
 }
 
 /** Without a choice, what is typed counts, and without that each row keeps the class that it shows.
@@ -134,10 +154,13 @@ function confirm(s, event, choice = isTyped(s) ? typedChoice(s) : undefined, row
   }
   const isRejecting = Boolean(event.isRejected || (s.picker.isRejecting && !choice?.isWhole));
   const labels = byRow(rows, (row) => labelFor(s, row, choice, isRejecting));
-  if (Object.values(labels).includes(undefined)) {
-    effect(s, "focus", { id: "typed" });
-    if (isRejecting) return tell(s, `Type the ${controlOf(s).words.noun} that you want to reject`);
-    return tell(s, `Type a ${controlOf(s).words.typed}, since there is none to confirm`);
+  const problem = isRejecting
+    ? Object.values(labels).includes(undefined) &&
+      `Type the ${controlOf(s).words.noun} that you want to reject`
+    : !choice && obstacle(s, rows);
+  if (problem) {
+    if (!listedSplit(s)) effect(s, "focus", { id: "typed" });
+    return tell(s, problem);
   }
   const seen = { shown: byRow(rows, (row) => row.label), checks: byRow(rows, (row) => row.check) };
   const disputes = rows.filter((row) => row.is_disputed).map(({ id }) => id);
@@ -148,6 +171,7 @@ function confirm(s, event, choice = isTyped(s) ? typedChoice(s) : undefined, row
     confirmed: Boolean(choice?.isNew),
     instance: s.askedBy,
   };
+  s.picker.isOpen = false;
   save(s, {
     path: "review",
     body,
@@ -168,18 +192,24 @@ export function described(s, rows, choice = undefined, isRejected = false) {
 
 /** In a list of labels the rows stay. From the others they go, and the next ones move up.
  * @param {State} s @param {Record<string, string>} labels
- * @param {Server["disputes"]} disputes */
-export function saved(s, labels, disputes = {}) {
+ * @param {Server} reply */
+export function saved(s, labels, { disputes = {}, split_of: splitOf = {} }) {
   const { review } = s;
   const isDone = (/** @type {Row} */ row) => Object.hasOwn(labels, row.id);
   const count = review.rows.length;
+  const leave =
+    areOfOpenRows(review.shown) ||
+    review.rows.some((row) => row.split && row.split === review.shown.given);
   const before = review.rows.slice(0, review.at).filter(isDone).length;
   for (const row of review.rows.filter(isDone)) {
     [row.label, row.is_disputed] = [labels[row.id], Object.hasOwn(disputes, row.id)];
+    row.split = splitOf[row.id];
+    row.givers = [s.server.person || "(owner)"];
     if (row.is_disputed) row.opinions = disputes[row.id];
     row.classes = controlOf(s).classesAfter(row, row.label);
   }
-  if (!["all", "answers", "mine"].includes(review.from)) {
+  if (leave) {
+    review.gone = review.rows.filter(isDone).map(({ id }) => id);
     review.rows = review.rows.filter((row) => !isDone(row));
     [review.total, review.at] = [review.total - count + review.rows.length, review.at - before];
   }
@@ -198,11 +228,14 @@ export function press(s, event) {
   const columns = review.isOpen ? 1 : event.columns;
   const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns }[key];
   const command = !isWriting && COMMANDS[key];
-  if (field === "search") {
-    if (!["Enter", "Escape", "ArrowDown"].includes(key)) return false;
+  const half = !isWriting && listedSplit(s)?.halves[["1", "2"].indexOf(key)];
+  if (field.startsWith("filter-")) {
+    const isText = ["filter-words", "filter-meaning"].includes(field);
+    if (!["Enter", "Escape", isText && "ArrowDown"].includes(key)) return false;
     s.shownAt = s.now;
     look(s, review.at);
-  } else if (event.makesNew) {
+  } else if (half) confirm(s, event, halfChoice(s, half));
+  else if (event.makesNew) {
     const choice = newChoice(s);
     if (choice) confirm(s, event, choice);
   } else if (controlOf(s).isRejecting(event, isWriting)) confirm(s, { ...event, isRejected: true });
@@ -227,39 +260,43 @@ export function press(s, event) {
 
 const indexOf = (/** @type {State} */ s, id) => s.review.rows.findIndex((row) => row.id === id);
 
-/** @param {State} s */
-function stepList(s, step) {
-  const names = lists(s).map(([name]) => name);
-  show(s, { list: names.at((names.indexOf(s.review.list) + step) % names.length) });
-}
-
 /** @type {Handlers} */
 export const handlers = {
-  list: (s, { list }) => show(s, { list }),
-  similar: (s, { id }) => id && show(s, { like: id }),
-  search(s, { text }) {
-    Object.assign(s.review, { query: text, like: "" });
-    effect(s, "later", { ms: s.review.isPhrase ? 500 : 200, event: { type: "reload" } });
-  },
-  byMeaning: (s) => show(s, { query: s.review.query, isPhrase: !s.review.isPhrase }),
-  reload: (s) => s.screen === "review" && load(s),
-  more: (s) => s.review.isLoading || load(s, true),
-  listed(s, { load, isMore, first, from, instance, value, error }) {
+  reload: (s) => load(s),
+  more: (s) => s.review.isLoading || load(s, { isMore: true }),
+  retry: (s, { count, about }) => count === s.review.load && load(s, about),
+  listed(s, { count, about, instance, value, error }) {
     const { review } = s;
-    if (load !== review.load || s.screen !== "review") return;
+    const { isMore, place, keepsFocus } = about;
+    if (count !== review.load || s.screen !== "review") return;
+    if (!value && !error)
+      return effect(s, "later", { ms: 500, event: { type: "retry", count, about } });
     review.isLoading = false;
-    if (!value) return tell(s, error ?? "The rows could not be loaded. Choose the list again");
-    const at = isMore ? review.at : 0;
-    if (!isMore) {
-      const selected = first.length > 1 ? first : [];
-      Object.assign(review, { rows: [], selected, anchor: 0, from });
-      review.isOpen &&= first.length === 1;
+    if (error) tell(s, error);
+    const { rows = [], more = 0 } = value ?? {};
+    if (isMore) Object.assign(review, value && { rows: [...review.rows, ...rows], more });
+    else {
+      const kept = rows.filter((row) => !row.is_guest || place.guests.includes(row.id));
+      const { selected = [], seen = [], isOpen = false, looked } = place ?? {};
+      Object.assign(review, { rows: kept, more, seen, isOpen, shown: review.filters });
+      review.selected = selected.filter((id) => indexOf(s, id) >= 0);
+      review.at = review.anchor = Math.max(0, indexOf(s, looked));
       [s.askedBy, s.shownAt] = [instance, s.now];
-      effect(s, "scroll", { id: "rows", pages: -1e4 });
+      if (!place) effect(s, "scroll", { id: "rows", pages: -1e4 });
     }
-    const rows = [...review.rows, ...value.rows];
-    Object.assign(review, { rows, more: value.more, total: rows.length + value.more });
-    look(s, at, !isMore && !review.query && !s.picker.typed);
+    review.total = review.rows.length + review.more;
+    look(s, review.at, !isMore && !keepsFocus && !s.picker.typed);
+  },
+  scrolled: surveySoon,
+  survey: (s) => effect(s, "survey"),
+  /** These rows are in view. */
+  saw(s, { ids }) {
+    const { review } = s;
+    const fresh = ids.filter((id) => !review.seen.includes(id));
+    if (s.screen !== "review" || !isNaming(s) || !fresh.length) return;
+    review.seen.push(...fresh);
+    review.selected = [...new Set([...review.selected, ...fresh])];
+    s.shownAt = s.now;
   },
   detailed(s, { value }) {
     if (value?.id === s.review.rows[s.review.at]?.id) s.review.detail = value;
@@ -269,16 +306,32 @@ export const handlers = {
     look(s, indexOf(s, id));
     if (!s.review.isOpen) select(s, shift);
   },
-  selectAll({ review }) {
+  /** A dispute would keep the others from being confirmed. */
+  selectAll(s) {
+    const { review } = s;
     if (review.isOpen) return;
-    review.selected =
-      review.selected.length === review.rows.length ? [] : review.rows.map(({ id }) => id);
+    const disputed =
+      review.shown.only === "disputed" ? [] : review.rows.filter((row) => row.is_disputed);
+    const ids = selectable(
+      s,
+      review.rows.filter((row) => !disputed.includes(row)),
+    );
+    const areSelected = ids.every((id) => review.selected.includes(id));
+    review.selected = areSelected ? [] : ids;
+    if (disputed.length && !areSelected)
+      tell(
+        s,
+        `Left out as disputed: ${disputed
+          .slice(0, 5)
+          .map(({ title }) => title)
+          .join(", ")}`,
+      );
   },
   enlarge(s, { id, isOpen = !s.review.isOpen }) {
     s.review.isOpen = isOpen;
     look(s, indexOf(s, id));
   },
-  confirm: (s, event) => confirm(s, event),
+  confirm: (s, event) => confirm(s, event, event.choice),
   /** Where a name can be given or rejected, a click on it does not yet say which. */
   takeOffer(s, event) {
     if (!isSteady(s)) return;
@@ -302,9 +355,10 @@ const COMMANDS = {
   " ": handlers.select,
   "*": handlers.selectAll,
   "+": handlers.enlarge,
-  "=": handlers.similar,
+  "=": (s, event) => filtering.similar(s, event),
   ".": (s) => togglePlay(s, s.review.rows[s.review.at]),
-  "/": (s) => effect(s, "focus", { id: "search" }),
-  "{": (s) => stepList(s, -1),
-  "}": (s) => stepList(s, 1),
+  "/": (s) => effect(s, "focus", { id: "filter-words" }),
+  ":": (s) => effect(s, "focus", { id: "filter-only" }),
+  "{": (s) => stepClass(s, -1),
+  "}": (s) => stepClass(s, 1),
 };

@@ -3,21 +3,23 @@
 import { effect, hasSeen, isLongAgo, save, tell, togglePlay } from "./actions.js";
 import * as answer from "./answer.js";
 import * as editing from "./editing.js";
+import * as filters from "./filters.js";
 import * as picker from "./picker.js";
 import * as review from "./review.js";
 import { CONTROLS, controlOf } from "./tasks/index.js";
 import * as shares from "./view-shares.js";
+import * as themes from "./view-themes.js";
 import * as voters from "./voters.js";
 
 export const SCREENS = {
   answer: { title: "Answer", open: answer.open, press: answer.press },
   review: { title: "Review", open: review.open, press: review.press },
+  themes: { title: "Themes", open: themes.open, press: editing.press },
   classes: { title: "Classes", open: () => {}, press: editing.press },
   shares: { title: "Shares", open: shares.open, press: editing.press },
   voters: { title: "Voters", open: voters.open, press: editing.press },
   team: { title: "Team", open: editing.loadTeam, press: editing.press },
 };
-const IN_THE_ADDRESS = ["list", "query", "like"];
 
 /** The name and the title of each screen that the task has.
  * @param {State} s @returns {[string, string][]} */
@@ -44,6 +46,10 @@ export const initial = () => ({
     team: null,
     voters: null,
     shares: null,
+    themes: null,
+    themeCount: 0,
+    places: new Map(),
+    splitting: null,
     rule: voters.emptyRule(),
     drafts: {},
   },
@@ -56,21 +62,39 @@ export const initial = () => ({
 export function update(state, event) {
   const s = structuredClone({ ...state, now: event.now, effects: [] });
   HANDLERS[event.type](s, event);
-  const row =
-    s.screen === "answer" ? s.question : s.screen === "review" && s.review.rows[s.review.at];
-  if (s.player.id && (!row || s.player.id !== row.id)) {
+  if (s.player.id && !playable(s).some((row) => row?.id === s.player.id)) {
     s.player = initial().player;
     effect(s, "pause");
   }
-  if (hashOf(s) !== hashOf(state)) effect(s, "locate", { hash: hashOf(s) });
+  if (hashOf(s) !== hashOf(state) || event.type === "go")
+    effect(s, "locate", { hash: hashOf(s), isStep: isStep(state, s, event) });
   return s;
 }
 
-/** So that a reload finds the list again.
+/** The rows whose clips can be played.
+ * @param {State} s @returns {Row[]} */
+function playable({ screen, question, review, themes, rule }) {
+  const byScreen = {
+    answer: [question],
+    review: [review.rows[review.at], ...(review.detail?.neighbors ?? [])],
+    themes: themes?.themes.flatMap(({ typical }) => typical),
+    voters: rule.found?.rows,
+  };
+  return byScreen[screen] ?? [];
+}
+
+/** So that Back and a reload find the same rows again.
  * @param {State} s */
-function hashOf(s) {
-  const about = IN_THE_ADDRESS.map((key) => [key, s.review[key]]).filter(([, value]) => value);
-  return s.screen === "review" ? `#review?${new URLSearchParams(about)}` : `#${s.screen}`;
+function hashOf({ screen, review, themeCount }) {
+  if (screen === "review" && review.filters) return filters.addressOf(review.filters);
+  return screen === "themes" && themeCount ? `#themes?count=${themeCount}` : `#${screen}`;
+}
+
+/** Whether Back should return to the state `before`. A search is one step, and not one a letter.
+ * @param {State} before @param {State} s @param {Happening} event */
+function isStep(before, s, { type, key }) {
+  if (type === "typeFilter") return !before.review.filters[key];
+  return type !== "go" && Boolean(before.server) && hashOf(s) !== hashOf(before);
 }
 
 /** @param {State} s @param {Server} server */
@@ -94,7 +118,7 @@ function follow(s, server) {
   }
   if (old && s.screen === "team" && old.version !== server.version) editing.loadTeam(s);
   const isNews = old && (old.version !== server.version || old.learning !== server.learning);
-  if (isNews && ["voters", "shares"].includes(s.screen)) SCREENS[s.screen].open(s);
+  if (isNews && ["voters", "shares", "themes"].includes(s.screen)) SCREENS[s.screen].open(s);
 }
 
 /** @param {State} s @param {"undo" | "redo"} path */
@@ -111,18 +135,18 @@ function succeed(s, { path, body, what, typed, draft, drafted }, server) {
   s.said = `${server.changed_nothing ? `Not ${outcome.toLowerCase()}` : outcome}: ${what}`;
   if (server.note) tell(s, server.note);
   if (s.drafts[draft] === drafted) delete s.drafts[draft];
-  if (path === "rule" && body[s.rule.how] === s.rule.text) [s.rule.text, s.rule.found] = ["", null];
+  if (path === "rule" && body[s.rule.how] === s.rule.text) s.rule.text = "";
   // What was typed while it was being saved is meant for the next row.
   if (typed !== undefined && s.picker.typed.startsWith(typed))
     picker.type(s, s.picker.typed.slice(typed.length));
   if (path === "undo" || path === "redo") s.reversedAt = s.now;
-  if (s.screen !== "review") SCREENS[s.screen].open(s);
+  if (path === "split") {
+    s.splitting = null;
+    const given = server.splits.at(-1)?.name;
+    if (given) HANDLERS.go(s, { type: "go", hash: filters.addressOf({ given }) });
+  } else if (s.screen !== "review") SCREENS[s.screen].open(s);
   else if (path === "review")
-    review.saved(
-      s,
-      server.labels ?? /** @type {Record<string, string>} */ (body.labels),
-      server.disputes,
-    );
+    review.saved(s, server.labels ?? /** @type {Record<string, string>} */ (body.labels), server);
   else review.refresh(s, Object.keys(server.labels ?? {}));
 }
 
@@ -153,7 +177,7 @@ function press(s, event) {
   const { key, command, field } = event;
   if (!s.server || s.loading) return false;
   if (event.pressesControl) return event.isRepeat;
-  if (s.dialog) {
+  if (s.dialog || s.splitting) {
     if (key === "Escape") HANDLERS.decline(s, event);
     return false;
   }
@@ -166,7 +190,8 @@ function press(s, event) {
     return true;
   }
   const makesNew = command && key === "Enter" && ["answer", "review"].includes(s.screen);
-  if (makesNew) return field !== "search" && SCREENS[s.screen].press(s, { ...event, makesNew });
+  if (makesNew)
+    return !field.startsWith("filter-") && SCREENS[s.screen].press(s, { ...event, makesNew });
   if (command) return false;
   if (!isWriting && !field && (key === "[" || key === "]")) {
     const names = screensOf(s).map(([name]) => name);
@@ -183,18 +208,27 @@ const HANDLERS = {
   ...answer.handlers,
   ...Object.assign({}, ...Object.values(CONTROLS).map((control) => control.handlers)),
   ...review.handlers,
+  ...filters.handlers,
+  ...themes.handlers,
   ...editing.handlers,
   ...voters.handlers,
   ...shares.handlers,
   key: (s, event) => press(s, event) && effect(s, "take"),
-  go(s, { hash }) {
+  /** A list is as it was left if the person `isReturning` to it, and otherwise starts anew. */
+  go(s, { hash, isReturning }) {
     const [name, query] = hash.slice(1).split("?");
     answer.release(s);
+    filters.remember(s);
     s.screen = Object.hasOwn(SCREENS, name) ? name : "answer";
-    s.picker = picker.emptyPicker();
-    s.review = { ...review.emptyReview(), load: s.review.load + 1, list: s.review.list };
-    for (const key of IN_THE_ADDRESS)
-      s.review[key] = new URLSearchParams(query).get(key) ?? s.review[key];
+    [s.picker, s.splitting] = [picker.emptyPicker(), null];
+    const { load, offers, filters: last } = s.review;
+    s.review = { ...review.emptyReview(), load: load + 1, offers, filters: last };
+    if (s.screen === "review" && query !== undefined) {
+      s.review.filters = filters.filtersIn(query);
+      if (!isReturning) s.places.delete(filters.addressOf(s.review.filters));
+    }
+    if (s.screen === "themes" && (query || isReturning))
+      s.themeCount = Number(new URLSearchParams(query).get("count"));
     effect(s, "focus", { id: "main" });
     if (s.server) SCREENS[s.screen].open(s);
   },
@@ -246,14 +280,14 @@ const HANDLERS = {
   },
   decline(s) {
     delete s.drafts[s.dialog?.change.draft];
-    s.dialog = null;
+    [s.dialog, s.splitting] = [null, null];
   },
   dismiss(s) {
     if (s.trouble !== "refused") s.alert = "";
   },
-  play(s, { id, share, isSeeking }) {
-    if (s.screen === "review") review.handlers.look(s, { type: "look", id });
-    const row = s.screen === "review" ? s.review.rows[s.review.at] : s.question;
+  play(s, { id, share, isSeeking, isInList }) {
+    if (isInList) review.handlers.look(s, { type: "look", id });
+    const row = playable(s).find((each) => each?.id === id);
     togglePlay(s, row, isSeeking ? share : undefined);
   },
   playing: (s, { isPlaying, share }) =>

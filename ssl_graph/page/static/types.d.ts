@@ -5,6 +5,9 @@ interface Row {
   title: string;
   check: string;
   label: string | null;
+  /** The split class that its label names, while it is in neither half. */
+  split?: string | null;
+  givers: string[];
   opinions: Record<string, string>;
   likely: [string, number][];
   classes: string[];
@@ -15,6 +18,8 @@ interface Row {
   is_disputed: boolean;
   is_guest?: boolean;
   text?: string;
+  /** Where a rule matches the text. */
+  marks?: [number, number][];
   media?: "image" | "audio";
   cells?: [string, string][];
   reason?: string;
@@ -31,7 +36,7 @@ interface Point {
 interface Assessment extends Omit<Point, "labels"> {
   unit: string;
   obstacle: string | null;
-  labels_needed: number;
+  is_of_test_set: boolean;
   calibrated: boolean;
   reliable: { rows: number; confidence: number } | null;
   warnings: string[];
@@ -53,6 +58,7 @@ interface Server {
   fitted: number;
   learning: boolean;
   asked: string;
+  target: string | null;
   embedded: { done: number; total: number } | null;
   problem: string;
   rows: number;
@@ -63,12 +69,15 @@ interface Server {
   /** The labels that are offered, and the answers that stand beside them. */
   choices: string[];
   other_answers: string[];
-  lists: Record<string, number>;
+  counts: Record<string, number>;
+  splits: { name: string; halves: string[]; rows: number }[];
+  answers_needed: number;
   assessment: Assessment | null;
   history: Point[];
   question: Row | null;
   // After a change.
   note?: string;
+  split_of?: Record<string, string>;
   changed_nothing?: boolean;
   labels?: Record<string, string>;
   disputes?: Record<string, Record<string, string>>;
@@ -79,7 +88,16 @@ interface Team {
   shared_rows: number;
   disputed_rows: number;
   you: string;
-  people: Record<string, { answers: number; shared: number; agreed: number }>;
+  people: Record<
+    string,
+    {
+      answers: number;
+      shared: number;
+      agreed: number;
+      is_withdrawn?: boolean;
+      has_no_opinion?: boolean;
+    }
+  >;
   addresses: Record<string, string>;
 }
 
@@ -100,7 +118,31 @@ interface ShareSection {
   tables: { header: string[]; rows: string[][] }[];
 }
 
+interface Theme {
+  number: number;
+  size: number;
+  words: string[];
+  typical: Row[];
+  classes: [string, number][];
+  is_covered: boolean;
+}
+
+/** By the names that the server's `RowsQuery` has. */
+type Filters = Record<string, string>;
+
+/** Where a person was in a list. */
+interface Place {
+  ids: string[];
+  /** The rows that stay even if they no longer pass the filters. */
+  guests: string[];
+  looked: string;
+  selected: string[];
+  seen: string[];
+  isOpen: boolean;
+}
+
 interface Matches {
+  rule?: string;
   problem?: string;
   count?: number;
   labels?: [string, number][];
@@ -155,6 +197,8 @@ interface State {
     problem: string | null;
     prompt: string;
     marked: number;
+    /** Whether Review offers every class, although nothing is typed. */
+    isOpen: boolean;
   };
   question: Row | null;
   askedBy: string;
@@ -164,23 +208,32 @@ interface State {
   ticksOf: Map<string, Choice[]>;
   hasNewKeys: boolean;
   review: {
-    list: string;
-    query: string;
-    isPhrase: boolean;
-    like: string;
+    /** Null until the screen has been opened. */
+    filters: Filters | null;
+    offers: { people: [string, number][]; rules: [string, string][]; columns: string[] };
     load: number;
     isLoading: boolean;
     rows: Row[];
-    /** The list that `rows` came from, which lags while another loads. */
-    from: string;
+    /** The filters that `rows` came from, which lag while others load. */
+    shown: Filters;
     total: number;
     more: number;
     at: number;
     anchor: number;
     selected: string[];
+    seen: string[];
+    /** The rows that the last change took from the list, in their order. */
+    gone: string[];
     isOpen: boolean;
     detail: Row | null;
   };
+  /** By the address of each list that has been left. */
+  places: Map<string, Place>;
+  themes: { count: number; themes: Theme[] } | null;
+  /** 0 leaves it to the server. */
+  themeCount: number;
+  /** The class whose halves are being named. */
+  splitting: string | null;
   drafts: Record<string, string>;
   team: Team | null;
   voters: { voters: Voter[]; helped: string | null; columns: string[] } | null;

@@ -1,8 +1,18 @@
 import { NO_CLASS, SKIP } from "./actions.js";
 import { choices, keyOfNone } from "./answer.js";
 import { h } from "./dom.js";
-import { controlOf } from "./tasks/index.js";
-import { button, choiceList, classField, hints, kbd, note, number, stage } from "./view-parts.js";
+import { controlOf, hasClasses } from "./tasks/index.js";
+import {
+  button,
+  choiceList,
+  classField,
+  hints,
+  kbd,
+  link,
+  note,
+  number,
+  stage,
+} from "./view-parts.js";
 
 const WHY = {
   typical: "This is a typical row. Choose what fits it, or type a new name to add one.",
@@ -29,6 +39,8 @@ export function answerView(s) {
       kbd(key),
     );
   const digits = choices(s).flatMap(({ key }) => (key?.length === 1 ? [key] : []));
+  // The question was planned before the latest answers.
+  const isSureByNow = question.reason === "doubtful" && question.likely[0]?.[1] >= 0.9;
   const isOld = !s.pending && s.askedBy === server.instance && server.question?.id !== question.id;
   return [
     isOld
@@ -38,7 +50,17 @@ export function answerView(s) {
           "Out of date: this row has been answered elsewhere. ",
           button({ type: "next" }, {}, "Next question"),
         )
-      : h("p", { id: "why", class: "muted" }, why[question.reason] ?? "Choose what fits this row."),
+      : h(
+          "p",
+          { id: "why", class: "muted" },
+          (!isSureByNow && why[question.reason]) || "Choose what fits this row.",
+          !server.classes.length &&
+            hasClasses(s) && [
+              " Or ",
+              h("a", { href: "#themes" }, "see the data’s themes"),
+              " first.",
+            ],
+        ),
     stage(s, question),
     h(
       "div",
@@ -64,16 +86,15 @@ export function answerView(s) {
 }
 
 /** @param {Server} server */
-function finished({ lists, person }) {
-  const left = (list, words) =>
-    lists[list] > 0 &&
-    h("p", {}, h("a", { href: `#review?list=${list}` }, `${number(lists[list])} ${words}`));
+function finished({ counts, person }) {
+  const left = (filters, count, words) =>
+    count > 0 && h("p", {}, link(filters, `${number(count)} ${words}`));
   return h(
     "section",
     { class: "alone", id: "finished" },
     h("h2", {}, "No question is left"),
-    left("skipped", "skipped row(s) have no label yet."),
-    left("disputes", "disputed row(s) wait to be settled."),
+    left({ given: SKIP }, counts[SKIP], "skipped row(s) have no label yet."),
+    left({ only: "disputed" }, counts.disputed, "disputed row(s) wait to be settled."),
     !person && note("You can download the predictions and the model at the top."),
   );
 }

@@ -1,7 +1,7 @@
 import { h } from "./dom.js";
 import { fieldOf } from "./editing.js";
 import { hasClasses } from "./tasks/index.js";
-import { button, note, number, percent } from "./view-parts.js";
+import { button, link, note, number, percent } from "./view-parts.js";
 
 /** @param {State} s */
 function field(s, id, saved, label, focusout = undefined) {
@@ -71,17 +71,23 @@ export function classesView(s) {
           name,
         }),
       ),
-      [labeled, predicted].map((count) => cell(number(count))),
+      cell(link({ given: name }, number(labeled))),
+      cell(link({ predicted: name }, number(predicted))),
       ["precision", "recall", "share"].map((key) => figure(name, key)),
       cell(
-        labeled === 0 &&
-          isOwner &&
-          button({ type: "remove", name }, { "aria-label": `Remove ${name}` }, "Remove"),
+        isOwner &&
+          (labeled === 0
+            ? button({ type: "remove", name }, { "aria-label": `Remove ${name}` }, "Remove")
+            : button({ type: "beginSplit", name }, { "aria-label": `Split ${name}` }, "Split")),
       ),
     );
   const pairs = (assessment?.confused ?? [])
     .slice(0, 5)
-    .map((p) => `“${p.class}” for “${p.taken_for}” (${p.labels})`);
+    .map(({ class: given, taken_for: predicted, labels }, i) => [
+      `${i > 0 ? "," : ""} “${given}” for “${predicted}” (`,
+      assessment.is_of_test_set ? labels : link({ given, predicted }, labels),
+      ")",
+    ]);
   const question = [
     isOwner &&
       form(
@@ -116,24 +122,56 @@ export function classesView(s) {
     assessment &&
       note(
         "The small figures are 90% intervals.",
-        pairs.length > 0 && ` The model most often mistakes ${pairs.join(", ")}.`,
+        pairs.length > 0 && [" The model most often mistakes", pairs, "."],
       ),
   ];
+}
+
+/** @param {State} s */
+export function splitDialog(s) {
+  const name = s.splitting;
+  const { labeled = 0 } = s.server.classes.find((each) => each.name === name) ?? {};
+  return h(
+    "form",
+    {
+      ...{ id: "dialog", role: "dialog", "aria-modal": true, "aria-labelledby": "asked" },
+      on: { submit: { type: "split" } },
+    },
+    h(
+      "p",
+      { id: "asked" },
+      `Split “${name}” in two. One half may keep the name. Then you put each of its ${number(labeled)} labeled row(s) into a half.`,
+    ),
+    h(
+      "p",
+      { class: "row" },
+      field(s, fieldOf("half", "0"), "", "The first half"),
+      field(s, fieldOf("half", "1"), "", "The second half"),
+    ),
+    h(
+      "div",
+      { class: "row" },
+      h("button", { type: "submit", id: "split", class: "primary" }, "Split"),
+      button({ type: "decline" }, { id: "decline" }, "Cancel"),
+    ),
+  );
 }
 
 /** @param {State} s */
 export function teamView(s) {
   if (!s.team) return note("Loading…");
   const { alpha, shared_rows, disputed_rows, people, addresses, you } = s.team;
-  const person = ([name, { answers, shared, agreed }]) =>
+  const person = ([name, { answers, shared, agreed, is_withdrawn, has_no_opinion }]) =>
     h(
       "tr",
       { key: name },
-      cell(name, name === you && " (you)"),
-      [answers, shared].map((count) => cell(number(count))),
-      cell(shared ? percent(agreed / shared) : "unknown"),
+      cell(name, name === you && " (you)", is_withdrawn && h("small", {}, "address withdrawn")),
+      cell(link({ person: name }, number(answers))),
+      cell(link({ person: name, only: "shared" }, number(shared))),
+      cell(shared ? link({ person: name, only: "agreed" }, percent(agreed / shared)) : "unknown"),
       cell(
         !s.server.person &&
+          !has_no_opinion &&
           button(
             { type: "revert", name },
             { "aria-label": `Take back the work of ${name}` },
@@ -156,16 +194,17 @@ export function teamView(s) {
         button({ type: "copy", address }, { "aria-label": `Copy the address of ${name}` }, "Copy"),
       button({ type: "withdraw", name }, { "aria-label": `Withdraw ${name}` }, "Withdraw"),
     );
-  const disputes = h(
-    "a",
-    { href: "#review?list=disputes" },
+  const disputes = link(
+    { only: "disputed" },
     `${s.server.person ? "See" : "Settle"} ${number(disputed_rows)} disputed row(s)`,
   );
   return [
     h("h2", {}, "Agreement"),
     h("p", { class: "figure", id: "alpha" }, alpha === null ? "Unknown" : alpha.toFixed(2)),
     note(
-      `Krippendorff’s alpha, from the ${number(shared_rows)} row(s) that several people have answered. 1 is full agreement, and 0 is chance.`,
+      "Krippendorff’s alpha, from the ",
+      link({ only: "shared" }, `${number(shared_rows)} row(s)`),
+      ` that several people have answered. 1 is full agreement, and 0 is chance.`,
     ),
     disputed_rows > 0 &&
       h("p", {}, disputes, ". What is in dispute has no label until the owner settles it."),

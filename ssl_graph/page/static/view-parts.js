@@ -1,9 +1,10 @@
 // What the screens' views share.
 
 import { h } from "./dom.js";
+import { addressOf } from "./filters.js";
 import { isCurrent, isTyped } from "./picker.js";
 import { address } from "./server.js";
-import { controlOf } from "./tasks/index.js";
+import { controlOf, hasClasses } from "./tasks/index.js";
 
 export const number = (count) => count.toLocaleString("en");
 export const percent = (share) => `${Math.round(100 * share)}%`;
@@ -17,6 +18,22 @@ export function button(click, attributes, ...content) {
   return h("button", { type: "button", on: { click }, ...attributes }, ...content);
 }
 
+/** To the rows that pass these filters.
+ * @param {Filters} filters */
+export const link = (filters, ...text) => h("a", { href: addressOf(filters) }, ...text);
+
+/** Who has given a label, for this person to read.
+ * @param {State} s */
+export function whoIn({ server }, who) {
+  if (who === (server.person || "(owner)")) return "you";
+  return who.replace(/^\((?:the )?(.*)\)$/, "the $1");
+}
+
+/** Where a row's label comes from.
+ * @param {State} s @param {Row} row */
+export const givenBy = (s, { givers }) =>
+  givers.length ? `given by ${givers.map((who) => whoIn(s, who)).join(", ")}` : "given";
+
 /** A line of hints, each a key and what it does. */
 export function hints(...pairs) {
   const shown = pairs
@@ -27,18 +44,18 @@ export function hints(...pairs) {
 
 /** A row's image, clip, text and cells.
  * @param {State} s @param {Row} row */
-export function content(s, row, isLarge = false, isPlayable = true) {
+export function content(s, row, isLarge = false) {
   const { id, title, media, text, cells } = row;
   const reason = Object.hasOwn(s.broken, id) && s.broken[id];
   const src = address("media", { id, side: isLarge ? 1600 : 320 });
   const image = { key: src, loading: isLarge ? "eager" : "lazy", src, alt: title };
+  const spans = row.marks ?? (isLarge && s.telling?.id === id ? s.telling.spans : []);
   const cell = ([name, value]) => h("div", {}, h("dt", {}, name), h("dd", { dir: "auto" }, value));
   return [
     reason && h("p", { class: "warning" }, `This file cannot be shown: ${reason}`),
     !reason && media === "image" && h("img", { ...image, on: { error: { type: "unshown", id } } }),
-    !reason && media === "audio" && isPlayable && clip(s, row),
-    text !== undefined &&
-      h("p", { class: "text", dir: "auto" }, isLarge ? highlighted(s, row) : text || "(no text)"),
+    !reason && media === "audio" && clip(s, row),
+    text !== undefined && h("p", { class: "text", dir: "auto" }, highlighted(text, spans)),
     cells?.length > 0 && h("dl", { class: "cells" }, cells.map(cell)),
   ];
 }
@@ -47,10 +64,12 @@ export function content(s, row, isLarge = false, isPlayable = true) {
  * @param {State} s @param {Row} row */
 export function stage(s, row, ...beside) {
   const isTold = s.telling?.id === row.id && s.telling.spans.length > 0;
+  // Classes say by their names what is asked. A number needs the name of its column.
+  const asked = s.server.asked || (!hasClasses(s) && s.server.target);
   return h(
     "div",
     { class: "stage" },
-    s.server.asked && h("h2", { id: "asked", dir: "auto" }, s.server.asked),
+    asked && h("h2", { id: "asked", dir: "auto" }, asked),
     h(
       "section",
       {
@@ -78,11 +97,10 @@ export function stage(s, row, ...beside) {
   );
 }
 
-/** @param {State} s @param {Row} row */
-function highlighted({ telling }, { id, text }) {
-  if (telling?.id !== id || !telling.spans.length) return text || "(no text)";
+function highlighted(text, spans) {
+  if (!spans.length) return text || "(no text)";
   const letters = [...text];
-  const cuts = [0, ...telling.spans.flat(), letters.length];
+  const cuts = [0, ...spans.flat(), letters.length];
   const pieces = cuts.slice(1).map((end, i) => letters.slice(cuts[i], end).join(""));
   return pieces.map((piece, i) => (i % 2 ? h("mark", {}, piece) : piece));
 }
@@ -118,7 +136,7 @@ export function classField({ picker }, placeholder, isOpen) {
     ...{ role: "combobox", "aria-controls": "choices", "aria-expanded": isOpen, dir: "auto" },
     ...{ autocomplete: "off", autocapitalize: "off", spellcheck: "false" },
     "aria-activedescendant": isOpen && picker.marked >= 0 ? `choice-${picker.marked}` : null,
-    on: { input: { type: "type" } },
+    on: { input: { type: "type" }, click: { type: "showOffers" } },
   });
 }
 

@@ -1,8 +1,10 @@
 import { SKIP } from "./actions.js";
 import { h } from "./dom.js";
+import { isNaming, listedSplit } from "./filters.js";
 import { isCurrent, isTyped, offers, typedChoice } from "./picker.js";
-import { described, lists, shownClass, targets } from "./review.js";
+import { described, halfChoice, obstacle, targets } from "./review.js";
 import { controlOf, hasClasses } from "./tasks/index.js";
+import { filterField, filtersView } from "./view-filters.js";
 import {
   bare,
   button,
@@ -16,31 +18,24 @@ import {
   number,
   percent,
   stage,
+  whoIn,
 } from "./view-parts.js";
 
-const EMPTY = {
-  predicted: "No row has a prediction.",
-  doubtful: "No label looks wrong.",
-  strangers: "No row is far from all the labeled ones.",
-  skipped: "No row has been skipped.",
-  none: "No row has been answered with “none of these”.",
-  disputes: "Nobody disagrees.",
-  answers: "There are no answers yet.",
-  mine: "You have given no answer yet.",
-  all: "No row matches.",
-};
+/** @param {State} s */
+function emptyNote({ review: { isLoading, shown }, server }) {
+  if (isLoading) return "Loading…";
+  if (shown.words && server.takes_phrases) return "No row matches. Try searching by meaning.";
+  return "No row passes these filters.";
+}
 
 /** @param {State} s */
 export function reviewView(s) {
-  const { rows, at, isOpen, detail, more, isLoading, from } = s.review;
+  const { rows, at, isOpen, detail, more, isLoading } = s.review;
   const row = rows[at];
-  const hint = from === "all" && s.server?.takes_phrases ? " Try the button “By meaning”." : "";
-  const empty = note(
-    isLoading ? "Loading…" : (EMPTY[from] ?? "No row is predicted to be of this class.") + hint,
-  );
+  const empty = note(emptyNote(s));
   const grid = h(
     "div",
-    { id: "rows", "aria-busy": isLoading },
+    { id: "rows", "aria-busy": isLoading, on: isNaming(s) ? { scroll: { type: "scrolled" } } : {} },
     rows.length
       ? h(
           "ul",
@@ -54,8 +49,9 @@ export function reviewView(s) {
     row &&
     button({ type: "enlarge", id: row.id, isOpen: false }, { id: "close" }, "Close", kbd("Esc"));
   return [
-    listLinks(s),
+    filtersView(s),
     searchBar(s),
+    guidance(s),
     actionBar(s),
     isOpen ? stage(s, detail?.id === row.id ? detail : row, verdict(s, row), close) : grid,
     hints(
@@ -64,56 +60,42 @@ export function reviewView(s) {
       ["+", "open"],
       ["=", "similar rows"],
       row?.media === "audio" && [".", "play"],
-      ["{ }", "lists"],
+      [":", "filters"],
+      hasClasses(s) && ["{ }", "classes"],
     ),
   ];
 }
 
 /** @param {State} s */
-function listLinks(s) {
-  const { list, query, like } = s.review;
-  const link = ([name, title, count]) =>
-    button(
-      { type: "list", list: name },
-      { key: name, title, "data-list": name, "aria-current": name === list && !query && !like },
-      h("span", { class: "name", dir: "auto" }, title),
-      count !== null && h("span", { class: "muted" }, number(count)),
-    );
-  const among = (isClass) => lists(s).filter(([name]) => name.startsWith("class:") === isClass);
-  return h(
-    "nav",
-    { id: "lists", "aria-label": "Lists of rows" },
-    among(false).map(link),
-    among(true).length > 0 && h("h2", {}, "Predicted, least sure first"),
-    among(true).map(link),
-  );
-}
-
-/** @param {State} s */
-function searchBar({ review, server }) {
-  const { query, isPhrase, like, rows, total, selected } = review;
-  const placeholder = isPhrase
-    ? "Describe the rows that you want"
-    : "Search all rows by name or words";
-  const about = {
-    id: "search",
-    type: "search",
-    value: query,
-    placeholder,
-    "aria-label": placeholder,
-  };
+function searchBar(s) {
+  const { rows, total, selected } = s.review;
   const counts = [
-    like && `Most like ${rows[0]?.id === like ? rows[0].title : "that row"}`,
     selected.length > 0 && `${selected.length} selected`,
     `${number(rows.length)} of ${number(total)} shown`,
   ];
   return h(
     "div",
     { class: "row", id: "searching", role: "search" },
-    h("input", { ...about, on: { input: { type: "search" } } }),
-    server.takes_phrases &&
-      button({ type: "byMeaning" }, { id: "meaning", "aria-pressed": isPhrase }, "By meaning"),
+    filterField(s, "words", "Search by name or words"),
+    s.server.takes_phrases && filterField(s, "meaning", "Search by meaning"),
     h("span", { id: "count", class: "muted" }, counts.filter(Boolean).join(" · ")),
+  );
+}
+
+/** What to do, where a list is one step of a task.
+ * @param {State} s */
+function guidance(s) {
+  const split = listedSplit(s);
+  const say = (...text) => h("p", { id: "guidance" }, ...text);
+  if (split)
+    return say(
+      `Put each row into its half. Those most like “${split.halves[0]}” come first. `,
+      button({ type: "reload" }, { id: "resort" }, "Order them by my choices"),
+    );
+  if (!isNaming(s)) return false;
+  return say(
+    `Rows are ticked as they come into view. Untick the strays, and type a name for the others. `,
+    h("a", { href: "#themes" }, "Back to the themes"),
   );
 }
 
@@ -128,10 +110,19 @@ function actionBar(s) {
     isCurrent(s) &&
     s.picker.marked < 0 &&
     (s.picker.fresh || (s.picker.problem && !controlOf(s).takesSeveralNames));
-  const isOpenEnded = isUnknown || (!name && targets(s).some((row) => !shownClass(s, row)));
+  const isOpenEnded = isUnknown || (!name && obstacle(s, targets(s)));
   const saving = `${name ? "Save" : "Confirm"} ${described(s, targets(s), choice, s.picker.isRejecting)}`;
   const what = !rows.length ? "Confirm" : isOpenEnded ? `Choose a ${kindOf(s)} first` : saving;
-  const areAll = rows.length > 0 && selected.length === rows.length;
+  const hasMenu = isTyped(s) || s.picker.isOpen;
+  const halves = isTyped(s) ? [] : (listedSplit(s)?.halves ?? []);
+  const into = (half, i) =>
+    button(
+      { type: "confirm", choice: halfChoice(s, half) },
+      { id: `into-${i}`, class: "primary", disabled: !rows.length, "aria-keyshortcuts": i + 1 },
+      h("span", { class: "whole" }, `Save ${described(s, targets(s), halfChoice(s, half))}`),
+      kbd(i + 1),
+    );
+  const areAll = rows.length > 0 && selected.length >= (isNaming(s) ? s.review.seen : rows).length;
   return h(
     "div",
     { class: "row", id: "actions" },
@@ -145,16 +136,22 @@ function actionBar(s) {
     h(
       "div",
       { id: "correcting" },
-      classField(s, controlOf(s).words.correcting, isTyped(s)),
-      isTyped(s) && h("div", { class: "menu" }, choiceList(s, offers(s), { type: "takeOffer" })),
+      classField(
+        s,
+        isNaming(s) ? controlOf(s).words.typing : controlOf(s).words.correcting,
+        hasMenu,
+      ),
+      hasMenu && h("div", { class: "menu" }, choiceList(s, offers(s), { type: "takeOffer" })),
     ),
-    button(
-      { type: "confirm" },
-      { id: "confirm", class: "primary", disabled: !rows.length, title: what },
-      h("span", { class: "whole" }, what),
-      kbd("Enter"),
-    ),
-    controlOf(s).reviewButtons(s, choice),
+    halves.map(into),
+    !halves.length &&
+      button(
+        { type: "confirm" },
+        { id: "confirm", class: "primary", disabled: !rows.length, title: what },
+        h("span", { class: "whole" }, what),
+        kbd("Enter"),
+      ),
+    !halves.length && controlOf(s).reviewButtons(s, choice),
   );
 }
 
@@ -166,12 +163,27 @@ function verdict(s, row) {
       button(
         { type: "settle", id: row.id, choice: { name: label, isWhole: true } },
         { title: `Settle it ${controlOf(s).inWords(label)}` },
-        h("span", { class: "whole" }, `${who}: ${bare(controlOf(s).inWords(label))}`),
+        h("span", { class: "whole" }, `${whoIn(s, who)}: ${bare(controlOf(s).inWords(label))}`),
       );
     return h("div", { class: "opinions" }, Object.entries(row.opinions).map(settle));
   }
-  return controlOf(s).verdict(s, row);
+  const split = s.server.splits.find(({ name }) => name === row.split);
+  if (!split) return controlOf(s).verdict(s, row);
+  const into = (half) =>
+    button(
+      { type: "settle", id: row.id, choice: halfChoice(s, half) },
+      { title: `Save it ${controlOf(s).inWords(halfChoice(s, half).name)}` },
+      h("span", { class: "whole" }, half),
+    );
+  return h("div", { class: "opinions" }, split.halves.map(into));
 }
+
+/** @param {Row} row */
+const opener = ({ title }) => ({
+  class: "open",
+  "aria-label": `Open ${title}`,
+  title: "Open it whole",
+});
 
 /** @param {State} s @param {Row} row */
 function card(s, row, i) {
@@ -191,12 +203,6 @@ function card(s, row, i) {
     "aria-label": `Select ${title}`,
     tabindex: -1,
   };
-  const opener = {
-    class: "open",
-    "aria-label": `Open ${title}`,
-    title: "Open it whole",
-    tabindex: -1,
-  };
   return h(
     "li",
     { ...about, class: isSelected ? "card selected" : "card", on },
@@ -205,7 +211,7 @@ function card(s, row, i) {
       { class: "head" },
       button({ type: "select", id }, box),
       h("span", { class: "name muted", title: id }, title.split("/").at(-1)),
-      button({ type: "enlarge", id, isOpen: true }, opener, "⤢"),
+      button({ type: "enlarge", id, isOpen: true }, { ...opener(row), tabindex: -1 }, "⤢"),
     ),
     content(s, row),
     verdict(s, row),
@@ -222,8 +228,13 @@ export function neighborsView(s) {
     h(
       "li",
       { class: "card", key: row.id },
-      content(s, row, false, false),
-      h("p", { class: "verdict", title: row.title }, bare(controlOf(s).inWords(row.label))),
+      content(s, row),
+      h(
+        "div",
+        { class: "head" },
+        h("p", { class: "verdict whole" }, bare(controlOf(s).inWords(row.label))),
+        button({ type: "openNeighbor", id: row.id }, opener(row), "⤢"),
+      ),
     );
   return h(
     "section",

@@ -3,7 +3,7 @@
 import { effect } from "./actions.js";
 import { h } from "./dom.js";
 import { cell, table } from "./view-editing.js";
-import { button, note } from "./view-parts.js";
+import { button, link, note } from "./view-parts.js";
 
 /** @param {State} s */
 export const open = (s) => effect(s, "get", { path: "shares", event: { type: "polledShares" } });
@@ -33,11 +33,14 @@ export function sharesView({ shares, server }) {
 function section({ title, note: text, charts, tables }) {
   const figure = ({ caption, src }) =>
     h("figure", {}, h("figcaption", { class: "muted" }, caption), h("img", { src, alt: caption }));
-  const row = (cells) =>
+  const row = (column, /** @type {string[]} */ [value, rows, answers, ...figures]) =>
     h(
       "tr",
       {},
-      cells.map((each) => cell(each)),
+      cell(value),
+      cell(link({ column, value }, rows)),
+      cell(link({ column, value, only: "random" }, answers)),
+      figures.map((each) => cell(each)),
     );
   return h(
     "section",
@@ -45,6 +48,11 @@ function section({ title, note: text, charts, tables }) {
     h("h2", {}, title),
     text && note(text),
     h("div", { class: "charts" }, charts.map(figure)),
-    tables.map(({ header, rows }) => table(header, rows.map(row))),
+    tables.map(({ header, rows }) =>
+      table(
+        header,
+        rows.map((cells) => row(header[0], cells)),
+      ),
+    ),
   );
 }

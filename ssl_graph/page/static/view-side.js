@@ -1,8 +1,11 @@
 // The side panel: how good the model is.
 
+import { NO_CLASS, SKIP } from "./actions.js";
 import { h } from "./dom.js";
 import { controlOf, hasClasses } from "./tasks/index.js";
-import { breakable, note, number } from "./view-parts.js";
+import { breakable, link, note, number } from "./view-parts.js";
+
+const WIDE = 10; // points. The middle of a wider interval would claim too much.
 
 /** @param {Server} server */
 export function estimateView(server) {
@@ -13,7 +16,7 @@ export function estimateView(server) {
   );
   const warnings = [problem, Split, ...(assessment?.warnings ?? [])].filter(Boolean);
   const control = controlOf({ server });
-  const isKnown = assessment?.accuracy != null;
+  const isKnown = assessment?.accuracy != null && !server.splits.length;
   return h(
     "section",
     { id: "estimate" },
@@ -34,6 +37,9 @@ export function estimateView(server) {
             note(outlook(server)),
             About && note(`${About}.`),
           ],
+    ),
+    server.splits.map(({ name, rows }) =>
+      h("p", {}, link({ given: name }, `Sort ${number(rows)} row(s) of “${name}”`)),
     ),
     server.embedded && reading(server.embedded),
     warnings.map((text) => h("p", { class: "warning" }, text)),
@@ -64,9 +70,12 @@ function reading({ done, total }) {
 /** @param {Server} server */
 function outlook(server) {
   const { assessment, classes, fitted, learning, takes_phrases } = server;
+  if (server.splits.length)
+    return "The rows of a split class count for neither half until they are sorted.";
   if (assessment?.obstacle) return `It is unknown, since ${assessment.obstacle}.`;
+  if (fitted && learning && !server.answers_needed) return "It is being worked out.";
   if (fitted)
-    return `Answers to ${assessment?.labels_needed || "a few"} more random questions will tell.`;
+    return `Answers to ${server.answers_needed || "a few"} more random questions will tell. Those are the ones without a suggestion.`;
   if (learning && classes.length > 1) return "The first model may be on its way.";
   const canName = takes_phrases && hasClasses({ server });
   const naming = canName ? ", or once you add them on the screen Classes" : "";
@@ -77,9 +86,20 @@ function outlook(server) {
 /** @param {Assessment} assessment @param {Point[]} history */
 function known({ accuracy, low, high, unit }, history) {
   const shown = (value) => (unit ? value.toFixed(1) : `${value}`); // An amount comes rounded.
+  const isWide = unit && high - low > WIDE;
   return [
-    h("p", { class: "figure" }, shown(accuracy) + unit),
-    h("p", {}, `90% interval ${shown(low)} to ${shown(high)}`),
+    h(
+      "p",
+      { class: "figure" },
+      isWide ? `${Math.floor(low)} to ${Math.ceil(high)}${unit}` : shown(accuracy) + unit,
+    ),
+    h(
+      "p",
+      {},
+      isWide
+        ? `That is a 90% interval, around ${Math.round(accuracy)}${unit}`
+        : `90% interval ${shown(low)} to ${shown(high)}`,
+    ),
     history.length > 1 && chart(history, unit),
   ];
 }
@@ -122,34 +142,26 @@ function chart(history, unit) {
 
 /** @param {Server} server */
 export function countsView(server) {
-  const { classes, lists } = server;
+  const { classes, counts } = server;
   const most = Math.max(1, ...classes.map(({ labeled, predicted }) => labeled + predicted));
   const row = ({ name, labeled, predicted }) =>
     h(
       "tr",
       { key: name, "--share": `${(100 * (labeled + predicted)) / most}%` },
       h("th", { scope: "row" }, breakable(name)),
-      h("td", {}, number(labeled)),
-      h("td", { class: "muted" }, number(predicted)),
+      h("td", {}, link({ given: name }, number(labeled))),
+      h("td", {}, link({ predicted: name }, number(predicted))),
     );
+  const answered = (given, words) =>
+    counts[given] > 0 && h("p", {}, link({ given }, `${number(counts[given])} ${words}`));
   const head = [controlOf({ server }).words.heading, "Labeled", "Predicted"].map((text) =>
     h("th", { scope: "col" }, text),
   );
   return h(
     "section",
     { id: "counts" },
-    lists.skipped > 0 &&
-      h(
-        "p",
-        {},
-        h("a", { href: "#review?list=skipped" }, `${number(lists.skipped)} skipped row(s)`),
-      ),
-    lists.none > 0 &&
-      h(
-        "p",
-        {},
-        h("a", { href: "#review?list=none" }, `${number(lists.none)} row(s) with none of these`),
-      ),
+    answered(SKIP, "skipped row(s)"),
+    answered(NO_CLASS, "row(s) with none of these"),
     classes.length > 0 &&
       h("table", {}, h("thead", {}, h("tr", {}, head)), h("tbody", {}, classes.map(row))),
   );

@@ -1,6 +1,6 @@
 import { h } from "./dom.js";
 import { cell, table } from "./view-editing.js";
-import { button, content, note, number } from "./view-parts.js";
+import { button, content, link, note, number } from "./view-parts.js";
 
 /** @param {State} s */
 export function votersView(s) {
@@ -10,7 +10,12 @@ export function votersView(s) {
     h(
       "tr",
       { key: rule ?? name },
-      h("td", { class: "voter" }, name, h("small", {}, called ?? "learning…")),
+      h(
+        "td",
+        { class: "voter" },
+        rule ? link({ rule }, name) : name,
+        h("small", {}, called ?? "learning…"),
+      ),
       [coverage, conflicts].map((share) => cell(share !== undefined && `${share.toFixed(1)}%`)),
       cell(said),
       cell(
@@ -53,10 +58,8 @@ function ruleForm({ rule, server, voters }) {
   const select = (field, label, options) =>
     h(
       "select",
-      about(field, label),
-      options.map(([value, text = value]) =>
-        h("option", { key: value, value, selected: value === rule[field] }, text),
-      ),
+      { ...about(field, label), value: rule[field] },
+      options.map(([value, text = value]) => h("option", { key: value, value }, text)),
     );
   const classes = server.classes.map(({ name }) => [name]);
   return h(
@@ -75,15 +78,13 @@ function ruleForm({ rule, server, voters }) {
 
 /** @param {State} s */
 function foundView(s) {
-  const { problem, count, labels, rows } = s.rule.found ?? {};
-  const given = labels?.map(([name, n]) => `${name} (${number(n)})`).join(", ");
+  const { problem, rule, count, labels = [], rows } = s.rule.found ?? {};
+  const given = labels.map(([name, n], i) => [
+    i > 0 && ", ",
+    link({ rule, given: name }, `${name} (${number(n)})`),
+  ]);
   const card = (row) =>
-    h(
-      "div",
-      { class: "card", key: row.id },
-      h("small", {}, row.title),
-      content(s, row, false, false),
-    );
+    h("div", { class: "card", key: row.id }, h("small", {}, row.title), content(s, row));
   return h(
     "div",
     { id: "matches" },
@@ -91,8 +92,8 @@ function foundView(s) {
       "p",
       { role: "status", class: problem ? "warning" : null },
       problem,
-      rows && `It matches ${number(count)} row(s).`,
-      given && ` Their labels so far: ${given}.`,
+      rows && ["It matches ", link({ rule }, `${number(count)} row(s)`), "."],
+      given.length > 0 && [" Their labels so far: ", given, "."],
     ),
     rows && h("div", { id: "cards" }, rows.map(card)),
   );

@@ -3,16 +3,18 @@
 import { h } from "./dom.js";
 import { screensOf } from "./state.js";
 import { answerView } from "./view-answer.js";
-import { classesView, teamView } from "./view-editing.js";
-import { button, kbd, note, number } from "./view-parts.js";
+import { classesView, splitDialog, teamView } from "./view-editing.js";
+import { button, kbd, link, note, number } from "./view-parts.js";
 import { neighborsView, reviewView } from "./view-review.js";
 import { sharesView } from "./view-shares.js";
 import { countsView, estimateView } from "./view-side.js";
+import { themesView } from "./view-themes.js";
 import { votersView } from "./view-voters.js";
 
 const VIEWS = {
   answer: answerView,
   review: reviewView,
+  themes: themesView,
   classes: classesView,
   shares: sharesView,
   voters: votersView,
@@ -22,7 +24,7 @@ const VIEWS = {
 /** @param {State} s */
 export function view(s) {
   const { server, screen, dialog } = s;
-  const inert = Boolean(dialog);
+  const inert = Boolean(dialog || s.splitting);
   const alert = h("p", { id: "alert", role: "alert", hidden: !s.alert }, s.alert);
   if (!server || s.loading) return [loadingView(s), alert];
   const side = [
@@ -37,6 +39,7 @@ export function view(s) {
     footer(s, inert),
     alert,
     ...(dialog ? [dialogView(dialog)] : []),
+    ...(s.splitting ? [splitDialog(s)] : []),
   ];
 }
 
@@ -63,7 +66,10 @@ function header(s, inert) {
       "p",
       { id: "progress", class: "muted" },
       server.person && `${server.person} · `,
-      `${number(server.labeled)} of ${number(server.rows)} labeled`,
+      link({ only: "labeled" }, number(server.labeled)),
+      " of ",
+      link({}, number(server.rows)),
+      " labeled",
     ),
     !server.person &&
       h(

@@ -201,10 +201,23 @@ class LabelParser(Naming):
     def renamed(self, label: str, old: str, new: str) -> str:
         return new if self.key(label) == self.key(old) else label
 
+    def divided(self, label: str, old: str, unsorted: str, halves: Sequence[str]) -> str:
+        """The label once `old` is split in `halves`. A row that had it now has `unsorted`."""
+        return self.renamed(label, old, unsorted)
+
+    def sorted_into(self, earlier: str, unsorted: str, halves: str) -> str:
+        """The `earlier` label, with what the label `halves` says in place of `unsorted`."""
+        return halves
+
     def following(self, label: str, aliases: Mapping[str, str]) -> str:
-        """The label with its classes' present names, which `aliases` has by their old keys."""
+        """The label with its classes' present names, which `aliases` has by their old keys.
+
+        It is "" if one of those names is, since that class has no one successor.
+        """
         for name in self.names_in(label):
-            label = self.renamed(label, name, aliases.get(self.key(name), name))
+            present = aliases.get(self.key(name), name)
+            if present != name:
+                label = self.renamed(label, name, present) if present else ""
         return label
 
     def knowing(self, labels: Iterable[str]) -> Self:

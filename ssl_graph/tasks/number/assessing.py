@@ -54,6 +54,7 @@ def assess(evidence: Evidence, numbers: np.ndarray) -> NumberAssessment:
 
     means, rows = Means.of(evidence, numbers, fair), np.flatnonzero(evidence.is_readable)
     found |= amount(means.of_rows(rows)).as_keys("mean")
+    found["random_rows"] = means.sample.counted.rows.tolist()
     found["shares"] = [means.by(breakdown, rows) for breakdown in evidence.breakdowns]
     return NumberAssessment(**found, unproven=int(evidence.labels.may_be_confirmed.sum()))
 

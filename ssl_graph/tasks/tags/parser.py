@@ -243,6 +243,20 @@ class TagParser(LabelParser):
             return TagSet(others, is_open=True).label  # Only one of two merged tags was denied.
         return TagSet(others | {new: any(answers)}, is_open).label
 
+    def divided(self, label: str, old: str, unsorted: str, halves: Sequence[str]) -> str:
+        """A row that lacked the tag lacks both of its halves."""
+        said, is_open = TagSet.of(label)
+        if self._by_key(label).said.get(self.key(old), True):
+            return self.renamed(label, old, unsorted)
+        others = {name: has for name, has in said.items() if self.key(name) != self.key(old)}
+        return TagSet(dict.fromkeys(halves, False) | others, is_open).label
+
+    def sorted_into(self, earlier: str, unsorted: str, halves: str) -> str:
+        (said, is_open), chosen = TagSet.of(earlier), TagSet.of(halves).said
+        replaced = {self.key(unsorted), *map(self.key, chosen)}
+        others = {name: has for name, has in said.items() if self.key(name) not in replaced}
+        return TagSet(others | dict(chosen), is_open).label
+
     def knowing(self, labels: Iterable[str]) -> Self:
         names = {name for label in set(labels) for name in self.names_in(label)}
         return replace(self, known=self.known.union(map(self.key, names)))

@@ -4,7 +4,7 @@
 import { SKIP } from "../actions.js";
 import { h } from "../dom.js";
 import { isTyped } from "../picker.js";
-import { button, doubted, kbd, note } from "../view-parts.js";
+import { button, doubted, givenBy, kbd, note } from "../view-parts.js";
 
 export {
   changedLabel,
@@ -30,7 +30,7 @@ export const words = {
     typical: "This is a typical row. Give it a number.",
     random: "This row was drawn at random to measure the error, so it has no suggestion.",
   },
-  screens: { classes: "Question", shares: "Means", voters: "" },
+  screens: { classes: "Question", shares: "Means", themes: "", voters: "" },
   digitDoes: "answer",
   markedHint: ["Enter", "save the typed number"],
   correcting: "Correct to a number",
@@ -74,7 +74,7 @@ export function shownLabel(s, { label, predicted }) {
 /** @param {State} s @param {Row} row */
 export function verdict(s, row) {
   const label = shownLabel(s, row);
-  let remark = "given";
+  let remark = givenBy(s, row);
   if (label !== row.label) {
     const { low, high } = row.predicted ?? {};
     remark = [row.predicted && `(${low} to ${high})`, row.label && "skipped"]

@@ -3,7 +3,8 @@
 import { effect, SKIP } from "../actions.js";
 import { choices, send } from "../answer.js";
 import { h } from "../dom.js";
-import { doubted, note, number, percent } from "../view-parts.js";
+import { listedClass } from "../filters.js";
+import { doubted, givenBy, link, note, number, percent } from "../view-parts.js";
 
 /** A digit waits so long, in case it starts a name such as "2 petals". */
 const HOLD = 250; // ms
@@ -67,8 +68,7 @@ export const answerButtons = () => null;
  * @param {State} s @param {Row} row */
 export function shownLabel(s, row) {
   if (row.label && row.label !== SKIP) return row.label;
-  const isInClassList = s.review.from.startsWith("class:") && !row.is_guest;
-  return isInClassList ? s.review.from.slice(6) : row.likely[0]?.[0];
+  return (!row.is_guest && listedClass(s)) || row.likely[0]?.[0];
 }
 
 /** What a row is saved with, if there is a choice or a rejection.
@@ -91,13 +91,11 @@ export const reviewButtons = () => null;
  * @param {State} s @param {Row} row */
 export function verdict(s, row) {
   const name = shownLabel(s, row);
-  const said = Object.values(row.opinions);
-  let remark = "given";
+  let remark = givenBy(s, row);
   if (!name || name !== row.label) {
     const sure = new Map(row.likely).get(name);
     remark = [sure && percent(sure), row.label && "skipped"].filter(Boolean).join(", ");
   } else if (row.likelier && row.likelier !== name) return doubted(row, name);
-  else if (said.length && !said.includes(name)) remark = "corrected in review";
   return h("p", { class: "verdict", dir: "auto" }, name, " ", h("span", {}, remark));
 }
 
@@ -109,7 +107,8 @@ export function trust({ reliable, calibrated }) {
   if (reliable) {
     const level = `from a confidence of ${reliable.confidence.toFixed(2)} up`;
     return note(
-      `${number(reliable.rows)} predictions are safe to accept: ${level}, at least 95% are right.`,
+      link({ only: "safe" }, `${number(reliable.rows)} predictions`),
+      ` are safe to accept: ${level}, at least 95% are right.`,
     );
   }
   if (calibrated) return note("No predictions are yet shown to be 95% right.");

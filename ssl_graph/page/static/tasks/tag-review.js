@@ -2,28 +2,30 @@
 
 import { SKIP } from "../actions.js";
 import { h } from "../dom.js";
+import { listedClass } from "../filters.js";
 import { described, targets } from "../review.js";
-import { bare, button, doubtInWords, kbd, percent } from "../view-parts.js";
+import { bare, button, doubtInWords, givenBy, kbd, percent } from "../view-parts.js";
 import { given, inWords, isOpen, joined, only } from "./tag-labels.js";
 
 export const takesSeveralNames = true;
 
-/** The tag whose list is open, if any.
- * @param {State} s */
-const listedTag = ({ review }) => (review.from.startsWith("class:") ? review.from.slice(6) : "");
+const isDoubted = (/** @type {State} */ s) => s.review.shown.only === "doubtful";
+
+const givenTag = (/** @type {State} */ { review, server }) =>
+  server.choices.find((name) => name === review.shown.given);
 
 /** A tag's list is about that tag alone.
  * @param {State} s @param {Row} row */
 export function shownLabel(s, row) {
-  if (listedTag(s)) return only(listedTag(s));
+  if (listedClass(s)) return only(listedClass(s));
   const label = row.label === SKIP ? "" : row.label;
-  if (label && (s.review.from === "doubtful" || !row.likely.length)) return label;
+  if (label && (isDoubted(s) || !row.likely.length)) return label;
   return row.likely.length ? joined(row.classes) : undefined;
 }
 
 /** @param {State} s @param {Choice} [choice] */
 export function changedLabel(s, choice, isRejected = false) {
-  const tag = choice ? choice.name : listedTag(s);
+  const tag = choice ? choice.name : listedClass(s) || givenTag(s);
   return tag ? only(tag, !isRejected) : undefined;
 }
 
@@ -46,10 +48,10 @@ export function reviewButtons(s, choice) {
 export function verdict(s, row) {
   const label = shownLabel(s, row);
   if (!label) return h("p", { class: "verdict" }, h("span", {}, row.label && "skipped"));
-  const sure = new Map(row.likely).get(s.review.from.slice(6));
+  const sure = new Map(row.likely).get(listedClass(s));
   const isGiven = row.label && row.label !== SKIP;
   const added = isGiven ? given(label).filter((tag) => !given(row.label).includes(tag)) : [];
-  const whole = isGiven && isOpen(row.label) ? "partly given" : "given";
+  const whole = isGiven && isOpen(row.label) ? `partly ${givenBy(s, row)}` : givenBy(s, row);
   const origin = added.length ? `${added.join(", ")} predicted` : isGiven ? whole : "predicted";
   const change = { type: "settle", id: row.id, choice: { name: row.likelier, isWhole: true } };
   return h(
@@ -57,12 +59,8 @@ export function verdict(s, row) {
     { class: "verdict", dir: "auto" },
     bare(inWords(label)),
     " ",
-    h(
-      "span",
-      {},
-      sure ? percent(sure) : (s.review.from === "doubtful" && doubtInWords(row.doubt)) || origin,
-    ),
-    s.review.from === "doubtful" &&
+    h("span", {}, sure ? percent(sure) : (isDoubted(s) && doubtInWords(row.doubt)) || origin),
+    isDoubted(s) &&
       row.likelier &&
       button(change, {}, h("span", { class: "whole" }, `Save ${inWords(row.likelier)}`)),
   );
