@@ -3,6 +3,7 @@
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 
 class InputError(ValueError):
@@ -40,3 +41,8 @@ def refusing(problem: str, *errors: type[Exception]) -> Iterator[None]:
         reason = getattr(error, "strerror", None) or " ".join(str(error).split())
         reason = "there is not enough memory" if isinstance(error, MemoryError) else reason
         raise InputError(f"{problem}: {reason}") from error
+
+
+def require_extra(extra: str, what: str, *modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise InputError(f"{what} needs: pip install 'ssl-graph[{extra}]'")

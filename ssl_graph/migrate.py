@@ -41,6 +41,7 @@ _SINCE_SCALING = ["compound_cells", "float_examples", "answer_words"]
 _SINCE_IGNORE = ["html", "leaks", "named_files", "spellings", "blank_rows", "text_keys"]
 # Those that came with `config_version`.
 _SINCE_VERSIONS = ["capitals", "languages", "no_class", "probes"]
+_SINCE_VERSIONS += ["choices", "documents", "file_places", "slashed_months", "sparse_columns"]
 
 
 def upgraded_config(config: Any) -> Any:

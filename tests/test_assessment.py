@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from commands import SHORT, read, refused, run
+from commands import SHORT, read, run
 from examples import blobs, true_classes
 from sklearn.base import BaseEstimator
 from sklearn.metrics import roc_auc_score
@@ -68,7 +68,7 @@ def test_from_no_labels_to_an_accuracy_that_rests_on_the_random_questions(capsys
 
 
 def test_images_without_labels_are_shown_and_one_class_is_not_yet_an_error(photos):
-    run("label new_photos --out run features=pca --questions 3")
+    run("label new_photos --out run features=pca --questions 3 --themes 0")
     questions = read("run/label_next.csv")
     assert sorted(true_classes(questions["id"])) == ["daisy", "roses", "tulips"]
     assert Path("run/report.html").read_text("utf-8").count("data:image/jpeg") == 3
@@ -78,9 +78,17 @@ def test_images_without_labels_are_shown_and_one_class_is_not_yet_an_error(photo
     assert len(read("run/label_next.csv")) == 4
 
 
-def test_a_forgotten_target_is_not_taken_for_no_labels(capsys):
-    blobs(known=30)
-    assert "--target" in refused(capsys, "label a.csv --out run")
+def test_a_forgotten_target_is_pointed_out_and_can_be_named_later(capsys):
+    truth = blobs(known=30)
+    run("label a.csv --out run")
+    assert "--target reads one as labels" in capsys.readouterr().out
+    questions = read("run/label_next.csv").query("id > 30")
+    questions.assign(label=truth[questions["id"] - 1]).to_csv("run/label_next.csv", index=False)
+    run("label a.csv --out run")
+    run("label a.csv --out run --target tree")
+    given = read("run/predictions.csv").query("source == 'given'")
+    assert [*given["id"]] == [*range(1, 31), *sorted(questions["id"])]
+    assert [*given["label"]] == [*truth[given["id"] - 1]]
 
 
 @pytest.mark.slow

@@ -141,7 +141,7 @@ def test_a_refused_round_changes_nothing(wine, capsys):
 
 
 def test_bad_input_gets_one_line(wine, capsys):
-    assert "'alcohol', 'malic_acid'" in refused(capsys, "label wine.csv --out run")
+    assert "'alcohol', 'malic_acid'" in refused(capsys, "label wine.csv --target y --out run")
     assert "no file or folder" in refused(capsys, "label nothing --out run")
     assert "not a run" in refused(capsys, "predict . wine.csv --out new.csv")
     run("label wine.csv --target grape --out run")

@@ -129,8 +129,13 @@ def test_images_given_as_floats_get_thumbnails_too(hundred_classes):
 @pytest.mark.parametrize("kind", ["finished", "labeled"])
 def test_the_page_shows_every_stored_thumbnail(request, kind):
     folder = request.getfixturevalue(kind)
-    by_class, label_next, doubtful, strangers = read_thumbnails(folder / "thumbnails.json")
-    stored = [*doubtful, *strangers, *label_next]
+    by_class, label_next, doubtful, strangers, themes = read_thumbnails(folder / "thumbnails.json")
+    stored = [
+        *doubtful,
+        *strangers,
+        *(one for theme in themes for one in theme.typical),
+        *label_next,
+    ]
     stored += [*(one for pair in by_class.values() for part in pair for one in part)]
     sources = [pairs["src"] for tag, pairs in Text(folder / "report.html").tags if tag == "img"]
     shown = [source.partition(",")[2] for source in sources if "image/jpeg" in source]

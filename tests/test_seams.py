@@ -60,8 +60,9 @@ def test_a_task_is_one_file(in_scratch, capsys):
 
 def test_few_files_know_of_tags():
     own = ("tasks/", "reading/tags/", "estimators/tags/", "page/static/tasks/")
-    # HTML, W&B and scikit-learn have tags too, and a list of classes may have that heading.
+    # HTML, RIS, W&B and scikit-learn have tags too, and a list of classes may be headed so.
     other_files = {"settings/__init__.py", "runs/tracking.py", "page/static/dom.js"}
+    other_files |= {"reading/documents.py", "reading/tables/references.py"}
     other_uses = r"def __sklearn_tags__.*?return tags|import Tags|get_tags|input_tags|strip_tags"
     other_uses += r'|"tag", "tags", "intent"|HTML[^\n]*tags|html"[^\n]*tags'
     knowing = set()

@@ -157,7 +157,7 @@ def test_a_word_may_fill_most_of_a_column_of_numbers(tmp_path):
         (with_labels("", ""), "no labels"),
         (with_labels("a", "A", ""), "at least two classes"),
         ("x,y\n1,a\n2,b\n", "no column 'kind', only 'x', 'y'"),
-        ("x,x,kind\n1,2,a\n", "more than one column called 'x'"),
+        ("x,kind,kind\n1,b,a\n", "2 columns called 'kind'"),
         ("x,kind\n1,a\n2,5,b\n3,b\n", "row 2 has 'b' in column 3"),
         ("x,kind\n", "no rows"),
         ("0.5,1\n2.5,0\n", "add a header"),

@@ -178,7 +178,7 @@ def test_merging_two_tags_invents_no_answer():
     write(known=0)
     given = {1: "not:bill", 2: "not:bill;not:login", 3: "refund;bill;login"}
     answers = opened("a.csv", given, overrides=(), tags=True, target_column="tags")
-    ClassEdits(answers).rename("bill", "login")
+    ClassEdits(answers).move("bill", "login")
     assert answers.labels.has(["login"])[:3, 0].tolist() == [-1, 0, 1]
 
 
@@ -193,7 +193,7 @@ def test_a_tag_is_renamed_within_every_set_and_that_is_undone():
     _, labels = write()
     answers = opened("a.csv", overrides=(), tags=True, target_column="tags")
     before = answers.labels.has(TAGS)
-    ClassEdits(answers).rename("bill", "payment")
+    ClassEdits(answers).move("bill", "payment")
     assert (answers.labels.has(["payment", *TAGS[1:]]) == before).all()
     answers.undo()
     assert list(answers.labels.names[:40]) == list(labels[:40])

@@ -123,7 +123,7 @@ def test_a_name_is_one_person_in_any_case_and_never_the_owner(monkeypatch):
     )
     run(f"{LABEL} --labels l.csv")
     (page := Page()).answer("", "20", "birch")
-    found = page.api.team(Author())
+    found = page.api.team(Author(), ())
     assert {who: each["answers"] for who, each in found["people"].items()} == {
         "(owner)": 1,
         "Ann": 4,
@@ -230,7 +230,7 @@ def test_people_get_other_questions_and_a_tenth_go_to_two_unannounced():
             page.answer(person, name, truth[int(name) - 1])
             asked[name] += 1
     assert 15 <= Counter(asked.values())[2] <= 18 and max(asked.values()) == 2
-    found = page.api.team(Author())
+    found = page.api.team(Author(), ())
     assert (
         found["alpha"] == 1 and [each["answers"] for each in found["people"].values()] == [60] * 3
     )

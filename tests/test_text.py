@@ -183,7 +183,10 @@ def test_a_folder_of_documents(documents, model):
     assert predictions["label"].tolist() == [
         Path(name).name.split("-")[0] for name in predictions["id"]
     ]
-    assert read("run/skipped.csv").to_numpy().tolist() == [["unlabeled/empty.txt", "it is empty"]]
+    assert read("run/skipped.csv").to_numpy().tolist() == [
+        ["unlabeled/empty.txt", "it is empty"],
+        ["README.txt", "a note about the data"],
+    ]
     assert read("run/label_next.csv")["text"].str.startswith("Please, ").all()
     loaded, file = ssl_graph.load("run"), Path("docs/unlabeled/refund-7.txt")
     assert [
@@ -203,7 +206,7 @@ def test_names_of_files_are_not_taken_for_texts(documents):
 
 
 def test_captions_beside_images_are_not_the_data(documents):
-    assert read_source(Path("docs")).noun == "text files"
+    assert read_source(Path("docs")).noun == "documents"
     for file in list(Path("docs").rglob("*.txt"))[:30]:
         file.with_suffix(".jpg").touch()
     assert kind_of(Path("docs")).noun == "images"

@@ -55,7 +55,12 @@ def doccano(i, text, topic):
 def argilla(i, text, topic):
     responses = {"topic": [{"value": topic, "user_id": "u1"}]} if topic else {}
     suggested = {"topic": {"value": "card", "score": 0.9, "agent": None}}
-    own = {"id": f"r{i}", "status": "pending", "metadata": {}, "vectors": {}}
+    own = {
+        "id": f"r{i}",
+        "status": "completed" if topic else "pending",
+        "metadata": {},
+        "vectors": {},
+    }
     return [own | {"fields": {"text": text}, "responses": responses, "suggestions": suggested}]
 
 
@@ -183,7 +188,8 @@ def test_verdicts_on_one_class_give_two():
         ([{"a": 1, "b": 0}, {"a": 0, "b": 1}, None], ["a", "b"]),
         ([{"a": 0.7, "b": 0.3}, {"a": 0.1, "b": 0.9}, None], None),
         ([[[0, 5, "PER"]], [[1, 2, "LOC"]], []], None),
-        ([{"name": "a"}, {"name": "b"}, None], None),
+        ([{"name": "a"}, {"name": "b"}, None], ["a", "b"]),
+        ([{"id": "a"}, {"id": "b"}, None], None),
         ([[0, 1], [1, 0], None], None),
     ],
 )

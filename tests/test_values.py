@@ -176,8 +176,7 @@ def test_workbooks():
         book.sheets["two"]["A1"], book.sheets["two"]["B1"] = "kind", "size"
         book.sheets["two"].sheet_state = "hidden"
     assert len(x_of("t.xlsx")) == 30 and len(x_of("t.xlsx", sheet=2023)) == 9
-    with pytest.raises(InputError, match="header of two rows"):
-        x_of("t.xlsx", sheet="two")
+    assert np.array_equal(x_of("t.xlsx", sheet="two"), x_of("t.xlsx"))
 
 
 def test_a_carriage_return_stays_in_its_cell():

@@ -239,7 +239,11 @@ def _add_data_and_labels(parser: ArgumentParser) -> None:
     add("--labels", metavar="FILE", type=Path, action="append", default=[], help=_LABELS)
     signed = "one person's labels. The person is called after the file, and none ends them all"
     add("--annotator-file", metavar="FILE", action="append", default=[], help=signed)
-    add("--target", metavar="COLUMN", help="the column of labels, in the table or in --labels")
+    add(
+        "--target",
+        metavar="COLUMN",
+        help="the column of labels, in the table or in --labels, or none",
+    )
     add("--write", metavar="FILE", help=_WRITE)
 
 

@@ -7,14 +7,13 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ssl_graph.commands.allocator import collect_garbage_seldom
 from ssl_graph.commands.arguments import parse_command, parse_options, reading_keys, voter_keys
 from ssl_graph.commands.exits import exit_codes
-from ssl_graph.errors import InputError
+from ssl_graph.errors import InputError, require_extra
 from ssl_graph.runs.log import logging_to_terminal
 
 if TYPE_CHECKING:
@@ -196,8 +195,7 @@ def _outputs_of_predict(given: Namespace, data: Path) -> tuple[Path | None, Path
 
 
 def _host(given: Namespace) -> None:
-    if not (find_spec("prometheus_client") and find_spec("python_multipart")):
-        raise InputError("hosting needs: pip install 'ssl-graph[serve]'")
+    require_extra("serve", "hosting", "prometheus_client", "python_multipart")
     from ssl_graph.hosting.server import host
     from ssl_graph.models.pipeline import load
 

@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -52,7 +51,7 @@ class AudioNetwork(Network):
 
     def pieces(self, example: Any) -> list[Piece]:
         """Cut a file into pieces of equal length that fit the model. A wave stays whole."""
-        if not isinstance(example, Path):
+        if isinstance(example, np.ndarray):
             return [self._piece(example)]
         total = duration(example)
         count = math.ceil(total / self.seconds)

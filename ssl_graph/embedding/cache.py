@@ -7,12 +7,14 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 from platformdirs import user_cache_path
 
 from ssl_graph.errors import Unreadable
+from ssl_graph.reading.waves import Stretch
 
 # Part of each file's name. Raise it when the same content would give another vector.
 CACHE_FORMAT = 3
@@ -38,17 +40,27 @@ def caching_in(folder: Path | None) -> Iterator[None]:
         _FOLDER.reset(token)
 
 
-def content_key(example: Path | np.ndarray | str) -> bytes:
+def content_key(example: Path | Stretch | np.ndarray | str) -> bytes:
     """Hash an example's content, so that a file that has moved is not embedded again."""
     if isinstance(example, str):
         return hashlib.sha256(example.encode(errors="replace")).digest()
     if isinstance(example, np.ndarray):
         return hashlib.sha256(repr(example.shape).encode() + example.tobytes()).digest()
     try:
+        if isinstance(example, Stretch):
+            stat = example.path.stat()
+            recording = _key_of_recording(example.path, stat.st_mtime_ns, stat.st_size)
+            return hashlib.sha256(recording + np.array(example[1:], float).tobytes()).digest()
         with example.open("rb") as file:
             return hashlib.file_digest(file, "sha256").digest()
     except OSError as error:
         raise Unreadable(error.strerror) from error
+
+
+@cache
+def _key_of_recording(path: Path, modified: int, size: int) -> bytes:
+    """Its many stretches would each hash all of it."""
+    return content_key(path)
 
 
 class VectorCache:

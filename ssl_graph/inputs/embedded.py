@@ -104,10 +104,14 @@ class Embedding(Encoder):
         with closing(VectorCache(self._recipe)) as cache:
             vectors = _cached(cache, rows)
             new = {key: examples[row] for key, row in rows.items() if key not in vectors}
+            new = self._in_reading_order(new)
             if new:
                 with self._slot.in_use, self._refusing_faults(), helped(self, list(new.values())):
                     vectors |= self._embed_new(new, cache, weights)
         return gathered([key if isinstance(key, Unreadable) else vectors[key] for key in keys])
+
+    def _in_reading_order(self, new: dict[bytes, Any]) -> dict[bytes, Any]:
+        return new
 
     def _embed_new(self, new: dict[bytes, Any], cache: VectorCache, weights: Weights) -> _Vectors:
         """Embed examples, and cache each chunk at once, so that an interruption loses little."""

@@ -1,21 +1,27 @@
 """The layout of a kind with one example in each file: a folder for each split and class."""
 
+import logging
 import os
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from ssl_graph.errors import refusing
+from ssl_graph.errors import InputError
 from ssl_graph.inputs.source import Source
 from ssl_graph.reading.layout import place_folders
 from ssl_graph.reading.options import Reading
+from ssl_graph.runs.rounds import LOCK
 from ssl_graph.tasks.task import task_of
 
 CHUNK_FILES = 8192
 _HIDDEN = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN")
+_MOST_KINDS = 10
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +31,7 @@ class Files(Source):
     has_folders = True
 
     files: list[Path]
+    others: Mapping[str, str] = field(default_factory=dict, kw_only=True)  # As `passed_over`.
 
     @classmethod
     def reads(cls, path: Path) -> float:
@@ -35,16 +42,38 @@ class Files(Source):
         return file.suffix.lower() in cls.suffixes
 
     @classmethod
+    def why_not(cls, file: Path, reading: Reading) -> str:
+        """Why a file of the folder is no row, or "" if it is one."""
+        if cls.takes(file):
+            return ""
+        kind = f"a {file.suffix.lower()} file" if file.suffix else "a file without a suffix"
+        return f"{_printable(kind)} among {cls.noun}"
+
+    @property
+    def passed_over(self) -> Mapping[str, str]:
+        return self.others
+
+    @classmethod
     def read(cls, path: Path, reading: Reading, columns: Collection[str]) -> Self:
-        files, root = (files_in(path, cls.takes), path) if path.is_dir() else ([path], path.parent)
-        ids = [_printable(file.relative_to(root).as_posix()) for file in files]
+        files, others, root = [path], {}, path.parent
+        if path.is_dir():
+            root, reasons = (
+                path,
+                {file: why or cls.why_not(file, reading) for file, why in _walk(path)},
+            )
+            files = [file for file, why in reasons.items() if not why]
+            others = {_name_of(file, root): why for file, why in reasons.items() if why}
+            _tell_of(others)
+        ids = [_name_of(file, root) for file in files]
         trees = [tuple(name.split("/")[:-1]) for name in ids]
         places = place_folders(set(trees), reading)
         splits, labels = ([places[tree][part] for tree in trees] for part in (0, 1))
-        found = cls(path, ids, labels, splits, files, reading=reading)
+        found = cls(path, ids, labels, splits, files, reading=reading, others=others)
         parser = task_of(reading).parser_type.of(reading)
         # One file may lie in the folders of two classes.
-        labels[:] = parser.united(labels, lambda: found.checksums(range(len(ids))))
+        labels[:] = parser.united(
+            parser.in_folders(labels, path, reading), lambda: found.checksums(range(len(ids)))
+        )
         return found
 
     @classmethod
@@ -77,19 +106,45 @@ def _printable(name: str) -> str:
     return os.fsencode(name).decode("utf-8", "backslashreplace")
 
 
-def files_in(
-    folder: Path, takes: Callable[[Path], bool], above: tuple[Path, ...] = ()
-) -> list[Path]:
-    """In the order of their paths. Links are followed, except in a circle."""
-    if folder.resolve() in above:
-        return []
-    with refusing(f"cannot list {folder}", OSError):
-        entries = sorted(p for p in folder.iterdir() if not p.name.startswith(_HIDDEN))
-    files = []
+def _name_of(file: Path, root: Path) -> str:
+    return _printable(file.relative_to(root).as_posix())
+
+
+def _tell_of(passed_over: Mapping[str, str]) -> None:
+    if counts := Counter(passed_over.values()).most_common():
+        kinds = ", ".join(f"{why} ({count:,})" for why, count in counts[:_MOST_KINDS])
+        log.info(
+            f"Skipped  {len(passed_over):,} file(s): {kinds}{', …' * (len(counts) > _MOST_KINDS)}"
+        )
+
+
+def files_in(folder: Path, takes: Callable[[Path], bool]) -> list[Path]:
+    return [file for file, why_not in _walk(folder) if not why_not and takes(file)]
+
+
+def _walk(folder: Path, why: str = "", above: tuple[Path, ...] = ()) -> Iterator[tuple[Path, str]]:
+    """Every file in the order of the paths, each with a reason why no kind reads it, or "".
+
+    Links are followed, except in a circle or in a folder that is passed over.
+    """
+    try:
+        entries = sorted(folder.iterdir())
+    except OSError as error:
+        if not why:
+            raise InputError(f"cannot list {folder}: {error}") from error
+        yield folder, why
+        return
+    above = *above, folder.resolve()
+    is_run = folder / LOCK in entries  # Then its report is no document.
     for entry in entries:
-        if entry.is_dir():
-            files += files_in(entry, takes, (*above, folder.resolve()))
-        # A broken link stays, to be listed as unreadable. A pipe would block for ever.
-        elif takes(entry) and (entry.is_file() or not entry.exists()):
-            files.append(entry)
-    return files
+        own = why or ("a hidden file" if entry.name.startswith(_HIDDEN) else "")
+        if is_run and (len(above) > 1 or entry.name.startswith(("report", "round-"))):
+            own = own or "a result of ssl-graph"
+        if not entry.is_dir():
+            # A broken link stays, to be listed as unreadable. A pipe would block for ever.
+            is_ordinary = entry.is_file() or not entry.exists()
+            yield entry, own or ("" if is_ordinary else "no ordinary file")
+        elif entry.resolve() in above or (own and entry.is_symlink()):
+            yield entry, own or "a link to a folder above it"
+        else:
+            yield from _walk(entry, own, above)

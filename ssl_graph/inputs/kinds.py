@@ -35,7 +35,9 @@ def kind_of(path: Path) -> type[Source]:
     others = ", ".join(
         suffix for kind in counts if not kind.has_folders for suffix in kind.suffixes
     )
-    raise InputError(f"{path} is not a folder, an image, an audio clip, or one of {others}")
+    raise InputError(
+        f"{path} is not a folder, an image, an audio clip, a document, or one of {others}"
+    )
 
 
 def read_source(
@@ -60,7 +62,7 @@ def source_of(value: Any) -> Source:
 def texts_in(value: Any, reading: Reading, columns: list[str]) -> Source | None:
     """Wrap what a model of text is given, or return None for what any model would take.
 
-    Strings are texts, unless all of them name .txt files. One .txt file is a single text for a
+    Strings are texts, unless all of them name documents. One .txt file is a single text for a
     model of documents, which has no `columns`, and a table for any other.
     """
     if isinstance(value, Path):
@@ -73,7 +75,7 @@ def texts_in(value: Any, reading: Reading, columns: list[str]) -> Source | None:
         return None
     items = list(value)
     names_files = all(
-        str(item).lower().endswith(".txt") and os.path.lexists(item) for item in items
+        str(item).lower().endswith(Documents.suffixes) and os.path.lexists(item) for item in items
     )
     if names_files or isinstance(items[0], Path):
         return Documents.of(list(map(Path, items)))

@@ -10,6 +10,11 @@ from ssl_graph.reading.labels.classes import MAX_CLASSES, class_order
 from ssl_graph.reading.labels.parser import LabelParser
 
 _SPLITS = {"train": "training", "val": "validation", "test": "the test"}
+_OF_FOLDERS = (
+    ". Files take their labels from a folder for each class, or from a table of `path,label` in "
+    "--labels. Boxes, such as YOLO's, are not read. To start without labels, add "
+    "dataset.folders_are_classes=false"
+)
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +59,7 @@ def require_two_classes(training: Sequence[str], source: Source, parser: LabelPa
         )
     if len(classes) < parser.least_classes:
         (name,) = classes.values()
-        raise InputError(
+        problem = (
             f"every label in {source.path} is {name!r}, and at least two {parser.nouns} are needed"
         )
+        raise InputError(problem + _OF_FOLDERS * source.has_folders)

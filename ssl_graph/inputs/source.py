@@ -19,6 +19,7 @@ from ssl_graph.reading.catalog import Catalog
 from ssl_graph.reading.options import Reading
 from ssl_graph.reading.originals import Original
 from ssl_graph.reading.tables.numbers import Readings
+from ssl_graph.reading.waves import Sound
 
 if TYPE_CHECKING:
     from torch import nn
@@ -87,9 +88,14 @@ class Source(Catalog):
         return self.ids if self.has_folders else []
 
     @property
-    def ignored_columns(self) -> set[str]:
-        """Those that the user has left out of the model."""
-        return set()
+    def groups(self) -> Sequence[str]:
+        """Each row's, where the data itself says which rows belong together."""
+        return []
+
+    @property
+    def passed_over(self) -> Mapping[str, str]:
+        """Why each of a folder's other files is no row, by its path."""
+        return {}
 
     def without_named_files(self) -> Self:
         """For rows from a stranger, whose cells must not lead to this machine's files."""
@@ -112,7 +118,7 @@ class Source(Catalog):
         """`as_images` as bytes, if they are too many to hold and can be read as they are."""
         return None
 
-    def as_sounds(self) -> list[Path]:
+    def as_sounds(self) -> Sequence[Sound]:
         raise InputError(f"this model takes audio clips, not {self.noun}")
 
     def as_texts(self, columns: list[str]) -> tuple[list[str], dict[int, str]]:

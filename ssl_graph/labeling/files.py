@@ -158,8 +158,8 @@ def _tables(fit: Fit, finished: Round, folder: LabelFolder) -> dict[Path, pd.Dat
     if fit.model:
         tables[folder.predictions_csv] = finished.predictions
         tables[folder.label_check] = finished.doubtful_labels
-    if fit.corpus.unreadable:
-        skipped = [(source.ids[row], why) for row, why in fit.corpus.unreadable.items()]
+    unreadable = [(source.ids[row], why) for row, why in fit.corpus.unreadable.items()]
+    if skipped := [*unreadable, *source.passed_over.items()]:
         tables[folder.skipped] = pd.DataFrame(skipped, columns=["id", "reason"])
     if fit.groups.has_copy.any():
         tables[folder.duplicates] = _duplicates(fit)

@@ -37,7 +37,7 @@ def groups_of(corpus: Corpus, labels: Labels) -> Groups:
 
 
 def group_names(source: Source, labels: Labels) -> np.ndarray | None:
-    """Each row's group, or "" if it stands alone. None if the user has named no groups."""
+    """Each row's group, or "" if it stands alone. None if nothing names any groups."""
     column, pattern = source.reading.group, source.reading.group_from
     if column and pattern:
         raise InputError("give --group or --group-from, and end the other with the word none")
@@ -45,7 +45,7 @@ def group_names(source: Source, labels: Labels) -> np.ndarray | None:
         names = _names_in_paths(source.paths, pattern)
     elif column:
         names = _names_in_column(source, labels, column)
-    else:
+    elif not (names := list(source.groups)):
         return None
     folded = {name: "" if fold(name) in MISSING else fold(name) for name in set(names)}
     return np.array([folded[name] for name in names], object)

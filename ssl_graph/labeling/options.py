@@ -8,7 +8,7 @@ from ssl_graph.errors import InputError
 from ssl_graph.inputs.source import Source
 from ssl_graph.labeling.labels import Labels
 from ssl_graph.reading.naming import KEEP, NO_CLASS, SKIP, Naming, spelling_key
-from ssl_graph.reading.options import Reading, TableFormat
+from ssl_graph.reading.options import NO_TARGET, Reading, TableFormat
 from ssl_graph.reading.tables.names import find_column, listing
 
 
@@ -44,7 +44,8 @@ def require_target(source: Source, earlier: Mapping[str, Any], columns: list[str
     """
     target = earlier.get("target_column")
     new = [name for name in source.columns if name not in columns]
-    if target and source.target is None and columns and new:
+    is_meant = NO_TARGET in (target, source.reading.target_column)
+    if target and source.target is None and columns and new and not is_meant:
         raise InputError(
             f"{source.path} no longer has the column {target!r}, but has {listing(new)}. Name the "
             f"column of labels with --target, or put an empty {target!r} back"
@@ -55,7 +56,7 @@ def options_to_keep(reading: Reading, source: Source, labels: Labels) -> dict[st
     """The options for the next round, with this round's guesses, which it must not overturn."""
     options = reading.model_dump() | {"path": str(source.path)}
     options["target_column"] = source.target
-    if source.target and reading.target_column:
+    if (source.target and reading.target_column) or reading.target_column == NO_TARGET:
         options["target_column"] = reading.target_column
     key = source.reading.id_column
     if key is not None:  # Only a column of the data holds for later files too.

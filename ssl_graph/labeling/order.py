@@ -74,8 +74,8 @@ class RowOrder(NamedTuple):
 def as_it_was(source: Catalog, columns: list[str], checks: Collection[str]) -> Catalog:
     """The source with the `columns` that it once had, so that its rows have their old checksums.
 
-    Columns may have been added or renamed since. Of the ways to undo that, this takes the one that
-    brings back most of the old `checks`, and the source itself if none does better.
+    Columns may have been added or renamed since, or one named as the target. Of the ways to undo
+    that, this takes the one that brings back most of the old `checks`, or else the source.
     """
     if not columns or set(columns) == set(source.columns):
         return source
@@ -84,7 +84,8 @@ def as_it_was(source: Catalog, columns: list[str], checks: Collection[str]) -> C
         return len(set(candidate.checksums(range(len(source.ids)))).intersection(checks))
 
     best, most = source, 0
-    for names in islice(_renamings(columns, source.columns), _MOST_RENAMINGS):
+    now = source.columns + [name for name in columns if name == source.target]
+    for names in islice(_renamings(columns, now), _MOST_RENAMINGS):
         candidate = source.in_columns(names)
         matches = count_matches(candidate)
         if matches > most:

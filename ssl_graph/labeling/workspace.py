@@ -43,7 +43,7 @@ from ssl_graph.runs.rounds import LabelFolder
 from ssl_graph.settings import Settings
 from ssl_graph.tasks.task import task_of
 
-_NO_TARGET = "Every column counts as a feature. If one holds labels, name it with --target"
+_NO_TARGET = "No column is read as labels. If one holds them, name it with --target"
 
 log = logging.getLogger(__name__)
 
@@ -169,7 +169,7 @@ class Workspace:
         training_labels = store.labels.taught[np.array(source.splits) == "train"]
         if len(set(training_labels) - {""}) < 2:
             backbone = None
-            if source.has_columns and source.target is None:
+            if source.has_columns and not (source.target or source.reading.target_column):
                 log.info(_NO_TARGET)
         if pretrained and pretrained.probes is Probes.ALL and is_hurried:
             pretrained.probes = Probes.LATER

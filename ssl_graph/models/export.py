@@ -120,8 +120,8 @@ def _as_onnx(
         notes.append(f"The file reads only the first {length} tokens of a text.")
     if any("part" in column for column in first.about.get("columns", ())):
         notes.append(
-            "The script beside it cannot read dates or vectors. Give their parts as numbers, as "
-            "the file's metadata lists them, or use a .zip file."
+            "The script beside it cannot read dates, vectors or choices. Give their parts as "
+            "numbers, as the file's metadata lists them, or use a .zip file."
         )
     card = _told(folder, replace(shipped, familiarity=None), notes)
     example = Path(__file__).with_name("onnx_example.py").read_text("utf-8")

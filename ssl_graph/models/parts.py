@@ -97,7 +97,7 @@ def _parts(data: Path, model: Pipeline, reading: Reading) -> dict[str, Path | So
         return {f"{name}.csv": file for file, name in (stems if are_distinct else names).items()}
     whole = kind_of(data).read(data, reading, ()) if data.is_dir() else None
     if not isinstance(whole, Files):
-        raise InputError(f"{data} is no folder of tables, images, clips or text files")
+        raise InputError(f"{data} is no folder of tables, images, clips or documents")
     return {f"part-{i:05}.csv": part for i, part in enumerate(whole.divided(_FILES_A_PART))}
 
 

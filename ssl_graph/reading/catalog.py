@@ -87,6 +87,11 @@ class Catalog(ABC):
         """The columns of a table that make up a row's content."""
         return []
 
+    @property
+    def ignored_columns(self) -> set[str]:
+        """Those that the user has left out of the model."""
+        return set()
+
     def in_columns(self, names: Mapping[str, str]) -> Self:
         """Return a copy with only some columns. `names` maps their new names to the old ones."""
         return self

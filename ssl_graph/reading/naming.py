@@ -14,6 +14,7 @@ from ssl_graph.reading.tables.numbers import MISSING
 
 SKIP, NO_CLASS = "skip", "none of these"  # Answers that name no class.
 KEEP = "not:"  # Before a mark in `unlabeled`, it makes that a class.
+NO_LABEL = (*MISSING, ".", "#null!")  # The last two are what Stata, SAS and SPSS export.
 _NARROW = {ord("−"): ord("-")} | {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _UNLABELED = re.compile(
     r"[\W_]*((un|non?|not)[-_]?(label(l?ed|s)?|annotated)|unsup)([-_]?(data|images?|set))?[\W_]*"
@@ -54,7 +55,7 @@ class Naming:
     def key(self, label: str) -> str:
         """The same for all spellings of a class, and "" for no label."""
         key = spelling_key(label)
-        is_usual_mark = key in MISSING or _UNLABELED.fullmatch(key)
+        is_usual_mark = key in NO_LABEL or _UNLABELED.fullmatch(key)
         if key in self.marks or (is_usual_mark and key not in self.kept):
             return ""
         is_exact = key in self.exact or (self.match_case and key != key.upper())

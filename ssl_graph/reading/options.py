@@ -18,6 +18,7 @@ from ssl_graph.settings import describe
 
 FOLDER_LAYOUTS = ("class", "split/class", "class/split", "any/class")
 ROW_NUMBERS = {"row": 1, "row0": 0}  # As `id_column`: the rows' numbers, and the first of them.
+NO_TARGET = "none"  # As `target_column`: no column holds labels.
 MOST_THEMES = 500
 
 # Steps of reading that can be left out, for a stopped run that began without them.
@@ -25,7 +26,10 @@ Step = Literal[
     "answer_words",  # "skip" and "none of these" are answers, and no classes.
     "blank_rows",  # A row without text is left out of training.
     "capitals",  # Short phrases in which no word starts in lower case are names, and no text.
+    "choices",  # A cell with several choices, such as a;b, gives a feature for each.
     "compound_cells",  # Dates, units and vectors become numbers.
+    "documents",  # Beside text files, a folder's PDF, Word, e-mail and HTML files are read.
+    "file_places",  # Further columns may give a named file's folder, or a stretch of it.
     "float_examples",  # Signals, floats and deep images keep their values, and may stay on disk.
     "html",  # Its tags are stripped.
     "languages",  # The texts' language chooses the default sentence model.
@@ -33,6 +37,8 @@ Step = Literal[
     "named_files",  # The images or clips that a column names are features.
     "no_class",  # "none of these" is learned.
     "probes",  # Text gets views of middle layers, and of a second model.
+    "slashed_months",  # 01/Mar/24 is a date.
+    "sparse_columns",  # In a table without a target, a mostly empty column is left out.
     "spellings",  # Those of one category are joined.
     "text_keys",  # A column of sentences is text, even if labels are joined on it.
 ]

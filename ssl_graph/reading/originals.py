@@ -12,10 +12,11 @@ import pandas as pd
 
 from ssl_graph.errors import InputError, refusing
 from ssl_graph.reading.options import Reading
-from ssl_graph.reading.table_files import JSON, format_of, read_table
+from ssl_graph.reading.table_files import format_of, read_table
+from ssl_graph.reading.tables import statistics
 from ssl_graph.reading.tables.dialect import Dialect
 from ssl_graph.reading.tables.header import header_of
-from ssl_graph.reading.tables.names import PREDICTED_COLUMNS, find_column, listing
+from ssl_graph.reading.tables.names import PREDICTED_COLUMNS, find_column, listing, numbered
 from ssl_graph.reading.tables.rows import Rows
 from ssl_graph.reading.tables.text_file import TextFile
 from ssl_graph.reading.tables.typed import json_table
@@ -84,7 +85,7 @@ class OriginalFile:
         if self._current_stamp() != self._stamp:
             raise InputError(f"{self._path} has changed since it was read: run the command again")
         with quietly(), refusing(f"cannot read {self._path}", OSError):
-            cells, dialect, export = read_table(self._path, self._expected, self._reading)
+            cells, dialect, export, _ = read_table(self._path, self._expected, self._reading)
             if export:  # A tool's records are no rows.
                 return Original(cells.reset_index(drop=True), has_types=False)
             return self._with_types(cells, dialect)
@@ -97,8 +98,12 @@ class OriginalFile:
             table = read_parquet(path)
             typed = table.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
             return Original(typed, metadata=table.schema.metadata)
-        if format_of(path) in JSON:
-            return Original(json_table(TextFile(path, self._reading.encoding).read(), path))
+        if dialect.format == "JSON":
+            return Original(
+                json_table(TextFile(path, self._reading.encoding).read(), path, self._expected)
+            )
+        if format_of(path) in statistics.FORMATS:
+            return Original(cells)
         if dialect.sheet:
             return Original(self._sheet(dialect.sheet))
         separator = dialect.separator if dialect.separator in (";", "\t") else ","
@@ -111,7 +116,7 @@ class OriginalFile:
         numbers: list[int] = []
         list(Rows(header, self._path, lambda *_: None, numbers).chunks([grid]))
         cells = [[_plain(values[number - 1][at]) for at in header.names] for number in numbers]
-        return pd.DataFrame(cells, columns=list(header.names.values()), dtype=object)
+        return pd.DataFrame(cells, columns=numbered(header.names.values()), dtype=object)
 
     def _current_stamp(self) -> tuple[int, int] | None:
         if not self._path.is_file():

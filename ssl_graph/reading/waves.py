@@ -1,12 +1,15 @@
 """Sound files as waves of one channel."""
 
 import io
+import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from importlib.util import find_spec
+from math import inf
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -16,60 +19,110 @@ _PREVIEW_RATE = 22_050
 # What phones save, with FFmpeg's name of each format. If FFmpeg were left to guess the format, it
 # would also open a playlist, and follow its addresses.
 PHONE_FORMATS = {".m4a": "mov", ".aac": "aac"}
+_ONE_READER = threading.Lock()  # The threads that read stretches share the open recordings.
 
 
-def duration(path: Path) -> float:
-    with _opened(path) as file:
-        if file.frames < 1:
-            raise Unreadable("it holds no sound")
-        return file.frames / file.samplerate
+class Stretch(NamedTuple):
+    """A part of a recording, in seconds. NaN stands for a time that could not be read."""
+
+    path: Path
+    start: float = 0
+    end: float = inf
 
 
-def read_wave(path: Path, rate: int, start: float, seconds: float) -> np.ndarray:
+Sound: TypeAlias = Path | Stretch
+
+
+def duration(sound: Sound) -> float:
+    with _opened(sound) as (file, frames):
+        return frames / file.samplerate
+
+
+def read_wave(sound: Sound, rate: int, start: float, seconds: float) -> np.ndarray:
     """Return the mean of the channels from `start` seconds on, as float32 samples at `rate`."""
     from scipy.signal import resample_poly
 
-    with _opened(path) as file:
-        if start:
-            file.seek(round(start * file.samplerate))
-        wave = file.read(round(seconds * file.samplerate), "float32", always_2d=True).mean(axis=1)
-        if not len(wave) or not np.isfinite(wave).all():
-            raise Unreadable("it is cut short, or holds NaN")
-        # A file of floats may go far beyond ±1, if it was converted from whole numbers.
-        return resample_poly(wave / max(1, np.abs(wave).max()), rate, file.samplerate)
+    wave, own_rate = _samples(sound, start, seconds)
+    if not len(wave) or not np.isfinite(wave).all():
+        raise Unreadable("it is cut short, or holds NaN")
+    # A file of floats may go far beyond ±1, if it was converted from whole numbers.
+    return resample_poly(wave / max(1, np.abs(wave).max()), rate, own_rate)
 
 
-def share_above(path: Path, frequency: float) -> float:
+def share_above(sound: Sound, frequency: float) -> float:
     """Return the share of the energy above `frequency`, in the clip's first ten seconds."""
-    with _opened(path) as file:
-        wave = file.read(10 * file.samplerate, "float32", always_2d=True).mean(axis=1)
-        if len(wave) < 2:
-            return 0
-        energy = np.abs(np.fft.rfft(wave - wave.mean())) ** 2
-        is_above = np.fft.rfftfreq(len(wave), 1 / file.samplerate) > frequency
+    wave, rate = _samples(sound, 0, 10)
+    if len(wave) < 2:
+        return 0
+    energy = np.abs(np.fft.rfft(wave - wave.mean())) ** 2
+    is_above = np.fft.rfftfreq(len(wave), 1 / rate) > frequency
     return float(energy[is_above].sum() / max(energy.sum(), 1e-30))
 
 
-def preview_mp3(path: Path, seconds: float) -> bytes:
+def preview_mp3(sound: Sound, seconds: float) -> bytes:
     """Return the start of the clip, in a format that every browser plays."""
     import soundfile
 
-    content, wave = io.BytesIO(), read_wave(path, _PREVIEW_RATE, 0, seconds)
+    content, wave = io.BytesIO(), read_wave(sound, _PREVIEW_RATE, 0, seconds)
     soundfile.write(content, wave.clip(-1, 1), _PREVIEW_RATE, format="MP3")
     return content.getvalue()
 
 
+def _samples(sound: Sound, start: float, seconds: float) -> tuple[np.ndarray, int]:
+    """The mean of the channels, and its rate."""
+    with _opened(sound) as (file, frames):
+        skipped = min(round(start * file.samplerate), frames)
+        if skipped:
+            file.seek(file.tell() + skipped)
+        count = min(round(seconds * file.samplerate), frames - skipped)
+        return file.read(count, "float32", always_2d=True).mean(axis=1), file.samplerate
+
+
 @contextmanager
-def _opened(path: Path) -> Iterator[Any]:
+def _opened(sound: Sound) -> Iterator[tuple[Any, int]]:
+    """The file at the sound's start, and the number of the sound's frames."""
     import soundfile
 
     try:
-        with _stream_of(path) as stream, soundfile.SoundFile(stream) as file:
-            yield file
+        if isinstance(sound, Stretch):
+            with _ONE_READER:
+                file = _recording(sound.path, sound.path.stat().st_mtime_ns)
+                yield file, _seek(file, sound)
+        else:
+            with _stream_of(sound) as stream, soundfile.SoundFile(stream) as file:
+                if file.frames < 1:
+                    raise Unreadable("it holds no sound")
+                yield file, file.frames
     except OSError as error:
         raise Unreadable(error.strerror) from error
     except soundfile.SoundFileError as error:
         raise Unreadable("damaged, or not one of WAV, FLAC, Ogg, MP3, AIFF") from error
+
+
+@lru_cache(8)
+def _recording(path: Path, modified: int) -> Any:
+    """It stays open, since finding a place in a compressed file takes a pass over it at first."""
+    import soundfile
+
+    with _stream_of(path) as stream:
+        is_converted = isinstance(stream, io.BytesIO)
+        return soundfile.SoundFile(
+            io.BytesIO(stream.read()) if is_converted else os.dup(stream.fileno())
+        )
+
+
+def _seek(file: Any, stretch: Stretch) -> int:
+    """Go to the stretch's start, and return the number of its frames."""
+    length = file.frames / file.samplerate
+    if not 0 <= stretch.start < stretch.end:
+        raise Unreadable("its start and its end are no two times in rising order")
+    first, last = (round(min(time, length) * file.samplerate) for time in stretch[1:])
+    if first == last:
+        raise Unreadable(
+            f"it starts at {stretch.start:g} s, and the recording ends at {length:g} s"
+        )
+    file.seek(first)
+    return last - first
 
 
 def _stream_of(path: Path) -> IO[bytes]:

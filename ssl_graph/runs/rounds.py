@@ -11,7 +11,7 @@ from ssl_graph.errors import InputError
 from ssl_graph.runs.atomic import write_atomically
 from ssl_graph.runs.folder import RunFolder
 
-_LOCK = ".round.lock"
+LOCK = ".round.lock"
 
 log = logging.getLogger(__name__)
 
@@ -95,10 +95,10 @@ class LabelFolder(RunFolder):
         if self._is_held:
             yield
             return
-        if not (self.path / _LOCK).exists():
+        if not (self.path / LOCK).exists():
             self._require_ours()  # Before we put a lock into someone else's folder.
         new = [path for path in (self.path, *self.path.parents) if not path.exists()]
-        with self.locked(_LOCK):
+        with self.locked(LOCK):
             self._require_ours()
             try:
                 self._is_held = True

@@ -1,21 +1,20 @@
 """Sound files, and their encoder: a pretrained model's vectors."""
 
 import logging
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from importlib.util import find_spec
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ssl_graph.data.dataset import Clip
 from ssl_graph.embedding.choice import Pretrained
 from ssl_graph.embedding.hub import Weights
-from ssl_graph.errors import InputError, Unreadable
+from ssl_graph.errors import InputError, Unreadable, require_extra
 from ssl_graph.inputs.embedded import Embedding
 from ssl_graph.inputs.folders import Files
 from ssl_graph.inputs.source import RECIPES, Encoded, Encoder, Exportable, Source
-from ssl_graph.reading.waves import PHONE_FORMATS, preview_mp3, share_above
+from ssl_graph.reading.waves import PHONE_FORMATS, Sound, Stretch, preview_mp3, share_above
 
 if TYPE_CHECKING:
     from ssl_graph.embedding.audio_network import AudioNetwork
@@ -26,10 +25,13 @@ _HIGHEST = 8000  # Hz. The models take 16,000 samples a second.
 log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True, eq=False)
 class Sounds(Files):
     noun = "audio clips"
     suffixes = (".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", *PHONE_FORMATS)
     recipe = RECIPES["embedded"]
+
+    stretches: Sequence[Stretch] = ()  # One of each row's file, if the rows are not whole files.
 
     def fit_encoder(self, image_size: int, pretrained: Pretrained | None) -> Encoder:
         self.rehearse(image_size)
@@ -40,6 +42,10 @@ class Sounds(Files):
     def rehearse(self, image_size: int) -> None:
         """Warn if the sound of many clips is too high for the model, as that of bats is."""
         files, shares = self.as_sounds(), []
+        if self.stretches:  # A phone's recording would be decoded once more, and has no such sound.
+            files = [
+                each for each in self.stretches if each.path.suffix.lower() not in PHONE_FORMATS
+            ]
         for file in files[:: 1 + len(files) // 40]:
             with suppress(Unreadable):
                 shares.append(share_above(file, _HIGHEST))
@@ -52,12 +58,11 @@ class Sounds(Files):
             )
 
     def preview(self, row: int) -> Clip:
-        return Clip(partial(preview_mp3, self.files[row]))
+        return Clip(partial(preview_mp3, (self.stretches or self.files)[row]))
 
-    def as_sounds(self) -> list[Path]:
-        if not find_spec("soundfile"):
-            raise InputError("audio needs: pip install 'ssl-graph[audio]'")
-        return self.files
+    def as_sounds(self) -> Sequence[Sound]:
+        require_extra("audio", "audio", "soundfile")
+        return self.stretches or self.files
 
 
 @dataclass(frozen=True)
@@ -68,6 +73,12 @@ class SoundEmbeddings(Embedding):
 
     def __call__(self, source: Source) -> Encoded:
         return self.embed(source.as_sounds())
+
+    def _in_reading_order(self, new: dict[bytes, Any]) -> dict[bytes, Any]:
+        """A recording's stretches come together, so that it is opened and decoded once."""
+        if all(isinstance(sound, Stretch) for sound in new.values()):
+            return dict(sorted(new.items(), key=lambda item: item[1]))
+        return new
 
     def exportable(self) -> Exportable:
         network = self._build(self.weights)

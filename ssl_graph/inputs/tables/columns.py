@@ -15,8 +15,8 @@ from ssl_graph.reading.tables.limits import MAX_CELLS
 class Column:
     """How one column is encoded: by its `categories` if it has any, else as a number.
 
-    A number becomes `(x − mean) / deviation`, held within `± limit`. A table's column of dates or
-    of vectors gives several of these, one for each `part`.
+    A number becomes `(x − mean) / deviation`, held within `± limit`. A table's column of dates,
+    vectors or choices gives several of these, one for each `part`.
     """
 
     name: str
@@ -27,7 +27,11 @@ class Column:
     words: list[str] = field(default_factory=list)  # What stood for a missing number in training.
     limit: float = MAX_DEVIATIONS
     unit: str = ""
-    part: str | int | None = None  # A key of `PARTS` for a date, or an index for a vector.
+    part: str | int | None = (
+        None  # A key of `PARTS` for a date, or an index for a vector or a choice.
+    )
+    choice: str = ""  # If it is set, the number is 1 where a cell has this among its choices.
+    separator: str = ""  # Between those.
     day_first: bool | None = None
     by_kind: bool = False  # Some categories hold an identifier's kind in place of its value.
     private_words: list[str] = field(default_factory=list)  # As `words`, but never exported.
@@ -39,7 +43,7 @@ class Column:
 
     @property
     def is_of_vectors(self) -> bool:
-        return isinstance(self.part, int)
+        return isinstance(self.part, int) and not self.choice
 
     @property
     def width(self) -> int:

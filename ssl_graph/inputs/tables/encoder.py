@@ -187,7 +187,7 @@ class Columns(Encoder):
 
     @property
     def number_columns(self) -> list[str]:
-        return [column.name for column in self.columns if not column.categories]
+        return [column.name for column in self.columns if not (column.categories or column.choice)]
 
     def warm_up(self) -> None:
         for encoder in filter(None, (self.text, self.files)):
@@ -217,6 +217,8 @@ def _for_metadata(column: Column) -> dict[str, Any]:
     about: dict[str, Any] = {"name": column.name, "categories": column.categories}
     if column.part is not None:
         about["part"] = column.part
+    if column.choice:
+        about |= {"choice": column.choice, "separator": column.separator}
     if column.by_kind:
         about["by_kind"] = True
     return about

@@ -10,15 +10,24 @@ import numpy as np
 from ssl_graph.embedding.choice import Pretrained
 from ssl_graph.errors import InputError
 from ssl_graph.inputs.source import Tabular
+from ssl_graph.inputs.tables.columns import Column
 from ssl_graph.inputs.tables.encoder import Columns
-from ssl_graph.inputs.tables.leaks import Ignoring, ignoring, only_where_labeled, warn_of_giveaways
+from ssl_graph.inputs.tables.leaks import (
+    Ignoring,
+    ignoring,
+    mostly_empty,
+    only_where_labeled,
+    warn_of_giveaways,
+)
 from ssl_graph.inputs.tables.roles import LeftOut, Role, tell_roles
 from ssl_graph.inputs.tables.uses import describe_columns
 from ssl_graph.inputs.text.encoder import Text
 from ssl_graph.reading.tables.dialect import Dialect
 from ssl_graph.reading.tables.names import find_column
 
+NOTHING_TO_LEARN_FROM = "the table has no column of numbers, categories or text to learn from"
 _CATEGORY_VARIANCE = 0.6  # About that of a column's one-hot features together. A number's is 1.
+_CHOICE_VARIANCE = 0.2
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +67,7 @@ def fit_table(
 
     if not (columns or texts):
         if fit_files is None:
-            raise InputError("the table has no column of numbers, categories or text to learn from")
+            raise InputError(NOTHING_TO_LEARN_FROM)
         return fit_files(True)
     files = fit_files(False) if fit_files else None
     # A run has one pretrained model, so beside files a text counts by its wording alone.
@@ -68,9 +77,15 @@ def fit_table(
     if text and not (columns or unnamed or files):
         return replace(text, description=description)
     # A text's vector has about length 1. Scaled so, it varies as much as all the columns do.
-    variance = sum(_CATEGORY_VARIANCE if column.categories else 1 for column in columns)
+    variance = sum(map(_usual_variance, columns))
     text_weight = variance**0.5 if columns else 1.0
     return Columns(columns, unnamed, text, text_weight, files, description, reading.anonymize)
+
+
+def _usual_variance(column: Column) -> float:
+    if column.choice:
+        return _CHOICE_VARIANCE
+    return _CATEGORY_VARIANCE if column.categories else 1
 
 
 def _left_out(rows: Tabular, read_as: Mapping[str, str]) -> dict[str, LeftOut]:
@@ -90,6 +105,10 @@ def _left_out(rows: Tabular, read_as: Mapping[str, str]) -> dict[str, LeftOut]:
         for name in only_where_labeled(rows.readings, np.array(rows.given, object) != ""):
             if name not in stated.kept and name not in stated.left_out:
                 left_out[name] = LeftOut.LEAK
+    if rows.target is None and reading.does("sparse_columns"):  # One of them may hold labels.
+        for name in mostly_empty(rows.readings):
+            if name not in stated.kept and name not in read_as:
+                left_out.setdefault(name, LeftOut.SPARSE)
     return left_out
 
 

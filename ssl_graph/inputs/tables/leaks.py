@@ -52,13 +52,21 @@ def only_where_labeled(readings: Readings, has_label: np.ndarray) -> list[str]:
     for name, values in readings.numbers.items():
         if 50 * (~np.isnan(values[~has_label])).mean() > 1:  # Its numbers alone rule it out.
             continue
-        cells = readings.table[name].astype("string").fillna("")
-        is_filled = ~cells.str.lower().isin(MISSING).to_numpy(bool)
+        is_filled = _is_filled(readings.table[name])
         among_labeled, among_others = is_filled[has_label].mean(), is_filled[~has_label].mean()
         is_no_chance = among_labeled * unlabeled_rows >= 5  # Chance would have filled so many.
         if among_others <= among_labeled / 50 and is_no_chance:
             found.append(name)
     return found
+
+
+def mostly_empty(readings: Readings) -> list[str]:
+    with_gaps = (name for name, values in readings.numbers.items() if np.isnan(values).mean() > 0.5)
+    return [name for name in with_gaps if _is_filled(readings.table[name]).mean() < 0.5]
+
+
+def _is_filled(cells: pd.Series) -> np.ndarray:
+    return ~cells.astype("string").fillna("").str.lower().isin(MISSING).to_numpy(bool)
 
 
 def warn_of_giveaways(readings: Readings, names: Iterable[str], labels: Sequence[str]) -> None:

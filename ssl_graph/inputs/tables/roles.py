@@ -19,6 +19,7 @@ class LeftOut(Enum):
     KEY = "left out as the key"
     GROUP = "left out as the group"
     LEAK = "left out as only labeled rows have them (--ignore not:COLUMN keeps one)"
+    SPARSE = "left out as mostly empty (--target reads one as labels, --ignore not:COLUMN keeps it)"
     CONSTANT = "left out as the same in every row"
     NAMES = "left out as identifiers or names (see --text)"
     IDENTIFIERS = "left out as identifiers (see dataset.codes)"

@@ -13,24 +13,28 @@ import pandas as pd
 from ssl_graph.data.dataset import Preview
 from ssl_graph.embedding.choice import Backbone, Pretrained
 from ssl_graph.errors import InputError
+from ssl_graph.inputs.audio.source import Sounds
 from ssl_graph.inputs.folders import Files
 from ssl_graph.inputs.source import RECIPES, Encoder, Recipe, Tabular
 from ssl_graph.inputs.tables.encoder import Columns
-from ssl_graph.inputs.tables.fitting import fit_table, ignored
+from ssl_graph.inputs.tables.fitting import NOTHING_TO_LEARN_FROM, fit_table, ignored
 from ssl_graph.inputs.tables.paths import PathColumn, find_path_column
+from ssl_graph.inputs.tables.stretches import stretches_in
 from ssl_graph.inputs.tables.uses import counts_rows
 from ssl_graph.inputs.text.encoder import tidy_text, without_html
 from ssl_graph.inputs.text.tokens import Tokens
 from ssl_graph.reading.catalog import FRAME, ContentForm
 from ssl_graph.reading.options import Reading
 from ssl_graph.reading.originals import Original, OriginalFile, without_predictions
-from ssl_graph.reading.table_files import SUFFIXES, Table, TableFile, format_of, read_table
+from ssl_graph.reading.table_files import SUFFIXES, Table, TableFile, is_table, read_table
 from ssl_graph.reading.tables.contents import as_typed, by_value, without_opening_quotes
 from ssl_graph.reading.tables.dialect import Dialect
 from ssl_graph.reading.tables.names import IDENTIFIER, INDEX_NAMES, find_column, listing
 from ssl_graph.reading.tables.numbers import Readings, spellings
 from ssl_graph.reading.tables.prose import text_columns, wordy_columns
+from ssl_graph.reading.tables.references import PUBMED, RIS, TEXTS
 from ssl_graph.reading.tables.typed import tidy
+from ssl_graph.reading.waves import Sound
 from ssl_graph.tasks.task import task_of
 
 log = logging.getLogger(__name__)
@@ -49,10 +53,11 @@ class TableRows(Tabular):
     records: pd.DataFrame | None = None  # As `Export.records`, without the target.
     opening: "TableRows | None" = None  # The first chunk, which says what the columns are.
     reread: Callable[[], Original] | None = None
+    target_cells: pd.Series | None = None  # An earlier round may have had them as a column.
 
     @classmethod
     def reads(cls, path: Path) -> int:
-        return int(not path.is_dir() and format_of(path) in cls.suffixes)
+        return int(not path.is_dir() and is_table(path))
 
     @classmethod
     def read(cls, path: Path, reading: Reading, columns: Collection[str]) -> Self:
@@ -62,7 +67,7 @@ class TableRows(Tabular):
         if not columns:  # A stored model gets every column that it may have learned from.
             table = table._replace(cells=without_predictions(table.cells, target, path))
         rows = cls.with_target(table, pd.RangeIndex(1, len(table.cells) + 1), reading, path)
-        return replace(rows, reread=reread)
+        return replace(rows, reread=reread).with_columns_left()
 
     @classmethod
     def read_in_chunks(
@@ -81,7 +86,9 @@ class TableRows(Tabular):
             raise InputError("the index names the rows, and has repeats: call reset_index() first")
         found = Table(tidy(table), cls.dialect)
         rows = cls.with_target(found, frame.index, reading or Reading(), FRAME)
-        return replace(rows, reread=partial(_with_its_index, frame.copy(deep=False)))
+        return replace(
+            rows, reread=partial(_with_its_index, frame.copy(deep=False))
+        ).with_columns_left()
 
     @classmethod
     def of_texts(cls, texts: list[str]) -> Self:
@@ -93,10 +100,14 @@ class TableRows(Tabular):
     @classmethod
     def with_target(cls, found: Table, index: pd.Index, reading: Reading, path: Path) -> Self:
         """A target that the table lacks may be a label file's."""
-        table, dialect, export = found
+        table, dialect, export, repeats = found
         wanted = [export.target if export else None, reading.target_column]
         target = find_column(table, filter(None, wanted)) or reading.target_column
         parser = task_of(reading).parser_type.of(reading)
+        if names := repeats.get(target or ""):
+            table[target] = parser.in_columns(table[names], path).set_axis(table.index)
+            table = table.drop(columns=names[1:])
+        cells = table.get(target)
         target, labels = parser.take_from_data(table, target, path, reading, export is not None)
         records, opinions = None, {}
         if export:
@@ -105,13 +116,21 @@ class TableRows(Tabular):
             opinions = export.opinions if target in export.questions else {}
         ids = list(map(str, index))
         about = ["train"] * len(ids), table, index, dialect, records
-        return cls(path, ids, labels, *about, reading=reading, target=target, opinions=opinions)
+        rows = cls(path, ids, labels, *about, reading=reading, target=target, opinions=opinions)
+        return replace(rows, target_cells=cells)
+
+    def with_columns_left(self) -> Self:
+        if self.table.columns.empty:
+            raise InputError(NOTHING_TO_LEARN_FROM)
+        return self
 
     @cached_property
     def text_columns(self) -> list[str]:
         out = ignored(self)
         if self.path_column and self.path_column.folder:
-            out = out | {self.path_column.name}
+            out = out | set(self.path_column.roles)
+        if self.dialect.format in (RIS, PUBMED) and self.reading.text_columns is None:
+            return [name for name in TEXTS if name in self.table and name not in out]
         numbers = {
             name: values for name, values in self.readings.numbers.items() if name not in out
         }
@@ -130,8 +149,9 @@ class TableRows(Tabular):
         if self.opening:
             return self.opening.path_column
         out = ignored(self)
+        names = [name for name in self.table if name not in out]
         return find_path_column(
-            self.table, [n for n in self.table if n not in out], self.path.parent
+            self.table, names, self.path.parent, self.reading.does("file_places")
         )
 
     @cached_property
@@ -140,7 +160,12 @@ class TableRows(Tabular):
         column = self.path_column
         if column is None or not column.folder:
             return None
-        about = self.path, self.ids, self.labels, self.splits, column.files(self.table)
+        files = column.files(self.table)
+        about = self.path, self.ids, self.labels, self.splits, files
+        if column.times:
+            return Sounds(
+                *about, stretches_in(self.table, column.times, files), reading=self.reading
+            )
         return column.kind(*about, reading=self.reading)
 
     @property
@@ -158,7 +183,12 @@ class TableRows(Tabular):
 
     @property
     def paths(self) -> Sequence[str]:
-        return self.table[self.path_column.name].tolist() if self.path_column else []
+        return self.path_column.paths(self.table) if self.path_column else []
+
+    @property
+    def groups(self) -> Sequence[str]:
+        """The stretches of one recording belong together."""
+        return self.paths if self.path_column and self.path_column.times else []
 
     @property
     def _learns_from_files(self) -> Files | None:
@@ -179,7 +209,10 @@ class TableRows(Tabular):
         return list(self.table.columns)
 
     def in_columns(self, names: Mapping[str, str]) -> Self:
-        readings = self.readings.in_columns(names)
+        readings = self.readings
+        if self.target in names.values():
+            readings = Readings(self.table.assign(**{str(self.target): self.target_cells}))
+        readings = readings.in_columns(names)
         twin = replace(self, table=readings.table, reading=self.reading.but(text_columns=None))
         vars(twin)["readings"] = readings  # Reading the numbers again would take long.
         return twin
@@ -243,7 +276,7 @@ class TableRows(Tabular):
         files = self._learns_from_files
         if not (self.text_columns or files):
             refuse_pretrained(pretrained)
-        file_columns = {column.name: files.noun} if column and files else {}
+        file_columns = column.roles if column and files else {}
         fit = partial(fit_files, files) if files else None
         return fit_table(self, self.dialect, self.text_columns, file_columns, pretrained, fit)
 
@@ -311,11 +344,18 @@ class TableRows(Tabular):
     def as_images(self) -> Any:
         return self.named_files.as_images() if self.named_files else super().as_images()
 
-    def as_sounds(self) -> list[Path]:
+    def as_sounds(self) -> Sequence[Sound]:
         return self.named_files.as_sounds() if self.named_files else super().as_sounds()
 
     def as_table(self, names: list[str]) -> Self:
-        """A model that read a tool's export as a plain table needs the tool's own columns."""
+        """A model that read a tool's export as a plain table needs the tool's own columns.
+
+        One that has learned from the times of stretches has heard whole recordings.
+        """
+        if (column := self.path_column) and set(column.times) & set(names):
+            whole = replace(self)
+            vars(whole)["path_column"] = column._replace(times=())
+            return whole
         if self.records is None:
             return self
         own = [n for n in names if n in self.records and find_column(self.table, [n]) is None]

@@ -12,12 +12,13 @@ import pandas as pd
 from ssl_graph.errors import InputError
 from ssl_graph.inputs.identifiers import are_identifiers, by_kind, rests_on_few_rows
 from ssl_graph.inputs.tables.categories import Copies, with_kinds
+from ssl_graph.inputs.tables.choices import common_choices
 from ssl_graph.inputs.tables.columns import Column
 from ssl_graph.inputs.tables.roles import LeftOut, Role
 from ssl_graph.inputs.tables.scaling import SCALING_IN_WORDS, fit_scales
 from ssl_graph.reading.naming import spelling_key
 from ssl_graph.reading.options import Reading
-from ssl_graph.reading.tables.dates import PARTS, looks_like_dates, read_dates
+from ssl_graph.reading.tables.dates import PARTS, has_slashed_months, looks_like_dates, read_dates
 from ssl_graph.reading.tables.names import IDENTIFIER, find_column, listing
 from ssl_graph.reading.tables.numbers import Readings, spellings, unit_of, without_unit
 from ssl_graph.reading.tables.vectors import vectors_in
@@ -31,6 +32,7 @@ class _Kind(Enum):
     NUMBERS = "numbers"
     VECTORS = "vectors"
     DATES = "dates"
+    CHOICES = "several choices each"
     CATEGORIES = "categories"
     CATEGORIES_BY_KIND = "categories, with identifiers by their kind (see dataset.codes)"
 
@@ -88,7 +90,7 @@ class _Judge:
         if self._is_surely_a_measurement(name):
             return _Use(_Kind.NUMBERS, [Column(name)], [values])
         if self._may_be_compound(name):
-            if use := _vectors_or_dates(cells, self._reading.day_first):
+            if use := _vectors_or_dates(cells, self._reading) or self._as_choices(name):
                 return use
             if unit := unit_of(cells):
                 bare = without_unit(cells, unit)
@@ -130,6 +132,17 @@ class _Judge:
     def _hides_identifiers(self, name: str) -> bool:
         return self._reading.anonymize and name not in self._codes
 
+    def _as_choices(self, name: str) -> _Use | None:
+        found = self._reading.does("choices") and common_choices(self._table[name], MAX_CATEGORIES)
+        if not found:
+            return None
+        separator, choices = found
+        columns = [
+            Column(name, part=place, choice=choice, separator=separator)
+            for place, choice in enumerate(choices)
+        ]
+        return _Use(_Kind.CHOICES, columns)
+
     def _as_numbers(self, name: str, values: np.ndarray, words: set[str], unit: str) -> _Use:
         public = words
         if self._reading.anonymize and words:
@@ -146,7 +159,7 @@ class _Judge:
 
     def _as_categories(self, name: str, as_written: pd.Series) -> _Use | LeftOut:
         spelled = with_kinds(as_written) if self._hides_identifiers(name) else as_written
-        has_kinds = not spelled.equals(as_written)
+        has_kinds = bool((spelled != as_written).any())
         counts = spelled[spelled != ""].value_counts()
         seldom_repeat = len(counts) > counts.sum() / 2
         if seldom_repeat and (len(counts) > 5 or IDENTIFIER.search(name)):
@@ -181,7 +194,7 @@ def _stated_codes(table: pd.DataFrame, reading: Reading) -> set[str | None]:
     return set(found.values())
 
 
-def _vectors_or_dates(cells: pd.Series, day_first: bool | None) -> _Use | LeftOut | None:
+def _vectors_or_dates(cells: pd.Series, reading: Reading) -> _Use | LeftOut | None:
     """Return None for a column that holds neither."""
     vectors = vectors_in(cells)
     if vectors is not None:
@@ -189,7 +202,11 @@ def _vectors_or_dates(cells: pd.Series, day_first: bool | None) -> _Use | LeftOu
         return _Use(_Kind.VECTORS, columns, list(vectors.T))
     if cells.dtype == object:
         return LeftOut.RAGGED_LISTS
-    return _as_dates(cells, day_first) if looks_like_dates(cells) else None
+    if not looks_like_dates(cells) or (
+        has_slashed_months(cells) and not reading.does("slashed_months")
+    ):
+        return None
+    return _as_dates(cells, reading.day_first)
 
 
 def _as_dates(cells: pd.Series, day_first: bool | None) -> _Use | None:

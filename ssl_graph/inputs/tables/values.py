@@ -11,6 +11,7 @@ import pandas as pd
 from ssl_graph.errors import InputError
 from ssl_graph.inputs.source import Tabular
 from ssl_graph.inputs.tables.categories import with_kinds
+from ssl_graph.inputs.tables.choices import chosen
 from ssl_graph.inputs.tables.columns import Column
 from ssl_graph.reading.naming import spelling_key
 from ssl_graph.reading.tables.dates import read_dates, telling_dates
@@ -46,6 +47,9 @@ class ValueReader:
     def __init__(self, columns: list[Column], chunks: Iterable[Tabular]) -> None:
         # Of a vector's entries the last one stays, which tells the vector's length.
         self._columns = {column.name: column for column in columns}
+        self._choices = defaultdict[str, list[str]](list)
+        for column in columns:
+            self._choices[column.name].append(column.choice)
         self._rows = 0
         self._filled = Counter[str]()
         self._misfits = defaultdict[str, _Misfits](_Misfits)
@@ -62,6 +66,9 @@ class ValueReader:
             column, cells = self._columns[name], rows.table[in_file]
             if column.categories:
                 values[name] = self._categories(column, cells, numbers[in_file])
+            elif column.choice:
+                values[name] = chosen(_text(cells), column.separator, self._choices[name])
+                self._filled[name] += int(values[name].any())
             elif column.is_of_vectors:
                 values[name] = self._vectors(column, cells)
             elif column.is_of_dates:

@@ -1,5 +1,6 @@
 """Argilla's records: nested as `to_json` writes them, flat as `to_datasets` does, or of 1.x."""
 
+import logging
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -11,6 +12,9 @@ from ssl_graph.reading.tables.nested import classes_in
 NAME = "Argilla"
 _FLAT = ".responses"
 _OWN = ("id", "status", "_server_id", "inserted_at", "updated_at")
+_UNKNOWN = "unknown"  # As a status.
+
+log = logging.getLogger(__name__)
 
 
 class _Response(NamedTuple):
@@ -28,6 +32,7 @@ def has_exported(table: pd.DataFrame) -> bool:
 
 def examples(records: list[Record], target: str | None) -> Iterator[Example]:
     """Suggestions are a model's, and drafts and discarded responses are no answers."""
+    unsure = 0
     for record in records:
         if "responses" in record:
             content, responses = _read_nested(record)
@@ -41,10 +46,18 @@ def examples(records: list[Record], target: str | None) -> Iterator[Example]:
                 classes = classes_in(value, f"the question {question!r}")
                 has_value = value is not None
                 answers.append(Answer(question, classes, name_of(user), is_submitted=has_value))
+        unsure += any(response.status == _UNKNOWN for response in responses)
         yield Example(record.get("id"), content, answers)
+    if unsure:
+        log.warning(
+            f"Warning: {unsure:,} record(s) have responses that may be drafts, since Argilla's "
+            "to_json omits their status, and are read as unlabeled. To have them, export "
+            'dataset.records.to_datasets().to_json("FILE.jsonl")'
+        )
 
 
 def _read_nested(record: Record) -> tuple[dict[str, Any], list[_Response]]:
+    """A record is completed by a submitted response. Among several, any other may be a draft."""
     content = {**record["fields"], **(record.get("metadata") or {})}
     responses = [
         _Response(question, each["value"], each.get("user_id"), each.get("status"))
@@ -52,7 +65,9 @@ def _read_nested(record: Record) -> tuple[dict[str, Any], list[_Response]]:
         if given is not None
         for each in given
     ]
-    return content, responses
+    is_sure = record.get("status") == "completed" and len({each.user for each in responses}) == 1
+    implied = "submitted" if is_sure else _UNKNOWN
+    return content, [each._replace(status=each.status or implied) for each in responses]
 
 
 def _read_version_one(record: Record) -> tuple[dict[str, Any], list[_Response]]:

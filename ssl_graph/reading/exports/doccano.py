@@ -13,11 +13,7 @@ NAME = "doccano"
 def has_exported(table: pd.DataFrame) -> bool:
     names = set(table.columns)
     has_data = not {"text", "filename", "data"}.isdisjoint(names)
-    if not has_data or not {"id", "label", "Comments"} <= names:
-        return False
-    # doccano's comments are lists. A column of plain remarks is the user's own.
-    remarks = [cell for cell in table["Comments"] if isinstance(cell, str) and cell]
-    return all(remark.startswith("[") for remark in remarks)
+    return has_data and {"id", "label", "Comments"} <= names
 
 
 def examples(records: list[Record], target: str | None) -> Iterator[Example]:

@@ -26,14 +26,19 @@ def examples(records: list[Record], target: str | None) -> Iterator[Example]:
             if not results:
                 empty_answers.append(Answer("", [], annotator))
             for result in results:
-                classes = _classes(result.get("value", {})) if "from_name" in result else []
+                classes = classes_of(result.get("value", {})) if "from_name" in result else []
                 if classes:
                     answers.append(Answer(result["from_name"], classes, annotator))
         yield Example(task.get("id"), task["data"], answers + empty_answers)
 
 
-def _classes(value: Record) -> list[str]:
-    if not {"start", "x", "points"}.isdisjoint(value):  # It is about a span or a region.
+def is_about_a_part(value: Record) -> bool:
+    """Whether the result is a span or a region, and so no label of the whole row."""
+    return not {"start", "x", "points"}.isdisjoint(value)
+
+
+def classes_of(value: Record) -> list[str]:
+    if is_about_a_part(value):
         return []
     if "rating" in value:
         return [str(value["rating"])]

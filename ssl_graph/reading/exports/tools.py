@@ -19,7 +19,7 @@ from ssl_graph.reading.exports import (
 )
 from ssl_graph.reading.exports.example import Answer, Example, Record, Tool
 from ssl_graph.reading.naming import NO_CLASS
-from ssl_graph.reading.options import Reading
+from ssl_graph.reading.options import NO_TARGET, Reading
 from ssl_graph.reading.tables.names import find_column, fold, listing
 from ssl_graph.reading.tables.nested import JOINER, unpacked
 from ssl_graph.reading.tables.typed import tidy
@@ -99,7 +99,7 @@ def _questions(
     questions = [question for question in dict.fromkeys(asked) if question]
     if named := [question for question in questions if fold(question) == fold(target or "")]:
         return named, named
-    if target is not None and find_column(rows, [target]) is not None:
+    if target == NO_TARGET or (target is not None and find_column(rows, [target]) is not None):
         return [], []  # The labels are part of the content, and the answers are not wanted.
     if target is not None and not questions:
         raise InputError(

@@ -22,10 +22,15 @@ from ssl_graph.reading.labels.paths import FileFinder
 from ssl_graph.reading.options import Reading
 from ssl_graph.reading.table_files import read_table
 from ssl_graph.reading.tables.header import NoHeader
-from ssl_graph.reading.tables.names import find_column, fold
-from ssl_graph.reading.tables.typed import tidy
+from ssl_graph.reading.tables.names import find_column, fold, listing
+from ssl_graph.reading.tables.typed import NoTable, tidy
 
 C = TypeVar("C", bound=Catalog)
+_FOR_FILES = (
+    "{} is no table of labels. For files, --labels takes a table with a line for each, such as "
+    "`path,label` above `img0.png,deer`, or an export of Label Studio. COCO, CVAT, FiftyOne and "
+    "YOLO are not read. Without a table, put the files into a folder for each class"
+)
 
 log = logging.getLogger(__name__)
 
@@ -87,9 +92,18 @@ def _read_table(path: Path, source: Catalog, origin: Origin) -> LabelTable:
     stated = [name for name in (reading.target_column, reading.id_column) if name]
     expected = [*ID_COLUMNS, *LABEL_COLUMNS, *stated]  # These names show which line is the header.
     try:
-        cells, _, export = read_table(path, expected, reading, may_be_empty=True)
+        cells, dialect, export, repeats = read_table(path, expected, reading, may_be_empty=True)
     except NoHeader:
         return LabelTable(_read_without_header(path, reading), path, origin)
+    except NoTable:
+        if source.has_folders:
+            raise InputError(_FOR_FILES.format(path)) from None
+        raise
+    is_one_object = dialect.format == "JSON" and len(cells) == 1 and not export
+    if source.has_folders and is_one_object and not find_column(cells, [*ID_COLUMNS, *stated]):
+        raise InputError(_FOR_FILES.format(path))
+    if twice := [name for name in repeats if fold(name) in map(fold, expected)]:
+        raise InputError(f"{path} has more than one column called {listing(twice)}")
     if export:
         return _from_export(cells, export, path, source)
     if reading.header == "none" or _header_is_a_label(cells, source, path):

@@ -118,8 +118,9 @@ def join_to_rows(file: pd.DataFrame, source: Catalog, path: Path) -> Join:
     keys = [name for name in shared if is_id_name(name) and name not in INDEX_NAMES]
     if keys:
         data_keys = [shared[name] for name in keys]
-        # A key that repeats, such as store_id, yields to another id.
-        if not unshared_ids or data.duplicated(data_keys).mean() < _MOST_REPEATS:
+        # A key that repeats, such as store_id, yields to another id, or to further columns.
+        has_no_other = not unshared_ids and len(shared) == len(keys)
+        if has_no_other or data.duplicated(data_keys).mean() < _MOST_REPEATS:
             return _by_columns(file[keys], source, data_keys, path)
 
     content = {name: own for name, own in shared.items() if name not in INDEX_NAMES}

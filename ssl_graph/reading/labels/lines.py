@@ -1,5 +1,6 @@
 """A label file as it was read: its lines, each with the row that it names."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,6 +17,7 @@ from ssl_graph.reading.naming import spelling_key
 from ssl_graph.reading.tables.names import listing
 
 ADDED = Path("add_labels")  # In place of the path of labels that came as values.
+_ROUNDED = re.compile(r"\d{15}0+|\d([.,]\d+)?[eE]\+\d\d")  # A spreadsheet keeps 15 digits.
 
 
 class Line(NamedTuple):
@@ -91,6 +93,12 @@ class LabelFile:
         if changed := [line.id for line in self.lines if line.is_changed]:
             raise other_content(changed, self.path, source)
         if absent := [line.id for line in self.lines if line.row is None]:
+            if all(map(_ROUNDED.fullmatch, absent)):
+                raise InputError(
+                    f"a spreadsheet has rounded the long ids of {self.path}, as to {absent[0]!r}, "
+                    "so they name no row. Use a copy from before, and import that column as text. "
+                    "Or delete it, so that the rows are found by their other columns"
+                )
             raise InputError(
                 f"{self.path} labels {len(absent)} that {source.path} does not have: "
                 f"{listing(absent)}. They were looked for {self.method.where_looked}; see --id"

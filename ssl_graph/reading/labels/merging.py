@@ -13,6 +13,7 @@ from ssl_graph.reading.labels.classes import label_text
 from ssl_graph.reading.labels.lines import LabelFile
 from ssl_graph.reading.labels.parser import LabelParser
 from ssl_graph.reading.naming import KEEP, NO_CLASS, SKIP, spelling_key
+from ssl_graph.reading.options import NO_TARGET
 from ssl_graph.reading.tables.names import find_column, fold, listing
 
 LabelFiles = Sequence[LabelFile]
@@ -195,6 +196,8 @@ def _require_no_target(
 ) -> None:
     """A table can do without a target column only if label files stand in for it."""
     table, target = source.cells([]), source.reading.target_column
+    if target == NO_TARGET:
+        return
     if target is None:
         is_alone = not files and recorded is None
         if source.has_columns and (is_alone or find_column(table, ["label"])):
@@ -212,16 +215,18 @@ def _require_no_target(
 
 
 def _refuse_if_labels_may_be_there(source: Catalog, parser: LabelParser) -> None:
-    """Ask for --target if a column is named as labels are, or is mostly empty as theirs is."""
-    cells = source.cells(range(len(source.ids)))
-    sample = cells.iloc[:: 1 + len(cells) // 1000].astype("string").fillna("")
-    is_named_so = find_column(cells, [*_LABEL_NAMES, *parser.column_names])
+    """Ask for --target if a column is named as labels are."""
+    cells = source.cells(range(len(source.ids))).drop(columns=list(source.ignored_columns))
     advice = parser.advice_on_target(cells)
-    is_mostly_empty = ((sample == "").mean() > 0.5).any()
-    if is_named_so or advice or is_mostly_empty:
-        problem = "say which column holds the labels, with --target or dataset.target_column"
+    if named := find_column(cells, [*_LABEL_NAMES, *parser.column_names]):
+        problem = (
+            f"say which column holds the labels, as with --target {shlex.quote(named)}, or give "
+            "--target none if there is none"
+        )
         sentences = problem, f"{source.path} has {listing(cells, 50)}", advice
         raise InputError(". ".join(filter(None, sentences)))
+    if advice:
+        log.info(f"Hint     No column is read as labels. {advice}")
 
 
 def _folders_are_classes(

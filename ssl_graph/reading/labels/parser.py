@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from ssl_graph.data.dataset import UNLABELED
+from ssl_graph.errors import InputError
 from ssl_graph.reading.catalog import Catalog
 from ssl_graph.reading.labels.classes import label_text, read_minus_one
 from ssl_graph.reading.labels.columns import LABEL_COLUMNS, label_column, without_labels
@@ -31,6 +32,7 @@ class LabelParser(Naming):
     least_classes: ClassVar[int] = 2  # A model needs so many of the `values_in` its labels.
     column_names: ClassVar[tuple[str, ...]] = LABEL_COLUMNS  # What people call a column of labels.
     other_answers: ClassVar[tuple[str, ...]] = SKIP, NO_CLASS  # Offered beside the `choices`.
+    for_several_labels: ClassVar[str] = ""  # What to do if a row may have more than one.
 
     # Reading labels
 
@@ -60,6 +62,15 @@ class LabelParser(Naming):
     ) -> list[str]:
         """Each line's label, in a file that a round has written."""
         return label_text(table[label_column(table, source, "label", ())[0]])
+
+    def in_folders(self, names: list[str], path: Path, reading: Reading) -> list[str]:
+        """Each file's label, from the name of its folder."""
+        return names
+
+    def in_columns(self, cells: pd.DataFrame, path: Path) -> pd.Series:
+        """One column of labels, from several that have the target's name."""
+        problem = f"{path} has {cells.shape[1]} columns called {cells.columns[0]!r}"
+        raise InputError(f"{problem}: rename all but that of the labels{self.for_several_labels}")
 
     def in_votes(
         self, columns: dict[str, np.ndarray], title: str, reading: Reading

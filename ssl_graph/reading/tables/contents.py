@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from ssl_graph.reading.tables.dates import looks_like_dates, read_dates
+from ssl_graph.reading.tables.dates import has_slashed_months, looks_like_dates, read_dates
 from ssl_graph.reading.tables.names import fold
 from ssl_graph.reading.tables.numbers import spelled_number, spellings
 from ssl_graph.reading.tables.vectors import vectors_in
@@ -62,7 +62,8 @@ def _vectors_or_dates(cells: pd.Series, rows: np.ndarray, day_first: bool | None
     if vectors is not None:
         known = (vector[~np.isnan(vector)] for vector in vectors)
         return [" ".join(f"{value:.4g}" for value in vector) for vector in known]
-    if cells.dtype != object and looks_like_dates(cells):
+    # A checksum must never change, and so those with a slashed month count by their spelling.
+    if cells.dtype != object and looks_like_dates(cells) and not has_slashed_months(cells):
         return [f"{day:.5f}" for day in read_dates(cells, day_first).days[rows]]
     return []
 

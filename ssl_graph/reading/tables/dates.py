@@ -16,8 +16,11 @@ _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
 _WEEKDAY = "[A-Z][a-z]+,? "
 # 31 Dec 2024, Dec. 31, 2024 or Dec-24
 _WITH_MONTH = rf"(?:{_WEEKDAY})?(?:\d\d?[- ]{_MONTH}|{_MONTH}\.?(?: \d\d?)?)[-, ]+\d\d(?:\d\d)?"
+_SLASHED_MONTH = rf"\d\d?/{_MONTH}/\d\d(?:\d\d)?"  # 31/Dec/24
 _TIME_AND_ZONE = rf"[ T,]+{_TIME}.{{0,10}}"
-_DATE = rf"(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_WITH_MONTH})(?:{_TIME_AND_ZONE})?|{_TIME}"
+_DATE = (
+    rf"(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_WITH_MONTH}|{_SLASHED_MONTH})(?:{_TIME_AND_ZONE})?|{_TIME}"
+)
 _VERSION = r"(\d\.\d\d?|\d\d\.\d)\.\d\d?"  # 2.2.11
 
 # The features of a date, from its days since 1970. Sines and cosines put December near to January,
@@ -43,6 +46,10 @@ def looks_like_dates(cells: pd.Series) -> bool:
     if sample.empty or sample.str.fullmatch(_VERSION).any():
         return False
     return sample.str.fullmatch(_DATE).mean() >= 0.9
+
+
+def has_slashed_months(cells: pd.Series) -> bool:
+    return bool(cells[cells != ""].iloc[:200].str.match(_SLASHED_MONTH).any())
 
 
 def telling_dates(cells: pd.Series) -> pd.Series:

@@ -18,6 +18,7 @@ from ssl_graph.reading.tables.prose import is_sentence, title_lines
 
 HEADER_WITHIN = 30  # A header is looked for among so many rows.
 _SAMPLE_ROWS = 100  # It is compared with at least so many below it.
+_ANY_ANSWER = ("Response", "Open-Ended Response")  # SurveyMonkey puts these below a question.
 
 Row = list[str]
 
@@ -55,28 +56,28 @@ def header_of(
     columns = [head.columns[position].to_pylist() for position in positions]
     rows = [list(row) for row in zip(*columns, strict=True)]
 
-    start = 0 if stated else _find_header(rows, expected, path)
+    is_first = stated or _starts_with_headings(rows, expected)
+    start = 0 if is_first else _find_header(rows, expected, path)
     header = rows[start]
     _pass_over(path, head.lines[:start], "above the header")
     end = start
     while end + 1 < len(rows) and _describes_columns(header, rows[end + 1]):
         end += 1
     _pass_over(path, head.lines[start + 1 : end + 1], "as a description of the columns")
-    if not stated and _continues_header(header, rows[end + 1 :]):
+    cells, below = dict(zip(positions, header, strict=True)), rows[end + 1 :]
+    if not stated and _has_second_row(header, below):
         end += 1
-        if any(cell and not name for name, cell in zip(header[1:], rows[end][1:], strict=True)):
-            raise InputError(
-                f"{path} has a header of two rows, in the lines {head.lines[start]} and "
-                f"{head.lines[end]}: give each column one name, in one row"
-            )
+        header = _joined(header, rows[end])
+        log.info(f"{path.name}: joined {named_lines(head.lines[[start, end]])} into one header")
+    elif not stated and _continues_header(header, below):
+        end += 1
         _pass_over(path, [head.lines[end]], f"as units: {listing(filter(None, rows[end]))}")
 
     # The first column may go unnamed, as pandas and R leave their row numbers.
     has_index = any(row[0] and any(row[1:]) for row in rows[end + 1 :])
-    cells = dict(zip(positions, header, strict=True))
     names = {
         position: " ".join(name.split())
-        for position, name in cells.items()
+        for position, name in zip(positions, header, strict=True)
         if name or (has_index and position == positions[0])
     }
     return Header(cells, names, int(head.lines[start]), head.numbers[end])
@@ -165,6 +166,42 @@ def _are_even_steps(cells: Sequence[str]) -> bool:
         return False
     steps = set(np.diff([int(cell) for cell in cells]))
     return len(steps) == 1 and steps != {0}
+
+
+def _starts_with_headings(rows: list[Row], expected: Collection[str]) -> bool:
+    """The upper row of a header may be as empty as a title, if each heading spans many columns."""
+    first, *below = rows
+    if not (below and first[0] and any(first[1:])) or any(map(NUMBER.fullmatch, first)):
+        return False
+    is_header_itself = below[0][0] or not set(map(fold, expected)).isdisjoint(map(fold, below[0]))
+    return not is_header_itself and _has_second_row(first, below)
+
+
+def _has_second_row(names: Row, below: list[Row]) -> bool:
+    """Whether the first row below names the columns that share a heading, or is SurveyMonkey's."""
+    if len(below) < 2:
+        return False
+    second, *data = below
+    columns = list(zip(names, second, zip(*data, strict=True), strict=True))
+    if any(first in _ANY_ANSWER and first not in cells for _, first, cells in columns):
+        return True
+    if not any(first and (not name or names.count(name) > 1) for name, first, _ in columns[1:]):
+        return False
+    # A row of data would have an id, say, where every other row has one.
+    lacks_what_all_have = any(name and not first and all(cells) for name, first, cells in columns)
+    names_a_gap = any(first and not name for name, first, _ in columns[1:])
+    is_no_data = lacks_what_all_have and names_a_gap and not any(map(NUMBER.fullmatch, second))
+    return is_no_data or _continues_header(names, below)
+
+
+def _joined(first: Row, second: Row) -> Row:
+    """A heading holds for the columns after it that have none, as a merged cell does."""
+    names, heading = [], ""
+    for upper, lower in zip(first, second, strict=True):
+        heading = upper or heading
+        own = "" if lower in _ANY_ANSWER else lower
+        names.append(f"{heading} {own}".strip() if lower else upper)
+    return names
 
 
 def _continues_header(names: Row, below: list[Row]) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 
 import pandas as pd
@@ -17,6 +18,19 @@ IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^(|#|index|row|unnamed: 0
 def fold(text: str) -> str:
     """Return a form that two spellings share if they differ only in case or spaces."""
     return "".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
+def numbered(names: Iterable[str]) -> list[str]:
+    """Tell repeated names apart, as "Comment" and "Comment (2)"."""
+    names, found = list(names), dict[str, None]()
+    taken, counts = set(names), Counter[str]()
+    for name in names:
+        free = name
+        while free in found or (free != name and free in taken):
+            counts[name] += 1
+            free = f"{name} ({counts[name] + 1})"
+        found[free] = None
+    return list(found)
 
 
 def listing(names: Iterable[object], most: int = 5) -> str:

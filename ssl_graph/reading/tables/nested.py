@@ -33,20 +33,29 @@ def unpacked(cell: Any) -> Any:
 
 
 def _python_literal(text: str) -> Any:
-    with_commas = re.sub(r"(?<=['\d])\s+(?=['\d])", ",", text)  # NumPy prints none.
-    return ast.literal_eval(with_commas)
+    if "{" not in text:  # NumPy prints no commas.
+        text = re.sub(r"(?<=['\d])\s+(?=['\d])", ",", text)
+    return ast.literal_eval(re.sub(r"(?<=\})\s+(?=\{)", ",", text))
+
+
+def is_of_flags(value: dict) -> bool:
+    return all(flag in (0, 1, None) for flag in value.values())
 
 
 def classes_in(cell: Any, where: str) -> list[str]:
-    """Return the classes of a name, a list, Label Studio's choices, or a 0 or 1 for each class."""
+    """Return the classes of a name, a list, Label Studio's choices, or a 0 or 1 for each class.
+
+    An object stands for its `name`, as GitHub's and Jira's do.
+    """
     value = unpacked(cell)
     if isinstance(value, dict) and set(value) == {"choices"}:
         value = unpacked(value["choices"])
-    elif isinstance(value, dict) and all(flag in (0, 1, None) for flag in value.values()):
+    elif isinstance(value, dict) and is_of_flags(value):
         value = [name for name, flag in value.items() if flag]
     if value is None:
         return []
-    names = value if isinstance(value, list) else [value]
+    items = value if isinstance(value, list) else [value]
+    names = [item.get("name", item) if isinstance(item, dict) else item for item in items]
     is_flat = all(np.isscalar(name) and not _NESTED.fullmatch(str(name)) for name in names)
     if not is_flat or _is_one_hot(names):
         raise InputError(

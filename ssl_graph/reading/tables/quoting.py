@@ -37,6 +37,8 @@ class _Evidence:
     doubtful: list[range] = field(default_factory=list)
     can_be_text: bool = True  # Taking the quotes for text would give no row a wrong length.
     writer_quotes: bool = False  # The program that wrote the file evidently encloses cells.
+    mostly_quotes: bool = False  # It does so in most lines.
+    is_unclosed: bool = False  # A cell opens a quote that its line does not close.
     has_escapes: bool = False  # A stray quote follows a backslash.
 
 
@@ -54,7 +56,9 @@ def quotes_of(file: TextFile, separator: str, stated: Quotes | None) -> Quotes |
             as_escaped = _examine(file, separator, "escaped")
             if not as_escaped.stray:
                 evidence, quotes = as_escaped, "escaped"
-        is_by_hand = not evidence.writer_quotes or (separator == WHOLE_LINE and evidence.broken)
+        is_by_hand = not evidence.writer_quotes or bool(separator == WHOLE_LINE and evidence.broken)
+        # A tab is never part of a text, so whole lines are the only valid reading.
+        is_by_hand |= separator == "\t" and evidence.is_unclosed and not evidence.mostly_quotes
         if evidence.stray and is_by_hand and evidence.can_be_text:
             return "text"
 
@@ -149,6 +153,7 @@ def _examine(file: TextFile, separator: str, quotes: Quotes) -> _Evidence:
 
         if not (is_proper or syntax.closed_row.fullmatch(text)):
             (evidence.runaway if has_several_lines else evidence.broken).append(first)
+            evidence.is_unclosed |= lines[0].count('"') % 2 == 1
         elif has_several_lines and syntax.look_like_rows(lines, syntax.likely_separator):
             evidence.doubtful.append(range(first, first + len(lines)))
         elif has_several_lines:
@@ -157,8 +162,8 @@ def _examine(file: TextFile, separator: str, quotes: Quotes) -> _Evidence:
         if evidence.can_be_text:
             evidence.can_be_text = syntax.fit_as_text(lines)
 
-    if proper_rows_of_several_lines > 2 or 2 * proper_rows > file.line_count:
-        evidence.writer_quotes = True
+    evidence.mostly_quotes = proper_rows_of_several_lines > 2 or 2 * proper_rows > file.line_count
+    evidence.writer_quotes |= evidence.mostly_quotes
     if separator == WHOLE_LINE:
         evidence.broken += evidence.runaway
     return evidence

@@ -1,8 +1,9 @@
 """Tables whose formats have types of their own: JSON, Parquet and pandas."""
 
 import json
+import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,16 @@ import pyarrow as pa
 from ssl_graph.errors import InputError
 from ssl_graph.reading.tables import limits
 from ssl_graph.reading.tables.grids import as_pandas, stripped
+from ssl_graph.reading.tables.names import listing
 from ssl_graph.reading.tables.vectors import holds_arrays
 
 _SPACE = re.compile(r"[\s\ufeff\x1a]*")  # It may stand between two JSON values.
+
+log = logging.getLogger(__name__)
+
+
+class NoTable(InputError):
+    """The file is of another format, or of another shape than rows and columns."""
 
 
 def tidy(table: pd.DataFrame) -> pd.DataFrame:
@@ -54,18 +62,41 @@ def parquet_chunks(path: Path, is_whole: bool) -> Iterator[pd.DataFrame]:
             yield table.rename(columns=lambda name: str(name).strip())
 
 
-def json_table(text: str, path: Path) -> pd.DataFrame:
+def json_table(text: str, path: Path, expected: Collection[str]) -> pd.DataFrame:
     """Read objects, or lists of them. pandas' own reader would round long ids and guess dates."""
-    records = []
-    for value in _json_values(text):
+    records, values = [], list(_json_values(text))
+    if len(values) == 1 and isinstance(values[0], dict):
+        values = [_unwrapped(values[0], path, expected)]
+    for value in values:
         records += value if isinstance(value, list) else [value]
     if not all(isinstance(record, dict) for record in records):
-        raise InputError(f'{path} needs an object for each row, such as {{"id": 1, …}}')
+        raise NoTable(f'{path} needs an object for each row, such as {{"id": 1, …}}')
     if len(records) == 1 and all(isinstance(value, dict) for value in records[0].values()):
-        raise InputError(f'{path} has an object for each column: save it with orient="records"')
+        raise NoTable(f'{path} has an object for each column: save it with orient="records"')
     table = pd.DataFrame(records, dtype=object)
     limits.check_cells(table.size, path)
     return table.rename(columns=str.strip)
+
+
+def _unwrapped(whole: dict, path: Path, expected: Collection[str]) -> Any:
+    """The one list of records in a file's only object, unless that is a row itself."""
+    lists = dict(_lists_of_records(whole))
+    is_task = {"data", "annotations"} <= whole.keys()  # Label Studio's.
+    if not lists or is_task or (set(expected) and set(expected) <= whole.keys() - lists.keys()):
+        return whole
+    if len(lists) > 1:
+        raise NoTable(f"{path} has several lists of records, {listing(lists)}: save one by itself")
+    ((name, records),) = lists.items()
+    log.info(f"{path.name}: read the list {name!r} as the table")
+    return records
+
+
+def _lists_of_records(value: dict) -> Iterator[tuple[str, list]]:
+    for name, inner in value.items():
+        if isinstance(inner, dict):
+            yield from ((f"{name}.{own}", found) for own, found in _lists_of_records(inner))
+        elif isinstance(inner, list) and inner and isinstance(inner[0], dict):
+            yield name, inner
 
 
 def _json_values(text: str) -> Iterator[Any]:

@@ -5,12 +5,15 @@ import logging
 import re
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from functools import cache
 from typing import Any
+
+import regex
 
 from ssl_graph.errors import InputError
 from ssl_graph.reading.naming import KEEP, NO_CLASS, spelling_key
 from ssl_graph.reading.tables.names import listing
-from ssl_graph.reading.tables.nested import JOINER, classes_in, unpacked
+from ssl_graph.reading.tables.nested import JOINER, classes_in, is_of_flags, unpacked
 from ssl_graph.reading.tables.numbers import MISSING
 from ssl_graph.reading.tags.flags import from_flags, refuse_joiner
 from ssl_graph.reading.tags.sets import OPEN, TagSet
@@ -24,6 +27,7 @@ _SEPARATORS = {
     "#": r"#(?=\s*\w)",
     " ": r"\s+",
 }
+_IN_BRACKETS = r"[(（][^()（）]*[)）]"
 _NEVER_SPLIT = {spelling_key(NO_CLASS), *MISSING}
 _LIKE_NO_TAG = {"none", "-", "no tag", "no tags"}
 _TUPLE_OR_EMPTY_SET = re.compile(r"""\(\s*(["'].*)?\)|set\(\)""")  # As Python prints them.
@@ -84,10 +88,8 @@ def _from_nested(values: dict[str, Any], where: str, has_blanks: bool) -> dict[s
     flagged = {
         cell: value
         for cell, value in values.items()
-        if isinstance(value, dict) and set(value) != {"choices"}  # That is Label Studio's list.
+        if isinstance(value, dict) and is_of_flags(value)
     }
-    for value in flagged.values():
-        classes_in(value, where)  # It refuses what is no flag.
     labels = dict(zip(flagged, from_flags(list(flagged.values()), where), strict=True))
 
     for cell, value in values.items():
@@ -121,8 +123,8 @@ def _from_joined(
     splittable = [cell for cell in cells if spelling_key(cell) not in whole]
     present = [
         separator
-        for separator, pattern in _SEPARATORS.items()
-        if any(re.search(pattern, cell) for cell in splittable)
+        for separator in _SEPARATORS
+        if any(_between_tags(separator).search(cell) for cell in splittable)
     ]
     if stated:
         separator = " " if stated == "space" else stated
@@ -183,8 +185,15 @@ def _guessed_separator(
     return separator
 
 
+@cache
+def _between_tags(separator: str) -> regex.Pattern:
+    """What stands in brackets belongs to one name, as in "Help desk (phone, chat)"."""
+    pattern = _SEPARATORS.get(separator, re.escape(separator))
+    return regex.compile(pattern if separator == JOINER else f"{_IN_BRACKETS}(*SKIP)(*F)|{pattern}")
+
+
 def _split(cell: str, separator: str) -> list[str]:
-    pieces = map(str.strip, re.split(_SEPARATORS.get(separator, re.escape(separator)), cell))
+    pieces = map(str.strip, _between_tags(separator).split(cell))
     return [piece for piece in pieces if piece]
 
 

@@ -8,17 +8,16 @@ from typing import Any
 import pandas as pd
 
 from ssl_graph.errors import InputError
-from ssl_graph.reading.naming import NO_CLASS, spelling_key
+from ssl_graph.reading.naming import NO_CLASS, NO_LABEL, spelling_key
 from ssl_graph.reading.tables.names import find_column, fold, listing
 from ssl_graph.reading.tables.nested import JOINER
-from ssl_graph.reading.tables.numbers import MISSING
 from ssl_graph.reading.tags.sets import TagSet
 
 # What a cell means, by its spelling key: yes, no, or None for unknown.
 _MARKS = (
     dict.fromkeys(["1", "true", "yes", "y", "x"], True)
     | dict.fromkeys(["0", "false", "no", "n"], False)
-    | dict.fromkeys(["-1", *MISSING])
+    | dict.fromkeys(["-1", *NO_LABEL])
 )
 
 log = logging.getLogger(__name__)
@@ -46,7 +45,7 @@ def named_columns(table: pd.DataFrame, target: str) -> list[str]:
 def flag_columns(table: pd.DataFrame) -> list[str]:
     """The columns that hold nothing but flags, and are not empty."""
     keys = {name: set(_keys(table[name]).values()) for name in table}
-    return [name for name, own in keys.items() if own <= _MARKS.keys() and own - set(MISSING)]
+    return [name for name, own in keys.items() if own <= _MARKS.keys() and own - set(NO_LABEL)]
 
 
 def labels_of_columns(table: pd.DataFrame, where: str, are_open: bool = False) -> list[str]:

@@ -27,6 +27,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class ClassParser(LabelParser):
+    for_several_labels = ", or add --tags to learn them all"
+
     def in_file(
         self, table: pd.DataFrame, source: Catalog, path: Path, stated: str | None, is_export: bool
     ) -> tuple[list[str], list[str]]:

@@ -79,6 +79,16 @@ class TagParser(LabelParser):
     ) -> list[str]:
         return self.in_file(table, source, path, "label", is_export)[1]
 
+    def in_folders(self, names: list[str], path: Path, reading: Reading) -> list[str]:
+        """Spaces are common in a folder's name, and so part no tags unless that is stated."""
+        if reading.tag_separator or any({*name} & {*",|"} for name in set(names)):
+            return tag_labels(names, f"the folders of {path}", reading.tag_separator)
+        return names
+
+    def in_columns(self, cells: pd.DataFrame, path: Path) -> pd.Series:
+        rows = zip(*(label_text(column) for _, column in cells.items()), strict=True)
+        return pd.Series([JOINER.join(filter(self.key, row)) for row in rows], dtype="string")
+
     def in_votes(
         self, columns: dict[str, np.ndarray], title: str, reading: Reading
     ) -> dict[str, np.ndarray]:
