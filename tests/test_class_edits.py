@@ -53,10 +53,13 @@ def test_a_split_class_counts_for_neither_half_until_it_is_sorted(capsys):
     run("export run --out model.zip")
     assert list(ssl_graph.load("model.zip").classes) == ["ash", "birch", "cedar"]
 
+    type_into("unsorted.csv", {waiting[0]: "brich"})
+    assert "'brich', which is no class" in refused(capsys, LABEL)
     type_into("unsorted.csv", truth[waiting])
     run(LABEL)
     assert labels_in("run") == dict(truth[:90]) and not Path("run/unsorted.csv").exists()
     assert assessment()["accuracy"] > 90 and assessment()["labels"] == 90
+    assert all(25 < each["share"] < 42 for each in assessment()["classes"].values())
 
 
 def test_random_answers_measure_the_model_again_once_they_are_sorted():
@@ -84,6 +87,7 @@ def test_a_split_is_ended_by_a_revert_or_by_merging_its_halves():
 
     run("split run tall birch cedar")
     run("rename run cedar yew")
+    assert set(read("run/unsorted.csv")["given"]) == {"birch or yew"}
     type_into("unsorted.csv", {read("run/unsorted.csv")["id"][0]: "yew"})
     run("merge run yew birch")
     assert labels_in("run") == {row: name.replace("tall", "birch") for row, name in before.items()}
@@ -134,7 +138,10 @@ def test_splitting_a_tag_keeps_the_other_tags():
     lumps[0], has[0] = "not:pay;?", False
     table.assign(tags=np.where(table.index < 60, lumps, "")).to_csv("a.csv", index=False)
     session = LabelingSession("a.csv", "run", target="tags", tags=True)
-    rows = session.split("pay", "card", "cash").unsorted["id"].astype(int)
+    halfway = session.split("pay", "card", "cash")
+    rows = halfway.unsorted["id"].astype(int)
+    assert sum(halfway.assessment["origins"].values()) == 60
+    assert [*halfway.predictions["label"][rows - 1].str.contains("bill")] == [*has[rows - 1, 0]]
     assert set(rows - 1) == set(np.flatnonzero(has[:60, 1:].any(axis=1)))
     type_into("unsorted.csv", {row: ";".join(names[1:][has[row - 1, 1:]]) for row in rows})
     finished = session.fit()

@@ -132,6 +132,11 @@ def test_naming_a_theme_labels_only_rows_that_were_seen_and_left_ticked(serve, v
     person.do("#card-1 [role=checkbox]", "ArrowRight", " ")
     kept = ticked(person)
     assert set(seen) - set(kept) == {person.cards()[1]}
+    for text in ("1", ""):  # A search must not tick the stray again.
+        page.fill("#filter-words", text)
+        person.rest()
+    page.keyboard.press("Enter")
+    assert (kept := ticked(person)) == [at_first[0], *at_first[2:]]
     person.slow_down(lost=1)
     person.type("oak")
     person.rest()
@@ -198,3 +203,21 @@ def test_a_restart_keeps_those_who_were_added_on_the_page(tmp_path):
     assert People(tmp_path, ["none"]).team == {}
     People(tmp_path, ["ann", "cy"]).save()
     assert list(People(tmp_path, ["ann"]).team) == ["ann"]
+
+
+@pytest.mark.slow
+def test_a_list_starts_anew_if_its_ids_mean_other_rows_after_a_restart(serve, visit):
+    blobs(known=60)
+    page = (person := visit(server := ready(serve, *TABLE))).page
+    person.go("review?given=ash")
+    page.keyboard.press("*")
+    server.stop()
+    page.wait_for_selector("footer.trouble")
+    pd.read_csv("a.csv")[::-1].to_csv("a.csv", index=False)
+    serve(*TABLE, port=server.port).wait_for("Ready")
+    page.wait_for_selector("footer:not(.trouble)")
+    page.keyboard.type("birch\n")
+    assert person.changes == {} and ticked(person) == []
+    assert {text.split()[0] for text in page.locator("#cards .verdict").all_inner_texts()} == {
+        "ash"
+    }

@@ -253,7 +253,7 @@ def test_two_tabs_have_their_own_questions_and_their_own_undo(arrive, site):
     waiting, given = other.asked, one.choose()
     assert one.changes == given and other.asked == waiting not in given
     progress = one.page.inner_text("#progress")
-    other.page.wait_for_selector(f"#progress:text-is('{progress}')")
+    other.page.wait_for_selector(f"#progress:has-text('{progress}')")
     assert f"Row {next(iter(given))} " not in other.page.inner_text("#undo")
     second = other.choose(1)
     other.rest()

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from server import saved
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("in_scratch")]
 
@@ -116,3 +117,21 @@ def test_ticks_stay_with_their_row(server, visit):
     assert page.inner_text("#status").endswith("Ticked “login, refund”, not saved yet")
     page.keyboard.press("Enter")
     assert person.changes[name] == "login;refund"
+
+
+def test_a_row_of_a_split_tag_gets_one_half_both_or_neither(server, visit):
+    server.post("split", name="bill", halves=["card", "cash"])
+    person = visit(server)
+    person.go("review?given=card or cash")
+    before, rows = saved(), person.cards()[:4]
+    for key in "1234":
+        person.page.keyboard.press(key)
+        person.rest()
+
+    def tags(label):
+        return {tag for tag in label.split(";") if not tag.startswith(("not:", "none", "card or"))}
+
+    halves = [{"card"}, {"cash"}, {"card", "cash"}, set()]
+    expected = {row: tags(before[row]) | own for row, own in zip(rows, halves, strict=True)}
+    assert {row: tags(label) for row, label in person.changes.items()} == expected
+    assert not set(rows) & {row["id"] for row in server.get("rows?given=card+or+cash")["rows"]}

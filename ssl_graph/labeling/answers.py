@@ -167,11 +167,12 @@ class Answers:
         questions = list(parser.questions(now.classes).values())
         known = now.has(questions, np.array(list(labels), int))
         for (row, label), answers in zip(labels.items(), known, strict=True):
+            earlier = now.unsorted[row] or now.names[row]
+            with_half = team.with_half(earlier, label)
             if had_class[row]:
                 unknown = compress(questions, answers == UNLABELED)
                 label = parser.completed(label, now.names[row], unknown)
-            earlier = now.unsorted[row] or now.names[row]
-            merged[row] = team.with_half(earlier, label) or parser.overlaid(earlier, label)
+            merged[row] = with_half or parser.overlaid(earlier, label)
         return merged
 
     def _is_opinion(self, row: int, author: Author, question: Question | None, team: Team) -> bool:

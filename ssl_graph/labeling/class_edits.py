@@ -29,6 +29,7 @@ from ssl_graph.reading.tables.names import listing
 from ssl_graph.runs.journal import LABEL, Entry
 
 _LONGEST_DESCRIPTION = 2000
+_EITHER = " or "  # Between the halves, in the label of a row that is in neither yet.
 
 
 class ClassEdits:
@@ -101,21 +102,17 @@ class ClassEdits:
 
         rows = self._rows_naming(old)
         self._answers.require_a_way_on(dict.fromkeys(rows, new), classes)
-        # Once the two halves of a split class are one, nothing is left to sort.
-        ended = [split for split, halves in now.halves.items() if {*halves} == {old, new}]
-        new_names = {now.parser.key(name): new for name in (old, *ended)}
+        new_names, of_splits = self._splits_after(old, new)
+        new_names[now.parser.key(old)] = new
         renamed = partial(now.parser.knowing(now.classes).following, aliases=new_names)
         entries = self._store.handles.name(rows)
         entries += self._renamed_answers(renamed, rows)
         entries += self._renamed_elsewhere(renamed, old, new)
-        for split, halves in now.halves.items():
-            present = [new if half == old else half for half in halves]
-            entries.append(Entry(SPLIT, split, None if split in ended else present))
-        for split in ended:
-            entries += self._aliases(split, new)
+        entries += of_splits
         if is_merge:
             entries += self._ended_disputes(entries, classes)
-        self._save(author, f"{old!r} to {new!r}", entries, classes, {old: new})
+        what = f"merging {old!r} into {new!r}" if is_merge else f"renaming {old!r} to {new!r}"
+        self._save(author, what, entries, classes, {old: new})
         return new
 
     def split(self, old: str, first: str, second: str, author: Author = OWNER) -> str:
@@ -127,7 +124,7 @@ class ClassEdits:
         self._require_sorted(old)
         classes = list(now.classes)
         halves = [self._name_among(name, classes) for name in (first, second)]
-        unsorted = " or ".join(halves)
+        unsorted = _EITHER.join(halves)
         if halves[0] == halves[1]:
             raise InputError("The two halves need different names")
         if now.parser.among(classes, unsorted):
@@ -149,6 +146,18 @@ class ClassEdits:
         what = f"splitting {old!r} into {halves[0]!r} and {halves[1]!r}"
         self._save(author, what, entries, classes, {old: unsorted})
         return unsorted
+
+    def _splits_after(self, old: str, new: str) -> tuple[dict[str, str], list[Entry]]:
+        """Unsorted labels follow a half's new name. Returns theirs by its key, and the entries."""
+        now, new_names, entries = self._store.labels, {}, []
+        for split, halves in now.halves.items():
+            if old in halves:
+                present = list(dict.fromkeys(new if half == old else half for half in halves))
+                name = new_names[now.parser.key(split)] = _EITHER.join(present)
+                entries += [Entry(SPLIT, split, None), *self._aliases(split, name)]
+                if len(present) > 1:  # Once the two halves are one, nothing is left to sort.
+                    entries.append(Entry(SPLIT, name, present))
+        return new_names, entries
 
     def _rows_naming(self, name: str) -> list[int]:
         labels, parser = self._store.labels.names, self._store.labels.parser

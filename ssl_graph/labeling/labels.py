@@ -60,7 +60,7 @@ class Labels:
 
         # The labels
         self.names = np.array(from_data.own, object)  # A label, SKIP, NO_CLASS or "".
-        self.unsorted = np.full(count, "", object)  # Labels of a split class. `names` lacks them.
+        self.unsorted = np.full(count, "", object)  # Labels that name a split class, in full.
         self.labeled_at, self.changed_at = np.zeros(count), np.zeros(count)
         self.added_at = np.array(handles.order.added_at)
         self.is_recorded = np.zeros(count, bool)  # Otherwise any label is the data's own.
@@ -129,14 +129,24 @@ class Labels:
     def forget_later_classes(
         self, matrix: np.ndarray, classes: list[str], rows: np.ndarray | slice
     ) -> None:
-        """Set the cells to UNLABELED where a class was made after a label that does not name it."""
+        """Set the cells to UNLABELED where a class was made after a label that does not name it.
+
+        That holds for the halves of an unsorted label too.
+        """
         questions = self.parser.questions(classes)
+        if questions:
+            self._forget_halves(matrix, classes, self.unsorted[rows])
         if not any(self._born.get(key) for key in questions):
             return
         born = np.array([self._born.get(self.parser.key(name), 0) for name in classes])
         given_at = np.maximum(self.labeled_at, self._own_at)[rows, None]
         is_named = self.parser.matrix(self.names[rows], classes, unnamed=UNLABELED) != UNLABELED
         matrix[(born > 0) & (given_at <= born) & ~is_named] = UNLABELED
+
+    def _forget_halves(self, matrix: np.ndarray, classes: list[str], unsorted: np.ndarray) -> None:
+        for place in np.flatnonzero(unsorted != "") if self._splits else ():
+            is_half = np.isin(classes, self.halves[str(self.split_in(unsorted[place]))])
+            matrix[place, is_half & (matrix[place] == 0)] = UNLABELED
 
     def counts(self, rows: np.ndarray | slice = EVERY_ROW) -> Counter[str]:
         """How many of these rows have each class."""
@@ -331,9 +341,20 @@ class Labels:
 
     def _spell(self, rows: np.ndarray | list[int]) -> None:
         labels = self.names[rows]
-        spelled = {label: self.parser.among(self.classes, label) or "" for label in set(labels)}
-        is_partial = {label: self.parser.is_partial(name) for label, name in spelled.items()}
-        unsorted = {label: label for label in spelled if self.split_in(label)}
+        unsorted = {label: label for label in set(labels) if self.split_in(label)}
+        spelled = {
+            label: self.parser.among(self.classes, self._without_splits(label)) or ""
+            for label in set(labels)
+        }
+        is_partial = {
+            label: bool(name and label in unsorted) or self.parser.is_partial(name)
+            for label, name in spelled.items()
+        }
         self.names[rows] = [spelled[label] for label in labels]
         self.unsorted[rows] = [unsorted.get(label, "") for label in labels]
         self._may_be_partial[rows] = [is_partial[label] for label in labels]
+
+    def _without_splits(self, label: str) -> str:
+        while split := self.split_in(label):
+            label = self.parser.sorted_into(label, split, "")
+        return label

@@ -106,8 +106,11 @@ def _note_change(
 ) -> None:
     if is_renamed:  # The data's own label was given in no change.
         state[GIVEN_IN][f"{handle} {label}"] = state[GIVEN_IN].get(f"{handle} {earlier}")
-    else:
-        state[GIVEN_IN][f"{handle} {label}"] = state[CHANGED_AT][handle] = change.number
+        return
+    state[GIVEN_IN][f"{handle} {label}"] = change.number
+    # A half is as old as the label that it has been sorted from.
+    if not any(unsorted in (earlier or "") for unsorted in state[SPLIT]):
+        state[CHANGED_AT][handle] = change.number
 
 
 def _note_label(state: State, handle: str, label: str, change: Change, keeps_age: bool) -> None:

@@ -129,6 +129,9 @@ class LabelStore:
         in_folder = [file.with_classes_restored(classes) for file in in_folder]
         handed = [[file.with_classes_restored(classes) for file in call] for call in handed]
         self._warn_of_a_lost_record(in_folder)
+        for file in in_folder:
+            if file.path == folder.unsorted:
+                _require_known_classes(file, sorted(classes), parser)
 
         # What the data's own labels mean, such as -1, can depend on all the other labels.
         files = [*in_folder, *(file for call in handed for file in call)]
@@ -307,3 +310,13 @@ class LabelStore:
         entries = forget_overwritten(path, set(record[ROW]), "", record)
         if record.add(path.name, "exported", entries).entries:
             record.save()
+
+
+def _require_known_classes(file: LabelFile, classes: list[str], parser: LabelParser) -> None:
+    """A typo would make a class of its own, and take its row from the file."""
+    names = {name for line in file.lines for name in parser.names_in(line.label)}
+    if unknown := sorted(name for name in names if not parser.among(classes, name)):
+        raise InputError(
+            f"{file.path} has {listing(unknown)}, which is no {parser.noun}. Write one of the "
+            f"halves, or another {parser.noun} that exists"
+        )

@@ -23,6 +23,7 @@ TYPICAL_ROWS = 3  # So many show a theme.
 _MOST_BY_DEFAULT = 50
 _COMPONENTS = 128  # k-means finds the same groups in so many, and far sooner.
 _WORDS, _READ = 6, 2000  # So many words tell of a theme, from so many characters of each text.
+_LEAST_RATIO = 1.8  # A telling word is so much commoner in its theme than in all rows.
 _WORD = r"[^\W\d_]{2,}"
 
 
@@ -88,7 +89,7 @@ def _features(corpus: Corpus, rows: np.ndarray, count: int, seed: int) -> np.nda
 
 def _telling_words(texts: list[str], groups: list[np.ndarray]) -> list[list[str]]:
     """A word tells of a group if many of its texts hold it, and few of the others do."""
-    counter = CountVectorizer(token_pattern=_WORD, binary=True, stop_words="english")
+    counter = CountVectorizer(token_pattern=_WORD, binary=True)
     try:
         holds = counter.fit_transform(texts)
     except ValueError:  # No text has a word.
@@ -96,9 +97,10 @@ def _telling_words(texts: list[str], groups: list[np.ndarray]) -> list[list[str]
     words, overall, found = counter.get_feature_names_out(), np.ravel(holds.mean(axis=0)), []
     for group in groups:
         counts = np.ravel(holds[group].sum(axis=0))
-        candidates = np.flatnonzero(counts > 1)
+        is_telling = counts / len(group) > _LEAST_RATIO * overall
+        candidates = np.flatnonzero(is_telling & (counts > 1))
         shares = counts[candidates] / len(group)
         scores = shares * np.log(shares / overall[candidates])
         best = np.argsort(-scores, kind="stable")[:_WORDS]
-        found.append(words[candidates[best[scores[best] > 0.01]]].tolist())
+        found.append(words[candidates[best]].tolist())
     return found

@@ -37,6 +37,7 @@ from ssl_graph.labeling.voters.intake import take_voters
 from ssl_graph.labeling.written import WrittenTable
 from ssl_graph.learners.learner import kind_for, learner_for
 from ssl_graph.learners.run import train_on
+from ssl_graph.reading.tables.names import listing
 from ssl_graph.report.page import write_report
 from ssl_graph.runs.log import briefly, logging_to_file
 from ssl_graph.runs.rounds import LabelFolder
@@ -109,6 +110,8 @@ class Workspace:
             store, corpus = self._take_in(is_hurried)
             if edit:
                 edit(ClassEdits(Answers(store, corpus.splits == "train"), Screen.COMMAND))
+                now = f"{store.labels.parser.nouns} are now {listing(store.labels.classes, 100)}"
+                log.info(f"Edited   After {store.record.changes[-1].action}, the {now}")
             # From here on the run's own file holds the labels, so that its config can repeat it.
             labels = str(self.folder.given_labels)
             settings = with_dataset(self.settings, **store.options, labels=labels)

@@ -119,7 +119,7 @@ def _origins(labels: Labels) -> dict[str, int]:
     if labels.aliases:  # Renaming a class records the data's own labels anew. They stay the data's.
         for row in np.flatnonzero(is_added & labels.is_unasked):
             own = parser.following(labels.from_data.own[row], labels.aliases)
-            is_added[row] = parser.key(own) != parser.key(labels.names[row])
+            is_added[row] = parser.key(own) != parser.key(labels.unsorted[row] or labels.names[row])
     return {
         "the data itself": int(np.sum(labels.is_taught & ~is_added)),
         "label files": int(np.sum(is_added & labels.is_unasked)),

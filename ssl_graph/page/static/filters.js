@@ -86,7 +86,15 @@ export const handlers = {
   similar: (s, { id }) => id && show(s, { like: id }),
   /** It opens among the rows that are like it, from where Back returns. */
   openNeighbor(s, { id }) {
-    const place = { ids: [id], guests: [], looked: id, selected: [], seen: [], isOpen: true };
+    const place = {
+      ids: [id],
+      checks: {},
+      guests: [],
+      looked: id,
+      selected: [],
+      seen: [],
+      isOpen: true,
+    };
     show(s, { like: id }, { place });
   },
   offeredFilters: (s, { value }) => value && Object.assign(s.review, { offers: value }),

@@ -49,7 +49,7 @@ function dispatch(event, domEvent = undefined) {
 
 const EFFECTS = {
   take: (_, domEvent) => domEvent?.preventDefault(),
-  focus: ({ id }) => byId(id)?.focus({ preventScroll: id === "question" }),
+  focus: ({ id }) => byId(id)?.focus({ preventScroll: ["question", "main"].includes(id) }),
   reveal: ({ id }) => byId(id)?.scrollIntoView({ block: "nearest" }),
   scroll: ({ id, pages }) => byId(id)?.scrollBy(0, 0.8 * pages * byId(id).clientHeight),
   // An entry with a state has been visited, so to arrive there is to return.

@@ -42,17 +42,25 @@ export function targets({ review: { rows, at, selected, isOpen } }) {
   return rows.filter(({ id }) => selected.includes(id));
 }
 
-/** The choice that puts rows into this half of a split class.
- * @param {State} s @returns {Choice} */
-export const halfChoice = (s, name) => ({
-  name: controlOf(s).changedLabel(s, { name }, false),
-  isWhole: true,
-});
+/** What an unsorted row can be saved as, each with its key and with a short title.
+ * @param {State} s @param {string[]} halves @returns {(Choice & {title: string})[]} */
+export const halfChoices = (s, halves) =>
+  controlOf(s)
+    .waysToSort(halves)
+    .map(([title, name], i) => ({ title, name, key: `${i + 1}`, isWhole: true }));
 
 /** @param {State} s @returns {Place} */
 export function placeIn({ review: { rows, at, selected, seen, isOpen } }) {
   const ids = rows.map(({ id }) => id);
-  return { ids, guests: [], looked: ids[at], selected, seen, isOpen };
+  return {
+    ids,
+    checks: byRow(rows, (row) => row.check),
+    guests: [],
+    looked: ids[at],
+    selected,
+    seen,
+    isOpen,
+  };
 }
 
 /** With a `place`, its rows come first and in its order, as they are now.
@@ -130,6 +138,7 @@ function select(s, isRange) {
     ? selected.filter((id) => id !== rows[at].id)
     : [...new Set([...selected, ...selectable(s, rows.slice(first, last + 1))])];
   review.anchor = at;
+  if (isNaming(s)) s.strays[isOff ? "add" : "delete"](rows[at].check);
 }
 
 /** Why these rows cannot be saved as they are shown, or "".
@@ -181,10 +190,13 @@ function confirm(s, event, choice = isTyped(s) ? typedChoice(s) : undefined, row
   });
 }
 
+/** @param {Row[]} rows */
+export const named = (rows) => (rows.length === 1 ? rows[0].title : `${rows.length} rows`);
+
 /** @param {State} s @param {Row[]} rows */
 export function described(s, rows, choice = undefined, isRejected = false) {
   const names = [...new Set(rows.map((row) => labelFor(s, row, choice, isRejected)))];
-  const which = rows.length === 1 ? rows[0].title : `${rows.length} rows`;
+  const which = named(rows);
   if (names.includes(undefined) || !names.length) return which;
   if (names.length > 1) return `${which} as shown`;
   return `${which} ${controlOf(s).inWords(names[0])}`;
@@ -200,7 +212,9 @@ export function saved(s, labels, { disputes = {}, split_of: splitOf = {} }) {
   const leave =
     areOfOpenRows(review.shown) ||
     review.rows.some((row) => row.split && row.split === review.shown.given);
-  const before = review.rows.slice(0, review.at).filter(isDone).length;
+  const before = review.rows
+    .slice(0, review.at)
+    .filter((row) => isDone(row) && !splitOf[row.id]).length;
   for (const row of review.rows.filter(isDone)) {
     [row.label, row.is_disputed] = [labels[row.id], Object.hasOwn(disputes, row.id)];
     row.split = splitOf[row.id];
@@ -209,14 +223,15 @@ export function saved(s, labels, { disputes = {}, split_of: splitOf = {} }) {
     row.classes = controlOf(s).classesAfter(row, row.label);
   }
   if (leave) {
-    review.gone = review.rows.filter(isDone).map(({ id }) => id);
-    review.rows = review.rows.filter((row) => !isDone(row));
+    const goes = (/** @type {Row} */ row) => isDone(row) && !row.split;
+    review.gone = review.rows.filter(goes).map(({ id }) => id);
+    review.rows = review.rows.filter((row) => !goes(row));
     [review.total, review.at] = [review.total - count + review.rows.length, review.at - before];
   }
   review.selected = review.selected.filter((id) => !Object.hasOwn(labels, id));
   [review.anchor, s.shownAt] = [review.at, s.now];
   look(s, review.at, !s.picker.typed);
-  if (!review.rows.length) load(s);
+  if (!review.rows.length) load(s, { isMore: true });
 }
 
 /** Returns whether the key was taken.
@@ -228,13 +243,14 @@ export function press(s, event) {
   const columns = review.isOpen ? 1 : event.columns;
   const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns }[key];
   const command = !isWriting && COMMANDS[key];
-  const half = !isWriting && listedSplit(s)?.halves[["1", "2"].indexOf(key)];
+  const halves = !isWriting && listedSplit(s)?.halves;
+  const half = halves && halfChoices(s, halves).find((choice) => choice.key === key);
   if (field.startsWith("filter-")) {
     const isText = ["filter-words", "filter-meaning"].includes(field);
     if (!["Enter", "Escape", isText && "ArrowDown"].includes(key)) return false;
     s.shownAt = s.now;
     look(s, review.at);
-  } else if (half) confirm(s, event, halfChoice(s, half));
+  } else if (half) confirm(s, event, half);
   else if (event.makesNew) {
     const choice = newChoice(s);
     if (choice) confirm(s, event, choice);
@@ -274,18 +290,22 @@ export const handlers = {
     review.isLoading = false;
     if (error) tell(s, error);
     const { rows = [], more = 0 } = value ?? {};
+    // After a restart, the ids may mean other rows.
+    if (rows.some(({ id, check }) => (place?.checks[id] ?? check) !== check)) return load(s);
+    if (isMore && instance !== s.askedBy) return load(s);
+    if (isMore && !review.rows.length) s.shownAt = s.now;
     if (isMore) Object.assign(review, value && { rows: [...review.rows, ...rows], more });
     else {
       const kept = rows.filter((row) => !row.is_guest || place.guests.includes(row.id));
       const { selected = [], seen = [], isOpen = false, looked } = place ?? {};
-      Object.assign(review, { rows: kept, more, seen, isOpen, shown: review.filters });
+      Object.assign(review, { rows: kept, more, seen, gone: [], isOpen, shown: review.filters });
       review.selected = selected.filter((id) => indexOf(s, id) >= 0);
       review.at = review.anchor = Math.max(0, indexOf(s, looked));
       [s.askedBy, s.shownAt] = [instance, s.now];
       if (!place) effect(s, "scroll", { id: "rows", pages: -1e4 });
     }
     review.total = review.rows.length + review.more;
-    look(s, review.at, !isMore && !keepsFocus && !s.picker.typed);
+    look(s, review.at, rows.length >= review.rows.length && !keepsFocus && !s.picker.typed);
   },
   scrolled: surveySoon,
   survey: (s) => effect(s, "survey"),
@@ -295,7 +315,10 @@ export const handlers = {
     const fresh = ids.filter((id) => !review.seen.includes(id));
     if (s.screen !== "review" || !isNaming(s) || !fresh.length) return;
     review.seen.push(...fresh);
-    review.selected = [...new Set([...review.selected, ...fresh])];
+    const ticked = review.rows.filter(
+      ({ id, check }) => fresh.includes(id) && !s.strays.has(check),
+    );
+    review.selected = [...new Set([...review.selected, ...ticked.map(({ id }) => id)])];
     s.shownAt = s.now;
   },
   detailed(s, { value }) {

@@ -49,6 +49,7 @@ export const initial = () => ({
     themes: null,
     themeCount: 0,
     places: new Map(),
+    strays: new Set(),
     splitting: null,
     rule: voters.emptyRule(),
     drafts: {},

@@ -133,6 +133,7 @@ type Filters = Record<string, string>;
 /** Where a person was in a list. */
 interface Place {
   ids: string[];
+  checks: Record<string, unknown>;
   /** The rows that stay even if they no longer pass the filters. */
   guests: string[];
   looked: string;
@@ -229,6 +230,8 @@ interface State {
   };
   /** By the address of each list that has been left. */
   places: Map<string, Place>;
+  /** The checksums of the rows that have been unticked in a theme. */
+  strays: Set<string>;
   themes: { count: number; themes: Theme[] } | null;
   /** 0 leaves it to the server. */
   themeCount: number;

@@ -1,6 +1,6 @@
 import { h } from "./dom.js";
 import { fieldOf } from "./editing.js";
-import { hasClasses } from "./tasks/index.js";
+import { controlOf, hasClasses } from "./tasks/index.js";
 import { button, link, note, number, percent } from "./view-parts.js";
 
 /** @param {State} s */
@@ -116,7 +116,7 @@ export function classesView(s) {
       : note("Only whoever started the server can edit the classes."),
     classes.length > 0 &&
       table(
-        ["Class", "Labeled", "Predicted", "Precision", "Recall", "Share", ""],
+        [controlOf(s).words.heading, "Labeled", "Predicted", "Precision", "Recall", "Share", ""],
         classes.map(row),
       ),
     assessment &&
@@ -144,7 +144,7 @@ export function splitDialog(s) {
     ),
     h(
       "p",
-      { class: "row" },
+      { class: "halves" },
       field(s, fieldOf("half", "0"), "", "The first half"),
       field(s, fieldOf("half", "1"), "", "The second half"),
     ),

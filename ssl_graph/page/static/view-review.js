@@ -2,11 +2,12 @@ import { SKIP } from "./actions.js";
 import { h } from "./dom.js";
 import { isNaming, listedSplit } from "./filters.js";
 import { isCurrent, isTyped, offers, typedChoice } from "./picker.js";
-import { described, halfChoice, obstacle, targets } from "./review.js";
+import { described, halfChoices, named, obstacle, targets } from "./review.js";
 import { controlOf, hasClasses } from "./tasks/index.js";
 import { filterField, filtersView } from "./view-filters.js";
 import {
   bare,
+  breakable,
   button,
   choiceList,
   classField,
@@ -22,8 +23,9 @@ import {
 } from "./view-parts.js";
 
 /** @param {State} s */
-function emptyNote({ review: { isLoading, shown }, server }) {
+function emptyNote({ review: { isLoading, shown, gone }, server }) {
   if (isLoading) return "Loading…";
+  if (gone.length) return "That was the last one. Nothing is left to do in this list.";
   if (shown.words && server.takes_phrases) return "No row matches. Try searching by meaning.";
   return "No row passes these filters.";
 }
@@ -76,8 +78,8 @@ function searchBar(s) {
   return h(
     "div",
     { class: "row", id: "searching", role: "search" },
-    filterField(s, "words", "Search by name or words"),
-    s.server.takes_phrases && filterField(s, "meaning", "Search by meaning"),
+    filterField(s, "words", "Name or words"),
+    s.server.takes_phrases && filterField(s, "meaning", "Meaning"),
     h("span", { id: "count", class: "muted" }, counts.filter(Boolean).join(" · ")),
   );
 }
@@ -112,16 +114,28 @@ function actionBar(s) {
     (s.picker.fresh || (s.picker.problem && !controlOf(s).takesSeveralNames));
   const isOpenEnded = isUnknown || (!name && obstacle(s, targets(s)));
   const saving = `${name ? "Save" : "Confirm"} ${described(s, targets(s), choice, s.picker.isRejecting)}`;
-  const what = !rows.length ? "Confirm" : isOpenEnded ? `Choose a ${kindOf(s)} first` : saving;
+  const what = !rows.length
+    ? "Confirm"
+    : isOpenEnded
+      ? `Choose a ${kindOf(s)} for ${named(targets(s))}`
+      : saving;
   const hasMenu = isTyped(s) || s.picker.isOpen;
-  const halves = isTyped(s) ? [] : (listedSplit(s)?.halves ?? []);
-  const into = (half, i) =>
+  const split = !isTyped(s) && listedSplit(s);
+  const halves = split ? halfChoices(s, split.halves) : [];
+  const into = (/** @type {Choice} */ choice) =>
     button(
-      { type: "confirm", choice: halfChoice(s, half) },
-      { id: `into-${i}`, class: "primary", disabled: !rows.length, "aria-keyshortcuts": i + 1 },
-      h("span", { class: "whole" }, `Save ${described(s, targets(s), halfChoice(s, half))}`),
-      kbd(i + 1),
+      { type: "confirm", choice },
+      {
+        id: `into-${choice.key}`,
+        class: "primary",
+        disabled: !rows.length,
+        "aria-keyshortcuts": choice.key,
+      },
+      h("span", { class: "whole" }, breakable(`Save ${described(s, targets(s), choice)}`)),
+      kbd(choice.key),
     );
+  const { typing, correcting } = controlOf(s).words;
+  const placeholder = isNaming(s) ? typing : split ? `Another ${kindOf(s)}` : correcting;
   const areAll = rows.length > 0 && selected.length >= (isNaming(s) ? s.review.seen : rows).length;
   return h(
     "div",
@@ -136,11 +150,7 @@ function actionBar(s) {
     h(
       "div",
       { id: "correcting" },
-      classField(
-        s,
-        isNaming(s) ? controlOf(s).words.typing : controlOf(s).words.correcting,
-        hasMenu,
-      ),
+      classField(s, placeholder, hasMenu),
       hasMenu && h("div", { class: "menu" }, choiceList(s, offers(s), { type: "takeOffer" })),
     ),
     halves.map(into),
@@ -169,13 +179,13 @@ function verdict(s, row) {
   }
   const split = s.server.splits.find(({ name }) => name === row.split);
   if (!split) return controlOf(s).verdict(s, row);
-  const into = (half) =>
+  const into = ({ title, ...choice }) =>
     button(
-      { type: "settle", id: row.id, choice: halfChoice(s, half) },
-      { title: `Save it ${controlOf(s).inWords(halfChoice(s, half).name)}` },
-      h("span", { class: "whole" }, half),
+      { type: "settle", id: row.id, choice },
+      { title: `Save it ${controlOf(s).inWords(choice.name)}` },
+      h("span", { class: "whole" }, breakable(title)),
     );
-  return h("div", { class: "opinions" }, split.halves.map(into));
+  return h("div", { class: "opinions" }, halfChoices(s, split.halves).map(into));
 }
 
 /** @param {Row} row */

@@ -50,13 +50,13 @@ export function themesView(s) {
     h(
       "form",
       { class: "row", on: { submit: { type: "countThemes" } } },
-      h("label", { for: field.id }, "Group the rows into"),
+      h("label", { for: field.id }, "Number of themes"),
       h("input", {
         ...field,
         value: s.drafts.themes ?? `${count}`,
         on: { input: { type: "draft", field: "themes" } },
       }),
-      h("button", { type: "submit" }, "themes"),
+      h("button", { type: "submit" }, "Group again"),
     ),
     note(
       `A theme is a group of similar rows. Name one to make it a ${kindOf(s)}, or to add its rows to one.`,

@@ -17,6 +17,7 @@ export {
   take,
   takeByKey,
   takesSeveralNames,
+  waysToSort,
 } from "./one_class.js";
 
 export const words = {

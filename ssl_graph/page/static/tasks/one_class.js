@@ -84,6 +84,10 @@ export const takesSeveralNames = false;
 /** The classes that a row shows once it has this label. */
 export const classesAfter = (_, label) => [label];
 
+/** The title and the label of each way to sort a row of a split class.
+ * @param {string[]} halves */
+export const waysToSort = (halves) => halves.map((half) => [half, half]);
+
 /** What stands beside the button that confirms. */
 export const reviewButtons = () => null;
 

@@ -5,7 +5,7 @@ import { h } from "../dom.js";
 import { listedClass } from "../filters.js";
 import { described, targets } from "../review.js";
 import { bare, button, doubtInWords, givenBy, kbd, percent } from "../view-parts.js";
-import { given, inWords, isOpen, joined, only } from "./tag-labels.js";
+import { denied, given, inWords, isOpen, joined, only } from "./tag-labels.js";
 
 export const takesSeveralNames = true;
 
@@ -29,6 +29,13 @@ export function changedLabel(s, choice, isRejected = false) {
   return tag ? only(tag, !isRejected) : undefined;
 }
 
+/** @param {string[]} halves */
+export const waysToSort = (halves) => [
+  ...halves.map((half) => [half, only(half)]),
+  ["Both", only(joined(halves))],
+  ["Neither", only(joined(halves), false)],
+];
+
 /** @param {Happening} event */
 export const isRejecting = ({ key, shift }, isWriting) =>
   (key === "Enter" && shift) || (key === "-" && !isWriting);
@@ -39,7 +46,7 @@ export function reviewButtons(s, choice) {
   return button(
     { type: "confirm", isRejected: true },
     { id: "reject", disabled: !s.review.rows.length, title },
-    "Reject the tag",
+    h("span", { class: "whole" }, changedLabel(s, choice) ? title : "Reject a tag"),
     kbd(choice ? "Shift+Enter" : "-"),
   );
 }
@@ -52,7 +59,10 @@ export function verdict(s, row) {
   const isGiven = row.label && row.label !== SKIP;
   const added = isGiven ? given(label).filter((tag) => !given(row.label).includes(tag)) : [];
   const whole = isGiven && isOpen(row.label) ? `partly ${givenBy(s, row)}` : givenBy(s, row);
-  const origin = added.length ? `${added.join(", ")} predicted` : isGiven ? whole : "predicted";
+  const guessed = added.length === given(label).length ? "" : `${added.join(", ")} `;
+  const rejected = isGiven && isOpen(row.label) ? denied(row.label) : [];
+  const source = added.length ? `${guessed}predicted` : isGiven ? whole : "predicted";
+  const origin = rejected.length ? `${source}; rejected: ${rejected.join(", ")}` : source;
   const change = { type: "settle", id: row.id, choice: { name: row.likelier, isWhole: true } };
   return h(
     "p",
