@@ -40,6 +40,8 @@ def test_an_empty_column_stops_no_start_and_is_no_feature(capsys):
     assert "mostly empty" in roles()["tree"] and roles()["a"] == "numbers"
     run("label a.csv --out run --ignore not:tree")
     assert roles()["tree"] == "categories"
+    run("label a.csv --out other --target tree")
+    assert "the same in every row" in roles("other")["attachment"]
 
 
 def test_only_a_column_named_as_labels_asks_for_the_target(capsys):
@@ -184,6 +186,7 @@ def test_ids_that_a_spreadsheet_has_rounded_are_named_as_such(rounded, capsys):
         ("coco.json", '{"images": [{"id": 0}], "annotations": [{"image_id": 0}]}'),
         ("dict.json", '{"a.png": "deer", "b.png": "fox"}'),
         ("fiftyone.json", '{"classes": ["deer"], "labels": {"a": 0, "b": null}}'),
+        ("default.txt", "a 0\nb 1\n"),
         ("cvat.xml", "<annotations/>"),
     ],
 )

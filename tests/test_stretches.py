@@ -5,6 +5,7 @@ import json
 from collections import Counter
 from pathlib import Path
 
+import av
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,7 +13,7 @@ import soundfile
 from commands import read, run
 
 from ssl_graph.inputs.kinds import read_source
-from ssl_graph.reading import waves
+from ssl_graph.reading.recordings import FORMATS, Stretch
 
 pytestmark = pytest.mark.usefixtures("in_scratch", "without_reports")
 RATE, PITCHES = 16_000, {"owl": 300, "wren": 3000}
@@ -62,8 +63,10 @@ def test_stretches_are_rows_and_their_file_is_their_group(tiny_models, monkeypat
     table.assign(label=truth)[::5].to_csv("l.csv", index=False)
     table.loc[48], table.loc[49] = ("rec0.wav", 90, 91), ("rec0.wav", 3, 2)
     table.to_csv("t.csv", index=False)
-    opened, stream_of = Counter(), waves._stream_of
-    monkeypatch.setattr(waves, "_stream_of", lambda path: opened.update([path]) or stream_of(path))
+    opened, open_file = Counter(), av.open
+    monkeypatch.setattr(
+        av, "open", lambda path, *rest: opened.update([path]) or open_file(path, *rest)
+    )
     monkeypatch.setattr("ssl_graph.inputs.audio.source.Sounds.rehearse", lambda *_: None)
     monkeypatch.setattr("ssl_graph.labeling.files.write_thumbnails", lambda *_: None)
     monkeypatch.setattr("ssl_graph.labeling.files._thumbnails", lambda *_: None)
@@ -83,3 +86,24 @@ def test_clips_that_are_cut_already_stay_whole():
     files = [f"rec{number}.wav" for number in range(3)]
     pd.DataFrame({"file": files, "start": [0, 1, 58], "end": [2, 3, 60]}).to_csv("t.csv")
     assert [sound.name for sound in read_source(Path("t.csv")).as_sounds()] == files
+
+
+@pytest.mark.parametrize("suffix", [".wav", ".flac", ".aiff", ".mp3", ".m4a", ".aac", ".opus"])
+def test_a_stretch_has_the_samples_of_the_whole_recording(suffix, capfd):
+    rate, path = 48_000, Path(f"a{suffix}")
+    time = np.arange(20 * rate) / rate
+    wave = (0.5 * np.sin(2 * np.pi * (200 + 20 * time) * time)).astype(np.float32)
+    with av.open(str(path), "w") as file:
+        track = file.add_stream(file.default_audio_codec.replace("libvorbis", "flac"), rate)
+        frame = av.AudioFrame.from_ndarray(wave[None], "flt", "mono")
+        frame.rate, frame.pts = rate, 0
+        file.mux([*track.encode(frame), *track.encode(None)])
+    with av.open(str(path), "r", FORMATS[suffix]) as file:
+        as_floats = av.AudioResampler("fltp")
+        frames = [part for frame in file.decode(audio=0) for part in as_floats.resample(frame)]
+    whole = np.concatenate([frame.to_ndarray().mean(axis=0) for frame in frames])
+    for start in (12.5, 0, 3.25, 18):
+        found, _ = Stretch(path, start, start + 1.5).samples(0, 9)
+        first = round(start * rate)
+        np.testing.assert_allclose(found, whole[first : first + round(1.5 * rate)], atol=0.02)
+    assert not capfd.readouterr().err

@@ -14,7 +14,7 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from ssl_graph.errors import Unreadable
-from ssl_graph.reading.waves import Stretch
+from ssl_graph.reading.recordings import Stretch
 
 # Part of each file's name. Raise it when the same content would give another vector.
 CACHE_FORMAT = 3

@@ -1,41 +1,30 @@
 """Sound files as waves of one channel."""
 
 import io
-import os
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from importlib.util import find_spec
-from math import inf
 from pathlib import Path
-from typing import IO, Any, NamedTuple, TypeAlias
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 
 from ssl_graph.errors import Unreadable
+from ssl_graph.reading.recordings import FORMATS, Stretch
 
 _PREVIEW_RATE = 22_050
-# What phones save, with FFmpeg's name of each format. If FFmpeg were left to guess the format, it
-# would also open a playlist, and follow its addresses.
-PHONE_FORMATS = {".m4a": "mov", ".aac": "aac"}
-_ONE_READER = threading.Lock()  # The threads that read stretches share the open recordings.
-
-
-class Stretch(NamedTuple):
-    """A part of a recording, in seconds. NaN stands for a time that could not be read."""
-
-    path: Path
-    start: float = 0
-    end: float = inf
-
-
+PHONE_FORMATS = (".m4a", ".aac")  # soundfile cannot read these.
 Sound: TypeAlias = Path | Stretch
 
 
 def duration(sound: Sound) -> float:
-    with _opened(sound) as (file, frames):
-        return frames / file.samplerate
+    if isinstance(sound, Stretch):
+        return sound.duration()
+    with _opened(sound) as file:
+        if file.frames < 1:
+            raise Unreadable("it holds no sound")
+        return file.frames / file.samplerate
 
 
 def read_wave(sound: Sound, rate: int, start: float, seconds: float) -> np.ndarray:
@@ -70,59 +59,26 @@ def preview_mp3(sound: Sound, seconds: float) -> bytes:
 
 def _samples(sound: Sound, start: float, seconds: float) -> tuple[np.ndarray, int]:
     """The mean of the channels, and its rate."""
-    with _opened(sound) as (file, frames):
-        skipped = min(round(start * file.samplerate), frames)
-        if skipped:
-            file.seek(file.tell() + skipped)
-        count = min(round(seconds * file.samplerate), frames - skipped)
-        return file.read(count, "float32", always_2d=True).mean(axis=1), file.samplerate
+    if isinstance(sound, Stretch):
+        return sound.samples(start, seconds)
+    with _opened(sound) as file:
+        if start:
+            file.seek(round(start * file.samplerate))
+        wave = file.read(round(seconds * file.samplerate), "float32", always_2d=True)
+        return wave.mean(axis=1), file.samplerate
 
 
 @contextmanager
-def _opened(sound: Sound) -> Iterator[tuple[Any, int]]:
-    """The file at the sound's start, and the number of the sound's frames."""
+def _opened(path: Path) -> Iterator[Any]:
     import soundfile
 
     try:
-        if isinstance(sound, Stretch):
-            with _ONE_READER:
-                file = _recording(sound.path, sound.path.stat().st_mtime_ns)
-                yield file, _seek(file, sound)
-        else:
-            with _stream_of(sound) as stream, soundfile.SoundFile(stream) as file:
-                if file.frames < 1:
-                    raise Unreadable("it holds no sound")
-                yield file, file.frames
+        with _stream_of(path) as stream, soundfile.SoundFile(stream) as file:
+            yield file
     except OSError as error:
         raise Unreadable(error.strerror) from error
     except soundfile.SoundFileError as error:
         raise Unreadable("damaged, or not one of WAV, FLAC, Ogg, MP3, AIFF") from error
-
-
-@lru_cache(8)
-def _recording(path: Path, modified: int) -> Any:
-    """It stays open, since finding a place in a compressed file takes a pass over it at first."""
-    import soundfile
-
-    with _stream_of(path) as stream:
-        is_converted = isinstance(stream, io.BytesIO)
-        return soundfile.SoundFile(
-            io.BytesIO(stream.read()) if is_converted else os.dup(stream.fileno())
-        )
-
-
-def _seek(file: Any, stretch: Stretch) -> int:
-    """Go to the stretch's start, and return the number of its frames."""
-    length = file.frames / file.samplerate
-    if not 0 <= stretch.start < stretch.end:
-        raise Unreadable("its start and its end are no two times in rising order")
-    first, last = (round(min(time, length) * file.samplerate) for time in stretch[1:])
-    if first == last:
-        raise Unreadable(
-            f"it starts at {stretch.start:g} s, and the recording ends at {length:g} s"
-        )
-    file.seek(first)
-    return last - first
 
 
 def _stream_of(path: Path) -> IO[bytes]:
@@ -140,7 +96,7 @@ def _as_wav(path: Path, modified: int) -> bytes:
     import av
     import soundfile
 
-    mono, form = av.AudioResampler("flt", "mono"), PHONE_FORMATS[path.suffix.lower()]
+    mono, form = av.AudioResampler("flt", "mono"), FORMATS[path.suffix.lower()]
     try:
         with path.open("rb") as stream, av.open(stream, "r", form) as file:
             frames = [part for frame in file.decode(audio=0) for part in mono.resample(frame)]

@@ -14,7 +14,8 @@ from ssl_graph.errors import InputError, Unreadable, require_extra
 from ssl_graph.inputs.embedded import Embedding
 from ssl_graph.inputs.folders import Files
 from ssl_graph.inputs.source import RECIPES, Encoded, Encoder, Exportable, Source
-from ssl_graph.reading.waves import PHONE_FORMATS, Sound, Stretch, preview_mp3, share_above
+from ssl_graph.reading.recordings import FORMATS, Stretch
+from ssl_graph.reading.waves import Sound, preview_mp3, share_above
 
 if TYPE_CHECKING:
     from ssl_graph.embedding.audio_network import AudioNetwork
@@ -28,7 +29,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True, eq=False)
 class Sounds(Files):
     noun = "audio clips"
-    suffixes = (".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", *PHONE_FORMATS)
+    suffixes = tuple(FORMATS)
     recipe = RECIPES["embedded"]
 
     stretches: Sequence[Stretch] = ()  # One of each row's file, if the rows are not whole files.
@@ -42,10 +43,6 @@ class Sounds(Files):
     def rehearse(self, image_size: int) -> None:
         """Warn if the sound of many clips is too high for the model, as that of bats is."""
         files, shares = self.as_sounds(), []
-        if self.stretches:  # A phone's recording would be decoded once more, and has no such sound.
-            files = [
-                each for each in self.stretches if each.path.suffix.lower() not in PHONE_FORMATS
-            ]
         for file in files[:: 1 + len(files) // 40]:
             with suppress(Unreadable):
                 shares.append(share_above(file, _HIGHEST))
@@ -75,7 +72,7 @@ class SoundEmbeddings(Embedding):
         return self.embed(source.as_sounds())
 
     def _in_reading_order(self, new: dict[bytes, Any]) -> dict[bytes, Any]:
-        """A recording's stretches come together, so that it is opened and decoded once."""
+        """A recording's stretches come together, so that it is opened once."""
         if all(isinstance(sound, Stretch) for sound in new.values()):
             return dict(sorted(new.items(), key=lambda item: item[1]))
         return new

@@ -21,7 +21,7 @@ def common_choices(cells: pd.Series, most: int) -> tuple[str, list[str]] | None:
     """The separator and the commonest choices, if the cells combine few choices in many ways."""
     filled = cells[cells != ""]
     for separator in _SEPARATORS:
-        if not filled.str.contains(separator, regex=False).mean() >= 0.1:
+        if 10 * filled.str.contains(separator, regex=False).sum() <= len(filled):
             continue
         # Copies of a row have the same cell, so this counts each of them once.
         combinations = {frozenset(choices_in(cell, separator)) for cell in filled.unique()}

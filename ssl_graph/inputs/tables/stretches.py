@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from ssl_graph.errors import Unreadable
+from ssl_graph.reading.recordings import Stretch
 from ssl_graph.reading.tables.names import fold
-from ssl_graph.reading.waves import Stretch, duration
 
 _UNIT = r"[\W_]*(time)?[\W_]*(s|secs?|seconds|(?P<ms>ms|milliseconds))?\W*"
 _START = re.compile(rf"(t(ime)?_?)?(start|begin|onset){_UNIT}")
@@ -29,7 +29,7 @@ def time_columns(table: pd.DataFrame, names: list[str], files: Sequence[Path]) -
     if len(set(files)) == len(files):
         for stretch in stretches_in(table, found, files)[:: 1 + len(files) // _SAMPLE]:
             with suppress(Unreadable):
-                if duration(Stretch(stretch.path)) + 0.5 < stretch.end < inf:
+                if Stretch(stretch.path).duration() + 0.5 < stretch.end < inf:
                     return ()
     return tuple(found)
 

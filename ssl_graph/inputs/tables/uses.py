@@ -164,7 +164,8 @@ class _Judge:
         seldom_repeat = len(counts) > counts.sum() / 2
         if seldom_repeat and (len(counts) > 5 or IDENTIFIER.search(name)):
             return LeftOut.NAMES
-        if has_kinds and spelled.nunique() == 1:
+        is_key = IDENTIFIER.search(name) and as_written.is_unique
+        if has_kinds and (spelled.nunique() == 1 or is_key):
             return LeftOut.IDENTIFIERS
 
         categories = sorted(counts.index, key=lambda category: (-counts[category], category))
