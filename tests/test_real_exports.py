@@ -186,12 +186,12 @@ def test_ids_that_a_spreadsheet_has_rounded_are_named_as_such(rounded, capsys):
         ("coco.json", '{"images": [{"id": 0}], "annotations": [{"image_id": 0}]}'),
         ("dict.json", '{"a.png": "deer", "b.png": "fox"}'),
         ("fiftyone.json", '{"classes": ["deer"], "labels": {"a": 0, "b": null}}'),
-        ("default.txt", "a 0\nb 1\n"),
+        ("default.txt", "img0 0\nimg1\nimg2\n"),
         ("cvat.xml", "<annotations/>"),
     ],
 )
 def test_an_image_tool_s_export_is_refused_with_what_we_take(name, text, capsys):
-    tree(Path("data"), "a.png", "b.png")
+    tree(Path("data"), "img0.png", "img1.png")
     Path(name).write_text(text)
     assert "`path,label`" in refused(capsys, f"label data --labels {name} --out run features=pca")
 
@@ -288,3 +288,9 @@ def test_label_studio_s_table_has_ratings_and_taxonomies_beside_spans(cell, labe
     )
     rows = source("s.csv", target_column=target)
     assert rows.labels == [label, ""] and [*rows.table] == ["id", "text"]
+
+
+def test_a_column_of_authors_is_no_text():
+    table = tickets(30).assign(Authors=[f"Roe A, van Doe B, Poe {'C' * i}" for i in range(30)])
+    table.to_csv("t.csv", index=False)
+    assert source("t.csv", target_column="topic").text_columns == ["message"]

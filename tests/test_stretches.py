@@ -107,3 +107,11 @@ def test_a_stretch_has_the_samples_of_the_whole_recording(suffix, capfd):
         first = round(start * rate)
         np.testing.assert_allclose(found, whole[first : first + round(1.5 * rate)], atol=0.02)
     assert not capfd.readouterr().err
+
+
+def test_raven_s_times_run_on_across_its_files():
+    table = record(seconds=2).assign(**{"File Offset (s)": [0, 0, 1, 1]})
+    table.loc[table["file"] == "rec1.wav", ["start_time", "end_time"]] += 2
+    table.to_csv("t.csv", index=False)
+    found = [sound[1:] for sound in read_source(Path("t.csv")).as_sounds()]
+    assert found == [(0, 1), (0, 1), (1, 2), (1, 2)]

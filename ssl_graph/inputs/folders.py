@@ -18,7 +18,7 @@ from ssl_graph.runs.rounds import LOCK
 from ssl_graph.tasks.task import task_of
 
 CHUNK_FILES = 8192
-_HIDDEN = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN")
+_HIDDEN = (".", "~$", "__MACOSX", "@eaDir", "$RECYCLE.BIN")
 _MOST_KINDS = 10
 
 log = logging.getLogger(__name__)

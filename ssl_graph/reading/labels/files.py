@@ -46,6 +46,8 @@ def read_label_file(
         table = _read_array(path)
     else:
         table = _read_table(path, source, Origin.ROUND if earlier else Origin.USER)
+    if source.has_folders and len(table.cells.columns) == 1:
+        raise InputError(_FOR_FILES.format(path))
     return labels_in(table, source, parser)
 
 
@@ -94,7 +96,7 @@ def _read_table(path: Path, source: Catalog, origin: Origin) -> LabelTable:
     try:
         cells, dialect, export, repeats = read_table(path, expected, reading, may_be_empty=True)
     except NoHeader:
-        return LabelTable(_read_without_header(path, reading, source), path, origin)
+        return LabelTable(_read_without_header(path, reading), path, origin)
     except NoTable:
         if source.has_folders:
             raise InputError(_FOR_FILES.format(path)) from None
@@ -107,16 +109,14 @@ def _read_table(path: Path, source: Catalog, origin: Origin) -> LabelTable:
     if export:
         return _from_export(cells, export, path, source)
     if reading.header == "none" or _header_is_a_label(cells, source, path):
-        cells = _read_without_header(path, reading, source)
+        cells = _read_without_header(path, reading)
     return LabelTable(cells, path, origin)
 
 
-def _read_without_header(path: Path, reading: Reading, source: Catalog) -> pd.DataFrame:
+def _read_without_header(path: Path, reading: Reading) -> pd.DataFrame:
     cells = read_table(path, (), reading.but(header="none")).cells
     if len(cells.columns) > 2:
         raise InputError(f"{path} seems to have no header: add one that has id and label")
-    if len(cells.columns) == 1 and source.has_folders:
-        raise InputError(_FOR_FILES.format(path))
     names = ["label"] if len(cells.columns) == 1 else ["id", "label"]
     cells.columns = pd.Index(names)
     log.info(f"{path.name}: no header, so read as {' and '.join(names)}")

@@ -24,6 +24,7 @@ _OTHER_SPACES = re.compile("[\u200b\u1361]")  # Of no width, and Ethiopic.
 _SENTENCE = 4  # From so many words on, a cell is a sentence.
 _PREAMBLE = re.compile(r"# |sep=.$|```")
 _TEXT_NAMES = ("text", "sentence", "message", "comment", "review", "description", "content")
+_AUTHORS = re.compile(r"authors?(fullnames|withaffiliations)?")  # Many names, and no sentence.
 _QUOTED = re.compile(r'"[^"]*"')
 _MASK = "x"  # It stands for a quoted cell, whose separators do not count.
 # Prose has a space after its commas, and no tabs.
@@ -52,6 +53,8 @@ def text_columns(
             found.append(column)
         return list(dict.fromkeys(found))
     candidates = [name for name in numbers if not IDENTIFIER.search(name)]
+    if reading.does("capitals"):
+        candidates = [name for name in candidates if not _AUTHORS.fullmatch(fold(name))]
     of_words = [name for name in candidates if np.isnan(numbers[name][:1000]).mean() > 0.5]
     return [name for name in of_words if _is_prose(table[name], len(candidates) == 1, reading)]
 

@@ -26,7 +26,9 @@ def statistics_table(path: Path, as_codes: Collection[str]) -> pd.DataFrame:
         if fold(name) not in map(fold, as_codes):
             spelled = {code: words.get(code) or _as_text(code) for code in table[name].dropna()}
             table[name] = table[name].map(spelled).astype("string")
-    return table
+    floats = table.select_dtypes("float")  # Both programs keep ids so too.
+    is_whole = ((floats % 1 == 0) & (floats.abs() < 2**53)).all()
+    return table.astype(dict.fromkeys(floats.columns[is_whole], "int64"))
 
 
 def _as_text(code: float | str) -> str:
