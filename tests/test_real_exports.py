@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 import pandas as pd
 import pyreadstat
 import pytest
@@ -294,3 +295,19 @@ def test_a_column_of_authors_is_no_text():
     table = tickets(30).assign(Authors=[f"Roe A, van Doe B, Poe {'C' * i}" for i in range(30)])
     table.to_csv("t.csv", index=False)
     assert source("t.csv", target_column="topic").text_columns == ["message"]
+
+
+@pytest.mark.slow
+def test_an_onnx_file_takes_a_number_for_each_choice():
+    generator, names = np.random.default_rng(0), ["go", "java", "perl", "ruby", "rust", "swift"]
+    made = [generator.permutation(names)[: generator.integers(1, 4)] for _ in range(200)]
+    truth = np.array(["mobile" if "swift" in each else "other" for each in made])
+    table = pd.DataFrame({"uses": list(map(";".join, made)), "age": generator.normal(size=200)})
+    table.assign(kind=np.where(table.index < 60, truth, "")).to_csv("t.csv", index=False)
+    run("label t.csv --target kind --out run")
+    run("export run --out model.onnx")
+    session = onnxruntime.InferenceSession("model.onnx")
+    *choices, _ = json.loads(session.get_modelmeta().custom_metadata_map["columns"])
+    x = np.c_[[[each["choice"] in own for each in choices] for own in made], table["age"]]
+    p = session.run(None, {"x": x.astype(np.float32)})[0]
+    assert (np.array(["mobile", "other"])[p.argmax(axis=1)] == truth).mean() > 0.98

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
-from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 
 from ssl_graph.estimators.auto.means import diffused
 from ssl_graph.estimators.folds import MAX_UNLABELED, seed_of
@@ -23,7 +23,8 @@ TYPICAL_ROWS = 3  # So many show a theme.
 _MOST_BY_DEFAULT = 50
 _COMPONENTS = 128  # k-means finds the same groups in so many, and far sooner.
 _WORDS, _READ = 6, 2000  # So many words tell of a theme, from so many characters of each text.
-_LEAST_RATIO = 1.8  # A telling word is so much commoner in its theme than in all rows.
+# A telling word is so much commoner in its theme than in all rows. One such as "why" needs more.
+_LEAST_RATIO, _OF_STOP_WORDS = 1.8, 4
 _WORD = r"[^\W\d_]{2,}"
 
 
@@ -95,9 +96,10 @@ def _telling_words(texts: list[str], groups: list[np.ndarray]) -> list[list[str]
     except ValueError:  # No text has a word.
         return [[] for _ in groups]
     words, overall, found = counter.get_feature_names_out(), np.ravel(holds.mean(axis=0)), []
+    least = overall * np.where(np.isin(words, [*ENGLISH_STOP_WORDS]), _OF_STOP_WORDS, _LEAST_RATIO)
     for group in groups:
         counts = np.ravel(holds[group].sum(axis=0))
-        is_telling = counts / len(group) > _LEAST_RATIO * overall
+        is_telling = counts / len(group) > least
         candidates = np.flatnonzero(is_telling & (counts > 1))
         shares = counts[candidates] / len(group)
         scores = shares * np.log(shares / overall[candidates])
