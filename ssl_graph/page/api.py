@@ -118,7 +118,9 @@ class Api:
         if self.live.fit.predicted:
             rows = np.flatnonzero(self.answers.labels.has_class & self.corpus.is_readable)
             nearest = self.search.like_row(rows[rows != row], row, self.live.fit).tolist()
-        return self.cards([row], whole=True)[0] | {"neighbors": self.cards(nearest[:_NEIGHBORS])}
+        # An undo may have taken a label back during the search.
+        neighbors = [card for card in self.cards(nearest[:_NEIGHBORS]) if card["label"]]
+        return self.cards([row], whole=True)[0] | {"neighbors": neighbors}
 
     def words(self, name: str, of_class: str) -> dict[str, Any]:
         return {"spans": telling_words(self.live.fit, self.row(name), of_class)}

@@ -231,7 +231,7 @@ export function saved(s, labels, { disputes = {}, split_of: splitOf = {} }) {
   review.selected = review.selected.filter((id) => !Object.hasOwn(labels, id));
   [review.anchor, s.shownAt] = [review.at, s.now];
   look(s, review.at, !s.picker.typed);
-  if (!review.rows.length) load(s, { isMore: true });
+  if (!review.rows.length) load(s, { isMore: !review.isLoading });
 }
 
 /** Returns whether the key was taken.
