@@ -108,7 +108,7 @@ def test_an_annotator_s_review_is_an_opinion_that_the_owner_takes_back():
         shown=shown,
         confirmed=True,
     )
-    team = page.api.team(Author())
+    team = page.api.team(Author(), ())
     assert (team["people"]["ben"]["answers"], team["disputed_rows"]) == (3, 3) and saved() == {}
 
     with pytest.raises(InputError, match="Only whoever started the server"):
@@ -120,7 +120,7 @@ def test_an_annotator_s_review_is_an_opinion_that_the_owner_takes_back():
     assert list(labels.names[[0, 49, 50]]) == [own[1], "ash", "birch"]
     assert "elm" not in labels.classes and not labels.is_disputed.any()
     (page := Page()).undo("")
-    assert page.api.team(Author()) == team
+    assert page.api.team(Author(), ()) == team
 
 
 def test_only_the_owner_edits_classes_and_rules():
