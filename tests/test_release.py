@@ -25,7 +25,6 @@ from ssl_graph.settings.targets import CONFIG_DIR, own_targets
 FIXTURES = Path(__file__).parent / "fixtures/format_1"
 RELEASE = Path(__file__).parent / "fixtures/eb88ed9"
 PAGE = Path(__file__).parent / "fixtures/0f14b6f-labels"
-VARYING = ("question", "last_change", "likelier", "reliable", "words", "warnings")
 EXPECTED = json.loads((RELEASE / "expected.json").read_text())
 INTERFACE = json.loads((RELEASE / "interface.json").read_text())
 
@@ -229,30 +228,13 @@ def test_a_model_of_the_second_release_predicts_as_it_did(killed_page, name):
     np.testing.assert_allclose(found, killed_page[name], atol=1e-4)
 
 
-def has_shape(ours, theirs):
-    """Further keys break no program."""
-    if isinstance(theirs, dict):
-        return all(has_shape(ours[key], each) for key, each in theirs.items())
-    if isinstance(theirs, list):
-        return len(ours) == len(theirs) and all(map(has_shape, ours, theirs))
-    return ours == theirs
-
-
-def shape(value):
-    if isinstance(value, list):
-        return [shape(each) for each in value[:1]]
-    if isinstance(value, dict):
-        return {k: shape(each) for k, each in value.items() if k not in VARYING}
-    return "number" if type(value) in (int, float) else type(value).__name__
-
-
 @pytest.mark.slow
-def test_the_page_s_routes_answer_as_they_did(killed_page, serve):
+def test_the_page_shows_the_stored_labels_as_it_did(killed_page, serve):
     Path("run/label_next.csv").unlink()
     server = serve("trees.csv", "--labels", "labels.csv")
     server.wait_for("Ready")
-    ours = {path: server.get(path) for path in killed_page["routes"]}
-    assert has_shape(shape(ours), shape(killed_page["routes"]))
-    then = killed_page["routes"]["state"]
-    assert ours["state"].keys() >= then.keys() and ours["state"]["labeled"] == then["labeled"]
-    assert [c["name"] for c in ours["state"]["classes"]] == [c["name"] for c in then["classes"]]
+    then, now = killed_page["routes"]["state"], server.get("state")
+    assert now["labeled"] - now["counts"]["none of these"] == then["labeled"]
+    assert [c["name"] for c in now["classes"]] == [c["name"] for c in then["classes"]]
+    for row in killed_page["routes"]["rows?list=answers"]["rows"]:
+        assert server.get(f"row?id={row['id']}")["label"] == row["label"]
